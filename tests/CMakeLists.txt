@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: MIT
+add_subdirectory(device)
+add_subdirectory(engines)
+add_subdirectory(firmware)
+add_subdirectory(compiler)
+add_subdirectory(runtime)
+add_subdirectory(kernel)
+add_subdirectory(vm)
+add_subdirectory(cli)
+add_subdirectory(models)

@@ -1,0 +1,384 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The public interface of libnpu-umd. docs/api.md is the guide; these rules hold throughout.
+ *
+ * - A function that can fail returns an npu_status, and on failure leaves its results untouched.
+ * - A struct that starts with `struct_size` may grow. Zero it and set that field to its sizeof.
+ * - Each handle is released once, and releasing NULL does nothing. Handles may be released in any
+ *   order, even while jobs use them: what a handle or a job needs stays alive.
+ * - Pointers that the library returns live as long as the handle that they came from. Whatever the
+ *   caller passes in is copied, file descriptors included.
+ * - Any thread may use any handle at any time, except that a graph must not be used while it is
+ *   being changed. Handles do not survive fork().
+ */
+#ifndef NPU_NPU_H
+#define NPU_NPU_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define NPU_API __attribute__((visibility("default")))
+
+typedef struct npu_device npu_device;
+typedef struct npu_buffer npu_buffer;
+typedef struct npu_queue npu_queue;
+typedef struct npu_fence npu_fence;
+typedef struct npu_graph npu_graph;
+typedef struct npu_program npu_program;
+typedef struct npu_executable npu_executable;
+
+/* ---- Errors ---------------------------------------------------------------------------------- */
+
+typedef enum npu_status {
+    NPU_OK = 0,
+    NPU_ERROR_INVALID_ARGUMENT = 1,
+    NPU_ERROR_INVALID_MODEL = 2, /* damaged, or of another format */
+    NPU_ERROR_UNSUPPORTED = 3,   /* well formed, but beyond the compiler or the device */
+    NPU_ERROR_IO = 4,
+    NPU_ERROR_NO_DEVICE = 5,
+    NPU_ERROR_PERMISSION_DENIED = 6,
+    NPU_ERROR_OUT_OF_MEMORY = 7,
+    NPU_ERROR_TIMEOUT = 8,
+    NPU_ERROR_JOB_FAILED = 9,   /* every handle is still good, and the next job may work */
+    NPU_ERROR_DEVICE_LOST = 10, /* release everything, and open the device when it is back */
+    NPU_ERROR_INTERNAL = 11
+} npu_status;
+
+/* Explains this thread's latest failure. The text lasts until its next one. */
+NPU_API const char* npu_last_error(void);
+
+/* The library's release, such as "0.1.0". */
+NPU_API const char* npu_version(void);
+
+/* Receives a result of unknown length, in one piece or several. */
+typedef void (*npu_write_fn)(void* context, const void* data, size_t size);
+
+/* ---- Devices --------------------------------------------------------------------------------- */
+
+typedef enum npu_device_state {
+    NPU_DEVICE_READY = 0,
+    NPU_DEVICE_NO_MODULE = 1,
+    NPU_DEVICE_NO_FIRMWARE = 2,
+    NPU_DEVICE_WRONG_FIRMWARE = 3,
+    NPU_DEVICE_NOT_BOUND = 4, /* the module and firmware look right, yet there is no node */
+    NPU_DEVICE_NO_PERMISSION = 5
+} npu_device_state;
+
+/* An NPU in this machine, usable or not. Its strings last until the callback returns. */
+typedef struct npu_device_entry {
+    uint32_t struct_size;
+    npu_device_state state;
+    const char* bus_id;     /* such as "0000:01:00.0" */
+    const char* sysfs_path; /* of the bus device */
+    const char* node;       /* such as "/dev/accel/accel0"; empty without a driver */
+    const char* problem;    /* empty when ready */
+    const char* fix;        /* empty when ready */
+} npu_device_entry;
+
+typedef void (*npu_device_fn)(void* context, const npu_device_entry* entry);
+
+/* Calls `visit` for each NPU. The in-process device is always there, and is not listed. */
+NPU_API npu_status npu_list_devices(npu_device_fn visit, void* context);
+
+#define NPU_CAPABILITY_DMA_BUF 0x1u /* buffers can be imported and exported */
+#define NPU_CAPABILITY_SYNC 0x2u    /* fences convert to and from sync_files and syncobjs */
+
+typedef struct npu_device_info {
+    uint32_t struct_size;
+    uint32_t capabilities; /* NPU_CAPABILITY_* */
+    const char* name;      /* "sim" or the node's path */
+    const char* firmware_version;
+    uint32_t command_set_version;
+    uint32_t macs_per_cycle;
+    uint64_t sram_bytes;
+    uint64_t clock_hz;
+    uint64_t bandwidth_bytes_per_second;
+} npu_device_info;
+
+/* Totals since the device was opened, for this handle's work alone. */
+typedef struct npu_counters {
+    uint32_t struct_size;
+    uint32_t reserved;
+    uint64_t jobs;
+    uint64_t modelled_cycles;
+    uint64_t macs;
+    uint64_t bytes_read;
+    uint64_t bytes_written;
+    uint64_t memory_used;     /* bytes in live buffers and executables, now */
+    uint64_t memory_reserved; /* bytes taken from the system to hold them, now */
+} npu_counters;
+
+/*
+ * `spec` is "sim" (the in-process device), "sim:KEY=VALUE,..." (the same, with settings on top of
+ * NPU_SIM's), a node's path, or "auto": the first node, or "sim" if there is none. NULL or ""
+ * means the value of NPU_DEVICE, or "auto" without one. Each handle has its own address space.
+ */
+NPU_API npu_status npu_device_open(const char* spec, npu_device** device);
+NPU_API void npu_device_release(npu_device* device);
+NPU_API npu_status npu_device_get_info(const npu_device* device, npu_device_info* info);
+NPU_API npu_status npu_device_get_counters(const npu_device* device, npu_counters* counters);
+
+/* Explains, as text, a crash dump that the kernel driver left in /sys/class/devcoredump. */
+NPU_API npu_status npu_describe_crash_dump(const void* data, size_t size, npu_write_fn write,
+                                           void* context);
+
+/* ---- Buffers --------------------------------------------------------------------------------- */
+
+#define NPU_BUFFER_EXPORTABLE 0x1u       /* shares no page with another buffer */
+#define NPU_BUFFER_DEVICE_READ_ONLY 0x2u /* a job that writes to it fails */
+
+/* The contents start undefined. A buffer is aligned to 64 bytes, and may be empty. */
+NPU_API npu_status npu_buffer_create(npu_device* device, uint64_t size, uint32_t flags,
+                                     npu_buffer** buffer);
+NPU_API npu_status npu_buffer_import(npu_device* device, int dma_buf_fd, uint32_t flags,
+                                     npu_buffer** buffer);
+NPU_API void npu_buffer_release(npu_buffer* buffer);
+NPU_API uint64_t npu_buffer_size(const npu_buffer* buffer);
+
+/* The same coherent memory that the device sees. There is nothing to flush or unmap. */
+NPU_API npu_status npu_buffer_map(npu_buffer* buffer, void** data);
+
+/* Needs NPU_BUFFER_EXPORTABLE or an imported buffer. The caller closes the descriptor. */
+NPU_API npu_status npu_buffer_export(npu_buffer* buffer, int* dma_buf_fd);
+
+/* ---- Fences ---------------------------------------------------------------------------------- */
+
+#define NPU_WAIT_FOREVER UINT64_MAX
+
+/*
+ * Returns NPU_ERROR_TIMEOUT while the work is unfinished, and after that always its outcome. A
+ * timeout of 0 asks without blocking.
+ */
+NPU_API npu_status npu_fence_wait(npu_fence* fence, uint64_t timeout_ns);
+NPU_API void npu_fence_release(npu_fence* fence);
+
+/*
+ * A new descriptor that polls as readable once the work has ended, well or not. With
+ * NPU_CAPABILITY_SYNC it is a sync_file. The caller closes it.
+ */
+NPU_API npu_status npu_fence_export(npu_fence* fence, int* fd);
+NPU_API npu_status npu_fence_import(npu_device* device, int sync_file_fd, npu_fence** fence);
+
+/*
+ * The same for a point of a DRM timeline syncobj, or point 0 of a binary one. A point can be
+ * imported once work that signals it has been submitted.
+ */
+NPU_API npu_status npu_fence_export_to_syncobj(npu_fence* fence, int syncobj_fd, uint64_t point);
+NPU_API npu_status npu_fence_import_from_syncobj(npu_device* device, int syncobj_fd, uint64_t point,
+                                                 npu_fence** fence);
+
+/* ---- Queues ---------------------------------------------------------------------------------- */
+
+typedef enum npu_priority {
+    NPU_PRIORITY_NORMAL = 0,
+    NPU_PRIORITY_LOW = 1,
+    NPU_PRIORITY_HIGH = 2 /* on a node, needs CAP_SYS_NICE */
+} npu_priority;
+
+/*
+ * A queue runs its jobs in order. When one fails, so do those already behind it, and the queue
+ * takes no more until a wait, a finish or a refused submission has reported the failure.
+ */
+NPU_API npu_status npu_queue_create(npu_device* device, npu_priority priority, npu_queue** queue);
+
+/* Whichever goes last, the queue or a fence from it, waits for the queue's jobs to end. */
+NPU_API void npu_queue_release(npu_queue* queue);
+
+/* Waits for every job submitted so far. Fails if one did and that has not been reported yet. */
+NPU_API npu_status npu_queue_finish(npu_queue* queue);
+
+/* A buffer from `offset` on. */
+typedef struct npu_binding {
+    npu_buffer* buffer;
+    uint64_t offset;
+} npu_binding;
+
+/* The memory that a job works on, and the fences that it waits for, whatever their outcome. */
+typedef struct npu_job {
+    uint32_t struct_size;
+    uint32_t binding_count;
+    const npu_binding* bindings;
+    npu_fence* const* wait_fences;
+    size_t wait_count;
+} npu_job;
+
+/* Commands as <hw/commands.h> defines them. */
+typedef struct npu_stream {
+    uint32_t struct_size;
+    uint32_t sram_bytes; /* how much SRAM the commands may address */
+    npu_binding commands;
+    uint64_t size; /* of the commands, in bytes */
+} npu_stream;
+
+/* Starts a command stream whose region N is the job's binding N. `fence` may be NULL. */
+NPU_API npu_status npu_queue_submit(npu_queue* queue, const npu_stream* stream, const npu_job* job,
+                                    npu_fence** fence);
+
+/* ---- Graphs ---------------------------------------------------------------------------------- */
+
+typedef enum npu_type {
+    NPU_TYPE_BOOL = 0,
+    NPU_TYPE_INT4 = 1,
+    NPU_TYPE_INT8 = 2,
+    NPU_TYPE_UINT8 = 3,
+    NPU_TYPE_INT16 = 4,
+    NPU_TYPE_UINT16 = 5,
+    NPU_TYPE_INT32 = 6,
+    NPU_TYPE_UINT32 = 7,
+    NPU_TYPE_INT64 = 8,
+    NPU_TYPE_UINT64 = 9,
+    NPU_TYPE_FLOAT16 = 10,
+    NPU_TYPE_BFLOAT16 = 11,
+    NPU_TYPE_FLOAT32 = 12
+} npu_type;
+
+typedef enum npu_role {
+    NPU_ROLE_INTERMEDIATE = 0,
+    NPU_ROLE_CONSTANT = 1,
+    NPU_ROLE_INPUT = 2,
+    NPU_ROLE_OUTPUT = 3,
+    NPU_ROLE_STATE = 4 /* keeps its value from one run to the next */
+} npu_role;
+
+/* real = scale * (stored - zero_point), with one pair in all or one for each index of an axis. */
+typedef struct npu_tensor {
+    uint32_t struct_size;
+    npu_role role;
+    const char* name; /* may be NULL */
+    npu_type type;
+    uint32_t rank;
+    const int64_t* shape;
+    const int64_t* strides; /* in elements; NULL when dense and row-major */
+    uint32_t scale_count;   /* 0 when not quantized */
+    uint32_t scale_axis;
+    const float* scales;
+    const int32_t* zero_points; /* NULL means zeros */
+    const void* data;           /* a constant's value */
+    uint64_t size;              /* bytes of `data`; from a program, bytes that a binding needs */
+} npu_tensor;
+
+typedef enum npu_attribute_type {
+    NPU_ATTRIBUTE_INT = 0,    /* one int64_t */
+    NPU_ATTRIBUTE_FLOAT = 1,  /* one double */
+    NPU_ATTRIBUTE_STRING = 2, /* `count` chars */
+    NPU_ATTRIBUTE_INTS = 3,   /* `count` int64_ts */
+    NPU_ATTRIBUTE_FLOATS = 4  /* `count` doubles */
+} npu_attribute_type;
+
+typedef struct npu_attribute {
+    const char* name;
+    npu_attribute_type type;
+    uint32_t count;
+    const void* value;
+} npu_attribute;
+
+#define NPU_NO_TENSOR UINT32_MAX /* an optional input that is left out */
+
+typedef struct npu_node {
+    uint32_t struct_size;
+    uint32_t attribute_count;
+    const char* kind; /* such as "CONV_2D" */
+    const char* name; /* may be NULL */
+    const npu_attribute* attributes;
+    const uint32_t* inputs;
+    const uint32_t* outputs;
+    uint32_t input_count;
+    uint32_t output_count;
+} npu_node;
+
+typedef enum npu_location {
+    NPU_LOCATION_DEVICE = 0,
+    NPU_LOCATION_HOST = 1,
+    NPU_LOCATION_UNSUPPORTED = 2
+} npu_location;
+
+/* Where a node runs, or would run. */
+typedef struct npu_placement {
+    uint32_t struct_size;
+    npu_location location;
+    const char* kind;
+    const char* name;
+    const char* reason; /* why not on the device; otherwise empty */
+} npu_placement;
+
+/* Its strings last until the callback returns. */
+typedef void (*npu_placement_fn)(void* context, uint32_t node, const npu_placement* placement);
+
+typedef void (*npu_operator_fn)(void* context, const char* kind, const char* constraints);
+
+/* Calls `visit` for each kind of node that can run, with what it requires, a line for each rule. */
+NPU_API npu_status npu_list_operators(npu_operator_fn visit, void* context);
+
+NPU_API npu_status npu_graph_create(npu_graph** graph);
+
+/* Reads a model, whose format is told by its content. */
+NPU_API npu_status npu_graph_load(const void* data, size_t size, npu_graph** graph);
+NPU_API npu_status npu_graph_load_file(const char* path, npu_graph** graph);
+NPU_API void npu_graph_release(npu_graph* graph);
+
+/* Inputs, outputs and state are each bound in the order in which they were added. */
+NPU_API npu_status npu_graph_add_tensor(npu_graph* graph, const npu_tensor* tensor, uint32_t* id);
+
+/* Nodes are numbered from 0 as they are added, and come after the nodes that they read from. */
+NPU_API npu_status npu_graph_add_node(npu_graph* graph, const npu_node* node);
+
+/* Calls `visit` for each node. A graph with no unsupported node compiles. */
+NPU_API npu_status npu_graph_check(const npu_graph* graph, npu_placement_fn visit, void* context);
+
+/* ---- Programs -------------------------------------------------------------------------------- */
+
+/*
+ * Compiles for `device`, or for the default configuration if that is NULL. `options` is NULL or a
+ * list of "KEY=VALUE" strings that ends with NULL; docs/api.md has the keys.
+ */
+NPU_API npu_status npu_program_compile(const npu_graph* graph, const npu_device* device,
+                                       const char* const* options, npu_program** program);
+
+/* Reads a saved program, or reads and compiles a model. The format is told by the content. */
+NPU_API npu_status npu_program_load(const void* data, size_t size, const npu_device* device,
+                                    const char* const* options, npu_program** program);
+NPU_API npu_status npu_program_load_file(const char* path, const npu_device* device,
+                                         const char* const* options, npu_program** program);
+NPU_API void npu_program_release(npu_program* program);
+
+/* Writes the bytes of an .npu file. */
+NPU_API npu_status npu_program_save(const npu_program* program, npu_write_fn write, void* context);
+NPU_API npu_status npu_program_disassemble(const npu_program* program, npu_write_fn write,
+                                           void* context);
+
+/* The tensors that a run binds: the inputs, then the outputs, then the state. */
+NPU_API uint32_t npu_program_tensor_count(const npu_program* program);
+NPU_API npu_status npu_program_get_tensor(const npu_program* program, uint32_t index,
+                                          npu_tensor* tensor);
+
+/* Calls `visit` for each node of the graph that the program was compiled from. */
+NPU_API npu_status npu_program_get_placement(const npu_program* program, npu_placement_fn visit,
+                                             void* context);
+
+/* ---- Executables ----------------------------------------------------------------------------- */
+
+/* Copies a program to a device. */
+NPU_API npu_status npu_executable_create(npu_device* device, const npu_program* program,
+                                         npu_executable** executable);
+NPU_API void npu_executable_release(npu_executable* executable);
+
+/*
+ * Starts one run, with the program's tensor N at the job's binding N. If the bindings end after
+ * the outputs, the executable's own state is used. An output may share memory with an input. Any
+ * number of runs may be in flight, on any of the device's queues. `fence` may be NULL.
+ */
+NPU_API npu_status npu_executable_run(npu_executable* executable, npu_queue* queue,
+                                      const npu_job* job, npu_fence** fence);
+
+/* Runs that start from now on find the executable's own state at its initial value. */
+NPU_API npu_status npu_executable_reset_state(npu_executable* executable);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* NPU_NPU_H */

@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "device/sim/stream/job.hpp"
+
+namespace npu::sim {
+
+struct EngineConfig {
+    std::uint32_t sram_bytes;
+    std::uint32_t macs_per_cycle;
+    std::uint64_t clock_hz;
+    std::uint64_t bandwidth_bytes_per_second;
+    unsigned threads;  // the device thread included
+    bool simd;         // false: the scalar engines only
+};
+
+// Both are called on the device thread alone.
+struct EngineHooks {
+    // Called between the chunks of a long compute command, each a millisecond's work or so, while
+    // no pointer from JobMemory is in use. Returning false abandons the command, and so the job.
+    std::function<bool()> poll;
+    // If set, receives a line of text for each command.
+    std::function<void(std::string_view)> trace;
+};
+
+// Walks a job's stream and drives the engines. It owns SRAM and the worker threads.
+class CommandProcessor {
+public:
+    CommandProcessor(const EngineConfig& config, EngineHooks hooks);
+    ~CommandProcessor();
+
+    std::span<std::byte> sram();
+
+    // Runs the next command of an unfinished job and updates the context, or throws a Fault.
+    // Returns false if poll abandoned the command. The workers touch no memory once it returns.
+    bool step(JobContext& job, JobMemory& memory);
+
+    // Says that no command follows at once, so that the workers sleep.
+    void rest();
+
+    // Rises with every command, and with every chunk of a long one. Any thread may read it.
+    std::uint32_t progress() const;
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+}  // namespace npu::sim

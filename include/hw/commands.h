@@ -1,0 +1,483 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * The command set: what the command processor reads from a job's stream.
+ *
+ * A stream is a sequence of little-endian descriptors, each led by a header. Commands take effect
+ * as if in order, and only SRAM and the stream position survive from one to the next.
+ *
+ * Rules for every command, each enforced by a fault before the command has any effect:
+ *  - Reserved fields are zero, and no count or extent is.
+ *  - SRAM addresses and all strides are in bytes. For the compute engines they are multiples of
+ *    the element's size.
+ *  - Every SRAM access lies inside the amount that the job declared.
+ *  - No element of a destination is written twice. The span of a destination, from its lowest
+ *    to its highest byte, is disjoint from that of each source, except that an element-wise
+ *    result may lie exactly on an operand: same address, strides and element size.
+ *  - The work stays within NPU_MAX_MACS, NPU_MAX_VECTOR_WORK or NPU_MAX_DMA_BYTES.
+ *
+ * docs/commands.md gives the arithmetic in full.
+ */
+#ifndef NPU_HW_COMMANDS_H
+#define NPU_HW_COMMANDS_H
+
+#include "types.h"
+
+#define NPU_COMMAND_SET_VERSION	1
+
+/* Optional parts of the command set. A program records those that it uses. */
+#define NPU_FEATURE_FLOAT	(1u << 0)	/* fp16, bf16 and fp32 arithmetic */
+#define NPU_FEATURES_ALL	NPU_FEATURE_FLOAT
+
+#define NPU_MAX_REGIONS		65536
+#define NPU_MAX_MACS		(1u << 28)	/* multiply-adds of one MAC command */
+#define NPU_MAX_VECTOR_WORK	(1u << 24)	/* elements, or window taps, of one vector command */
+#define NPU_MAX_DMA_BYTES	(1u << 24)	/* bytes moved by one DMA command */
+
+/* Dimensions of a strided operand, outermost first. Unused ones have an extent of 1. */
+#define NPU_DIMS		4
+
+/* Stands for an optional SRAM operand that is left out. */
+#define NPU_SRAM_NONE		0xffffffffu
+
+/* One entry of a job's region table. Memory operands are a region's index and an offset in it. */
+struct npu_region {
+	__u64 address;
+	__u64 size;
+};
+
+/* Why a job failed on the engines. The comments say what the fault's address holds. */
+enum npu_fault {
+	NPU_FAULT_NONE = 0,
+	NPU_FAULT_UNMAPPED = 1,		/* the device address that has no page */
+	NPU_FAULT_PERMISSION = 2,	/* the device address whose page forbids the access */
+	NPU_FAULT_BUS = 3,		/* the device address for which DMA failed */
+	NPU_FAULT_OPCODE = 4,		/* the unknown opcode */
+	NPU_FAULT_DESCRIPTOR = 5,	/* 0: a length, field or combination of fields is invalid */
+	NPU_FAULT_REGION = 6,		/* the index of the region that is absent or too small */
+	NPU_FAULT_SRAM = 7,		/* an SRAM address outside the declared amount */
+	NPU_FAULT_OVERLAP = 8,		/* the destination's SRAM address or offset */
+	NPU_FAULT_WORK_LIMIT = 9,	/* the work asked for */
+	NPU_FAULT_INDEX = 10,		/* the gather or scatter index that is out of range */
+	NPU_FAULT_BUDGET = 11,		/* the modelled cycles used */
+};
+
+enum npu_opcode {
+	NPU_OP_NOP = 0x01,		/* struct npu_cmd_header alone */
+
+	NPU_OP_COPY = 0x10,		/* struct npu_cmd_copy */
+	NPU_OP_FILL = 0x11,		/* struct npu_cmd_fill */
+	NPU_OP_GATHER = 0x12,		/* struct npu_cmd_indexed */
+	NPU_OP_SCATTER = 0x13,		/* struct npu_cmd_indexed */
+
+	NPU_OP_CONV = 0x20,		/* struct npu_cmd_conv */
+	NPU_OP_DEPTHWISE = 0x21,	/* struct npu_cmd_conv */
+	NPU_OP_MATMUL = 0x22,		/* struct npu_cmd_matmul */
+
+	NPU_OP_ELEMENTWISE = 0x30,	/* struct npu_cmd_elementwise */
+	NPU_OP_LOOKUP = 0x31,		/* struct npu_cmd_lookup */
+	NPU_OP_POOL = 0x32,		/* struct npu_cmd_pool */
+	NPU_OP_REDUCE = 0x33,		/* struct npu_cmd_reduce */
+	NPU_OP_RESIZE = 0x34,		/* struct npu_cmd_resize */
+};
+
+struct npu_cmd_header {
+	__u16 opcode;
+	__u16 length;	/* of the whole descriptor, in bytes */
+	__u32 tag;	/* has no effect; reported in traces and with a fault */
+};
+
+/* Element types. A bool is one byte: any value but 0 reads as 1. */
+enum npu_type {
+	NPU_TYPE_NONE = 0,
+	NPU_TYPE_BOOL = 1,
+	NPU_TYPE_U8 = 2,
+	NPU_TYPE_I8 = 3,
+	NPU_TYPE_U16 = 4,
+	NPU_TYPE_I16 = 5,
+	NPU_TYPE_U32 = 6,
+	NPU_TYPE_I32 = 7,
+	NPU_TYPE_I64 = 8,
+	NPU_TYPE_I4 = 9,	/* weights only; the low nibble comes first */
+	NPU_TYPE_F16 = 10,
+	NPU_TYPE_BF16 = 11,
+	NPU_TYPE_F32 = 12,
+};
+
+/* ---- Requantization ---- */
+
+/* How an integer x is scaled. M, L and R are the fields of union npu_scale. */
+enum npu_rounding {
+	/* x is unchanged. */
+	NPU_ROUND_NONE = 0,
+	/* x * M / 2^(31 + R - L), rounded once, ties upward; saturated to int32. */
+	NPU_ROUND_SINGLE = 1,
+	/*
+	 * For int32 only: x << L, wrapping; times M / 2^31, rounded with ties upward; then divided
+	 * by 2^R, rounded with ties away from zero.
+	 */
+	NPU_ROUND_DOUBLE = 2,
+	/* fp64(x) * real, rounded to an integer with ties away from zero; saturated to int32. */
+	NPU_ROUND_FP64 = 3,
+};
+
+union npu_scale {
+	struct {
+		__s32 multiplier;	/* M, not negative */
+		__u8 left_shift;	/* L, at most 31 */
+		__u8 right_shift;	/* R, at most 31 */
+		__u16 reserved;
+	} fixed;
+	__u64 real;			/* the bits of a finite fp64 */
+};
+
+/*
+ * How a computed value becomes an element of the destination.
+ *
+ * An integer is scaled. A float bound for an integer type is truncated towards zero, saturating
+ * at int64's range, with NaN giving 0. Then the zero point is added, the sum is clamped, and the
+ * type's low bits are stored; a bool stores whether the value is non-zero.
+ *
+ * A value bound for a float type is clamped (NaN passes) and rounded to nearest, ties to even.
+ */
+struct npu_result {
+	union npu_scale scale;
+	__s64 min;		/* for a float type, the bits of an fp32 */
+	__s64 max;
+	__s32 zero_point;	/* 0 for a float type */
+	__u8 type;		/* enum npu_type */
+	__u8 rounding;		/* enum npu_rounding */
+	__u16 reserved;
+};
+
+/* ---- DMA engine ---- */
+
+/* In place of a region's index: the offset is an SRAM address. */
+#define NPU_REGION_SRAM		0xffffffffu
+
+struct npu_dma_operand {
+	__u32 region;
+	__u32 reserved;
+	__u64 offset;
+	__s64 stride[NPU_DIMS];
+};
+
+/* Copies a block of runs. At least one side is SRAM. */
+struct npu_cmd_copy {
+	struct npu_cmd_header header;
+	__u32 extent[NPU_DIMS];
+	__u32 run;		/* contiguous bytes at each position */
+	__u32 reserved;
+	struct npu_dma_operand source;
+	struct npu_dma_operand destination;
+};
+
+/* Fills a block of runs, in SRAM or memory, each from the start of a repeated 8-byte pattern. */
+struct npu_cmd_fill {
+	struct npu_cmd_header header;
+	__u32 extent[NPU_DIMS];
+	__u32 run;
+	__u32 reserved;
+	__u64 pattern;
+	struct npu_dma_operand destination;
+};
+
+/*
+ * Moves runs between dense positions in SRAM and indexed rows of a table, in SRAM or memory.
+ * At each position p, in row-major order, the table's run starts index(p) * row_stride beyond
+ * what its own strides give. GATHER reads the table and SCATTER writes it, the later of two
+ * equal indices winning. An index outside [0, rows) faults.
+ */
+struct npu_cmd_indexed {
+	struct npu_cmd_header header;
+	__u32 extent[NPU_DIMS];
+	__u32 run;
+	__u32 rows;
+	__u64 row_stride;
+	struct npu_dma_operand table;
+	struct npu_dma_operand data;	/* SRAM */
+	struct npu_dma_operand indices;	/* SRAM */
+	__u8 index_type;		/* I32 or I64 */
+	__u8 add_type;			/* SCATTER: if not NONE, add elements of this type to the row */
+	__u8 reserved[6];
+};
+
+/* ---- MAC engine ---- */
+
+/* A picture in SRAM. The channels of a pixel are contiguous. */
+struct npu_feature_map {
+	__u32 address;
+	__u32 height;
+	__u32 width;
+	__u32 channels;
+	__u32 row_stride;
+	__u32 pixel_stride;
+};
+
+/*
+ * Tap (i, j) of output pixel (y, x) is the input's pixel
+ * (y * stride_y + i * dilation_y - pad_top, x * stride_x + j * dilation_x - pad_left).
+ * Taps outside the input are left out.
+ */
+struct npu_window {
+	__u16 height;
+	__u16 width;
+	__u16 stride_y;
+	__u16 stride_x;
+	__u16 dilation_y;
+	__u16 dilation_x;
+	__u16 pad_top;
+	__u16 pad_left;
+};
+
+/* Output channels in one panel of packed weights, and the bytes of one channel in a panel's row. */
+#define NPU_PANEL_CHANNELS	16
+#define NPU_LANE_BYTES		4
+
+/* How N output channels of K weights each lie in SRAM. */
+enum npu_weight_layout {
+	/* [N][K], with @stride between channels. */
+	NPU_WEIGHTS_NK = 0,
+	/* [K][N], with @stride between values of k. */
+	NPU_WEIGHTS_KN = 1,
+	/*
+	 * [N / 16][K / E][16][E], where E weights fill a lane. N and K are padded to whole panels
+	 * and lanes, and the padding is ignored. @stride is 0.
+	 */
+	NPU_WEIGHTS_PACKED = 2,
+};
+
+struct npu_weights {
+	__u32 address;
+	__u32 stride;
+	__s32 zero_point;	/* within the type's range; 0 for a float type */
+	__u8 type;
+	__u8 layout;		/* enum npu_weight_layout */
+	__u16 reserved;
+};
+
+/*
+ * What the MAC commands share. Each output's accumulator starts at its partial sum, or 0, and
+ * takes (input - input_zero_point) * (weight - zero_point) for k = 0, 1, ... in that order,
+ * wrapping if an integer, by fused multiply-add if fp32. The bias is added last, and the sum
+ * goes through @result.
+ *
+ * Inputs of U8, I8 or I16 go with weights of U8, I8, I4 or I16 and accumulators of I32 or I64.
+ * Float inputs go with float weights and F32 accumulators.
+ */
+struct npu_mac {
+	struct npu_weights weights;
+	struct npu_result result;
+	__u32 partial;		/* an accumulator for each output, dense; or NPU_SRAM_NONE */
+	__u32 bias;		/* an accumulator for each channel; or NPU_SRAM_NONE */
+	__u32 scales;		/* a union npu_scale for each channel; or NPU_SRAM_NONE: result.scale */
+	__s32 input_zero_point;	/* within the type's range; 0 for a float type */
+	__u8 input_type;
+	__u8 accumulator_type;
+	__u8 reserved[6];
+};
+
+/*
+ * CONV: k runs over the window's rows, its columns, then the input's channels.
+ * DEPTHWISE: k runs over the window's rows and columns, and the layout is NPU_WEIGHTS_KN. Output
+ * channel n reads input channel n / (output.channels / input.channels).
+ *
+ * A dense output of accumulators may lie exactly on the partial sums, here and in MATMUL.
+ */
+struct npu_cmd_conv {
+	struct npu_cmd_header header;
+	struct npu_feature_map input;
+	struct npu_feature_map output;
+	struct npu_window window;
+	struct npu_mac mac;
+};
+
+/* A batch of matrices in SRAM. The elements of a row are contiguous. */
+struct npu_matrix {
+	__u32 address;
+	__u32 row_stride;
+	__u32 batch_stride;
+};
+
+/* For each batch: output[m][n] = input[m][k] x weights. Bias and scales serve every batch. */
+struct npu_cmd_matmul {
+	struct npu_cmd_header header;
+	__u32 batches;
+	__u32 m;
+	__u32 n;
+	__u32 k;
+	struct npu_matrix input;
+	struct npu_matrix output;
+	__u32 weights_batch_stride;
+	__u32 reserved;
+	struct npu_mac mac;
+};
+
+/* ---- Vector engine ---- */
+
+/* A strided block in SRAM. A stride of 0 broadcasts a source. */
+struct npu_block {
+	__u32 address;
+	__s32 stride[NPU_DIMS];
+};
+
+/*
+ * A source of the vector engine. An integer element has the zero point subtracted and is scaled;
+ * it is then converted to the command's compute type. A float element needs F32 for that type.
+ */
+struct npu_operand {
+	struct npu_block block;	/* the address NPU_SRAM_NONE selects @immediate */
+	__s32 zero_point;
+	union npu_scale scale;
+	__s64 immediate;	/* a value of the compute type; for F32, its bits */
+	__u8 type;		/* NONE for an immediate, and for an operand that is not used */
+	__u8 rounding;
+	__u8 reserved[6];
+};
+
+/* Functions of the operands a, b and c. Integer arithmetic wraps unless it says otherwise. */
+enum npu_function {
+	/* Every compute type. */
+	NPU_FN_MOVE = 0,		/* a; this is how types are converted */
+	NPU_FN_ADD = 1,
+	NPU_FN_SUB = 2,
+	NPU_FN_MUL = 3,
+	NPU_FN_DIV = 4,			/* integers truncate, and a / 0 is 0 */
+	NPU_FN_FLOOR_DIV = 5,		/* floor(a / b); for integers a / 0 is 0 */
+	NPU_FN_FLOOR_MOD = 6,		/* the remainder with b's sign; for integers a % 0 is 0 */
+	NPU_FN_MIN = 7,			/* a < b ? a : b */
+	NPU_FN_MAX = 8,			/* a > b ? a : b */
+	NPU_FN_SQUARED_DIFF = 9,	/* (a - b) * (a - b) */
+	NPU_FN_ABS = 10,
+	NPU_FN_NEG = 11,
+	NPU_FN_EQUAL = 12,		/* comparisons give 1 or 0 */
+	NPU_FN_NOT_EQUAL = 13,
+	NPU_FN_LESS = 14,
+	NPU_FN_LESS_EQUAL = 15,
+	NPU_FN_SELECT = 16,		/* a != 0 ? b : c */
+
+	/* Integers. Shift counts are clamped to [0, bits - 1]. */
+	NPU_FN_AND = 32,
+	NPU_FN_OR = 33,
+	NPU_FN_XOR = 34,
+	NPU_FN_SHIFT_LEFT = 35,
+	NPU_FN_SHIFT_LEFT_SAT = 36,	/* saturates */
+	NPU_FN_SHIFT_RIGHT = 37,	/* arithmetic */
+	NPU_FN_SHIFT_RIGHT_ROUND = 38,	/* a / 2^b, ties away from zero */
+	NPU_FN_MUL_Q31 = 39,		/* I32 only: a * b / 2^31, ties upward; saturates */
+	NPU_FN_COUNT_LEADING_ZEROS = 40,
+
+	/* F32, correctly rounded. */
+	NPU_FN_SQRT = 64,
+	NPU_FN_FLOOR = 65,
+	NPU_FN_CEIL = 66,
+	NPU_FN_ROUND_EVEN = 67,
+	NPU_FN_ROUND_AWAY = 68,
+
+	/* F32, by a fixed sequence of fp32 operations that is the same on every host. */
+	NPU_FN_EXP = 96,
+	NPU_FN_LOG = 97,
+	NPU_FN_TANH = 98,
+	NPU_FN_ERF = 99,
+	NPU_FN_SIN = 100,
+	NPU_FN_COS = 101,
+};
+
+struct npu_cmd_elementwise {
+	struct npu_cmd_header header;
+	__u32 extent[NPU_DIMS];
+	struct npu_operand operand[3];
+	struct npu_block output;
+	__u8 function;		/* enum npu_function */
+	__u8 compute_type;	/* I32, I64 or F32 */
+	__u16 reserved;
+	struct npu_result result;
+};
+
+/* output = table[input - first], with the index clamped to the table. */
+struct npu_cmd_lookup {
+	struct npu_cmd_header header;
+	__u32 extent[NPU_DIMS];
+	struct npu_block input;
+	struct npu_block output;
+	__u32 table;		/* SRAM address of @entries elements of the output's type */
+	__u32 entries;
+	__s32 first;
+	__u8 input_type;	/* an integer type of at most 32 bits */
+	__u8 output_type;
+	__u16 reserved;
+};
+
+enum npu_pool_kind {
+	NPU_POOL_MAX = 0,
+	/*
+	 * The int32 or fp32 sum of the taps in row-major order, divided by their number. Integers
+	 * round with ties away from zero.
+	 */
+	NPU_POOL_AVERAGE = 1,
+};
+
+/* Pools each channel apart. A window with no tap inside the input gives 0. */
+struct npu_cmd_pool {
+	struct npu_cmd_header header;
+	struct npu_feature_map input;
+	struct npu_feature_map output;
+	struct npu_window window;
+	struct npu_result result;
+	__u8 input_type;	/* U8, I8, I16 or a float type */
+	__u8 kind;		/* enum npu_pool_kind */
+	__u8 reserved[6];
+};
+
+enum npu_reduction {
+	NPU_REDUCE_SUM = 0,
+	NPU_REDUCE_PRODUCT = 1,
+	NPU_REDUCE_MIN = 2,
+	NPU_REDUCE_MAX = 3,
+	NPU_REDUCE_ARG_MIN = 4,	/* the row-major index among the reduced positions; */
+	NPU_REDUCE_ARG_MAX = 5,	/* the lowest of equals */
+};
+
+/* Folds the dimensions named in @axes, one element after another in row-major order. */
+struct npu_cmd_reduce {
+	struct npu_cmd_header header;
+	__u32 extent[NPU_DIMS];
+	struct npu_operand input;
+	struct npu_block output;	/* the strides of reduced dimensions are 0 */
+	__u8 reduction;			/* enum npu_reduction */
+	__u8 compute_type;		/* I32, I64 or F32 */
+	__u8 axes;			/* bit d reduces dimension d */
+	__u8 resume;			/* 1: start from the output, which has the compute type */
+	struct npu_result result;
+};
+
+/* Where one row or column of a resized picture comes from. Indices are clamped to the input. */
+struct npu_resize_tap {
+	__u32 index[2];
+	__s32 weight[2];	/* for NPU_RESIZE_FLOAT, the bits of an fp32 */
+};
+
+/*
+ * The two bilinear modes add up, with y and x the taps of the output's row and column,
+ * input[y.index[i]][x.index[j]] * y.weight[i] * x.weight[j] for (i, j) = (0, 0), (1, 0), (0, 1),
+ * (1, 1), from left to right and with no fused multiply-add.
+ */
+enum npu_resize_mode {
+	NPU_RESIZE_NEAREST = 0,	/* copies the pixel at index[0] */
+	NPU_RESIZE_FIXED = 1,	/* in int64; divided by 2^20, ties away from zero; saturated */
+	NPU_RESIZE_FLOAT = 2,	/* in fp32; an integer type adds 0.5, truncates and saturates */
+};
+
+struct npu_cmd_resize {
+	struct npu_cmd_header header;
+	struct npu_feature_map input;
+	struct npu_feature_map output;
+	__u32 rows;		/* SRAM address of a struct npu_resize_tap for each output row */
+	__u32 columns;		/* and for each output column */
+	__s32 row_origin;	/* subtracted from the rows' indices, so that tiles share a table */
+	__s32 column_origin;
+	__u8 type;		/* of the input and the output */
+	__u8 mode;		/* enum npu_resize_mode */
+	__u8 reserved[6];
+};
+
+#endif /* NPU_HW_COMMANDS_H */

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: MIT
+// The one support check. Whatever it accepts compiles, for a device of any configuration.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "umd/graph/graph.hpp"
+
+namespace npu::umd {
+
+// Programs store these values.
+enum class Placement : std::uint8_t {
+    Unsupported = 0,
+    Device = 1,
+    Host = 2,  // one of the library's named host operators, which strict mode allows
+};
+
+struct Support {
+    Placement placement;
+    std::string reason;  // why the node is not on the device
+};
+
+Support check_support(const Graph& graph, const Node& node);
+
+// A row of the operator table.
+struct OperatorSummary {
+    std::string kind;
+    std::string description;               // with its inputs and attributes
+    std::vector<std::string> constraints;  // each a sentence
+    Placement placement;
+};
+
+// Sorted by kind.
+std::vector<OperatorSummary> operator_table();
+
+}  // namespace npu::umd

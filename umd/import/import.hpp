@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "umd/graph/graph.hpp"
+
+namespace npu::umd {
+
+struct ImportOptions {
+    // By an input's name or its index in decimal. Other inputs keep the model's shapes.
+    std::map<std::string, Shape> input_shapes;
+    // Names of the tensors to compute in place of the model's outputs.
+    std::vector<std::string> outputs;
+};
+
+// Builds the graph of a model, whose format is told by its content. Constants keep pointing into
+// `image`, which is aligned to 8 bytes. Throws InvalidModel for a damaged or foreign file and
+// Unsupported for an operator that has no mapping; the messages leave naming the file to the caller.
+Graph import_model(const SharedBytes& image, const ImportOptions& options = {});
+
+}  // namespace npu::umd

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: MIT
+// A compiled model: all that the runtime needs to run it as one job.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "umd/graph/graph.hpp"
+#include "umd/graph/support.hpp"
+
+namespace npu::umd {
+
+// The job's region table: these two, then one region for each of Program::tensors.
+inline constexpr std::uint32_t kConstantsRegion = 0;
+inline constexpr std::uint32_t kScratchRegion = 1;
+inline constexpr std::uint32_t kFirstTensorRegion = 2;
+
+// A node of the compiled graph. A command's tag is the index of the layer that it belongs to.
+struct Layer {
+    std::string name;
+    std::string kind;
+    Placement placement = Placement::Device;
+    std::string reason;  // why it is not on the device
+
+    std::uint64_t sram_bytes = 0;     // in use while it runs
+    std::uint64_t weight_bytes = 0;   // constants that it streams in
+    std::uint64_t scratch_bytes = 0;  // of the scratch region, in use while it runs
+};
+
+// A dense tensor in one of the job's regions.
+struct HostOperand {
+    TensorInfo info;
+    std::uint32_t region = 0;
+    std::uint64_t offset = 0;
+};
+
+// A host operator. The runtime runs these in order once the job has succeeded.
+struct HostStep {
+    std::string kind;
+    Attributes attributes;
+    std::vector<HostOperand> inputs;
+    std::vector<HostOperand> outputs;
+};
+
+struct Program {
+    // What it asks of the device.
+    std::uint32_t command_set_version = 0;
+    std::uint32_t features = 0;
+    std::uint32_t sram_bytes = 0;
+
+    SharedBytes stream;     // never empty
+    SharedBytes constants;  // may be empty
+    // Need not be initialised, and carries nothing from run to run. May be 0.
+    std::uint64_t scratch_bytes = 0;
+
+    // The inputs, then the outputs, then the states. An output may be bound exactly where an input
+    // is. Tensors need no alignment, and one with no elements needs no memory.
+    std::vector<TensorInfo> tensors;
+    std::vector<Layer> layers;
+    std::vector<HostStep> host_steps;
+};
+
+// Sets a state's memory, of state.byte_size() bytes, to the value that it has before the first run.
+void reset_state(const TensorInfo& state, std::span<std::byte> memory);
+
+// Throws Unsupported, naming both values, if a device with these properties cannot run the program.
+void check_runs_on(const Program& program, std::uint32_t command_set_version,
+                   std::uint32_t features, std::uint32_t sram_bytes);
+
+}  // namespace npu::umd

@@ -1,7 +1,38 @@
 # SPDX-License-Identifier: MIT
-# How tests are declared.
+# How tests are declared. Each has one of these labels:
+#   host, guest      `./dev test`
+#   all, fuzz        `./dev test --all`
+#   long, fuzz-long  `./dev test --long`
 
 find_package(GTest REQUIRED)
+
+set(NPU_CORPUS "${PROJECT_SOURCE_DIR}/../shared/corpus" CACHE PATH
+    "The test corpus, unless the environment names another")
+set(NPU_FUZZ_SECONDS 600 CACHE STRING "How long each long fuzz test runs")
+set(NPU_SKIP_UNLESS "${CMAKE_CURRENT_LIST_DIR}/skip-unless.sh")
+add_custom_target(npu-fuzzers)
+
+# CTest names a skipped test but hides the reason, and hides the skips inside a test that passes.
+file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/CTestCustom.cmake" @ONLY CONTENT [=[
+set(CTEST_CUSTOM_POST_TEST [["@CMAKE_CURRENT_LIST_DIR@/list-skips.sh" "@PROJECT_BINARY_DIR@"]])
+if(NOT DEFINED ENV{NPU_CORPUS})
+    set(ENV{NPU_CORPUS} [[@NPU_CORPUS@]])
+endif()
+]=])
+
+# Gives a test its label, its time limit, a folder of its own, and the variables that name its data.
+function(npu_finish_test name label timeout)
+    set(folder "${PROJECT_BINARY_DIR}/tests/work/${name}")
+    file(MAKE_DIRECTORY "${folder}")
+    set(environment
+        "NPU_BUILD=${PROJECT_BINARY_DIR}"
+        "NPU_SETUP_CACHE=${NPU_SETUP_CACHE}"
+        "NPU_TEFLON=${NPU_SETUP_CACHE}/teflon"
+        "NPU_DEMO_PICTURE=${NPU_SETUP_CACHE}/picture/grace_hopper.jpg"
+        ${ARGN})
+    set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT ${timeout}
+        SKIP_RETURN_CODE 77 WORKING_DIRECTORY "${folder}" ENVIRONMENT "${environment}")
+endfunction()
 
 # npu_test_program(NAME SOURCES file... [LIBRARIES target...]): a GoogleTest program in build/tests/bin.
 function(npu_test_program name)
@@ -18,5 +49,120 @@ endfunction()
 function(npu_host_test name)
     npu_test_program(${name} ${ARGN})
     add_test(NAME ${name} COMMAND ${name})
-    set_tests_properties(${name} PROPERTIES LABELS host TIMEOUT 900)
+    npu_finish_test(${name} host 900)
+endfunction()
+
+# npu_guest_test(NAME {SOURCES file... [LIBRARIES target...] | COMMAND word...}
+#                [VM_ARGS word...] [VARIANTS variant...] [LONG_VARIANTS variant...]
+#                [ENVIRONMENT key=value...] [TIMEOUT seconds])
+#
+# A GoogleTest program, or a command whose first word may be a target, run under npu-vm in a
+# folder of its own. A variant is stock (the default), iommu, debug or debug-iommu, and adds the test
+# NAME.VARIANT. Each of LONG_VARIANTS adds NAME.VARIANT.long, which has NPU_REPEAT=20.
+function(npu_guest_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "TIMEOUT"
+        "SOURCES;LIBRARIES;COMMAND;VM_ARGS;VARIANTS;LONG_VARIANTS;ENVIRONMENT")
+    if(arg_SOURCES)
+        npu_test_program(${name} SOURCES ${arg_SOURCES} LIBRARIES ${arg_LIBRARIES})
+        set(arg_COMMAND ${name})
+    endif()
+    list(POP_FRONT arg_COMMAND program)
+    if(TARGET "${program}")
+        set(program "$<TARGET_FILE:${program}>")
+    endif()
+    if(NOT arg_VARIANTS AND NOT arg_LONG_VARIANTS)
+        set(arg_VARIANTS stock)
+    endif()
+    if(NOT arg_TIMEOUT)
+        set(arg_TIMEOUT 1500)
+    endif()
+    # npu-vm's own limit comes first, since it prints the kernel's log.
+    math(EXPR ctest_timeout "${arg_TIMEOUT} + 300")
+
+    list(TRANSFORM arg_LONG_VARIANTS APPEND .long)
+    foreach(variant IN LISTS arg_VARIANTS arg_LONG_VARIANTS)
+        if(NOT variant MATCHES "^(stock|iommu|debug|debug-iommu)(\\.long)?$")
+            message(FATAL_ERROR "${name}: there is no variant ${variant}")
+        endif()
+        set(options --timeout ${arg_TIMEOUT} ${arg_VM_ARGS})
+        set(needs vm)
+        set(label all)
+        set(environment ${arg_ENVIRONMENT})
+        if(variant MATCHES debug)
+            list(APPEND options --kernel debug)
+            set(needs vm,debug-kernel)
+        endif()
+        if(variant MATCHES iommu)
+            list(APPEND options --iommu)
+        endif()
+        if(variant MATCHES long)
+            set(label long)
+            list(APPEND environment NPU_REPEAT=20)
+        elseif(variant STREQUAL stock)
+            set(label guest)
+        endif()
+        add_test(NAME ${name}.${variant} COMMAND "${NPU_SKIP_UNLESS}" ${needs}
+            "${PROJECT_BINARY_DIR}/bin/npu-vm" ${options} -- "${program}" ${arg_COMMAND})
+        npu_finish_test(${name}.${variant} ${label} ${ctest_timeout} ${environment})
+    endforeach()
+endfunction()
+
+# npu_pytest(NAME FILES file... [LABEL label] [ARGS word...] [ENVIRONMENT key=value...]
+#            [TIMEOUT seconds])
+#
+# pytest on the host, in the environment that `./dev test` makes. With a label other than host (the
+# default) the tests may start npu-vm, and with all or long they may use the debug kernel.
+function(npu_pytest name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "LABEL;TIMEOUT" "FILES;ARGS;ENVIRONMENT")
+    if(NOT arg_LABEL)
+        set(arg_LABEL host)
+    endif()
+    if(NOT arg_TIMEOUT)
+        set(arg_TIMEOUT 1800)
+    endif()
+    set(needs python,vm,debug-kernel)
+    if(arg_LABEL STREQUAL host)
+        set(needs python)
+    elseif(arg_LABEL STREQUAL guest)
+        set(needs python,vm)
+    endif()
+    list(TRANSFORM arg_FILES PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
+    add_test(NAME ${name} COMMAND "${NPU_SKIP_UNLESS}" ${needs}
+        "${NPU_SETUP_CACHE}/python/bin/python" -m pytest ${arg_ARGS} ${arg_FILES})
+    npu_finish_test(${name} ${arg_LABEL} ${arg_TIMEOUT} ${arg_ENVIRONMENT})
+    set_property(TEST ${name} APPEND PROPERTY LABELS python)
+endfunction()
+
+# npu_fuzz_test(NAME SOURCES file... [LIBRARIES target...] [SEEDS folder] [RUNS count]
+#               [OPTIONS flag...])
+#
+# A libFuzzer target, built only when NPU_SANITIZE has fuzzer-no-link, which takes clang. NAME makes
+# RUNS runs (2,000 by default) from a fixed seed, and NAME.long runs for NPU_FUZZ_SECONDS.
+function(npu_fuzz_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "SEEDS;RUNS" "SOURCES;LIBRARIES;OPTIONS")
+    if(NOT NPU_SANITIZE MATCHES fuzzer)
+        # For clang-tidy and editors, which need a compile command.
+        add_library(${name} OBJECT EXCLUDE_FROM_ALL ${arg_SOURCES})
+        target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} fmt::fmt)
+        return()
+    endif()
+    add_executable(${name} ${arg_SOURCES})
+    target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} fmt::fmt)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+    set_target_properties(${name} PROPERTIES
+        RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+    add_dependencies(npu-fuzzers ${name})
+    if(NOT arg_RUNS)
+        set(arg_RUNS 2000)
+    endif()
+    if(arg_SEEDS)
+        cmake_path(ABSOLUTE_PATH arg_SEEDS)
+        # libFuzzer adds what it finds to the first folder.
+        list(APPEND arg_OPTIONS . "${arg_SEEDS}")
+    endif()
+    add_test(NAME ${name} COMMAND ${name} -seed=1 -runs=${arg_RUNS} ${arg_OPTIONS})
+    npu_finish_test(${name} fuzz 900)
+    add_test(NAME ${name}.long COMMAND ${name} -max_total_time=${NPU_FUZZ_SECONDS} ${arg_OPTIONS})
+    math(EXPR timeout "${NPU_FUZZ_SECONDS} + 900")
+    npu_finish_test(${name}.long fuzz-long ${timeout})
 endfunction()

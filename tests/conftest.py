@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: MIT
+"""Gives pytest, when it is run by hand, the variables that CTest would set."""
+
+import os
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "npu-stack"
+
+for name, default in {
+    "NPU_BUILD": CHECKOUT / "build",
+    "NPU_CORPUS": CHECKOUT.parent / "shared/corpus",
+    "NPU_SETUP_CACHE": CACHE,
+    "NPU_TEFLON": CACHE / "teflon",
+    "NPU_DEMO_PICTURE": CACHE / "picture/grace_hopper.jpg",
+}.items():
+    os.environ.setdefault(name, str(default))

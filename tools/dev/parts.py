@@ -1,0 +1,112 @@
+# SPDX-License-Identifier: MIT
+"""What set-up takes from Debian's archive, and how each part is laid out in the cache."""
+
+import shutil
+from pathlib import Path
+
+from . import debian, files
+from .cache import Cache, Part, Release
+from .shell import DevError, say
+
+# The suite whose QEMU and Mesa we use, whichever suite the host runs.
+_SOURCES = "trixie"
+
+
+def _stock_kernel(cache: Cache) -> Release:
+    """vmlinuz, modules/ and headers/. The host's suite has the one built by the host's gcc."""
+    if debian.host_suite() == "bookworm":
+        suite, flavour = debian.suite(cache, "bookworm-security"), "6.12-amd64"
+    else:
+        suite, flavour = debian.suite(cache, "trixie"), "amd64"
+    headers = suite.package(suite.package(f"linux-headers-{flavour}").dependency("linux-headers-"))
+    release = headers.name.removeprefix("linux-headers-")
+    common = headers.dependency("linux-headers-")
+
+    def unpack(folder: Path) -> None:
+        kbuild = headers.dependency("linux-kbuild-")
+        suite.unpack([f"linux-image-{release}", headers.name, common, kbuild], folder)
+        # Debian's makefile names the common headers by the path where they would be installed.
+        (folder / "usr/src" / headers.name / "Makefile").write_text(
+            "KBUILD_OUTPUT := $(realpath $(dir $(lastword $(MAKEFILE_LIST))))\n"
+            f"include $(KBUILD_OUTPUT)/../{common}/Makefile\n"
+        )
+        modules = next(folder.glob(f"**/lib/modules/{release}"))
+        files.link(folder / "modules", modules.relative_to(folder))
+        files.link(folder / "headers", Path("usr/src") / headers.name)
+        files.link(folder / "vmlinuz", Path(f"boot/vmlinuz-{release}"))
+
+    return Release(headers.version, unpack)
+
+
+def _debug_kernel(cache: Cache) -> Release:
+    """source/, of the newest kernel that Debian has."""
+    try:
+        suite = debian.suite(cache, f"{_SOURCES}-backports")
+        newest = suite.package("linux-source")
+    except DevError:
+        say(f"{_SOURCES}-backports offers no kernel source; taking that of {_SOURCES}")
+        suite = debian.suite(cache, _SOURCES)
+        newest = suite.package("linux-source")
+    package = suite.package(newest.dependency("linux-source-"))
+
+    def unpack(folder: Path) -> None:
+        suite.unpack([package.name], folder)
+        debian.extract(folder / f"usr/src/{package.name}.tar.xz", folder / "source")
+        shutil.rmtree(folder / "usr")
+
+    return Release(package.version, unpack)
+
+
+def _qemu(cache: Cache) -> Release:
+    """source/, roms/, and python/ with the build tools that Debian 12 has too old or not at all."""
+    suite = debian.suite(cache, _SOURCES)
+    version = suite.source_version("qemu")
+
+    def unpack(folder: Path) -> None:
+        suite.unpack_source("qemu", version, folder / "source")
+        suite.unpack(["meson", "python3-pycotap", "seabios", "qemu-system-data"], folder)
+        (folder / "usr/lib/python3/dist-packages").rename(folder / "python")
+        (folder / "roms").mkdir()
+        for rom in ("seabios/bios-256k", "qemu/kvmvapic", "qemu/linuxboot_dma", "qemu/pvh"):
+            shutil.copy(folder / f"usr/share/{rom}.bin", folder / "roms")
+        shutil.rmtree(folder / "usr")
+
+    return Release(version, unpack)
+
+
+def _teflon(cache: Cache) -> Release:
+    """Mesa's Teflon tests in one folder: models, layers, labels and scripts."""
+    suite = debian.suite(cache, _SOURCES)
+    version = suite.source_version("mesa")
+
+    def unpack(folder: Path) -> None:
+        trees = [f"src/gallium/{side}/teflon/tests" for side in ("targets", "frontends")]
+        suite.unpack_source("mesa", version, folder, *trees)
+        for tree in trees:
+            shutil.copytree(folder / tree, folder, dirs_exist_ok=True)
+        shutil.rmtree(folder / "src")
+
+    return Release(version, unpack)
+
+
+def _picture(cache: Cache) -> Release:
+    """grace_hopper.jpg."""
+    suite = debian.suite(cache, _SOURCES)
+    package = suite.package("python-matplotlib-data")
+
+    def unpack(folder: Path) -> None:
+        suite.unpack([package.name], folder)
+        shutil.copy(next(folder.glob("usr/**/grace_hopper.jpg")), folder)
+        for entry in folder.iterdir():
+            if entry.is_dir():
+                shutil.rmtree(entry)
+
+    return Release(package.version, unpack)
+
+
+STOCK_KERNEL = Part("stock-kernel", "the stock kernel", 400, _stock_kernel)
+DEBUG_KERNEL = Part("debug-kernel", "the debug kernel's source", 4000, _debug_kernel)
+QEMU = Part("qemu", "QEMU's source", 900, _qemu)
+TEFLON = Part("teflon", "Teflon's test models", 150, _teflon)
+PICTURE = Part("picture", "the demo picture", 20, _picture)
+ALL = (STOCK_KERNEL, QEMU, TEFLON, PICTURE, DEBUG_KERNEL)

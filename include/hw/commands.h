@@ -10,9 +10,11 @@
  *  - SRAM addresses and all strides are in bytes. For the compute engines they are multiples of
  *    the element's size.
  *  - Every SRAM access lies inside the amount that the job declared.
- *  - No element of a destination is written twice. The span of a destination, from its lowest
- *    to its highest byte, is disjoint from that of each source, except that an element-wise
- *    result may lie exactly on an operand: same address, strides and element size.
+ *  - A destination's dimensions nest: each stride steps over all that the smaller ones cover, so
+ *    that no byte is written twice. The stride of a dimension whose extent is 1 is ignored.
+ *  - The span of a destination, from its lowest to its highest byte, is disjoint from that of each
+ *    source, except that the output of ELEMENTWISE or LOOKUP may lie exactly on an input: same
+ *    address, strides and element size.
  *  - The work stays within NPU_MAX_MACS, NPU_MAX_VECTOR_WORK or NPU_MAX_DMA_BYTES.
  *
  * docs/commands.md gives the arithmetic in full.
@@ -103,6 +105,32 @@ enum npu_type {
 	NPU_TYPE_F32 = 12,
 };
 
+/* Bits in one element, or 0 if @type is not an element type. */
+static inline __u32 npu_type_bits(__u32 type)
+{
+	switch (type) {
+	case NPU_TYPE_I4:
+		return 4;
+	case NPU_TYPE_BOOL:
+	case NPU_TYPE_U8:
+	case NPU_TYPE_I8:
+		return 8;
+	case NPU_TYPE_U16:
+	case NPU_TYPE_I16:
+	case NPU_TYPE_F16:
+	case NPU_TYPE_BF16:
+		return 16;
+	case NPU_TYPE_U32:
+	case NPU_TYPE_I32:
+	case NPU_TYPE_F32:
+		return 32;
+	case NPU_TYPE_I64:
+		return 64;
+	default:
+		return 0;
+	}
+}
+
 /* ---- Requantization ---- */
 
 /* How an integer x is scaled. M, L and R are the fields of union npu_scale. */
@@ -112,14 +140,18 @@ enum npu_rounding {
 	/* x * M / 2^(31 + R - L), rounded once, ties upward; saturated to int32. */
 	NPU_ROUND_SINGLE = 1,
 	/*
-	 * For int32 only: x << L, wrapping; times M / 2^31, rounded with ties upward; then divided
-	 * by 2^R, rounded with ties away from zero.
+	 * x << L, wrapped to int32; times M / 2^31, rounded with ties upward; then divided by 2^R,
+	 * rounded with ties away from zero.
 	 */
 	NPU_ROUND_DOUBLE = 2,
 	/* fp64(x) * real, rounded to an integer with ties away from zero; saturated to int32. */
 	NPU_ROUND_FP64 = 3,
 };
 
+/*
+ * A descriptor's scale is checked, and is zero with NPU_ROUND_NONE. One in an SRAM table is not:
+ * only the low 31 bits of M and the low 5 of L and R count, and a product that is NaN gives 0.
+ */
 union npu_scale {
 	struct {
 		__s32 multiplier;	/* M, not negative */
@@ -137,15 +169,16 @@ union npu_scale {
  * at int64's range, with NaN giving 0. Then the zero point is added, the sum is clamped, and the
  * type's low bits are stored; a bool stores whether the value is non-zero.
  *
- * A value bound for a float type is clamped (NaN passes) and rounded to nearest, ties to even.
+ * A value bound for a float type is converted to fp32, clamped (NaN passes) and rounded to nearest,
+ * ties to even. Every NaN is stored as the positive quiet one with no payload.
  */
 struct npu_result {
 	union npu_scale scale;
-	__s64 min;		/* for a float type, the bits of an fp32 */
-	__s64 max;
+	__s64 min;		/* for a float type, an fp32 in the low 32 bits */
+	__s64 max;		/* not below @min */
 	__s32 zero_point;	/* 0 for a float type */
 	__u8 type;		/* enum npu_type */
-	__u8 rounding;		/* enum npu_rounding */
+	__u8 rounding;		/* enum npu_rounding; NONE if the value is a float */
 	__u16 reserved;
 };
 
@@ -216,7 +249,7 @@ struct npu_feature_map {
 /*
  * Tap (i, j) of output pixel (y, x) is the input's pixel
  * (y * stride_y + i * dilation_y - pad_top, x * stride_x + j * dilation_x - pad_left).
- * Taps outside the input are left out.
+ * The MAC engine reads a tap outside the input as the zero point, and POOL leaves it out.
  */
 struct npu_window {
 	__u16 height;
@@ -328,8 +361,8 @@ struct npu_operand {
 	struct npu_block block;	/* the address NPU_SRAM_NONE selects @immediate */
 	__s32 zero_point;
 	union npu_scale scale;
-	__s64 immediate;	/* a value of the compute type; for F32, its bits */
-	__u8 type;		/* NONE for an immediate, and for an operand that is not used */
+	__s64 immediate;	/* a value of the compute type; I32 and F32 use the low 32 bits */
+	__u8 type;		/* NONE for an immediate; an operand that is not used is all zero */
 	__u8 rounding;
 	__u8 reserved[6];
 };
@@ -373,7 +406,7 @@ enum npu_function {
 	NPU_FN_ROUND_EVEN = 67,
 	NPU_FN_ROUND_AWAY = 68,
 
-	/* F32, by a fixed sequence of fp32 operations that is the same on every host. */
+	/* F32, within 1 ulp, by a fixed sequence of fp64 operations that is the same everywhere. */
 	NPU_FN_EXP = 96,
 	NPU_FN_LOG = 97,
 	NPU_FN_TANH = 98,
@@ -479,5 +512,28 @@ struct npu_cmd_resize {
 	__u8 mode;		/* enum npu_resize_mode */
 	__u8 reserved[6];
 };
+
+NPU_STATIC_ASSERT(sizeof(struct npu_region) == 16, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_cmd_header) == 8, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_result) == 32, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_dma_operand) == 48, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_cmd_copy) == 128, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_cmd_fill) == 88, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_cmd_indexed) == 192, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_feature_map) == 24, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_window) == 16, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_weights) == 16, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_mac) == 72, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_cmd_conv) == 144, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_matrix) == 12, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_cmd_matmul) == 128, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_block) == 20, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_operand) == 48, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_cmd_elementwise) == 224, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_cmd_lookup) == 80, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_cmd_pool) == 112, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_cmd_reduce) == 128, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_resize_tap) == 16, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_cmd_resize) == 80, "fixed layout");
 
 #endif /* NPU_HW_COMMANDS_H */

@@ -23,8 +23,9 @@ struct EngineConfig {
 
 // Both are called on the device thread alone.
 struct EngineHooks {
-    // Called between the chunks of a long compute command, each a millisecond's work or so, while
-    // no pointer from JobMemory is in use. Returning false abandons the command, and so the job.
+    // Called every millisecond or so during a long command, while no pointer from JobMemory is in
+    // use. The workers carry on meanwhile, so it must leave SRAM alone. Returning false abandons
+    // the command, and so the job.
     std::function<bool()> poll;
     // If set, receives a line of text for each command.
     std::function<void(std::string_view)> trace;

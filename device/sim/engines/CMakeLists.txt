@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: MIT
+add_library(npu-sim-engines STATIC
+    ../stream/checker.cpp
+    ../stream/command_processor.cpp
+    ../stream/cycle_model.cpp
+    ../stream/describe.cpp
+    ../stream/fetch.cpp
+    ../stream/validate_dma.cpp
+    ../stream/validate_mac.cpp
+    ../stream/validate_vector.cpp
+    dma.cpp
+    scalar/blocks.cpp
+    scalar/mac.cpp
+    scalar/pictures.cpp
+    workers.cpp)
+target_link_libraries(npu-sim-engines PRIVATE fmt::fmt Threads::Threads)
+# No engine reads errno or the exception flags, and keeping them up prevents vectorisation.
+target_compile_options(npu-sim-engines PRIVATE -fno-math-errno -fno-trapping-math)

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <hw/commands.h>
+
+#include <cstdint>
+
+#include "device/sim/engines/geometry.hpp"
+#include "device/sim/engines/requantize.hpp"
+
+namespace npu::sim {
+
+// The one operation of the MAC engine. MATMUL is a 1x1 convolution whose rows are its batches.
+struct Convolution {
+    explicit Convolution(const npu_cmd_conv& command)
+        : input(command.input),
+          output(command.output),
+          window(command.window),
+          mac(command.mac),
+          depthwise(command.header.opcode == NPU_OP_DEPTHWISE) {}
+
+    explicit Convolution(const npu_cmd_matmul& command)
+        : input(as_map(command, command.input, command.k)),
+          output(as_map(command, command.output, command.n)),
+          window{1, 1, 1, 1, 1, 1, 0, 0},
+          mac(command.mac),
+          weights_row_stride(command.weights_batch_stride) {}
+
+    // K: the products in one output.
+    std::uint64_t depth() const {
+        return std::uint64_t{window.height} * window.width * (depthwise ? 1 : input.channels);
+    }
+
+    // The weights of output row y.
+    const std::byte* weights(Sram sram, std::uint64_t y) const {
+        return sram.at(mac.weights.address + y * weights_row_stride);
+    }
+
+    // Weight k of channel n, less the zero point.
+    template <typename T>
+    T weight(const std::byte* weights, std::uint64_t n, std::uint64_t k) const {
+        const npu_weights& w = mac.weights;
+        std::uint64_t index = 0;
+        if (w.layout == NPU_WEIGHTS_NK) {
+            weights += n * w.stride;
+            index = k;
+        } else if (w.layout == NPU_WEIGHTS_KN) {
+            weights += k * w.stride;
+            index = n;
+        } else {
+            const std::uint32_t lane = weights_per_lane();
+            const std::uint32_t row = static_cast<std::uint32_t>(k) / lane;
+            weights += n / NPU_PANEL_CHANNELS * panel_bytes() + row * kPanelRowBytes;
+            index = n % NPU_PANEL_CHANNELS * lane + (k - row * lane);
+        }
+        const T value = w.type == NPU_TYPE_I4
+                            ? static_cast<T>(read_nibble(weights, index))
+                            : read_as<T>(weights + index * size_of(w.type), w.type);
+        return value - static_cast<T>(w.zero_point);
+    }
+
+    std::uint32_t weights_per_lane() const {
+        return NPU_LANE_BYTES * 8 / npu_type_bits(mac.weights.type);
+    }
+
+    // The size of one panel of packed weights.
+    std::uint64_t panel_bytes() const {
+        const std::uint64_t bits = depth() * npu_type_bits(mac.weights.type);
+        return npu_divide_up(bits, NPU_LANE_BYTES * 8) * kPanelRowBytes;
+    }
+
+    npu_scale scale(Sram sram, std::uint32_t n) const {
+        return mac.scales == NPU_SRAM_NONE ? mac.result.scale
+                                           : sram.entry<npu_scale>(mac.scales, n);
+    }
+
+    static constexpr std::uint64_t kPanelRowBytes = NPU_PANEL_CHANNELS * NPU_LANE_BYTES;
+
+    npu_feature_map input;
+    npu_feature_map output;
+    npu_window window;
+    npu_mac mac;
+    std::uint32_t weights_row_stride = 0;
+    bool depthwise = false;
+
+private:
+    static npu_feature_map as_map(const npu_cmd_matmul& command, const npu_matrix& matrix,
+                                  std::uint32_t columns) {
+        return {matrix.address, command.batches,     command.m,
+                columns,        matrix.batch_stride, matrix.row_stride};
+    }
+};
+
+}  // namespace npu::sim

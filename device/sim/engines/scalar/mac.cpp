@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: MIT
+// CONV, DEPTHWISE and MATMUL.
+#include <cmath>
+#include <concepts>
+
+#include "device/sim/engines/requantize.hpp"
+#include "device/sim/engines/scalar/scalar.hpp"
+
+namespace npu::sim::scalar {
+namespace {
+
+template <typename T>
+T multiply_add(T input, T weight, T sum) {
+    if constexpr (std::floating_point<T>) {
+        return std::fma(input, weight, sum);
+    } else {
+        return add(sum, multiply(input, weight));
+    }
+}
+
+// An element of the input less the zero point, which is 0 for a pixel outside it.
+template <typename T>
+T input_value(const npu_mac& mac, const std::byte* pixel, std::uint32_t channel) {
+    if (pixel == nullptr) {
+        return 0;
+    }
+    return read_as<T>(pixel + channel * size_of(mac.input_type), mac.input_type) -
+           static_cast<T>(mac.input_zero_point);
+}
+
+template <typename T>
+T accumulate(const Convolution& conv, Sram sram, std::uint32_t y, std::uint32_t x,
+             std::uint32_t n) {
+    const npu_mac& mac = conv.mac;
+    const npu_feature_map& output = conv.output;
+    const std::uint32_t first = conv.depthwise ? n / (output.channels / conv.input.channels) : 0;
+    const std::uint32_t end = conv.depthwise ? first + 1 : conv.input.channels;
+    const std::byte* weights = conv.weights(sram, y);
+
+    T sum = 0;
+    if (mac.partial != NPU_SRAM_NONE) {
+        sum = sram.entry<T>(mac.partial, (y * output.width + x) * output.channels + n);
+    }
+    std::uint32_t k = 0;
+    for (std::uint32_t i = 0; i < conv.window.height; ++i) {
+        for (std::uint32_t j = 0; j < conv.window.width; ++j) {
+            const std::byte* pixel = sram.find_pixel(conv.input, tap_row(conv.window, y, i),
+                                                     tap_column(conv.window, x, j));
+            for (std::uint32_t channel = first; channel < end; ++channel) {
+                sum = multiply_add(input_value<T>(mac, pixel, channel),
+                                   conv.weight<T>(weights, n, k++), sum);
+            }
+        }
+    }
+    return mac.bias == NPU_SRAM_NONE ? sum : add(sum, sram.entry<T>(mac.bias, n));
+}
+
+}  // namespace
+
+void run(const Convolution& conv, Sram sram, Workers& workers) {
+    const npu_result& result = conv.mac.result;
+    with_compute_type(conv.mac.accumulator_type, [&]<typename T>(T) {
+        for_each_element(workers, conv.output, conv.depth(), [&](auto y, auto x, auto n) {
+            write_result(sram.pixel(conv.output, y, x) + n * size_of(result.type), result,
+                         conv.scale(sram, n), accumulate<T>(conv, sram, y, x, n));
+        });
+    });
+}
+
+}  // namespace npu::sim::scalar

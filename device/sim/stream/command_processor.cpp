@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: MIT
+#include "device/sim/stream/command_processor.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cfenv>
+#include <concepts>
+#include <cstring>
+#include <utility>
+
+#include "device/sim/engines/dma.hpp"
+#include "device/sim/engines/scalar/scalar.hpp"
+#include "device/sim/engines/workers.hpp"
+#include "device/sim/stream/command.hpp"
+#include "device/sim/stream/cycle_model.hpp"
+#include "device/sim/stream/validate.hpp"
+
+namespace npu::sim {
+namespace {
+
+// The calling program may have chosen another rounding mode, or to flush subnormals to zero.
+class DefaultFloatEnvironment {
+public:
+    DefaultFloatEnvironment() {
+        std::fegetenv(&saved_);
+        std::fesetenv(FE_DFL_ENV);
+    }
+    ~DefaultFloatEnvironment() { std::fesetenv(&saved_); }
+
+private:
+    std::fenv_t saved_;
+};
+
+npu_cost_config cost_config(const EngineConfig& config) {
+    return {std::clamp<std::uint64_t>(config.clock_hz, 1, (1ULL << 39) - 1),
+            std::max<std::uint64_t>(config.bandwidth_bytes_per_second, 1),
+            std::max(config.macs_per_cycle, 1U)};
+}
+
+template <typename Descriptor, typename... Choices>
+concept OneOf = (std::same_as<Descriptor, Choices> || ...);
+
+}  // namespace
+
+struct CommandProcessor::State {
+    State(const EngineConfig& config, EngineHooks hooks)
+        : sram_bytes(config.sram_bytes),
+          costs(cost_config(config)),
+          trace(std::move(hooks.trace)),
+          storage(sram_bytes),
+          sram(storage.data()),
+          workers(config.threads, std::move(hooks.poll)),
+          dma(sram, workers) {
+        std::memset(storage.data(), 0, sram_bytes);
+    }
+
+    template <typename Operation>
+    void compute(const Operation& operation) {
+        scalar::run(operation, sram, workers);
+    }
+
+    template <typename Descriptor>
+    void execute(const Descriptor& command, JobMemory& memory, DeviceAddress region) {
+        if constexpr (OneOf<Descriptor, npu_cmd_copy, npu_cmd_fill, npu_cmd_indexed>) {
+            dma.run(command, memory, region);
+        } else if constexpr (OneOf<Descriptor, npu_cmd_conv, npu_cmd_matmul>) {
+            compute(Convolution(command));
+        } else if constexpr (!OneOf<Descriptor, Nop>) {
+            compute(command);
+        }
+    }
+
+    std::uint32_t sram_bytes;
+    npu_cost_config costs;
+    std::function<void(std::string_view)> trace;
+    PageBuffer storage;
+    Sram sram;
+    Workers workers;
+    DmaEngine dma;
+};
+
+CommandProcessor::CommandProcessor(const EngineConfig& config, EngineHooks hooks)
+    : state_(std::make_unique<State>(config, std::move(hooks))) {}
+
+CommandProcessor::~CommandProcessor() = default;
+
+std::span<std::byte> CommandProcessor::sram() {
+    return {state_->storage.data(), state_->sram_bytes};
+}
+
+bool CommandProcessor::step(JobContext& job, JobMemory& memory) {
+    State& state = *state_;
+    const DefaultFloatEnvironment environment;
+    state.workers.begin_command();
+
+    const Command command = fetch(job, memory);
+    OperandChecker operands(job, std::min(job.sram_size, state.sram_bytes), memory);
+    std::visit([&](const auto& c) { validate(c, operands); }, command);
+
+    const Slot slot = schedule(job, state.costs, command, operands.footprint());
+    if (slot.finish > job.cycle_budget) {
+        throw Fault{NPU_FAULT_BUDGET, slot.finish};
+    }
+    if (state.trace) {
+        state.trace(fmt::format("{:#06x} tag {} cycles {}-{} {}", job.position, job.tag, slot.start,
+                                slot.finish, describe(command)));
+    }
+
+    try {
+        std::visit([&](const auto& c) { state.execute(c, memory, operands.region()); }, command);
+    } catch (const Abandoned&) {
+        return false;
+    }
+    retire(job, slot, operands.footprint());
+    job.position += header_of(command).length;
+    return true;
+}
+
+void CommandProcessor::rest() {
+    state_->workers.rest();
+}
+
+std::uint32_t CommandProcessor::progress() const {
+    return state_->workers.progress();
+}
+
+}  // namespace npu::sim

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: MIT
+#include <algorithm>
+
+#include "device/sim/engines/convolution.hpp"
+#include "device/sim/stream/validate.hpp"
+
+namespace npu::sim {
+namespace {
+
+void require_types(const npu_mac& mac) {
+    if (is_float(mac.input_type)) {
+        require(is_float(mac.weights.type) && mac.accumulator_type == NPU_TYPE_F32);
+    } else {
+        require_one_of(mac.input_type, {NPU_TYPE_U8, NPU_TYPE_I8, NPU_TYPE_I16});
+        require_one_of(mac.weights.type, {NPU_TYPE_U8, NPU_TYPE_I8, NPU_TYPE_I4, NPU_TYPE_I16});
+        require_one_of(mac.accumulator_type, {NPU_TYPE_I32, NPU_TYPE_I64});
+    }
+    require(range_of(mac.input_type).contains(mac.input_zero_point));
+    require(range_of(mac.weights.type).contains(mac.weights.zero_point));
+}
+
+Layout weights_layout(const Convolution& conv) {
+    const npu_weights& weights = conv.mac.weights;
+    const std::uint64_t bits = npu_type_bits(weights.type);
+    const std::uint32_t n = conv.output.channels;
+    const auto k = static_cast<std::uint32_t>(conv.depth());
+
+    Layout layout{weights.address, 0, std::max(size_of(weights.type), 1U)};
+    layout.dimensions[0] = {conv.output.height, conv.weights_row_stride};
+    if (weights.layout == NPU_WEIGHTS_PACKED) {
+        require(weights.stride == 0);
+        layout.run = npu_divide_up(n, NPU_PANEL_CHANNELS) * conv.panel_bytes();
+    } else {
+        const bool by_channel = weights.layout == NPU_WEIGHTS_NK;
+        layout.run = npu_divide_up((by_channel ? k : n) * bits, 8);
+        layout.dimensions[1] = {by_channel ? n : k, weights.stride};
+    }
+    return layout;
+}
+
+// The partial sums, as the feature map that they would be.
+Layout partial_layout(const Convolution& conv) {
+    const npu_feature_map& output = conv.output;
+    Layout layout =
+        Layout::array(conv.mac.partial, output.channels, size_of(conv.mac.accumulator_type));
+    layout.dimensions = {{{output.height, layout.run * output.width}, {output.width, layout.run}}};
+    return layout;
+}
+
+void validate(const Convolution& conv, OperandChecker& operands) {
+    const npu_mac& mac = conv.mac;
+    const std::uint32_t channels = conv.output.channels;
+    require_zero(mac.reserved);
+    require_zero(mac.weights.reserved);
+    require_types(mac);
+    require_one_of(mac.weights.layout, {NPU_WEIGHTS_NK, NPU_WEIGHTS_KN, NPU_WEIGHTS_PACKED});
+    require_result(mac.result, is_float(mac.accumulator_type));
+    require(mac.scales == NPU_SRAM_NONE || mac.result.rounding != NPU_ROUND_NONE);
+    require_window(conv.window);
+    if (conv.depthwise) {
+        require(mac.weights.layout == NPU_WEIGHTS_KN);
+        require(conv.input.channels != 0 && channels % conv.input.channels == 0);
+    }
+    require_work({conv.output.height, conv.output.width, channels, conv.depth()}, NPU_MAX_MACS);
+
+    const Layout output = Layout::of(conv.output, mac.result.type);
+    operands.destination(output);
+    operands.source(Layout::of(conv.input, mac.input_type));
+    operands.source(weights_layout(conv));
+    if (mac.partial != NPU_SRAM_NONE) {
+        const Layout partial = partial_layout(conv);
+        operands.source(partial, partial.coincides_with(output));
+    }
+    if (mac.bias != NPU_SRAM_NONE) {
+        operands.source(Layout::array(mac.bias, channels, size_of(mac.accumulator_type)));
+    }
+    if (mac.scales != NPU_SRAM_NONE) {
+        operands.source(Layout::array(mac.scales, channels, sizeof(npu_scale)));
+    }
+}
+
+}  // namespace
+
+void validate(const npu_cmd_conv& command, OperandChecker& operands) {
+    validate(Convolution(command), operands);
+}
+
+void validate(const npu_cmd_matmul& command, OperandChecker& operands) {
+    require_zero(command.reserved);
+    validate(Convolution(command), operands);
+}
+
+}  // namespace npu::sim

@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/*
+ * The modelled cost of a valid command, from its descriptor alone: the cycles for which it holds
+ * its engine. The device counts with these functions, and a compiler may plan with them.
+ * docs/commands.md says how the commands of a stream overlap.
+ */
+#ifndef NPU_HW_COMMAND_COST_H
+#define NPU_HW_COMMAND_COST_H
+
+#include "commands.h"
+
+#define NPU_ISSUE_CYCLES	8	/* to fetch a command and queue it on its engine */
+#define NPU_ISSUE_WINDOW	16	/* commands that may be unfinished at once */
+#define NPU_MEMORY_LATENCY	64	/* cycles before a transfer to or from memory flows */
+#define NPU_SRAM_PORT_BYTES	64	/* what the DMA engine moves in a cycle, of one run */
+#define NPU_PIPELINE_CYCLES	16	/* to fill and drain a compute engine */
+#define NPU_MACS_PER_LANE	16	/* the vector engine has one lane for this many multipliers */
+
+/* None of the fields is zero, and the clock is below 2^39 Hz. */
+struct npu_cost_config {
+	__u64 clock_hz;
+	__u64 bytes_per_second;
+	__u32 macs_per_cycle;
+};
+
+struct npu_cost {
+	__u64 cycles;
+	__u64 macs;
+	__u64 bytes_read;	/* from memory */
+	__u64 bytes_written;
+};
+
+static inline __u64 npu_divide_up(__u64 dividend, __u64 divisor)
+{
+	return dividend / divisor + (dividend % divisor != 0);
+}
+
+static inline __u64 npu_larger(__u64 a, __u64 b)
+{
+	return a > b ? a : b;
+}
+
+static inline __u64 npu_positions(const __u32 *extent)
+{
+	return (__u64)extent[0] * extent[1] * extent[2] * extent[3];
+}
+
+static inline __u64 npu_map_elements(const struct npu_feature_map *map)
+{
+	return (__u64)map->height * map->width * map->channels;
+}
+
+static inline struct npu_cost npu_dma_cost(const struct npu_cost_config *config,
+					   const __u32 *extent, __u32 run, bool reads_memory,
+					   bool writes_memory)
+{
+	__u64 runs = npu_positions(extent);
+	struct npu_cost cost = { runs * npu_divide_up(run, NPU_SRAM_PORT_BYTES), 0,
+				 reads_memory ? runs * run : 0, writes_memory ? runs * run : 0 };
+	__u64 bus = npu_divide_up((cost.bytes_read + cost.bytes_written) * config->clock_hz,
+				  config->bytes_per_second);
+
+	if (bus)
+		cost.cycles = NPU_MEMORY_LATENCY + npu_larger(cost.cycles, bus);
+	return cost;
+}
+
+static inline struct npu_cost npu_copy_cost(const struct npu_cost_config *config,
+					    const struct npu_cmd_copy *cmd)
+{
+	return npu_dma_cost(config, cmd->extent, cmd->run, cmd->source.region != NPU_REGION_SRAM,
+			    cmd->destination.region != NPU_REGION_SRAM);
+}
+
+static inline struct npu_cost npu_fill_cost(const struct npu_cost_config *config,
+					    const struct npu_cmd_fill *cmd)
+{
+	return npu_dma_cost(config, cmd->extent, cmd->run, false,
+			    cmd->destination.region != NPU_REGION_SRAM);
+}
+
+static inline struct npu_cost npu_indexed_cost(const struct npu_cost_config *config,
+					       const struct npu_cmd_indexed *cmd)
+{
+	bool in_memory = cmd->table.region != NPU_REGION_SRAM;
+	bool scatter = cmd->header.opcode == NPU_OP_SCATTER;
+
+	return npu_dma_cost(config, cmd->extent, cmd->run,
+			    in_memory && (!scatter || cmd->add_type != NPU_TYPE_NONE),
+			    in_memory && scatter);
+}
+
+/* Cycles for @steps operations on the vector lanes, through which the MAC array also drains. */
+static inline __u64 npu_lane_cycles(const struct npu_cost_config *config, __u64 steps)
+{
+	return npu_divide_up(steps, npu_divide_up(config->macs_per_cycle, NPU_MACS_PER_LANE));
+}
+
+/* The array takes whole panels of channels, and one pass for each byte of the wider operand. */
+static inline struct npu_cost npu_mac_cost(const struct npu_cost_config *config,
+					   const struct npu_mac *mac, __u64 pixels, __u64 n,
+					   __u64 k)
+{
+	__u64 passes = npu_larger(npu_type_bits(mac->input_type),
+				  npu_type_bits(mac->weights.type)) / 8;
+	__u64 columns = npu_divide_up(n, NPU_PANEL_CHANNELS) * NPU_PANEL_CHANNELS;
+	__u64 array = npu_divide_up(pixels * columns * k * passes, config->macs_per_cycle);
+	__u64 drain = npu_lane_cycles(config, pixels * n);
+	struct npu_cost cost = { NPU_PIPELINE_CYCLES + npu_larger(array, drain), pixels * n * k,
+				 0, 0 };
+
+	return cost;
+}
+
+static inline struct npu_cost npu_conv_cost(const struct npu_cost_config *config,
+					    const struct npu_cmd_conv *cmd)
+{
+	__u64 k = (__u64)cmd->window.height * cmd->window.width;
+
+	if (cmd->header.opcode == NPU_OP_CONV)
+		k *= cmd->input.channels;
+	return npu_mac_cost(config, &cmd->mac, (__u64)cmd->output.height * cmd->output.width,
+			    cmd->output.channels, k);
+}
+
+static inline struct npu_cost npu_matmul_cost(const struct npu_cost_config *config,
+					      const struct npu_cmd_matmul *cmd)
+{
+	return npu_mac_cost(config, &cmd->mac, (__u64)cmd->batches * cmd->m, cmd->n, cmd->k);
+}
+
+static inline struct npu_cost npu_vector_cost(const struct npu_cost_config *config, __u64 steps)
+{
+	struct npu_cost cost = { NPU_PIPELINE_CYCLES + npu_lane_cycles(config, steps), 0, 0, 0 };
+
+	return cost;
+}
+
+/* Divisions, the square root and the transcendental functions take four steps an element. */
+static inline struct npu_cost npu_elementwise_cost(const struct npu_cost_config *config,
+						   const struct npu_cmd_elementwise *cmd)
+{
+	bool slow = (cmd->function >= NPU_FN_DIV && cmd->function <= NPU_FN_FLOOR_MOD) ||
+		    cmd->function == NPU_FN_SQRT || cmd->function >= NPU_FN_EXP;
+
+	return npu_vector_cost(config, npu_positions(cmd->extent) * (slow ? 4 : 1));
+}
+
+static inline struct npu_cost npu_lookup_cost(const struct npu_cost_config *config,
+					      const struct npu_cmd_lookup *cmd)
+{
+	return npu_vector_cost(config, npu_positions(cmd->extent));
+}
+
+static inline struct npu_cost npu_pool_cost(const struct npu_cost_config *config,
+					    const struct npu_cmd_pool *cmd)
+{
+	return npu_vector_cost(config, npu_map_elements(&cmd->output) * cmd->window.height *
+				       cmd->window.width);
+}
+
+static inline struct npu_cost npu_reduce_cost(const struct npu_cost_config *config,
+					      const struct npu_cmd_reduce *cmd)
+{
+	return npu_vector_cost(config, npu_positions(cmd->extent));
+}
+
+static inline struct npu_cost npu_resize_cost(const struct npu_cost_config *config,
+					      const struct npu_cmd_resize *cmd)
+{
+	return npu_vector_cost(config, npu_map_elements(&cmd->output) *
+				       (cmd->mode == NPU_RESIZE_NEAREST ? 1 : 4));
+}
+
+#endif /* NPU_HW_COMMAND_COST_H */

@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* The module, and a device's life from probe to removal. */
+
+#include <linux/dma-mapping.h>
+#include <linux/module.h>
+#include <linux/pci.h>
+#include <linux/units.h>
+
+#include <drm/drm_accel.h>
+#include <drm/drm_drv.h>
+#include <drm/drm_ioctl.h>
+#include <drm/drm_managed.h>
+
+#include <hw/mmu.h>
+
+#include "npu_coredump.h"
+#include "npu_debugfs.h"
+#include "npu_device.h"
+#include "npu_file.h"
+#include "npu_fw.h"
+#include "npu_gem.h"
+#include "npu_job.h"
+#include "npu_mailbox.h"
+#include "npu_pm.h"
+#include "npu_queue.h"
+#include "npu_recovery.h"
+#include "npu_sysfs.h"
+#include "npu_vm.h"
+
+static const struct drm_ioctl_desc npu_ioctls[] = {
+	DRM_IOCTL_DEF_DRV(NPU_QUERY, npu_query_ioctl, 0),
+	DRM_IOCTL_DEF_DRV(NPU_BO_CREATE, npu_bo_create_ioctl, 0),
+	DRM_IOCTL_DEF_DRV(NPU_BO_MMAP_OFFSET, npu_bo_mmap_offset_ioctl, 0),
+	DRM_IOCTL_DEF_DRV(NPU_VM_BIND, npu_vm_bind_ioctl, 0),
+	DRM_IOCTL_DEF_DRV(NPU_QUEUE_CREATE, npu_queue_create_ioctl, 0),
+	DRM_IOCTL_DEF_DRV(NPU_QUEUE_DESTROY, npu_queue_destroy_ioctl, 0),
+	DRM_IOCTL_DEF_DRV(NPU_QUEUE_GET_STATE, npu_queue_get_state_ioctl, 0),
+	DRM_IOCTL_DEF_DRV(NPU_SUBMIT, npu_submit_ioctl, 0),
+};
+
+static const struct file_operations npu_fops = {
+	.owner = THIS_MODULE,
+	DRM_ACCEL_FOPS,
+#ifdef CONFIG_PROC_FS
+	.show_fdinfo = drm_show_fdinfo,
+#endif
+};
+
+static const struct drm_driver npu_drm_driver = {
+	.driver_features = DRIVER_COMPUTE_ACCEL | DRIVER_GEM | DRIVER_GEM_GPUVA |
+			   DRIVER_SYNCOBJ | DRIVER_SYNCOBJ_TIMELINE,
+	.open = npu_file_open,
+	.postclose = npu_file_close,
+	.show_fdinfo = npu_file_show_fdinfo,
+	.gem_create_object = npu_bo_create_object,
+	.gem_prime_import = drm_gem_shmem_prime_import_no_map,
+	.ioctls = npu_ioctls,
+	.num_ioctls = ARRAY_SIZE(npu_ioctls),
+	.fops = &npu_fops,
+	.name = "npu",
+	.desc = "npu-stack neural processing unit",
+	.major = 1,
+	.minor = 0,
+};
+
+static void npu_destroy_workqueue(struct drm_device *drm, void *wq)
+{
+	destroy_workqueue(wq);
+}
+
+static struct workqueue_struct *npu_create_workqueue(struct npu_device *ndev, const char *name)
+{
+	struct workqueue_struct *wq = alloc_ordered_workqueue("%s", WQ_MEM_RECLAIM, name);
+
+	if (!wq || drmm_add_action_or_reset(&ndev->drm, npu_destroy_workqueue, wq))
+		return NULL;
+	return wq;
+}
+
+static int npu_init_software(struct npu_device *ndev)
+{
+	int err;
+
+	spin_lock_init(&ndev->lock);
+	init_waitqueue_head(&ndev->wait);
+	INIT_LIST_HEAD(&ndev->files);
+	npu_recovery_init(ndev);
+
+	err = drmm_mutex_init(&ndev->drm, &ndev->boot_lock);
+	if (err)
+		return err;
+
+	err = drmm_mutex_init(&ndev->drm, &ndev->files_lock);
+	if (err)
+		return err;
+
+	ndev->submit_wq = npu_create_workqueue(ndev, "npu-submit");
+	ndev->recovery_wq = npu_create_workqueue(ndev, "npu-recovery");
+	if (!ndev->submit_wq || !ndev->recovery_wq)
+		return -ENOMEM;
+
+	return npu_coredump_init(ndev);
+}
+
+static int npu_read_configuration(struct npu_device *ndev)
+{
+	struct drm_npu_device_info *info = &ndev->info;
+
+	if (!npu_is_present(ndev))
+		return npu_probe_error(ndev->drm.dev, -ENODEV, NPU_PROBE_DEVICE,
+				       "the device does not answer: its ID reads %#x",
+				       npu_read(ndev, NPU_REG_ID));
+
+	info->sram_size = npu_read(ndev, NPU_REG_SRAM_SIZE);
+	info->macs = npu_read(ndev, NPU_REG_MACS);
+	info->clock_hz = (u64)npu_read(ndev, NPU_REG_CLOCK_MHZ) * MEGA;
+	info->bandwidth = (u64)npu_read(ndev, NPU_REG_BANDWIDTH_MBPS) * MEGA;
+	info->threads = npu_read(ndev, NPU_REG_THREADS);
+	info->command_set = npu_read(ndev, NPU_REG_COMMAND_SET);
+	info->features = npu_read(ndev, NPU_REG_FEATURES);
+
+	if (info->sram_size < NPU_SRAM_SIZE_MIN || info->sram_size > NPU_SRAM_SIZE_MAX ||
+	    !IS_ALIGNED(info->sram_size, NPU_PAGE_SIZE))
+		return npu_probe_error(ndev->drm.dev, -ENODEV, NPU_PROBE_DEVICE,
+				       "the device claims %u bytes of SRAM", info->sram_size);
+	return 0;
+}
+
+static int npu_init_pci(struct npu_device *ndev, struct pci_dev *pdev)
+{
+	int err;
+
+	err = pcim_enable_device(pdev);
+	if (err)
+		return err;
+
+	if (pci_resource_len(pdev, 0) < NPU_BAR_SIZE)
+		return -ENODEV;
+
+	ndev->registers = pcim_iomap_region(pdev, 0, KBUILD_MODNAME);
+	if (IS_ERR(ndev->registers))
+		return PTR_ERR(ndev->registers);
+
+	err = dma_set_mask_and_coherent(&pdev->dev, DMA_BIT_MASK(NPU_DMA_BITS));
+	if (err)
+		return err;
+
+	dma_set_max_seg_size(&pdev->dev, UINT_MAX);
+	pci_set_master(pdev);
+	return npu_read_configuration(ndev);
+}
+
+/* Leaves the device silent for good, with every fence signalled. */
+static void npu_stop(struct npu_device *ndev)
+{
+	npu_fw_shut_down(ndev);
+	npu_recovery_fini(ndev);
+	npu_coredump_fini(ndev);
+}
+
+static int npu_bring_up(struct pci_dev *pdev)
+{
+	struct npu_device *ndev;
+	int err;
+
+	ndev = devm_drm_dev_alloc(&pdev->dev, &npu_drm_driver, struct npu_device, drm);
+	if (IS_ERR(ndev))
+		return PTR_ERR(ndev);
+
+	pci_set_drvdata(pdev, ndev);
+
+	err = npu_init_software(ndev);
+	if (err)
+		return err;
+
+	err = npu_init_pci(ndev, pdev);
+	if (err)
+		return err;
+
+	err = npu_mailbox_init(ndev);
+	if (err)
+		return err;
+
+	err = npu_fw_init(ndev);
+	if (err)
+		goto err_stop;
+
+	err = drm_dev_register(&ndev->drm, 0);
+	if (err)
+		goto err_stop;
+
+	npu_debugfs_init(ndev);
+	npu_pm_init(ndev);
+	return 0;
+
+err_stop:
+	npu_stop(ndev);
+	return err;
+}
+
+static int npu_probe(struct pci_dev *pdev, const struct pci_device_id *id)
+{
+	int err;
+
+	npu_probe_error_forget(&pdev->dev);
+	err = npu_bring_up(pdev);
+	if (err)
+		npu_probe_error(&pdev->dev, err, NPU_PROBE_DEVICE, "cannot set up the device: %pe",
+				ERR_PTR(err));
+	return err;
+}
+
+static void npu_remove(struct pci_dev *pdev)
+{
+	struct npu_device *ndev = pci_get_drvdata(pdev);
+
+	/* This waits for ioctls, and they may wait for the firmware, so it goes first. */
+	drm_dev_unplug(&ndev->drm);
+	npu_stop(ndev);
+	npu_file_detach_all(ndev);
+	npu_pm_fini(ndev);
+}
+
+static void npu_shutdown(struct pci_dev *pdev)
+{
+	npu_stop(pci_get_drvdata(pdev));
+}
+
+static const struct pci_device_id npu_pci_ids[] = {
+	{ PCI_DEVICE(NPU_PCI_VENDOR_ID, NPU_PCI_DEVICE_ID) },
+	{ }
+};
+MODULE_DEVICE_TABLE(pci, npu_pci_ids);
+
+static struct pci_driver npu_pci_driver = {
+	.name = KBUILD_MODNAME,
+	.id_table = npu_pci_ids,
+	.probe = npu_probe,
+	.remove = npu_remove,
+	.shutdown = npu_shutdown,
+	.err_handler = &npu_pci_error_handlers,
+	.groups = npu_driver_groups,
+	.dev_groups = npu_device_groups,
+	.driver.pm = pm_ptr(&npu_pm_ops),
+};
+
+static int __init npu_init(void)
+{
+	return pci_register_driver(&npu_pci_driver);
+}
+module_init(npu_init);
+
+static void __exit npu_exit(void)
+{
+	pci_unregister_driver(&npu_pci_driver);
+	npu_probe_error_forget(NULL);
+}
+module_exit(npu_exit);
+
+MODULE_DESCRIPTION("Driver for the npu-stack neural processing unit");
+MODULE_FIRMWARE(NPU_FIRMWARE_NAME);
+MODULE_IMPORT_NS(NPU_DMA_BUF_NAMESPACE);
+MODULE_LICENSE("Dual MIT/GPL");

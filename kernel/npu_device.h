@@ -44,7 +44,7 @@ struct npu_queue;
  * @NPU_STATE_BOOTING: the firmware has not yet answered the hello
  * @NPU_STATE_RUNNING: it takes jobs
  * @NPU_STATE_STOPPING: no longer listened to, but not yet reset
- * @NPU_STATE_GONE: removed, unbound or beyond repair; this is final
+ * @NPU_STATE_GONE: removed, unbound, or beyond repair short of a PCI reset
  */
 enum npu_state {
 	NPU_STATE_OFF,

@@ -81,7 +81,7 @@ static bool npu_fw_stop(struct npu_device *ndev)
 
 	err = npu_fw_reset_device(ndev);
 	if (err) {
-		drm_err(&ndev->drm, "cannot reset the device (%pe); it is lost until it is bound again\n",
+		drm_err(&ndev->drm, "cannot reset the device (%pe); it is lost until a PCI reset\n",
 			ERR_PTR(err));
 		npu_fw_give_up(ndev);
 	}
@@ -106,6 +106,19 @@ void npu_fw_shut_down(struct npu_device *ndev)
 	guard(mutex)(&ndev->boot_lock);
 	if (npu_fw_stop(ndev))
 		npu_fw_give_up(ndev);
+}
+
+/* Takes back a device that was given up, now that the bus has reset it. */
+void npu_fw_revive(struct npu_device *ndev)
+{
+	guard(mutex)(&ndev->boot_lock);
+
+	if (ndev->state != NPU_STATE_GONE)
+		return;
+
+	pci_set_master(to_pci_dev(ndev->drm.dev));
+	scoped_guard(spinlock_irq, &ndev->lock)
+		npu_fw_set_state(ndev, NPU_STATE_OFF);
 }
 
 static void npu_fw_release_core(struct npu_device *ndev, struct npu_request *hello)
@@ -182,7 +195,7 @@ void npu_fw_start(struct npu_device *ndev)
 
 	while (ndev->state == NPU_STATE_OFF) {
 		if (attempts++ == NPU_BOOT_ATTEMPTS) {
-			drm_err(&ndev->drm, "the firmware no longer boots; the device is lost until it is bound again\n");
+			drm_err(&ndev->drm, "the firmware no longer boots; the device is lost until a PCI reset\n");
 			npu_fw_give_up(ndev);
 		} else if (!npu_fw_boot(ndev)) {
 			return;

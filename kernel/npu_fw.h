@@ -8,6 +8,7 @@ int npu_fw_init(struct npu_device *ndev);
 void npu_fw_start(struct npu_device *ndev);
 void npu_fw_halt(struct npu_device *ndev);
 void npu_fw_shut_down(struct npu_device *ndev);
+void npu_fw_revive(struct npu_device *ndev);
 void npu_fw_set_state(struct npu_device *ndev, enum npu_state state);
 
 #endif /* NPU_FW_H */

@@ -58,8 +58,10 @@ static void npu_pm_reset_prepare(struct pci_dev *pdev)
 	npu_pm_suspend(&pdev->dev);
 }
 
+/* A function-level reset also gives a device that was lost another chance. */
 static void npu_pm_reset_done(struct pci_dev *pdev)
 {
+	npu_fw_revive(pci_get_drvdata(pdev));
 	npu_pm_resume(&pdev->dev);
 }
 

@@ -250,8 +250,9 @@ int npu_queue_get_state_ioctl(struct drm_device *drm, void *data, struct drm_fil
 	down_read(&nfile->queues_lock);
 	queue = xa_load(&nfile->queues, handle);
 	if (queue) {
-		scoped_guard(spinlock_irq, &queue->ndev->lock)
-			*args = queue->state;
+		spin_lock_irq(&queue->ndev->lock);
+		*args = queue->state;
+		spin_unlock_irq(&queue->ndev->lock);
 		args->queue = handle;
 		err = 0;
 	}

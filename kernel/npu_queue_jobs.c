@@ -25,9 +25,11 @@
  * The scheduler later finds them finished, and merely frees them.
  */
 
-static_assert((int)DRM_NPU_PRIORITY_LOW == NPU_JOB_PRIORITY_LOW &&
-	      (int)DRM_NPU_PRIORITY_NORMAL == NPU_JOB_PRIORITY_NORMAL &&
-	      (int)DRM_NPU_PRIORITY_HIGH == NPU_JOB_PRIORITY_HIGH);
+static const u32 npu_job_priorities[] = {
+	[DRM_NPU_PRIORITY_LOW] = NPU_JOB_PRIORITY_LOW,
+	[DRM_NPU_PRIORITY_NORMAL] = NPU_JOB_PRIORITY_NORMAL,
+	[DRM_NPU_PRIORITY_HIGH] = NPU_JOB_PRIORITY_HIGH,
+};
 
 static const int npu_cause_errors[] = {
 	[DRM_NPU_CAUSE_FAULT] = -EFAULT,
@@ -71,7 +73,7 @@ static void npu_queue_send_job(struct npu_queue *queue, struct npu_job *job)
 		.type = NPU_MSG_SUBMIT,
 		.queue = queue->slot,
 		.submit.space = vm->space,
-		.submit.priority = queue->priority,
+		.submit.priority = npu_job_priorities[queue->priority],
 		.submit.flags = job->seqno == 1 ? NPU_SUBMIT_RESTART_QUEUE : 0,
 		.submit.job = job->descriptor,
 	};

@@ -14,19 +14,41 @@ static struct npu_stats npu_sysfs_stats(struct device *dev)
 	return ndev->stats;
 }
 
-#define NPU_STAT_ATTR(name)								\
-static ssize_t name##_show(struct device *dev, struct device_attribute *attr, char *buf)\
-{											\
-	return sysfs_emit(buf, "%llu\n", npu_sysfs_stats(dev).name);			\
-}											\
-static DEVICE_ATTR_RO(name)
+static ssize_t jobs_completed_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%llu\n", npu_sysfs_stats(dev).jobs_completed);
+}
+static DEVICE_ATTR_RO(jobs_completed);
 
-NPU_STAT_ATTR(jobs_completed);
-NPU_STAT_ATTR(jobs_failed);
-NPU_STAT_ATTR(queues);
-NPU_STAT_ATTR(queue_aborts);
-NPU_STAT_ATTR(engine_resets);
-NPU_STAT_ATTR(firmware_reloads);
+static ssize_t jobs_failed_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%llu\n", npu_sysfs_stats(dev).jobs_failed);
+}
+static DEVICE_ATTR_RO(jobs_failed);
+
+static ssize_t queues_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%llu\n", npu_sysfs_stats(dev).queues);
+}
+static DEVICE_ATTR_RO(queues);
+
+static ssize_t queue_aborts_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%llu\n", npu_sysfs_stats(dev).queue_aborts);
+}
+static DEVICE_ATTR_RO(queue_aborts);
+
+static ssize_t engine_resets_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%llu\n", npu_sysfs_stats(dev).engine_resets);
+}
+static DEVICE_ATTR_RO(engine_resets);
+
+static ssize_t firmware_reloads_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%llu\n", npu_sysfs_stats(dev).firmware_reloads);
+}
+static DEVICE_ATTR_RO(firmware_reloads);
 
 static ssize_t busy_time_us_show(struct device *dev, struct device_attribute *attr, char *buf)
 {

@@ -8,5 +8,5 @@ set(NPU_SETUP_CACHE "${cache_home}/npu-stack" CACHE PATH "Where ./dev keeps what
 
 # The guest runs the host's own programs, and QEMU cannot load a sanitized library.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT NPU_SANITIZE)
-    # add_subdirectory(vm)
+    add_subdirectory(vm)
 endif()

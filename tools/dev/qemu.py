@@ -80,9 +80,8 @@ def _build(tree: Path, simulator: Path, program: Path) -> None:
         old.unlink()
 
 
-def install(cache: Cache, build: Path) -> None:
+def install(cache: Cache, tree: Path, build: Path) -> None:
     """Put npu-qemu and its ROMs into a build folder in which libnpu-sim has been built."""
-    tree = cache.get(parts.QEMU)
     program = tree / "programs" / f"{_RECIPE}-{files.hash_files(_shim_files())}"
     if not program.exists():
         with cache.lock(parts.QEMU.name):

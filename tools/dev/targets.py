@@ -12,7 +12,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="dev.targets")
     parser.add_argument("cache", type=Path)
     steps = parser.add_subparsers(dest="step", required=True)
-    steps.add_parser("qemu").add_argument("build", type=Path)
+    emulator = steps.add_parser("qemu")
+    emulator.add_argument("build", type=Path)
+    emulator.add_argument("tree", type=Path)
+    steps.add_parser("debug-kernel")
     steps.add_parser("debug-module").add_argument("module", type=Path)
     module = steps.add_parser("module")
     module.add_argument("module", type=Path)
@@ -22,7 +25,9 @@ def main() -> int:
 
     cache = Cache(arguments.cache)
     if arguments.step == "qemu":
-        qemu.install(cache, arguments.build)
+        qemu.install(cache, arguments.tree, arguments.build)
+    elif arguments.step == "debug-kernel":
+        debug_kernel.build(cache)
     elif arguments.step == "debug-module":
         debug_kernel.build_module(cache, arguments.module)
     else:

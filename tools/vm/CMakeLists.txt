@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: MIT
+
+add_executable(npu-vm-init
+    guest/channel.cpp
+    guest/command.cpp
+    guest/control.cpp
+    guest/devices.cpp
+    guest/filesystems.cpp
+    guest/main.cpp
+    guest/plan.cpp
+    guest/relay.cpp
+    guest/system.cpp)
+target_link_options(npu-vm-init PRIVATE -static -s)
+set_target_properties(npu-vm-init PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec")
+
+# The system's Python comes first, since a version manager's shim is slow and may change.
+find_program(NPU_PYTHON python3 HINTS /usr/bin REQUIRED)
+configure_file(npu-vm.in "${PROJECT_BINARY_DIR}/bin/npu-vm" @ONLY FILE_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+add_custom_target(npu-vm ALL)
+add_dependencies(npu-vm npu-vm-init npu-firmware)
+
+# The module and QEMU are built from what ./dev has fetched, and are left out without it.
+set(step "${CMAKE_COMMAND}" -E env "PYTHONPATH=${PROJECT_SOURCE_DIR}/tools"
+    "${NPU_PYTHON}" -m dev.targets "${NPU_SETUP_CACHE}")
+file(GLOB fetched CONFIGURE_DEPENDS
+    "${NPU_SETUP_CACHE}/store/stock-kernel-*/vmlinuz" "${NPU_SETUP_CACHE}/store/qemu-*/roms")
+
+if(EXISTS "${NPU_SETUP_CACHE}/stock-kernel")
+    file(REAL_PATH "${NPU_SETUP_CACHE}/stock-kernel/headers" headers)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/Kbuild"
+        "${PROJECT_SOURCE_DIR}/kernel/*" "${PROJECT_SOURCE_DIR}/include/hw/*"
+        "${PROJECT_SOURCE_DIR}/include/uapi/*")
+    set(module "${PROJECT_BINARY_DIR}/kernel/npu.ko")
+    add_custom_command(OUTPUT "${module}"
+        COMMAND ${step} module "${module}" "${headers}" $<$<BOOL:${NPU_WERROR}>:KCFLAGS=-Werror>
+        COMMAND "${CMAKE_COMMAND}" -E touch "${module}"
+        DEPENDS ${sources} VERBATIM COMMAND_EXPAND_LISTS)
+    add_custom_target(npu-module DEPENDS "${module}")
+    add_dependencies(npu-vm npu-module)
+else()
+    message(STATUS "Not building npu.ko: ./dev build has not fetched the stock kernel")
+endif()
+
+if(EXISTS "${NPU_SETUP_CACHE}/qemu")
+    file(REAL_PATH "${NPU_SETUP_CACHE}/qemu" tree)
+    file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/device/qemu/*"
+        "${PROJECT_SOURCE_DIR}/device/sim/include/*" "${PROJECT_SOURCE_DIR}/include/hw/*")
+    set(qemu "${PROJECT_BINARY_DIR}/bin/npu-qemu")
+    add_custom_command(OUTPUT "${qemu}"
+        COMMAND ${step} qemu "${PROJECT_BINARY_DIR}" "${tree}"
+        COMMAND "${CMAKE_COMMAND}" -E touch "${qemu}"
+        DEPENDS ${sources} "${PROJECT_SOURCE_DIR}/tools/dev/qemu.py" USES_TERMINAL VERBATIM)
+    add_custom_target(npu-qemu DEPENDS "${qemu}")
+    add_dependencies(npu-qemu npu-sim)
+    add_dependencies(npu-vm npu-qemu)
+else()
+    message(STATUS "Not building QEMU: ./dev build has not fetched its source")
+endif()

@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: MIT
+"""The host's end of the virtio-serial port to the guest's init."""
+
+import contextlib
+import enum
+import socket
+import struct
+import threading
+
+_HEADER = struct.Struct("<cI")
+
+
+class Kind(enum.Enum):
+    """Kept equal to guest/channel.hpp. Numbers travel in decimal."""
+
+    # From the guest
+    HELLO = b"H"  # init runs
+    READY = b"R"  # the driver is loaded; has a line "NAME ADDRESS" for each of its sections
+    STDOUT = b"1"
+    STDERR = b"2"
+    WANT_INPUT = b"A"  # there is room for one INPUT
+    REQUEST = b"Q"  # a ticket and npu-vm-ctl's argv, each word null-terminated
+    EXIT = b"X"  # the command's status
+    FAILURE = b"F"  # why init cannot go on
+    # From the host
+    START = b"s"  # answers READY, with the number of this boot
+    INPUT = b"0"  # empty at the end of the input
+    CLOSE_OUTPUT = b"c"  # nobody reads this descriptor any more
+    SIGNAL = b"k"
+    WINDOW_SIZE = b"w"
+    REPLY = b"q"  # the ticket, a null, a status digit and a text
+    REBOOT = b"b"
+    POWER_OFF = b"p"  # answers EXIT and FAILURE
+
+
+class Channel:
+    def __init__(self, connection: socket.socket) -> None:
+        self._connection = connection
+        self._reader = connection.makefile("rb")
+        self._sending = threading.RLock()
+
+    def send(self, kind: Kind, data: bytes = b"") -> None:
+        """For any thread. That QEMU has gone is left for receive() to report."""
+        with self._sending, contextlib.suppress(ConnectionError):
+            self._connection.sendall(_HEADER.pack(kind.value, len(data)) + data)
+
+    def receive(self) -> tuple[Kind, bytes] | None:
+        """The next message, or None once QEMU has gone."""
+        try:
+            kind, size = _HEADER.unpack(self._reader.read(_HEADER.size))
+            return Kind(kind), self._reader.read(size)
+        except (struct.error, ConnectionError):
+            return None

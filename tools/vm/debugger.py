@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: MIT
+"""What gdb needs to know about a guest."""
+
+from .kernel import Kernel
+
+
+def script(kernel: Kernel, port: int, sections: str) -> str:
+    """gdb commands that load the symbols and attach. `sections` is the data of Kind.READY."""
+    lines = ["set confirm off", "set architecture i386:x86-64"]
+    if kernel.symbols:
+        lines.append(f'file "{kernel.symbols}"')
+    if sections:
+        places = " ".join(f"-s {line}" for line in sections.splitlines() if ".init" not in line)
+        lines.append(f'add-symbol-file "{kernel.driver}" {places}')
+    lines.append(f"target remote 127.0.0.1:{port}")
+    return "".join(f"{line}\n" for line in lines)

@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "tools/vm/guest/plan.hpp"
+
+namespace npu::vm {
+
+// /dev, /proc and /sys under `root`.
+void mount_kernel_filesystems(const Path& root);
+
+// Leaves the initramfs for the host's files, and takes kOwnFolder along.
+void enter_host_root(const Plan& plan);
+
+}  // namespace npu::vm

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: MIT
+// The guest's init, and, as any other process, npu-vm-ctl.
+#include <sys/reboot.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "tools/vm/guest/control.hpp"
+#include "tools/vm/guest/devices.hpp"
+#include "tools/vm/guest/filesystems.hpp"
+#include "tools/vm/guest/relay.hpp"
+
+namespace npu::vm {
+namespace {
+
+int run(Plan& plan, Channel& channel) {
+    enter_host_root(plan);
+    // The boot was quiet for speed, but the driver's every word belongs in the log.
+    if (std::stoi(read_file("/proc/sys/kernel/printk")) < 7) {
+        write_file("/proc/sys/kernel/printk", "7");
+    }
+    if (plan.load_driver) {
+        load_driver();
+    }
+
+    channel.send(Kind::Ready, driver_sections());
+    Message start = channel.receive();
+    while (start.kind != Kind::Start) {
+        start = channel.receive();
+    }
+    plan.environment.push_back("NPU_VM_BOOT=" + start.data);
+
+    const int status = relay_command(plan, channel);
+    sync();
+    scan_for_leaks();
+    return status;
+}
+
+void init() {
+    mount_kernel_filesystems("/");
+    // The host's modprobe knows nothing of this kernel.
+    write_file("/proc/sys/kernel/modprobe", "\n");
+    Plan plan = Plan::read();
+    for (const std::string& module : plan.modules) {
+        load_module(module);
+    }
+
+    Channel channel;
+    try {
+        channel.send(Kind::Exit, std::to_string(run(plan, channel)));
+    } catch (const std::exception& error) {
+        channel.send(Kind::Failure, error.what());
+    }
+    // Closing the port would drop what the host has yet to take.
+    while (channel.receive().kind != Kind::PowerOff) {
+    }
+}
+
+}  // namespace
+}  // namespace npu::vm
+
+int main(int argc, char** argv) {
+    const bool is_init = getpid() == 1 && std::string_view(argv[0]) == "/init";
+    try {
+        if (!is_init) {
+            return npu::vm::control({argv, static_cast<size_t>(argc)});
+        }
+        npu::vm::init();
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "%s: %s\n", argv[0], error.what());
+    }
+    if (is_init) {
+        reboot(RB_POWER_OFF);
+    }
+    return 1;
+}

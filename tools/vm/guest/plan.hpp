@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: MIT
+// What npu-vm asks of this boot. It leaves each field in /plan, as a file of null-terminated words.
+#pragma once
+
+#include <sys/types.h>
+
+#include "tools/vm/guest/system.hpp"
+
+namespace npu::vm {
+
+// The files that npu-vm brings into the guest, and the socket that npu-vm-ctl talks to.
+inline const Path kOwnFolder = "/run/npu-vm";
+inline const Path kControlSocket = kOwnFolder / "control";
+
+struct Plan {
+    static Plan read();
+
+    std::vector<std::string> modules;   // in the order of loading, the driver apart
+    std::vector<std::string> writable;  // folder N has the 9p tag "rwN"; parents come first
+    bool load_driver;
+
+    std::vector<std::string> command;
+    std::vector<std::string> environment;
+    Path folder;
+    uid_t user;
+    std::vector<gid_t> groups;  // the primary one first
+    mode_t mask;
+    bool terminal;         // stdin and stdout are one
+    bool terminal_stderr;  // and so is stderr
+};
+
+}  // namespace npu::vm

@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: MIT
+"""The guest's kernel, the driver for it, and the other modules that a boot needs."""
+
+import gzip
+import lzma
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from .errors import VmError
+from .layout import Layout
+from .options import Options
+
+# Each is loaded if the kernel has it as a module.
+_BASICS = ("virtio_pci", "virtio_console", "9pnet_virtio", "9p", "overlay", "udmabuf", "vgem")
+_TREE_NEEDS = (
+    "BLK_DEV_INITRD DEVTMPFS TMPFS UNIX MODULES SERIAL_8250_CONSOLE VIRTIO_PCI VIRTIO_CONSOLE "
+    "NET_9P_VIRTIO 9P_FS OVERLAY_FS DRM_ACCEL"
+)
+_IMAGE_IN_TREE = "arch/x86/boot/bzImage"
+
+
+@dataclass(frozen=True)
+class Kernel:
+    kind: str  # stock, debug or tree
+    image: Path
+    symbols: Path | None
+    folder: Path  # has modules.order, and the modules that it lists
+    driver: Path
+
+    def modules(self) -> dict[str, bytes]:
+        """What to load before the driver, in order."""
+        order = self.folder / "modules.order"
+        listed = order.read_text().split() if order.exists() else []
+        places = {_name(line): line.rpartition(".")[0] for line in listed}
+        found: dict[str, bytes] = {}
+
+        def add(name: str) -> None:
+            if name in places and name not in found:
+                module = _read_module(self.folder / places[name])
+                for dependency in _dependencies(module):
+                    add(dependency)
+                found[name] = module
+
+        for name in (*_BASICS, *_dependencies(self.driver.read_bytes())):
+            add(name)
+        return found
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2].partition(".")[0].replace("-", "_")
+
+
+def _read_module(stem: Path) -> bytes:
+    for suffix, decode in ((".ko", bytes), (".ko.xz", lzma.decompress), (".ko.gz", gzip.decompress)):
+        path = stem.with_name(stem.name + suffix)
+        if path.exists():
+            return decode(path.read_bytes())
+    raise VmError(f"there is no {stem}.ko; run `make modules` in that tree")
+
+
+def _dependencies(module: bytes) -> list[str]:
+    match = re.search(rb"\0depends=([\w,-]*)\0", module)
+    return [_name(name) for name in match[1].decode().split(",") if name] if match else []
+
+
+def _check_tree(tree: Path) -> None:
+    for name in (".config", _IMAGE_IN_TREE):
+        if not (tree / name).is_file():
+            raise VmError(
+                f"there is no {tree / name}; --kernel takes stock, debug or a built kernel tree"
+            )
+    enabled = re.findall(r"^CONFIG_(\w+)=[ym]$", (tree / ".config").read_text(), re.MULTILINE)
+    if missing := [f"CONFIG_{name}" for name in _TREE_NEEDS.split() if name not in enabled]:
+        raise VmError(f"{tree} was built without {', '.join(missing)}")
+
+
+def choose(layout: Layout, options: Options) -> Kernel:
+    """The kernel that the options ask for, with whatever it needs built."""
+    given = options.module and options.module.resolve()
+    if given and not given.is_file():
+        raise VmError(f"--module: there is no file {options.module}")
+    if options.kernel == "stock":
+        stock = layout.stock_kernel
+        driver = given or layout.stock_module
+        return Kernel("stock", stock / "vmlinuz", None, stock / "modules", driver)
+    if options.kernel == "debug":
+        kind, tree = "debug", layout.debug_kernel()
+        driver = given or layout.debug_module()
+    else:
+        kind, tree = "tree", Path(options.kernel).resolve()
+        _check_tree(tree)
+        driver = given or layout.module_for(tree)
+    return Kernel(kind, tree / _IMAGE_IN_TREE, tree / "vmlinux", tree, driver)

@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: MIT
+"""npu-vm from its arguments to its exit status."""
+
+import contextlib
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import TextIO
+
+from . import accelerator, initramfs, kernel, options
+from .errors import VmError, say
+from .layout import Layout
+from .machine import Machine
+from .session import Session
+
+
+def _writable_folders(extra: list[Path]) -> list[Path]:
+    """In the order of mounting."""
+    for folder in extra:
+        if not folder.is_dir():
+            raise VmError(f"--rw: there is no folder {folder}")
+    folders = {folder.resolve() for folder in (Path.cwd(), *extra)}
+    if Path("/") in folders:
+        raise VmError("/ cannot be writable in the guest; run npu-vm from another folder")
+    return sorted(folders)
+
+
+def _boot(machine: Machine, console: TextIO | None) -> Session:
+    *first, last = accelerator.candidates(machine.options.accel)
+    for name in first:
+        session = Session(machine, name, console)
+        session.run()
+        if not session.unable_to_boot:
+            return session
+        say(f"{session.failure}; trying {last.upper()}")
+    session = Session(machine, last, console)
+    session.run()
+    return session
+
+
+def _run(layout: Layout, chosen: options.Options) -> int:
+    writable = _writable_folders(chosen.rw)
+    guest = kernel.choose(layout, chosen)
+    image = initramfs.build(layout, chosen, guest, writable)
+    machine = Machine(layout, chosen, guest, writable, image)
+    with chosen.console.open("w") if chosen.console else contextlib.nullcontext() as console:
+        session = _boot(machine, console)
+
+    if session.interrupted_by:
+        return 128 + session.interrupted_by
+    trouble = session.log.trouble()
+    if session.status is not None and not trouble and not session.failure:
+        return session.status
+    if report := session.log.report(guest.driver):
+        say("the guest's kernel log:")
+        sys.stderr.write(report)
+    reasons = [session.failure, trouble and f"the kernel reported: {trouble}"]
+    raise VmError("; ".join(filter(None, reasons)))
+
+
+def _open_standard_streams() -> None:
+    """Otherwise a socket could take the place of a closed one."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
+
+
+def main(layout: Layout, arguments: list[str]) -> int:
+    _open_standard_streams()
+    try:
+        return _run(layout, options.parse(arguments))
+    except VmError as error:
+        say(f"error: {error}")
+    except OSError as error:
+        say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return 1

@@ -10,6 +10,7 @@ set(NPU_CORPUS "${PROJECT_SOURCE_DIR}/../shared/corpus" CACHE PATH
     "The test corpus, unless the environment names another")
 set(NPU_FUZZ_SECONDS 600 CACHE STRING "How long each long fuzz test runs")
 set(NPU_SKIP_UNLESS "${CMAKE_CURRENT_LIST_DIR}/skip-unless.sh")
+add_custom_target(npu-host-tests)
 add_custom_target(npu-fuzzers)
 
 # CTest names a skipped test but hides the reason, and hides the skips inside a test that passes.
@@ -49,6 +50,7 @@ endfunction()
 function(npu_host_test name)
     npu_test_program(${name} ${ARGN})
     add_test(NAME ${name} COMMAND ${name})
+    add_dependencies(npu-host-tests ${name})
     npu_finish_test(${name} host 900)
 endfunction()
 

@@ -33,6 +33,7 @@ class Part:
     title: str
     megabytes: int  # of disk, with whatever is later built inside it
     latest: Callable[["Cache"], Release]
+    pinned: str | None = None  # the version, if the checkout decides it and not the archive
 
 
 def default_root() -> Path:
@@ -73,8 +74,9 @@ class Cache:
 
     def find(self, part: Part) -> Path | None:
         """The folder of the version in use, if there is one."""
-        pin = self.root / part.name
-        return pin.resolve() if pin.is_dir() else None
+        folder = (self.root / part.name).resolve()
+        suits = part.pinned is None or folder.name.endswith(part.pinned)
+        return folder if suits and folder.is_dir() else None
 
     def get(self, part: Part) -> Path:
         """The folder of the version in use, which is fetched if there is none."""

@@ -70,7 +70,9 @@ def _add_driver(tree: Path) -> None:
     for name, path in driver.sources().items():
         if name != "Kbuild":
             inside = name.replace("kernel/", "", 1).replace("include/hw/", "hw/", 1)
-            destination = source / name if name.startswith("include/uapi/") else source / _IN_TREE / inside
+            destination = (
+                source / name if name.startswith("include/uapi/") else source / _IN_TREE / inside
+            )
             files.copy_if_changed(path, destination)
             placed.add(destination)
     for path in (source / _IN_TREE).rglob("*"):

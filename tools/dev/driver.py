@@ -13,7 +13,11 @@ def sources() -> dict[str, Path]:
     for folder in ("kernel", "include/hw", "include/uapi"):
         for path in (files.CHECKOUT / folder).rglob("*"):
             generated = path.name.startswith(".") or path.name.endswith(".mod.c")
-            is_source = path.suffix in (".c", ".h", ".sh") or path.name in ("Kconfig", "Makefile", "Kbuild")
+            is_source = path.suffix in (".c", ".h", ".sh") or path.name in (
+                "Kconfig",
+                "Makefile",
+                "Kbuild",
+            )
             if path.is_file() and is_source and not generated:
                 paths.append(path)
     return {str(path.relative_to(files.CHECKOUT)): path for path in paths}

@@ -73,7 +73,9 @@ def _build(tree: Path, simulator: Path, program: Path) -> None:
     env = {"PYTHONPATH": str(tree / "python")}
     _configure(tree, env)
     command = ["ninja", f"-j{shell.JOBS}", _TARGET]
-    shell.step("building QEMU (about 4 minutes the first time)", command, cwd=tree / "build", env=env)
+    shell.step(
+        "building QEMU (about 4 minutes the first time)", command, cwd=tree / "build", env=env
+    )
     files.copy_if_changed(tree / "build" / _TARGET, program)
     newest_first = sorted(program.parent.iterdir(), key=lambda path: -path.stat().st_mtime)
     for old in newest_first[_PROGRAMS_KEPT:]:

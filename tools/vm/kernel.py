@@ -52,7 +52,11 @@ def _name(path: str) -> str:
 
 
 def _read_module(stem: Path) -> bytes:
-    for suffix, decode in ((".ko", bytes), (".ko.xz", lzma.decompress), (".ko.gz", gzip.decompress)):
+    for suffix, decode in (
+        (".ko", bytes),
+        (".ko.xz", lzma.decompress),
+        (".ko.gz", gzip.decompress),
+    ):
         path = stem.with_name(stem.name + suffix)
         if path.exists():
             return decode(path.read_bytes())

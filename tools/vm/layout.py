@@ -57,7 +57,9 @@ class Layout:
         return module
 
     def module_for(self, tree: Path) -> Path:
-        module = self.prefix / "kernel/trees" / "-".join(tree.parts[1:]).replace(" ", "_") / "npu.ko"
+        module = (
+            self.prefix / "kernel/trees" / "-".join(tree.parts[1:]).replace(" ", "_") / "npu.ko"
+        )
         self._build("module", module, tree)
         return module
 

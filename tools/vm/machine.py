@@ -73,7 +73,10 @@ class Machine:
         for index, device in enumerate(devices):
             port, function = divmod(index, _FUNCTIONS)
             if function == 0:
-                words += ["-device", f"pcie-root-port,id=virtio{port},chassis=1,slot={port},hotplug=off"]
+                words += [
+                    "-device",
+                    f"pcie-root-port,id=virtio{port},chassis=1,slot={port},hotplug=off",
+                ]
             # On a root port, and without a soft reset, 9p lives through a suspend.
             place = f"bus=virtio{port},addr=0.{function},multifunction=on"
             words += ["-device", f"{device},{place},x-pcie-pm-no-soft-reset=on"]

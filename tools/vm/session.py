@@ -65,7 +65,9 @@ class Session:
                 self._handle(*message)
             qemu_status = self._qemu.process.wait()
         if self.status is None and self.failure is None:
-            stopped = f"QEMU ended with status {qemu_status}" if qemu_status else "the guest stopped"
+            stopped = (
+                f"QEMU ended with status {qemu_status}" if qemu_status else "the guest stopped"
+            )
             self.failure = f"{stopped} before the command had {'ended' if self._boots else 'begun'}"
             self.unable_to_boot = not self._greeted and not self.interrupted_by
         elif qemu_status and self.failure is None:

@@ -139,18 +139,13 @@ private:
                 kill(command_.pid, number);
             }
             break;
-        case Kind::WindowSize:
-            ioctl(command_.input.get(), TIOCSWINSZ, message.data.data());
-            break;
-        case Kind::Reply:
-            reply(message.data);
-            break;
+        case Kind::WindowSize: ioctl(command_.input.get(), TIOCSWINSZ, message.data.data()); break;
+        case Kind::Reply: reply(message.data); break;
         case Kind::Reboot:
             sync();
             reboot(RB_AUTOBOOT);
             break;
-        default:
-            break;
+        default: break;
         }
     }
 

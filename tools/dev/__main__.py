@@ -1,0 +1,61 @@
+# SPDX-License-Identifier: MIT
+"""./dev's command line."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from . import commands, lint, shell
+from .cache import Cache
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="./dev",
+        description="Set up, build and check npu-stack. Each command fetches and builds what it "
+        "needs, and carries on from where it was interrupted.",
+    )
+    add = parser.add_subparsers(dest="command", required=True, metavar="COMMAND").add_parser
+    add("demo", help="boot a guest and classify a picture on its NPU")
+    build = add("build", help="build everything into build/")
+    build.add_argument("--all", action="store_true", help="the debug kernel too")
+    test = add(
+        "test",
+        help="test the library, the tools and the stock guest",
+        epilog="Options after -- go to CTest, which then runs in build/ only: -- -R NAME",
+    )
+    size = test.add_mutually_exclusive_group().add_argument
+    size("--all", action="store_true", help="also the debug kernel, the IOMMU and short fuzzing")
+    size("--long", action="store_true", help="also repetitions, sanitizers and long fuzzing")
+    check = add("lint", help="check the style and the types of all files, or of some")
+    check.add_argument("files", nargs="*", type=Path, metavar="FILE", help="or a folder")
+    add("bench", add_help=False, help="compare our speed with LiteRT's")
+    add("update", help="move the kernels, QEMU and the test models to Debian's current versions")
+    return parser
+
+
+def main() -> int:
+    words, passed_on = sys.argv[1:], list[str]()
+    if words[:1] == ["bench"]:
+        words, passed_on = words[:1], words[1:]
+    elif words[:1] == ["test"] and "--" in words:
+        words, passed_on = words[: words.index("--")], words[words.index("--") + 1 :]
+    arguments = _parser().parse_args(words)
+
+    cache = Cache()
+    match arguments.command:
+        case "demo":
+            return commands.demo(cache)
+        case "build":
+            return commands.build(cache, arguments.all)
+        case "test":
+            return commands.test(cache, arguments.all, arguments.long, passed_on)
+        case "lint":
+            return lint.run(cache, arguments.files)
+        case "bench":
+            return commands.bench(cache, passed_on)
+        case _:
+            return commands.update(cache)
+
+
+shell.run_main(main)

@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: MIT
+"""What each of ./dev's commands does. Each returns the exit status."""
+
+import os
+from pathlib import Path
+
+from . import debug_kernel, files, host, parts, project, python_env, shell
+from .cache import Cache, Part
+from .shell import say
+
+_BASICS = (parts.STOCK_KERNEL, parts.QEMU, parts.TEFLON, parts.PICTURE)
+
+
+def set_up(cache: Cache, packages: list[str], *wanted: Part) -> None:
+    """Make sure of what every command needs and of these, and configure build/."""
+    compiler = host.kernel_compiler()
+    host.check_resources(cache, (*_BASICS, *wanted))
+    host.install([compiler, *host.BUILD_PACKAGES, *packages])
+    for part in (*_BASICS, *wanted):
+        cache.get(part)
+    project.MAIN.configure(cache)
+
+
+def demo(cache: Cache) -> int:
+    set_up(cache, [])
+    project.MAIN.build("npu", "npu-vm")
+    teflon = cache.get(parts.TEFLON)
+    say("booting a guest, and running MobileNet V1 on its NPU")
+    run: shell.Command = [
+        *(files.BUILD / "bin/npu", "run", teflon / "mobilenet_v1_1.0_224_quant.tflite"),
+        *("-i", cache.get(parts.PICTURE) / "grace_hopper.jpg"),
+        *("-l", teflon / "labels_mobilenet_quant_v1_224.txt"),
+    ]
+    return shell.call([files.BUILD / "bin/npu-vm", "--", *run], cwd=files.BUILD)
+
+
+def build(cache: Cache, everything: bool) -> int:
+    if everything:
+        set_up(cache, host.DEBUG_KERNEL_PACKAGES, parts.DEBUG_KERNEL)
+    else:
+        set_up(cache, [])
+    project.MAIN.build()
+    if everything:
+        debug_kernel.build_module(cache, files.BUILD / "kernel/debug/npu.ko")
+    return 0
+
+
+def test(cache: Cache, everything: bool, long: bool, ctest_options: list[str]) -> int:
+    everything |= long
+    set_up(cache, host.TEST_PACKAGES + (host.FUZZ_PACKAGES if everything else []), python_env.TEST)
+    build(cache, everything)
+    labels = ["host", "guest"] + ["all"] * everything + ["long"] * long
+    passed = {project.MAIN: project.MAIN.test(labels, *ctest_options)}
+    if ctest_options:
+        return 0 if passed[project.MAIN] else 1
+
+    for folder in (project.ASAN, project.TSAN) if long else ():
+        folder.configure(cache)
+        folder.build("npu-host-tests")
+        passed[folder] = folder.test(["host"], "-LE", "python")
+    if everything:
+        project.FUZZ.configure(cache)
+        project.FUZZ.build("npu-fuzzers")
+        passed[project.FUZZ] = project.FUZZ.test(["fuzz"] + ["fuzz-long"] * long)
+    failed = [f"{folder.path.name}/" for folder, good in passed.items() if not good]
+    say(f"tests failed in {', '.join(failed)}" if failed else "the tests passed")
+    return 1 if failed else 0
+
+
+def bench(cache: Cache, arguments: list[str]) -> int:
+    set_up(cache, [], python_env.TEST)
+    project.MAIN.build("npu", "npu-vm")
+    data: dict[str, str | Path] = {
+        "NPU_BUILD": files.BUILD,
+        "NPU_TEFLON": cache.get(parts.TEFLON),
+        "NPU_DEMO_PICTURE": cache.get(parts.PICTURE) / "grace_hopper.jpg",
+        "NPU_CORPUS": os.environ.get("NPU_CORPUS") or files.CHECKOUT.parent / "shared/corpus",
+    }
+    python = python_env.python(cache, python_env.TEST)
+    return shell.call(
+        [python, files.CHECKOUT / "tools/bench/main.py", *arguments],
+        env={name: str(value) for name, value in data.items()},
+    )
+
+
+def update(cache: Cache) -> int:
+    host.kernel_compiler()
+    present = [part for part in parts.ALL if cache.find(part)]
+    for part in present:
+        cache.update(part)
+    say("the next build uses these versions" if present else "nothing has been fetched yet")
+    return 0

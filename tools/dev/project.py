@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: MIT
+"""CMake and CTest, on the checkout's build folders."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import files, shell
+from .cache import Cache
+
+
+@dataclass(frozen=True)
+class BuildFolder:
+    path: Path
+    options: tuple[str, ...] = ()
+
+    def configure(self, cache: Cache) -> None:
+        """Any other setting that the user has made in this folder stays."""
+        options = [f"-DNPU_SETUP_CACHE={cache.root}", *self.options]
+        if not (self.path / "CMakeCache.txt").exists():
+            options.append("-GNinja")
+        shell.output(["cmake", "-S", files.CHECKOUT, "-B", self.path, *options])
+
+    def build(self, *targets: str) -> None:
+        command = ["cmake", "--build", str(self.path), f"-j{shell.JOBS}", "--target"]
+        title = f"building {', '.join(targets) or 'everything'} in {self.path.name}/"
+        shell.step(title, [*command, *(targets or ["all"])])
+
+    def test(self, labels: list[str], *options: str) -> bool:
+        command = ["ctest", "--test-dir", str(self.path), "--output-on-failure", "--no-tests=error"]
+        selection = ["-L", f"^({'|'.join(labels)})$"]
+        return shell.call([*command, f"-j{shell.JOBS}", *selection, *options]) == 0
+
+
+def _sanitized(name: str, sanitizers: str, *options: str) -> BuildFolder:
+    return BuildFolder(files.CHECKOUT / f"build-{name}", (f"-DNPU_SANITIZE={sanitizers}", *options))
+
+
+MAIN = BuildFolder(files.BUILD)
+ASAN = _sanitized("asan", "address,undefined")
+TSAN = _sanitized("tsan", "thread")
+FUZZ = _sanitized(
+    "fuzz",
+    "fuzzer-no-link,address,undefined",
+    "-DCMAKE_C_COMPILER=clang",
+    "-DCMAKE_CXX_COMPILER=clang++",
+    f"-DNPU_FUZZ_SECONDS={os.environ.get('NPU_FUZZ_SECONDS') or 600}",
+)

@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: MIT
+"""Python environments in the cache, one for each set of pinned requirements."""
+
+import platform
+import sys
+from pathlib import Path
+
+from . import files, shell
+from .cache import Cache, Part, Release
+
+
+def _part(name: str, title: str, megabytes: int, *requirements: str) -> Part:
+    version = files.short_hash(" ".join((platform.python_version(), *requirements)).encode())
+
+    # The folder is renamed afterwards, so its programs must be run as `python -m NAME`.
+    def unpack(folder: Path) -> None:
+        shell.output([sys.executable, "-m", "venv", folder])
+        pip = [str(folder / "bin/python"), "-m", "pip", "install", "--only-binary=:all:"]
+        shell.step(f"installing {' '.join(requirements)}", [*pip, *requirements])
+
+    return Part(name, title, megabytes, lambda _: Release(version, unpack), pinned=version)
+
+
+_SHARED = ("numpy==2.4.6", "pillow==13.0.0")
+TEST = _part("python", "the tests' Python", 300, "ai-edge-litert==2.4.1", "pytest==9.2.0", *_SHARED)
+LINT = _part("python-lint", "lint's Python", 250, "mypy==2.5.0", "ruff==0.17.8", *_SHARED)
+
+
+def python(cache: Cache, part: Part) -> Path:
+    return cache.get(part) / "bin/python"

@@ -9,8 +9,8 @@
 #include "types.h"
 
 /* Private RAM, the only memory that can hold code. The image loads at its base. */
-#define NPU_CORE_RAM_BASE		0x00100000u
-#define NPU_CORE_RAM_SIZE		0x00020000u
+#define NPU_CORE_RAM_BASE		0x00100000
+#define NPU_CORE_RAM_SIZE		0x00020000
 /* The registers below. They take aligned 32-bit accesses only. */
 #define NPU_CORE_LOCAL_BASE		0x40000000u
 #define NPU_CORE_LOCAL_SIZE		0x00001000u

@@ -61,9 +61,12 @@ enum npu_reply_status {
 	NPU_REPLY_FAULT = 1,		/* the report has the cause */
 	NPU_REPLY_ABORTED = 2,		/* ended on request after it had begun */
 	NPU_REPLY_CANCELLED = 3,	/* never began */
-	NPU_REPLY_INVALID = 4,		/* the request broke this protocol */
+	NPU_REPLY_INVALID = 4,		/* broke this protocol; had no effect */
 	NPU_REPLY_INCOMPATIBLE = 5,	/* a hello with another major */
 };
+
+/* Not a status: marks a state of the job unit that the firmware does not know. */
+#define NPU_REPLY_HARDWARE_STATE	0x80000000u
 
 enum npu_job_priority {
 	NPU_JOB_PRIORITY_LOW = 0,

@@ -53,9 +53,9 @@
 
 /*
  * Stops the core and the engines, clears SRAM and the TLB, and zeroes every
- * register from here on. It reads NPU_RESET_DEVICE until that is done, and
- * writes to other registers are ignored meanwhile. Afterwards the device makes
- * no access to memory until it is booted.
+ * register from here on but NPU_REG_PROGRESS. It reads NPU_RESET_DEVICE until
+ * that is done, and writes to other registers are ignored meanwhile. Afterwards
+ * the device makes no access to memory until it is booted.
  */
 #define NPU_REG_RESET			0x100
 #define   NPU_RESET_DEVICE		0x1

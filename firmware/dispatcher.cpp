@@ -31,7 +31,8 @@ void Dispatcher::handle_doorbell() {
 
 void Dispatcher::handle_request(const npu_message& request) {
     if (!is_valid(request)) {
-        log("refused request ", request.id, " of type ", request.type, " for queue ", request.queue);
+        log("refused request ", request.id, " of type ", request.type, " for queue ",
+            request.queue);
         mailbox_.send(reply_to(request, NPU_REPLY_INVALID));
         return;
     }

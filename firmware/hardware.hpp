@@ -61,7 +61,10 @@ inline u32 take_events() {
 // off in mstatus: wfi wakes all the same, and the firmware needs no locks.
 inline void sleep_until(Time deadline) {
     write_block(NPU_LOCAL_TIME_COMPARE, deadline);
-    asm volatile("csrw mie, %0; wfi" : : "r"(NPU_CORE_IRQ_TIMER | NPU_CORE_IRQ_EXTERNAL) : "memory");
+    asm volatile("csrw mie, %0; wfi"
+                 :
+                 : "r"(NPU_CORE_IRQ_TIMER | NPU_CORE_IRQ_EXTERNAL)
+                 : "memory");
 }
 
 inline void notify_host() {

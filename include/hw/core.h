@@ -13,7 +13,6 @@
 #define NPU_CORE_RAM_SIZE		0x00020000
 /* The registers below. They take aligned 32-bit accesses only. */
 #define NPU_CORE_LOCAL_BASE		0x40000000u
-#define NPU_CORE_LOCAL_SIZE		0x00001000u
 /* The host's shared buffer. Every load and store is one DMA access. */
 #define NPU_CORE_WINDOW_BASE		0x80000000u
 #define NPU_CORE_WINDOW_SIZE_MAX	0x01000000u

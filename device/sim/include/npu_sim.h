@@ -7,7 +7,7 @@
  * callbacks. A callback must not call into the library, and must not wait for a lock that is held
  * around a call of npu_sim_pause(), npu_sim_reset() or npu_sim_destroy(). Any other thread may call
  * any function at any time before npu_sim_destroy(). The library never prints and never exits, and
- * its threads block all signals.
+ * its threads block all asynchronous signals.
  */
 #ifndef NPU_SIM_H
 #define NPU_SIM_H

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+
+namespace npu::sim {
+
+// The device's real time, which is the host's less the pauses. For the device thread alone.
+class Clock {
+public:
+    using HostClock = std::chrono::steady_clock;
+
+    // Nanoseconds since the last restart.
+    std::uint64_t now() const {
+        return std::chrono::nanoseconds(HostClock::now() - origin_).count();
+    }
+
+    // Makes now() count on from `time`.
+    void restart(std::uint64_t time = 0) {
+        origin_ = HostClock::now() - std::chrono::nanoseconds(time);
+    }
+
+    // When now() reaches `time`. Firmware picks that, so it is capped where nothing overflows.
+    HostClock::time_point host_time(std::uint64_t time) const {
+        return origin_ + std::chrono::nanoseconds(std::min(time, std::uint64_t{1} << 61));
+    }
+
+private:
+    HostClock::time_point origin_ = HostClock::now();
+};
+
+}  // namespace npu::sim

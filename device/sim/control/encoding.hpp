@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: MIT
+// What the 32-bit and the compressed RISC-V instruction formats share.
+#pragma once
+
+#include <cstdint>
+
+namespace npu::sim::riscv {
+
+enum Opcode : std::uint32_t {
+    kLoad = 0x03,
+    kMiscMem = 0x0f,
+    kOpImm = 0x13,
+    kAuipc = 0x17,
+    kStore = 0x23,
+    kOp = 0x33,
+    kLui = 0x37,
+    kBranch = 0x63,
+    kJalr = 0x67,
+    kJal = 0x6f,
+    kSystem = 0x73,
+};
+
+constexpr std::uint32_t kIllegal = 0;
+constexpr std::uint32_t kEcall = 0x00000073;
+constexpr std::uint32_t kEbreak = 0x00100073;
+constexpr std::uint32_t kWfi = 0x10500073;
+constexpr std::uint32_t kMret = 0x30200073;
+
+// Bits `high` down to `low` of a word, moved so that the lowest is bit `to`.
+constexpr std::uint32_t bits(std::uint32_t word, unsigned high, unsigned low, unsigned to = 0) {
+    return ((word >> low) & ((2U << (high - low)) - 1)) << to;
+}
+
+constexpr std::uint32_t sign_extend(std::uint32_t value, unsigned width) {
+    return static_cast<std::int32_t>(value << (32 - width)) >> (32 - width);
+}
+
+// The 32-bit instruction that a compressed one stands for, or kIllegal.
+std::uint32_t expand(std::uint16_t compressed);
+
+}  // namespace npu::sim::riscv

@@ -3,5 +3,6 @@
 
 export CONFIG_DRM_ACCEL_NPU := m
 
-subdir-ccflags-y += -I$(src)/include -I$(src)/include/uapi
+# In the kernel tree, npu_accel.h lies next to the "drm.h" that it includes.
+subdir-ccflags-y += -I$(src)/include -I$(src)/include/uapi -iquote $(srctree)/include/uapi/drm
 obj-m += kernel/

@@ -1,1 +1,35 @@
 # SPDX-License-Identifier: MIT
+# The driver, through raw ioctls. One program holds all the cases, since each boot costs seconds.
+
+pkg_check_modules(KERNEL_TESTS_DRM REQUIRED IMPORTED_TARGET libdrm)
+
+npu_host_test(kernel-abi SOURCES abi_test.cpp LIBRARIES PkgConfig::KERNEL_TESTS_DRM)
+
+npu_test_program(kernel-driver
+    SOURCES
+        support/client.cpp
+        support/guest.cpp
+        support/jobs.cpp
+        support/load.cpp
+        firmware_test.cpp
+        ioctl_test.cpp
+        job_test.cpp
+        life_cycle_test.cpp
+        monitoring_test.cpp
+        recovery_test.cpp
+        sharing_test.cpp
+        stress_test.cpp
+        sync_test.cpp
+    LIBRARIES PkgConfig::KERNEL_TESTS_DRM Threads::Threads)
+
+set(machine --root --npu threads=1 --npu threads=1,sram=1M)
+
+# Only the debug kernel can fail allocations on demand.
+npu_guest_test(kernel-driver COMMAND kernel-driver --gtest_filter=-Reboot.*:FailedAllocation.*
+    VM_ARGS ${machine} VARIANTS stock iommu)
+npu_guest_test(kernel-driver COMMAND kernel-driver --gtest_filter=-Reboot.*
+    VM_ARGS ${machine} VARIANTS debug-iommu)
+npu_guest_test(kernel-faults COMMAND kernel-driver --gtest_filter=*UnderLoad*
+    VM_ARGS ${machine} LONG_VARIANTS stock debug)
+npu_guest_test(kernel-reboot COMMAND kernel-driver --gtest_filter=Reboot.*
+    VM_ARGS ${machine} VARIANTS iommu LONG_VARIANTS debug)

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: MIT
+// Dependencies between jobs, and how long fences live.
+
+#include "tests/kernel/support/guest.hpp"
+#include "tests/kernel/support/jobs.hpp"
+
+#include <linux/sync_file.h>
+#include <xf86drm.h>
+
+#include <optional>
+
+namespace npu::test {
+namespace {
+
+using Sync = DriverTest;
+
+// Gives a job that is wrongly free to run the chance to do so.
+void let_others_run(Client& client) {
+    ASSERT_TRUE(CopyJob(client).works());
+}
+
+TEST_F(Sync, AJobWaitsForAllItsSyncobjs) {
+    Client client;
+    const EndlessJob first(client);
+    const EndlessJob second(client);
+    const Ticket ticket =
+        client.submit(client.create_queue(), {},
+                      {{.handle = first.ticket().syncobj}, {.handle = second.ticket().syncobj}});
+
+    second.cancel();
+    let_others_run(client);
+    EXPECT_FALSE(client.is_signalled(ticket.syncobj));
+    first.cancel();
+    EXPECT_TRUE(client.finish(ticket));
+}
+
+TEST_F(Sync, ATimelineOrdersJobsAcrossQueues) {
+    constexpr uint64_t kJobs = 12;
+    // Points need all of their 64 bits.
+    constexpr uint64_t kStep = 1ULL << 33;
+    Client client;
+    const Buffer chain = client.allocate(kPage);
+    chain.bytes[0] = 42;
+    const std::vector<uint32_t> queues{client.create_queue(DRM_NPU_PRIORITY_LOW),
+                                       client.create_queue(DRM_NPU_PRIORITY_HIGH)};
+    const uint32_t timeline = client.create_syncobj();
+    const EndlessJob blocker(client);
+
+    drm_npu_sync previous{.handle = blocker.ticket().syncobj};
+    for (uint64_t i = 0; i < kJobs; ++i) {
+        drm_npu_submit job =
+            Stream().move(chain.address + i + 1, chain.address + i, 1).upload(client);
+        const drm_npu_sync done{.handle = timeline, .point = (i + 1) * kStep};
+        ASSERT_EQ(client.try_submit(queues[i % 2], job, {previous}, {done}), 0);
+        previous = done;
+    }
+    EXPECT_EQ(chain.bytes[1], 0);
+    blocker.cancel();
+    client.wait(timeline, kJobs * kStep);
+    EXPECT_TRUE(is_filled(chain.bytes.first(kJobs + 1), 42));
+
+    uint32_t handle = timeline;
+    uint64_t reached = 0;
+    ASSERT_EQ(drmSyncobjQuery(client.fd(), &handle, &reached, 1), 0);
+    EXPECT_EQ(reached, kJobs * kStep);
+}
+
+TEST_F(Sync, AJobCanWaitForAndSignalTheSameSyncobj) {
+    const Client client;
+    const uint32_t queue = client.create_queue();
+    const drm_npu_sync sync{.handle = client.submit(queue, {}).syncobj};
+    drm_npu_submit job{};
+    for (int i = 0; i < 20; ++i) {
+        ASSERT_EQ(client.try_submit(queue, job, {sync}, {sync}), 0);
+    }
+    EXPECT_TRUE(client.finish({queue, sync.handle, job.seqno}));
+}
+
+TEST_F(Sync, ASyncFileCarriesADependencyFromAnotherDevice) {
+    Client producer(npu(1).node());
+    Client consumer;
+    const EndlessJob blocker(producer);
+    const Ticket ticket = consumer.submit(consumer.create_queue(), {},
+                                          {{.handle = consumer.import_fence(blocker.fence())}});
+    const Fd fence = consumer.export_fence(ticket.syncobj);
+
+    let_others_run(consumer);
+    EXPECT_EQ(fence_status(fence), 0);
+    blocker.cancel();
+    EXPECT_EQ(await_fence(fence), 1);
+}
+
+TEST_F(Sync, APendingFenceNamesTheDriver) {
+    Client client;
+    const EndlessJob job(client);
+    sync_fence_info fence{};
+    sync_file_info info{.num_fences = 1, .sync_fence_info = reinterpret_cast<uint64_t>(&fence)};
+    ASSERT_EQ(try_ioctl(job.fence().get(), SYNC_IOC_FILE_INFO, &info), 0);
+    EXPECT_STREQ(fence.driver_name, "npu");
+}
+
+TEST_F(Sync, DestroyingAQueueCancelsItsJobsBeforeItReturns) {
+    Client client;
+    const EndlessJob running(client);
+    std::vector<Fd> behind;
+    behind.reserve(10);
+    while (behind.size() < behind.capacity()) {
+        behind.push_back(client.export_fence(client.submit(running.ticket().queue, {}).syncobj));
+    }
+
+    running.cancel();
+    EXPECT_EQ(fence_status(running.fence()), -ECANCELED);
+    for (const Fd& fence : behind) {
+        EXPECT_EQ(fence_status(fence), -ECANCELED);
+    }
+}
+
+TEST_F(Sync, AForeignFenceDoesNotHoldUpClosing) {
+    Client producer(npu(1).node());
+    const EndlessJob blocker(producer);
+    std::optional<Client> client(std::in_place);
+    const Ticket ticket = client->submit(client->create_queue(), {},
+                                         {{.handle = client->import_fence(blocker.fence())}});
+    const Fd fence = client->export_fence(ticket.syncobj);
+
+    client.reset();
+    EXPECT_EQ(fence_status(fence), -ECANCELED);
+    EXPECT_EQ(fence_status(blocker.fence()), 0);
+}
+
+TEST_F(Sync, ASyncFileOutlivesItsQueueItsDeviceAndTheModule) {
+    Fd succeeded;
+    Fd failed;
+    {
+        const Client client;
+        const uint32_t queue = client.create_queue();
+        succeeded = client.export_fence(client.submit(queue, {}).syncobj);
+        failed = client.export_fence(
+            client.submit(queue, {.stream_address = kPage, .stream_size = 8}).syncobj);
+        await_fence(failed);
+    }
+    const auto expect_outcomes = [&] {
+        EXPECT_EQ(await_fence(succeeded), 1);
+        EXPECT_EQ(await_fence(failed), -EFAULT);
+    };
+    expect_outcomes();
+    npu(0).unbind();
+    expect_outcomes();
+    shell("/usr/sbin/rmmod npu");
+    expect_outcomes();
+    failed = Fd();
+
+    shell("/usr/sbin/insmod \"$NPU_VM_MODULE\"");
+    const Client client;
+    EXPECT_TRUE(client.finish(
+        client.submit(client.create_queue(), {}, {{.handle = client.import_fence(succeeded)}})));
+}
+
+}  // namespace
+}  // namespace npu::test

@@ -103,7 +103,7 @@ bool Device::poll() {
     if (faults_.removed()) {
         return false;
     }
-    if (faults_.take(InjectedFault::SpuriousInterrupt)) {
+    while (faults_.take(InjectedFault::SpuriousInterrupt)) {
         bus_.interrupt();
     }
     run_core();

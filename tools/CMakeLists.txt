@@ -7,6 +7,6 @@ endif()
 set(NPU_SETUP_CACHE "${cache_home}/npu-stack" CACHE PATH "Where ./dev keeps what it fetches")
 
 # The guest runs the host's own programs, and QEMU cannot load a sanitized library.
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT NPU_SANITIZE AND TARGET npu-sim)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT NPU_SANITIZE)
     add_subdirectory(vm)
 endif()

@@ -17,7 +17,7 @@ _KERNEL_COMPILERS = {"bookworm": "gcc-12", "trixie": "gcc-14"}
 _MEMORY_MEGABYTES = 3500
 _BUILD_MEGABYTES = 1000
 
-_TOOLS = "ca-certificates cmake debian-archive-keyring g++ make ninja-build pkgconf xz-utils"
+_TOOLS = "ca-certificates cmake debian-archive-keyring g++ make ninja-build pkgconf xz-utils zstd"
 _OURS = """
     flatbuffers-compiler gcc-riscv64-unknown-elf libcli11-dev libdrm-dev libflatbuffers-dev
     libfmt-dev libfp16-dev libgemmlowp-dev libgmock-dev libgtest-dev libjpeg-dev libpng-dev

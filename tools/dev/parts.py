@@ -2,9 +2,10 @@
 """What set-up takes from Debian's archive, and how each part is laid out in the cache."""
 
 import shutil
+import struct
 from pathlib import Path
 
-from . import debian, files
+from . import debian, files, shell
 from .cache import Cache, Part, Release
 from .shell import DevError, say
 
@@ -12,8 +13,19 @@ from .shell import DevError, say
 _SOURCES = "trixie"
 
 
+def _decompress_kernel(image: Path, program: Path) -> None:
+    """QEMU can start the ELF file inside a bzImage, which spares the guest unpacking it."""
+    data = image.read_bytes()
+    offset, size = struct.unpack_from("<II", data, 0x248)
+    start = (data[0x1F1] + 1) * 512 + offset
+    packed = program.with_suffix(".zst")
+    # The last word is the unpacked size. zstd also reads xz and gzip.
+    packed.write_bytes(data[start : start + size - 4])
+    shell.output(["zstd", "--decompress", "--rm", packed, "-o", program])
+
+
 def _stock_kernel(cache: Cache) -> Release:
-    """vmlinuz, modules/ and headers/. The host's suite has the one built by the host's gcc."""
+    """vmlinux, modules/ and headers/. The host's suite has the one built by the host's gcc."""
     if debian.host_suite() == "bookworm":
         suite, flavour = debian.suite(cache, "bookworm-security"), "6.12-amd64"
     else:
@@ -33,7 +45,7 @@ def _stock_kernel(cache: Cache) -> Release:
         modules = next(folder.glob(f"**/lib/modules/{release}"))
         files.link(folder / "modules", modules.relative_to(folder))
         files.link(folder / "headers", Path("usr/src") / headers.name)
-        files.link(folder / "vmlinuz", Path(f"boot/vmlinuz-{release}"))
+        _decompress_kernel(folder / f"boot/vmlinuz-{release}", folder / "vmlinux")
 
     return Release(headers.version, unpack)
 

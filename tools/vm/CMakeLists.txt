@@ -25,7 +25,7 @@ add_dependencies(npu-vm npu-vm-init npu-firmware)
 set(step "${CMAKE_COMMAND}" -E env "PYTHONPATH=${PROJECT_SOURCE_DIR}/tools"
     "${NPU_PYTHON}" -m dev.targets "${NPU_SETUP_CACHE}")
 file(GLOB fetched CONFIGURE_DEPENDS
-    "${NPU_SETUP_CACHE}/store/stock-kernel-*/vmlinuz" "${NPU_SETUP_CACHE}/store/qemu-*/roms")
+    "${NPU_SETUP_CACHE}/store/stock-kernel-*/vmlinux" "${NPU_SETUP_CACHE}/store/qemu-*/roms")
 
 if(EXISTS "${NPU_SETUP_CACHE}/stock-kernel")
     file(REAL_PATH "${NPU_SETUP_CACHE}/stock-kernel/headers" headers)

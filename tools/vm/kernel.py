@@ -17,6 +17,7 @@ _TREE_NEEDS = (
     "BLK_DEV_INITRD DEVTMPFS TMPFS UNIX MODULES SERIAL_8250_CONSOLE VIRTIO_PCI VIRTIO_CONSOLE "
     "NET_9P_VIRTIO 9P_FS OVERLAY_FS DRM_ACCEL"
 )
+_SIGNED = b"~Module signature appended~\n"
 _IMAGE_IN_TREE = "arch/x86/boot/bzImage"
 
 
@@ -40,7 +41,7 @@ class Kernel:
                 module = _read_module(self.folder / places[name])
                 for dependency in _dependencies(module):
                     add(dependency)
-                found[name] = module
+                found[name] = _lightened(module)
 
         for name in (*_BASICS, *_dependencies(self.driver.read_bytes())):
             add(name)
@@ -61,6 +62,15 @@ def _read_module(stem: Path) -> bytes:
         if path.exists():
             return decode(path.read_bytes())
     raise VmError(f"there is no {stem}.ko; run `make modules` in that tree")
+
+
+def _lightened(module: bytes) -> bytes:
+    """Without its signature and type information, which take an emulated CPU long to check."""
+    if module.endswith(_SIGNED):
+        # Before the mark comes a record of 12 bytes, which ends with the signature's size.
+        record = len(module) - len(_SIGNED) - 12
+        module = module[: record - int.from_bytes(module[record + 8 : record + 12], "big")]
+    return module.replace(b"\0.BTF\0", b"\0.btf\0")
 
 
 def _dependencies(module: bytes) -> list[str]:
@@ -87,7 +97,7 @@ def choose(layout: Layout, options: Options) -> Kernel:
     if options.kernel == "stock":
         stock = layout.stock_kernel
         driver = given or layout.stock_module
-        return Kernel("stock", stock / "vmlinuz", None, stock / "modules", driver)
+        return Kernel("stock", stock / "vmlinux", None, stock / "modules", driver)
     if options.kernel == "debug":
         kind, tree = "debug", layout.debug_kernel()
         driver = given or layout.debug_module()

@@ -54,7 +54,9 @@ class Machine:
             f"oops=panic panic={0 if self.options.gdb else -1} reboot=acpi",
             f"firmware_class.path={FIRMWARE_FOLDER}",
             # None of these does anything for a throwaway guest but slow it.
-            "nokaslr mitigations=off no_timer_check cryptomgr.notests audit=0",
+            "nokaslr mitigations=off no_timer_check cryptomgr.notests audit=0 lsm=capability",
+            "ipv6.disable=1 init_on_alloc=0 8250.nr_uarts=1 lpj=1000000",
+            "initcall_blacklist=jent_mod_init,load_system_certificate_list,init_encrypted",
             # A busy host makes the clocks drift apart, which is no fault of the guest's.
             "tsc=reliable",
         ]

@@ -50,19 +50,25 @@ static inline __u64 npu_map_elements(const struct npu_feature_map *map)
 	return (__u64)map->height * map->width * map->channels;
 }
 
+/* A transfer takes as long as the slower of its two sides: SRAM, and the bus to memory. */
+static inline struct npu_cost npu_transfer_cost(const struct npu_cost_config *config,
+						__u64 sram_cycles, __u64 read, __u64 written)
+{
+	__u64 bus = npu_divide_up((read + written) * config->clock_hz, config->bytes_per_second);
+	struct npu_cost cost = { (bus ? NPU_MEMORY_LATENCY : 0) + npu_larger(sram_cycles, bus), 0,
+				 read, written };
+
+	return cost;
+}
+
 static inline struct npu_cost npu_dma_cost(const struct npu_cost_config *config,
 					   const __u32 *extent, __u32 run, bool reads_memory,
 					   bool writes_memory)
 {
 	__u64 runs = npu_positions(extent);
-	struct npu_cost cost = { runs * npu_divide_up(run, NPU_SRAM_PORT_BYTES), 0,
-				 reads_memory ? runs * run : 0, writes_memory ? runs * run : 0 };
-	__u64 bus = npu_divide_up((cost.bytes_read + cost.bytes_written) * config->clock_hz,
-				  config->bytes_per_second);
 
-	if (bus)
-		cost.cycles = NPU_MEMORY_LATENCY + npu_larger(cost.cycles, bus);
-	return cost;
+	return npu_transfer_cost(config, runs * npu_divide_up(run, NPU_SRAM_PORT_BYTES),
+				 reads_memory ? runs * run : 0, writes_memory ? runs * run : 0);
 }
 
 static inline struct npu_cost npu_copy_cost(const struct npu_cost_config *config,
@@ -88,6 +94,15 @@ static inline struct npu_cost npu_indexed_cost(const struct npu_cost_config *con
 	return npu_dma_cost(config, cmd->extent, cmd->run,
 			    in_memory && (!scatter || cmd->add_type != NPU_TYPE_NONE),
 			    in_memory && scatter);
+}
+
+static inline struct npu_cost npu_decompress_cost(const struct npu_cost_config *config,
+						  const struct npu_cmd_decompress *cmd)
+{
+	return npu_transfer_cost(config,
+				 npu_divide_up(npu_larger(cmd->size, cmd->source_size),
+					       NPU_SRAM_PORT_BYTES),
+				 cmd->region != NPU_REGION_SRAM ? cmd->source_size : 0, 0);
 }
 
 /* Cycles for @steps operations on the vector lanes, through which the MAC array also drains. */

@@ -70,6 +70,7 @@ enum npu_opcode {
 	NPU_OP_FILL = 0x11,		/* struct npu_cmd_fill */
 	NPU_OP_GATHER = 0x12,		/* struct npu_cmd_indexed */
 	NPU_OP_SCATTER = 0x13,		/* struct npu_cmd_indexed */
+	NPU_OP_DECOMPRESS = 0x14,	/* struct npu_cmd_decompress */
 
 	NPU_OP_CONV = 0x20,		/* struct npu_cmd_conv */
 	NPU_OP_DEPTHWISE = 0x21,	/* struct npu_cmd_conv */
@@ -234,6 +235,29 @@ struct npu_cmd_indexed {
 	__u8 reserved[6];
 };
 
+/*
+ * Compressed data is a struct npu_code_table for each lane, then each lane's stream of prefix
+ * codes, most significant bit first. Byte i of the data is in lane i % NPU_CODE_LANES.
+ */
+#define NPU_CODE_LANES		4
+#define NPU_MAX_CODE_BITS	11
+
+/* Codes are canonical: they count upward in order of length, and then of the byte's value. */
+struct npu_code_table {
+	__u32 stream_bytes;
+	__u8 lengths[128];	/* a nibble for each value of a byte, low one first; 0 if unused */
+};
+
+/* Expands contiguous compressed data into SRAM. Any data is valid, and gives @size bytes. */
+struct npu_cmd_decompress {
+	struct npu_cmd_header header;
+	__u64 offset;		/* of the source */
+	__u32 region;		/* of the source; may be NPU_REGION_SRAM */
+	__u32 source_size;	/* at least that of the code tables */
+	__u32 destination;	/* SRAM address */
+	__u32 size;
+};
+
 /* ---- MAC engine ---- */
 
 /* A picture in SRAM. The channels of a pixel are contiguous. */
@@ -285,7 +309,7 @@ struct npu_weights {
 	__s32 zero_point;	/* within the type's range; 0 for a float type */
 	__u8 type;
 	__u8 layout;		/* enum npu_weight_layout */
-	__u16 reserved;
+	__u16 block;		/* values of k that share a weight scale; 0 for all of them */
 };
 
 /*
@@ -295,7 +319,12 @@ struct npu_weights {
  * goes through @result.
  *
  * Inputs of U8, I8 or I16 go with weights of U8, I8, I4 or I16 and accumulators of I32 or I64.
- * Float inputs go with float weights and F32 accumulators.
+ * Float inputs go with F32 accumulators, and with float weights or those integer ones.
+ *
+ * With float inputs, an integer weight is fp32(weight - zero_point), times its scale if
+ * @weight_scale_type is a float type, plus its offset in the same fused operation if there are
+ * offsets. The table holds [blocks][N] scales, and then as many offsets. Without scales, the three
+ * fields and weights.block are 0.
  */
 struct npu_mac {
 	struct npu_weights weights;
@@ -306,7 +335,9 @@ struct npu_mac {
 	__s32 input_zero_point;	/* within the type's range; 0 for a float type */
 	__u8 input_type;
 	__u8 accumulator_type;
-	__u8 reserved[6];
+	__u8 weight_scale_type;
+	__u8 weight_offsets;	/* 1 if there are offsets */
+	__u32 weight_scales;	/* SRAM address of the table */
 };
 
 /*
@@ -331,7 +362,7 @@ struct npu_matrix {
 	__u32 batch_stride;
 };
 
-/* For each batch: output[m][n] = input[m][k] x weights. Bias and scales serve every batch. */
+/* For each batch: output[m][n] = input[m][k] x weights. Bias and all scales serve every batch. */
 struct npu_cmd_matmul {
 	struct npu_cmd_header header;
 	__u32 batches;
@@ -520,6 +551,8 @@ NPU_STATIC_ASSERT(sizeof(struct npu_dma_operand) == 48, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_cmd_copy) == 128, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_cmd_fill) == 88, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_cmd_indexed) == 192, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_code_table) == 132, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_cmd_decompress) == 32, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_feature_map) == 24, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_window) == 16, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_weights) == 16, "fixed layout");

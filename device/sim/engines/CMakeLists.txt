@@ -8,6 +8,7 @@ add_library(npu-sim-engines STATIC
     ../stream/validate_dma.cpp
     ../stream/validate_mac.cpp
     ../stream/validate_vector.cpp
+    decompressor.cpp
     dma.cpp
     scalar/blocks.cpp
     scalar/mac.cpp
@@ -16,3 +17,24 @@ add_library(npu-sim-engines STATIC
 target_link_libraries(npu-sim-engines PRIVATE fmt::fmt Threads::Threads)
 # No engine reads errno or the exception flags, and keeping them up prevents vectorisation.
 target_compile_options(npu-sim-engines PRIVATE -fno-math-errno -fno-trapping-math)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+    set(avx2_sources
+        avx2/blocks.cpp
+        avx2/depthwise.cpp
+        avx2/elementwise.cpp
+        avx2/gemm.cpp
+        avx2/gemm_kernel.cpp
+        avx2/lookup.cpp
+        avx2/panels.cpp
+        avx2/patches.cpp
+        avx2/pool.cpp
+        avx2/reduce.cpp
+        avx2/resize.cpp
+        avx2/results.cpp
+        avx2/sums.cpp)
+    target_sources(npu-sim-engines PRIVATE ${avx2_sources})
+    # They rely on loops being vectorised and short ones unrolled.
+    set_source_files_properties(${avx2_sources} PROPERTIES
+        COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>")
+endif()

@@ -53,10 +53,28 @@ struct Convolution {
             weights += n / NPU_PANEL_CHANNELS * panel_bytes() + row * kPanelRowBytes;
             index = n % NPU_PANEL_CHANNELS * lane + (k - row * lane);
         }
-        const T value = w.type == NPU_TYPE_I4
-                            ? static_cast<T>(read_nibble(weights, index))
-                            : read_as<T>(weights + index * size_of(w.type), w.type);
-        return value - static_cast<T>(w.zero_point);
+        const std::byte* element = weights + index * size_of(w.type);
+        if (is_float(w.type)) {
+            return read_as<T>(element, w.type);
+        }
+        const std::int64_t stored =
+            w.type == NPU_TYPE_I4 ? read_nibble(weights, index) : read_integer(element, w.type);
+        return static_cast<T>(stored - w.zero_point);
+    }
+
+    // How many values of k share a weight scale.
+    std::uint64_t weight_block() const {
+        return mac.weights.block != 0 ? mac.weights.block : depth();
+    }
+
+    std::uint64_t weight_scale_count() const {
+        return npu_divide_up(depth(), weight_block()) * output.channels;
+    }
+
+    // The scale of weight k of channel n. Its offset is weight_scale_count() entries on.
+    const std::byte* weight_scale(Sram sram, std::uint64_t n, std::uint64_t k) const {
+        return sram.at(mac.weight_scales +
+                       (k / weight_block() * output.channels + n) * size_of(mac.weight_scale_type));
     }
 
     std::uint32_t weights_per_lane() const {

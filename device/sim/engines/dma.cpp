@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "device/sim/engines/arithmetic.hpp"
+#include "device/sim/engines/decompressor.hpp"
 
 namespace npu::sim {
 namespace {
@@ -159,6 +160,19 @@ void DmaEngine::run(const npu_cmd_indexed& command, JobMemory& memory, DeviceAdd
         pace(run.size());
     }
     flush();
+}
+
+void DmaEngine::run(const npu_cmd_decompress& command, JobMemory& memory, DeviceAddress region) {
+    begin();
+    compressed_.resize(command.source_size);
+    Port({.region = command.region, .offset = command.offset}, sram_, memory, region)
+        .read(0, compressed_);
+    Decompressor decompressor(compressed_);
+    for (std::size_t done = 0; done < command.size; done += kLargestPiece) {
+        decompressor.decode(
+            {sram_.at(command.destination + done), std::min(kLargestPiece, command.size - done)});
+        workers_.checkpoint();
+    }
 }
 
 // Goes through a buffer because an element may straddle two pages.

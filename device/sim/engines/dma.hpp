@@ -26,6 +26,7 @@ public:
     void run(const npu_cmd_copy& command, JobMemory& memory, DeviceAddress region);
     void run(const npu_cmd_fill& command, JobMemory& memory, DeviceAddress region);
     void run(const npu_cmd_indexed& command, JobMemory& memory, DeviceAddress region);
+    void run(const npu_cmd_decompress& command, JobMemory& memory, DeviceAddress region);
 
 private:
     class Port;
@@ -48,6 +49,7 @@ private:
     Sram sram_;
     Workers& workers_;
     std::vector<Piece> pieces_;  // mapped but not yet copied
+    std::vector<std::byte> compressed_;
     std::size_t queued_bytes_ = 0;
     std::size_t effort_ = 0;  // since the last checkpoint
 };

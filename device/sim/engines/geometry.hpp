@@ -78,6 +78,11 @@ private:
     std::byte* base_;
 };
 
+// Whether all the pixels of a map, in row-major order, are its pixel stride apart.
+inline bool rows_abut(const npu_feature_map& map) {
+    return map.height == 1 || map.row_stride == std::uint64_t{map.width} * map.pixel_stride;
+}
+
 // The input row that tap row i of output row y reads, and likewise the column.
 inline std::int64_t tap_row(const npu_window& window, std::int64_t y, std::int64_t i) {
     return y * window.stride_y + i * window.dilation_y - window.pad_top;

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <utility>
 
+#include "device/sim/engines/avx2/avx2.hpp"
 #include "device/sim/engines/dma.hpp"
 #include "device/sim/engines/scalar/scalar.hpp"
 #include "device/sim/engines/workers.hpp"
@@ -46,6 +47,7 @@ concept OneOf = (std::same_as<Descriptor, Choices> || ...);
 struct CommandProcessor::State {
     State(const EngineConfig& config, EngineHooks hooks)
         : sram_bytes(config.sram_bytes),
+          tuned(config.simd && avx2::available()),
           costs(cost_config(config)),
           trace(std::move(hooks.trace)),
           storage(sram_bytes),
@@ -57,12 +59,18 @@ struct CommandProcessor::State {
 
     template <typename Operation>
     void compute(const Operation& operation) {
+#ifdef __x86_64__
+        if (tuned && avx2::run(operation, sram, workers)) {
+            return;
+        }
+#endif
         scalar::run(operation, sram, workers);
     }
 
     template <typename Descriptor>
     void execute(const Descriptor& command, JobMemory& memory, DeviceAddress region) {
-        if constexpr (OneOf<Descriptor, npu_cmd_copy, npu_cmd_fill, npu_cmd_indexed>) {
+        if constexpr (OneOf<Descriptor, npu_cmd_copy, npu_cmd_fill, npu_cmd_indexed,
+                            npu_cmd_decompress>) {
             dma.run(command, memory, region);
         } else if constexpr (OneOf<Descriptor, npu_cmd_conv, npu_cmd_matmul>) {
             compute(Convolution(command));
@@ -72,6 +80,7 @@ struct CommandProcessor::State {
     }
 
     std::uint32_t sram_bytes;
+    bool tuned;
     npu_cost_config costs;
     std::function<void(std::string_view)> trace;
     PageBuffer storage;

@@ -48,6 +48,9 @@ struct Pricer {
     Price operator()(const npu_cmd_indexed& c) const {
         return {Engine::Dma, npu_indexed_cost(config, &c)};
     }
+    Price operator()(const npu_cmd_decompress& c) const {
+        return {Engine::Dma, npu_decompress_cost(config, &c)};
+    }
     Price operator()(const npu_cmd_conv& c) const {
         return {Engine::Mac, npu_conv_cost(config, &c)};
     }

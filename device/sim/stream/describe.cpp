@@ -45,6 +45,11 @@ std::string text(const npu_cmd_indexed& c) {
                        c.run, c.rows, place(c.table), place(c.data));
 }
 
+std::string text(const npu_cmd_decompress& c) {
+    return fmt::format("DECOMPRESS {} bytes at {} -> {} at {:#x}", c.source_size,
+                       place({.region = c.region, .offset = c.offset}), c.size, c.destination);
+}
+
 std::string text(const npu_cmd_conv& c) {
     return fmt::format("{} {}, {}", c.header.opcode == NPU_OP_CONV ? "CONV" : "DEPTHWISE",
                        taps(c.window), maps(c.input, c.output));

@@ -35,6 +35,7 @@ Command fetch(JobContext& job, JobMemory& memory) {
     case NPU_OP_FILL: return fetch_body<npu_cmd_fill>(job, memory, header);
     case NPU_OP_GATHER:
     case NPU_OP_SCATTER: return fetch_body<npu_cmd_indexed>(job, memory, header);
+    case NPU_OP_DECOMPRESS: return fetch_body<npu_cmd_decompress>(job, memory, header);
     case NPU_OP_CONV:
     case NPU_OP_DEPTHWISE: return fetch_body<npu_cmd_conv>(job, memory, header);
     case NPU_OP_MATMUL: return fetch_body<npu_cmd_matmul>(job, memory, header);

@@ -14,6 +14,7 @@ inline void validate(const Nop&, OperandChecker&) {}
 void validate(const npu_cmd_copy& command, OperandChecker& operands);
 void validate(const npu_cmd_fill& command, OperandChecker& operands);
 void validate(const npu_cmd_indexed& command, OperandChecker& operands);
+void validate(const npu_cmd_decompress& command, OperandChecker& operands);
 
 void validate(const npu_cmd_conv& command, OperandChecker& operands);
 void validate(const npu_cmd_matmul& command, OperandChecker& operands);

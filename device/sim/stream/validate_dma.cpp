@@ -52,4 +52,15 @@ void validate(const npu_cmd_indexed& command, OperandChecker& operands) {
     operands.source(Layout::of(command.indices, command.extent, size_of(command.index_type)));
 }
 
+void validate(const npu_cmd_decompress& command, OperandChecker& operands) {
+    require(command.source_size >= NPU_CODE_LANES * sizeof(npu_code_table));
+    require_work({command.size}, NPU_MAX_DMA_BYTES);
+    require_work({command.source_size}, NPU_MAX_DMA_BYTES);
+    operands.destination(Layout::array(command.destination, command.size, 1));
+    operands.source({.address = command.offset,
+                     .run = command.source_size,
+                     .alignment = 1,
+                     .region = command.region});
+}
+
 }  // namespace npu::sim

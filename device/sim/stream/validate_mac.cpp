@@ -7,13 +7,24 @@
 namespace npu::sim {
 namespace {
 
+void require_weight_scales(const npu_mac& mac) {
+    if (mac.weight_scale_type == NPU_TYPE_NONE) {
+        require(mac.weight_offsets == 0 && mac.weight_scales == 0 && mac.weights.block == 0);
+    } else {
+        require(is_float(mac.weight_scale_type) && mac.weight_offsets <= 1 &&
+                is_float(mac.input_type) && !is_float(mac.weights.type));
+    }
+}
+
 void require_types(const npu_mac& mac) {
     if (is_float(mac.input_type)) {
-        require(is_float(mac.weights.type) && mac.accumulator_type == NPU_TYPE_F32);
+        require(mac.accumulator_type == NPU_TYPE_F32);
     } else {
         require_one_of(mac.input_type, {NPU_TYPE_U8, NPU_TYPE_I8, NPU_TYPE_I16});
-        require_one_of(mac.weights.type, {NPU_TYPE_U8, NPU_TYPE_I8, NPU_TYPE_I4, NPU_TYPE_I16});
         require_one_of(mac.accumulator_type, {NPU_TYPE_I32, NPU_TYPE_I64});
+    }
+    if (!is_float(mac.input_type) || !is_float(mac.weights.type)) {
+        require_one_of(mac.weights.type, {NPU_TYPE_U8, NPU_TYPE_I8, NPU_TYPE_I4, NPU_TYPE_I16});
     }
     require(range_of(mac.input_type).contains(mac.input_zero_point));
     require(range_of(mac.weights.type).contains(mac.weights.zero_point));
@@ -50,9 +61,8 @@ Layout partial_layout(const Convolution& conv) {
 void validate(const Convolution& conv, OperandChecker& operands) {
     const npu_mac& mac = conv.mac;
     const std::uint32_t channels = conv.output.channels;
-    require_zero(mac.reserved);
-    require_zero(mac.weights.reserved);
     require_types(mac);
+    require_weight_scales(mac);
     require_one_of(mac.weights.layout, {NPU_WEIGHTS_NK, NPU_WEIGHTS_KN, NPU_WEIGHTS_PACKED});
     require_result(mac.result, is_float(mac.accumulator_type));
     require(mac.scales == NPU_SRAM_NONE || mac.result.rounding != NPU_ROUND_NONE);
@@ -76,6 +86,11 @@ void validate(const Convolution& conv, OperandChecker& operands) {
     }
     if (mac.scales != NPU_SRAM_NONE) {
         operands.source(Layout::array(mac.scales, channels, sizeof(npu_scale)));
+    }
+    if (mac.weight_scale_type != NPU_TYPE_NONE) {
+        operands.source(Layout::array(mac.weight_scales,
+                                      conv.weight_scale_count() * (1 + mac.weight_offsets),
+                                      size_of(mac.weight_scale_type)));
     }
 }
 

@@ -29,6 +29,22 @@ T input_value(const npu_mac& mac, const std::byte* pixel, std::uint32_t channel)
 }
 
 template <typename T>
+T weight_value(const Convolution& conv, Sram sram, const std::byte* weights, std::uint32_t n,
+               std::uint32_t k) {
+    const T weight = conv.weight<T>(weights, n, k);
+    const ElementType type = conv.mac.weight_scale_type;
+    if (type == NPU_TYPE_NONE) {
+        return weight;
+    }
+    const std::byte* scale = conv.weight_scale(sram, n, k);
+    if (conv.mac.weight_offsets == 0) {
+        return multiply(weight, read_as<T>(scale, type));
+    }
+    const std::byte* offset = scale + conv.weight_scale_count() * size_of(type);
+    return multiply_add(weight, read_as<T>(scale, type), read_as<T>(offset, type));
+}
+
+template <typename T>
 T accumulate(const Convolution& conv, Sram sram, std::uint32_t y, std::uint32_t x,
              std::uint32_t n) {
     const npu_mac& mac = conv.mac;
@@ -48,7 +64,7 @@ T accumulate(const Convolution& conv, Sram sram, std::uint32_t y, std::uint32_t 
                                                      tap_column(conv.window, x, j));
             for (std::uint32_t channel = first; channel < end; ++channel) {
                 sum = multiply_add(input_value<T>(mac, pixel, channel),
-                                   conv.weight<T>(weights, n, k++), sum);
+                                   weight_value<T>(conv, sram, weights, n, k++), sum);
             }
         }
     }

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: MIT
+// Strided blocks, read and written a chunk of consecutive row-major positions at a time.
+#pragma once
+
+#include <hw/commands.h>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "device/sim/engines/avx2/lanes.hpp"
+#include "device/sim/engines/avx2/results.hpp"
+#include "device/sim/engines/geometry.hpp"
+
+NPU_AVX2_BEGIN
+namespace npu::sim::avx2 {
+
+inline constexpr std::uint32_t kChunk = 512;
+// Elements that repay a task's overhead.
+inline constexpr std::uint32_t kTaskElements = 16 * kChunk;
+
+using ChunkLanes = std::array<Lanes, kChunk / kLanes>;
+using ChunkBytes = std::array<std::byte, kChunk * sizeof(std::int64_t)>;
+
+struct Chunk {
+    std::uint32_t begin;
+    std::uint32_t count;  // at most kChunk
+
+    std::size_t groups() const { return npu_divide_up(count, kLanes); }
+};
+
+class Block {
+public:
+    Block(Sram sram, const npu_block& block, const Extents& extents, ElementType type);
+
+    // A chunk's elements side by side: where they lie, or else gathered in `buffer`.
+    const std::byte* read(Chunk chunk, ChunkBytes& buffer) const;
+    // Where to put a chunk's elements side by side, before calling commit.
+    std::byte* reserve(Chunk chunk, ChunkBytes& buffer) const;
+    void commit(Chunk chunk, const std::byte* elements) const;
+
+private:
+    template <typename Visit>
+    void for_each_run(Chunk chunk, Visit visit) const;
+    std::byte* contiguous(Chunk chunk) const;
+
+    Sram sram_;
+    npu_block block_;  // with as few dimensions as will do
+    Extents extents_;
+    std::uint32_t size_;
+};
+
+// An operand's values in the compute type, which is I32 or F32.
+class OperandReader {
+public:
+    OperandReader(Sram sram, const npu_operand& operand, const Extents& extents, bool as_floats);
+
+    void read(Chunk chunk, ChunkLanes& values) const;
+
+private:
+    const npu_operand& operand_;
+    bool as_floats_;
+    bool in_vectors_;
+    Block block_;
+    LaneScales scales_;
+};
+
+class BlockWriter {
+public:
+    BlockWriter(Sram sram, const npu_block& block, const Extents& extents, const npu_result& result,
+                bool of_floats)
+        : block_(sram, block, extents, result.type), writer_(result, of_floats) {}
+
+    // Spoils the values.
+    void write(Chunk chunk, ChunkLanes& values) const;
+
+private:
+    Block block_;
+    ResultWriter writer_;
+};
+
+}  // namespace npu::sim::avx2
+NPU_AVX2_END

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: MIT
+#include "device/sim/engines/avx2/patches.hpp"
+
+#include <algorithm>
+
+NPU_AVX2_BEGIN
+namespace npu::sim::avx2 {
+namespace {
+
+// Whether output pixel i reads input pixel i and no other, with even spacing throughout.
+bool is_pointwise(const Convolution& conv) {
+    const npu_window& w = conv.window;
+    return w.height == 1 && w.width == 1 && w.stride_y == 1 && w.stride_x == 1 && w.pad_top == 0 &&
+           w.pad_left == 0 && conv.input.width == conv.output.width &&
+           conv.input.height >= conv.output.height && rows_abut(conv.input);
+}
+
+template <ElementType Type>
+void widen_pixels(Widener<Type> widener, const std::byte* from, std::size_t stride,
+                  std::size_t channels, std::size_t count, std::byte* to, std::size_t pitch) {
+    const std::size_t bytes = channels * widener.kFactorSize;
+    if (stride == channels * kSize<Type> && pitch == bytes) {
+        return widener.run(from, channels * count, to);
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+        widener.run(from + i * stride, channels, to + i * pitch);
+        write<std::int16_t>(to + i * pitch + bytes, 0);
+    }
+}
+
+template <ElementType Type>
+void widen_edge_window(const Widener<Type>& widener, const Convolution& conv, Sram sram,
+                       std::uint32_t y, std::uint32_t x, std::byte* to) {
+    const std::size_t tap_bytes = conv.input.channels * widener.kFactorSize;
+    for (std::uint32_t i = 0; i < conv.window.height; ++i) {
+        for (std::uint32_t j = 0; j < conv.window.width; ++j, to += tap_bytes) {
+            const std::byte* pixel = sram.find_pixel(conv.input, tap_row(conv.window, y, i),
+                                                     tap_column(conv.window, x, j));
+            if (pixel != nullptr) {
+                widener.run(pixel, conv.input.channels, to);
+            } else {
+                zero_fill(to, tap_bytes);
+            }
+        }
+    }
+    write<std::int16_t>(to, 0);
+}
+
+// `count` windows along a row, all wholly inside the input.
+template <ElementType Type>
+void widen_inner_windows(Widener<Type> widener, const Convolution& conv, const std::byte* corner,
+                         std::size_t count, std::byte* to, std::size_t pitch) {
+    const npu_window window = conv.window;
+    const std::size_t row_step = std::size_t{conv.input.row_stride} * window.dilation_y;
+    const std::size_t tap_step = std::size_t{conv.input.pixel_stride} * window.dilation_x;
+    const std::size_t pixel_step = std::size_t{conv.input.pixel_stride} * window.stride_x;
+    const bool taps_abut = tap_step == conv.input.channels * kSize<Type>;
+    const std::size_t runs = taps_abut ? 1 : window.width;
+    const std::size_t run = conv.input.channels * (taps_abut ? window.width : 1);
+
+    for (std::size_t pixel = 0; pixel < count; ++pixel) {
+        std::byte* next = to + pixel * pitch;
+        for (std::size_t i = 0; i < window.height; ++i) {
+            const std::byte* row = corner + pixel * pixel_step + i * row_step;
+            for (std::size_t j = 0; j < runs; ++j, next += run * widener.kFactorSize) {
+                widener.run(row + j * tap_step, run, next);
+            }
+        }
+        write<std::int16_t>(next, 0);
+    }
+}
+
+template <ElementType Type>
+void widen_windows(const Widener<Type>& widener, const Convolution& conv, Sram sram,
+                   std::uint32_t pixel, std::uint32_t count, std::byte* to, std::size_t pitch) {
+    const npu_window& window = conv.window;
+    std::uint32_t y = pixel / conv.output.width;
+    std::uint32_t x = pixel % conv.output.width;
+    while (count > 0) {
+        const std::int64_t top = tap_row(window, y, 0);
+        const std::int64_t left = tap_column(window, x, 0);
+        const std::int64_t below = conv.input.height - 1 - tap_row(window, y, window.height - 1);
+        const std::int64_t right = conv.input.width - 1 - tap_column(window, x, window.width - 1);
+        std::uint32_t done = 1;
+        if (top >= 0 && left >= 0 && below >= 0 && right >= 0) {
+            done = std::min<std::int64_t>(right / window.stride_x + 1,
+                                          std::min(count, conv.output.width - x));
+            widen_inner_windows(widener, conv, sram.pixel(conv.input, top, left), done, to, pitch);
+        } else {
+            widen_edge_window(widener, conv, sram, y, x, to);
+        }
+        to += done * pitch;
+        count -= done;
+        if (x += done; x == conv.output.width) {
+            x = 0;
+            ++y;
+        }
+    }
+}
+
+}  // namespace
+
+void widen_patches(const Convolution& conv, Sram sram, std::uint32_t pixel, std::uint32_t count,
+                   std::byte* to, std::size_t pitch) {
+    const npu_feature_map& input = conv.input;
+    const npu_mac& mac = conv.mac;
+    with_widener(mac.input_type, mac.input_zero_point, end_of(sram, input, mac.input_type),
+                 [&](const auto& widener) {
+                     if (is_pointwise(conv)) {
+                         widen_pixels(widener, sram.pixel(input, 0, pixel), input.pixel_stride,
+                                      input.channels, count, to, pitch);
+                     } else {
+                         widen_windows(widener, conv, sram, pixel, count, to, pitch);
+                     }
+                 });
+}
+
+}  // namespace npu::sim::avx2
+NPU_AVX2_END

@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: MIT
 
+if(TARGET npu-umd)
+    add_subdirectory(npu)
+endif()
+
 set(cache_home "$ENV{XDG_CACHE_HOME}")
 if(NOT cache_home)
     set(cache_home "$ENV{HOME}/.cache")

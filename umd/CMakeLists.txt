@@ -1,1 +1,60 @@
 # SPDX-License-Identifier: MIT
+# libnpu-umd: the C ABI in api/, over the runtime and the compiler.
+
+if(NOT EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/compiler/CMakeLists.txt")
+    return()
+endif()
+add_subdirectory(compiler)
+
+pkg_check_modules(LIBDRM REQUIRED IMPORTED_TARGET libdrm)
+pkg_check_modules(LIBUDEV REQUIRED IMPORTED_TARGET libudev)
+
+add_library(npu-umd SHARED
+    api/boundary.cpp
+    api/buffer.cpp
+    api/device.cpp
+    api/executable.cpp
+    api/fence.cpp
+    api/graph.cpp
+    api/options.cpp
+    api/program.cpp
+    api/queue.cpp
+    common/log.cpp
+    common/os.cpp
+    runtime/allocator.cpp
+    runtime/buffer.cpp
+    runtime/device.cpp
+    runtime/drm/crash_dump.cpp
+    runtime/drm/discovery.cpp
+    runtime/drm/drm_backend.cpp
+    runtime/drm/drm_file.cpp
+    runtime/drm/drm_memory.cpp
+    runtime/drm/drm_queue.cpp
+    runtime/drm/drm_sync.cpp
+    runtime/executable.cpp
+    runtime/failure.cpp
+    runtime/fence.cpp
+    runtime/queue.cpp
+    runtime/range_allocator.cpp
+    runtime/sim/bus.cpp
+    runtime/sim/chip.cpp
+    runtime/sim/driver.cpp
+    runtime/sim/firmware_image.cpp
+    runtime/sim/job_ring.cpp
+    runtime/sim/page_table.cpp
+    runtime/sim/sim_backend.cpp)
+target_link_libraries(npu-umd PRIVATE
+    npu-compiler npu-sim fmt::fmt PkgConfig::LIBDRM PkgConfig::LIBUDEV Threads::Threads)
+
+set(exports "${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map")
+target_link_options(npu-umd PRIVATE "LINKER:--version-script=${exports}")
+set_target_properties(npu-umd PROPERTIES SOVERSION 1 LINK_DEPENDS "${exports}")
+
+set_source_files_properties(api/boundary.cpp PROPERTIES
+    COMPILE_DEFINITIONS "NPU_VERSION=\"${PROJECT_VERSION}\"")
+
+set(firmware "${PROJECT_BINARY_DIR}/firmware/npu.bin")
+add_dependencies(npu-umd npu-firmware)
+set_source_files_properties(runtime/sim/firmware_image.cpp PROPERTIES
+    COMPILE_DEFINITIONS "NPU_FIRMWARE_IMAGE=\"${firmware}\""
+    OBJECT_DEPENDS "${firmware}")

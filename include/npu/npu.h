@@ -23,6 +23,15 @@ extern "C" {
 
 #define NPU_API __attribute__((visibility("default")))
 
+/* Enumerations gain values over time, so C++ must allow those that it does not know. */
+#ifdef __cplusplus
+#define NPU_ENUM(name) \
+    name:              \
+    uint32_t
+#else
+#define NPU_ENUM(name) name
+#endif
+
 typedef struct npu_device npu_device;
 typedef struct npu_buffer npu_buffer;
 typedef struct npu_queue npu_queue;
@@ -33,7 +42,7 @@ typedef struct npu_executable npu_executable;
 
 /* ---- Errors ---------------------------------------------------------------------------------- */
 
-typedef enum npu_status {
+typedef enum NPU_ENUM(npu_status) {
     NPU_OK = 0,
     NPU_ERROR_INVALID_ARGUMENT = 1,
     NPU_ERROR_INVALID_MODEL = 2, /* damaged, or of another format */
@@ -59,7 +68,7 @@ typedef void (*npu_write_fn)(void* context, const void* data, size_t size);
 
 /* ---- Devices --------------------------------------------------------------------------------- */
 
-typedef enum npu_device_state {
+typedef enum NPU_ENUM(npu_device_state) {
     NPU_DEVICE_READY = 0,
     NPU_DEVICE_NO_MODULE = 1,
     NPU_DEVICE_NO_FIRMWARE = 2,
@@ -173,7 +182,7 @@ NPU_API npu_status npu_fence_import_from_syncobj(npu_device* device, int syncobj
 
 /* ---- Queues ---------------------------------------------------------------------------------- */
 
-typedef enum npu_priority {
+typedef enum NPU_ENUM(npu_priority) {
     NPU_PRIORITY_NORMAL = 0,
     NPU_PRIORITY_LOW = 1,
     NPU_PRIORITY_HIGH = 2 /* on a node, needs CAP_SYS_NICE */
@@ -220,23 +229,21 @@ NPU_API npu_status npu_queue_submit(npu_queue* queue, const npu_stream* stream, 
 
 /* ---- Graphs ---------------------------------------------------------------------------------- */
 
-typedef enum npu_type {
-    NPU_TYPE_BOOL = 0,
-    NPU_TYPE_INT4 = 1,
-    NPU_TYPE_INT8 = 2,
-    NPU_TYPE_UINT8 = 3,
-    NPU_TYPE_INT16 = 4,
-    NPU_TYPE_UINT16 = 5,
-    NPU_TYPE_INT32 = 6,
-    NPU_TYPE_UINT32 = 7,
-    NPU_TYPE_INT64 = 8,
-    NPU_TYPE_UINT64 = 9,
-    NPU_TYPE_FLOAT16 = 10,
-    NPU_TYPE_BFLOAT16 = 11,
-    NPU_TYPE_FLOAT32 = 12
-} npu_type;
+typedef enum NPU_ENUM(npu_dtype) {
+    NPU_DTYPE_BOOL = 1,
+    NPU_DTYPE_UINT8 = 2,
+    NPU_DTYPE_INT8 = 3,
+    NPU_DTYPE_UINT16 = 4,
+    NPU_DTYPE_INT16 = 5,
+    NPU_DTYPE_UINT32 = 6,
+    NPU_DTYPE_INT32 = 7,
+    NPU_DTYPE_INT64 = 8,
+    NPU_DTYPE_FLOAT16 = 10,
+    NPU_DTYPE_BFLOAT16 = 11,
+    NPU_DTYPE_FLOAT32 = 12
+} npu_dtype;
 
-typedef enum npu_role {
+typedef enum NPU_ENUM(npu_role) {
     NPU_ROLE_INTERMEDIATE = 0,
     NPU_ROLE_CONSTANT = 1,
     NPU_ROLE_INPUT = 2,
@@ -249,7 +256,7 @@ typedef struct npu_tensor {
     uint32_t struct_size;
     npu_role role;
     const char* name; /* may be NULL */
-    npu_type type;
+    npu_dtype type;
     uint32_t rank;
     const int64_t* shape;
     const int64_t* strides; /* in elements; NULL when dense and row-major */
@@ -261,12 +268,11 @@ typedef struct npu_tensor {
     uint64_t size;              /* bytes of `data`; from a program, bytes that a binding needs */
 } npu_tensor;
 
-typedef enum npu_attribute_type {
+typedef enum NPU_ENUM(npu_attribute_type) {
     NPU_ATTRIBUTE_INT = 0,    /* one int64_t */
     NPU_ATTRIBUTE_FLOAT = 1,  /* one double */
     NPU_ATTRIBUTE_STRING = 2, /* `count` chars */
-    NPU_ATTRIBUTE_INTS = 3,   /* `count` int64_ts */
-    NPU_ATTRIBUTE_FLOATS = 4  /* `count` doubles */
+    NPU_ATTRIBUTE_INTS = 3    /* `count` int64_ts */
 } npu_attribute_type;
 
 typedef struct npu_attribute {
@@ -281,7 +287,7 @@ typedef struct npu_attribute {
 typedef struct npu_node {
     uint32_t struct_size;
     uint32_t attribute_count;
-    const char* kind; /* such as "CONV_2D" */
+    const char* kind; /* such as "conv_2d" */
     const char* name; /* may be NULL */
     const npu_attribute* attributes;
     const uint32_t* inputs;
@@ -290,10 +296,10 @@ typedef struct npu_node {
     uint32_t output_count;
 } npu_node;
 
-typedef enum npu_location {
-    NPU_LOCATION_DEVICE = 0,
-    NPU_LOCATION_HOST = 1,
-    NPU_LOCATION_UNSUPPORTED = 2
+typedef enum NPU_ENUM(npu_location) {
+    NPU_LOCATION_UNSUPPORTED = 0,
+    NPU_LOCATION_DEVICE = 1,
+    NPU_LOCATION_HOST = 2 /* one of the library's own host operators */
 } npu_location;
 
 /* Where a node runs, or would run. */
@@ -308,16 +314,29 @@ typedef struct npu_placement {
 /* Its strings last until the callback returns. */
 typedef void (*npu_placement_fn)(void* context, uint32_t node, const npu_placement* placement);
 
-typedef void (*npu_operator_fn)(void* context, const char* kind, const char* constraints);
+/* A kind of node that can run. Its strings last until the callback returns. */
+typedef struct npu_operator {
+    uint32_t struct_size;
+    npu_location location;
+    const char* kind;
+    const char* description; /* with its inputs and attributes */
+    const char* constraints; /* a line for each */
+} npu_operator;
 
-/* Calls `visit` for each kind of node that can run, with what it requires, a line for each rule. */
+typedef void (*npu_operator_fn)(void* context, const npu_operator* entry);
+
 NPU_API npu_status npu_list_operators(npu_operator_fn visit, void* context);
 
 NPU_API npu_status npu_graph_create(npu_graph** graph);
 
-/* Reads a model, whose format is told by its content. */
-NPU_API npu_status npu_graph_load(const void* data, size_t size, npu_graph** graph);
-NPU_API npu_status npu_graph_load_file(const char* path, npu_graph** graph);
+/*
+ * Reads a model, whose format is told by its content. Here and below, `options` is NULL or a list
+ * of "KEY=VALUE" strings that ends with NULL; docs/api.md has the keys.
+ */
+NPU_API npu_status npu_graph_load(const void* data, size_t size, const char* const* options,
+                                  npu_graph** graph);
+NPU_API npu_status npu_graph_load_file(const char* path, const char* const* options,
+                                       npu_graph** graph);
 NPU_API void npu_graph_release(npu_graph* graph);
 
 /* Inputs, outputs and state are each bound in the order in which they were added. */
@@ -331,10 +350,7 @@ NPU_API npu_status npu_graph_check(const npu_graph* graph, npu_placement_fn visi
 
 /* ---- Programs -------------------------------------------------------------------------------- */
 
-/*
- * Compiles for `device`, or for the default configuration if that is NULL. `options` is NULL or a
- * list of "KEY=VALUE" strings that ends with NULL; docs/api.md has the keys.
- */
+/* Compiles for `device`, or for the default configuration if that is NULL. */
 NPU_API npu_status npu_program_compile(const npu_graph* graph, const npu_device* device,
                                        const char* const* options, npu_program** program);
 
@@ -355,7 +371,7 @@ NPU_API uint32_t npu_program_tensor_count(const npu_program* program);
 NPU_API npu_status npu_program_get_tensor(const npu_program* program, uint32_t index,
                                           npu_tensor* tensor);
 
-/* Calls `visit` for each node of the graph that the program was compiled from. */
+/* Calls `visit` for each node that is left after the compiler's passes. */
 NPU_API npu_status npu_program_get_placement(const npu_program* program, npu_placement_fn visit,
                                              void* context);
 
@@ -368,8 +384,9 @@ NPU_API void npu_executable_release(npu_executable* executable);
 
 /*
  * Starts one run, with the program's tensor N at the job's binding N. If the bindings end after
- * the outputs, the executable's own state is used. An output may share memory with an input. Any
- * number of runs may be in flight, on any of the device's queues. `fence` may be NULL.
+ * the outputs, the executable's own state is used. An output may be bound exactly where an input
+ * is. Any number of runs may be in flight, on any of the device's queues, but a program with a host
+ * operator returns only when its run has ended. `fence` may be NULL.
  */
 NPU_API npu_status npu_executable_run(npu_executable* executable, npu_queue* queue,
                                       const npu_job* job, npu_fence** fence);

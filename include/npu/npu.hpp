@@ -1,0 +1,377 @@
+// SPDX-License-Identifier: MIT
+// C++20 classes over npu.h, which documents what each call does. A failure throws npu::Error.
+#pragma once
+
+#include <npu/npu.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace npu {
+
+class Error : public std::runtime_error {
+public:
+    Error(npu_status status, const char* message) : std::runtime_error(message), status_(status) {}
+    npu_status status() const { return status_; }
+
+private:
+    npu_status status_;
+};
+
+inline void check(npu_status status) {
+    if (status != NPU_OK) {
+        throw Error(status, npu_last_error());
+    }
+}
+
+// A view of a contiguous range that also takes a list in braces. For arguments only.
+template <typename T>
+struct List : std::span<const T> {
+    using std::span<const T>::span;
+    List() = default;
+    List(std::initializer_list<T> items) : std::span<const T>(items.begin(), items.size()) {}
+};
+
+// "KEY=VALUE" strings.
+using Options = std::vector<std::string>;
+
+namespace detail {
+
+template <typename T, void (*release)(T*)>
+class Handle {
+public:
+    Handle() = default;
+    // Takes over a handle of the C interface.
+    explicit Handle(T* handle) : handle_(handle) {}
+    T* get() const { return handle_.get(); }
+
+private:
+    struct Release {
+        void operator()(T* handle) const { release(handle); }
+    };
+    std::unique_ptr<T, Release> handle_;
+};
+
+// Calls a function whose last argument receives its result.
+template <typename Result, typename Function, typename... Arguments>
+Result result_of(Function function, Arguments... arguments) {
+    Result result{};
+    if constexpr (requires { result.struct_size; }) {
+        result.struct_size = sizeof(result);
+    }
+    check(function(arguments..., &result));
+    return result;
+}
+
+inline void append_text(void* text, const void* data, std::size_t size) {
+    static_cast<std::string*>(text)->append(static_cast<const char*>(data), size);
+}
+
+inline std::vector<const char*> c_options(const Options& options) {
+    std::vector<const char*> list;
+    for (const std::string& option : options) {
+        list.push_back(option.c_str());
+    }
+    list.push_back(nullptr);
+    return list;
+}
+
+inline npu_job job(List<npu_binding> bindings, List<npu_fence*> waits) {
+    return {sizeof(npu_job), static_cast<std::uint32_t>(bindings.size()), bindings.data(),
+            waits.data(), waits.size()};
+}
+
+}  // namespace detail
+
+struct DeviceEntry {
+    npu_device_state state;
+    std::string bus_id, sysfs_path, node, problem, fix;
+};
+
+inline std::vector<DeviceEntry> list_devices() {
+    std::vector<DeviceEntry> entries;
+    const auto add = [](void* list, const npu_device_entry* e) {
+        static_cast<std::vector<DeviceEntry>*>(list)->push_back(
+            {e->state, e->bus_id, e->sysfs_path, e->node, e->problem, e->fix});
+    };
+    check(npu_list_devices(add, &entries));
+    return entries;
+}
+
+inline std::string describe_crash_dump(std::span<const std::byte> dump) {
+    std::string text;
+    check(npu_describe_crash_dump(dump.data(), dump.size(), detail::append_text, &text));
+    return text;
+}
+
+class Device : public detail::Handle<npu_device, npu_device_release> {
+public:
+    explicit Device(const std::string& spec = "")
+        : Handle(detail::result_of<npu_device*>(npu_device_open, spec.c_str())) {}
+
+    npu_device_info info() const {
+        return detail::result_of<npu_device_info>(npu_device_get_info, get());
+    }
+    npu_counters counters() const {
+        return detail::result_of<npu_counters>(npu_device_get_counters, get());
+    }
+};
+
+class Buffer : public detail::Handle<npu_buffer, npu_buffer_release> {
+public:
+    using Handle::Handle;
+    Buffer(const Device& device, std::uint64_t size, std::uint32_t flags = 0)
+        : Handle(detail::result_of<npu_buffer*>(npu_buffer_create, device.get(), size, flags)) {}
+
+    static Buffer from_dma_buf(const Device& device, int fd, std::uint32_t flags = 0) {
+        return Buffer(detail::result_of<npu_buffer*>(npu_buffer_import, device.get(), fd, flags));
+    }
+    // The caller closes the descriptor.
+    int export_dma_buf() const { return detail::result_of<int>(npu_buffer_export, get()); }
+
+    std::uint64_t size() const { return npu_buffer_size(get()); }
+
+    template <typename T = std::byte>
+    std::span<T> map() const {
+        return {static_cast<T*>(detail::result_of<void*>(npu_buffer_map, get())),
+                size() / sizeof(T)};
+    }
+
+    npu_binding at(std::uint64_t offset) const { return {get(), offset}; }
+    operator npu_binding() const { return at(0); }
+};
+
+class Fence : public detail::Handle<npu_fence, npu_fence_release> {
+public:
+    using Handle::Handle;
+
+    static Fence from_sync_file(const Device& device, int fd) {
+        return Fence(detail::result_of<npu_fence*>(npu_fence_import, device.get(), fd));
+    }
+    static Fence from_syncobj(const Device& device, int fd, std::uint64_t point) {
+        return Fence(
+            detail::result_of<npu_fence*>(npu_fence_import_from_syncobj, device.get(), fd, point));
+    }
+    // The caller closes the descriptor.
+    int export_fd() const { return detail::result_of<int>(npu_fence_export, get()); }
+    void export_to_syncobj(int fd, std::uint64_t point) const {
+        check(npu_fence_export_to_syncobj(get(), fd, point));
+    }
+
+    void wait() const { check(npu_fence_wait(get(), NPU_WAIT_FOREVER)); }
+
+    // Returns false if the time runs out first.
+    bool wait_for(std::chrono::nanoseconds timeout) const {
+        const npu_status status = npu_fence_wait(get(), std::max<std::int64_t>(timeout.count(), 0));
+        if (status != NPU_ERROR_TIMEOUT) {
+            check(status);
+        }
+        return status == NPU_OK;
+    }
+
+    operator npu_fence*() const { return get(); }
+};
+
+class Queue : public detail::Handle<npu_queue, npu_queue_release> {
+public:
+    using Handle::Handle;
+    explicit Queue(const Device& device, npu_priority priority = NPU_PRIORITY_NORMAL)
+        : Handle(detail::result_of<npu_queue*>(npu_queue_create, device.get(), priority)) {}
+
+    // Starts the commands that fill `commands`.
+    Fence submit(const Buffer& commands, std::uint32_t sram_bytes, List<npu_binding> regions,
+                 List<npu_fence*> waits = {}) const {
+        const npu_stream stream{sizeof(npu_stream), sram_bytes, commands, commands.size()};
+        const npu_job job = detail::job(regions, waits);
+        return Fence(detail::result_of<npu_fence*>(npu_queue_submit, get(), &stream, &job));
+    }
+
+    void finish() const { check(npu_queue_finish(get())); }
+};
+
+struct Tensor {
+    npu_role role = NPU_ROLE_INTERMEDIATE;
+    npu_dtype type = NPU_DTYPE_FLOAT32;
+    std::vector<std::int64_t> shape = {};
+    std::vector<float> scales = {};
+    std::vector<std::int32_t> zero_points = {};  // as many as the scales, or none
+    std::uint32_t scale_axis = 0;
+    std::vector<std::int64_t> strides = {};  // as many as the dimensions, or none
+    std::string name = {};
+    std::uint64_t size = 0;  // set by a Program: the bytes that a binding needs
+};
+
+struct Attribute {
+    std::string name;
+    std::variant<std::int64_t, double, std::string, std::vector<std::int64_t>> value;
+
+    npu_attribute view() const {
+        if (const auto* text = std::get_if<std::string>(&value)) {
+            return {name.c_str(), NPU_ATTRIBUTE_STRING, std::uint32_t(text->size()), text->data()};
+        }
+        if (const auto* list = std::get_if<std::vector<std::int64_t>>(&value)) {
+            return {name.c_str(), NPU_ATTRIBUTE_INTS, std::uint32_t(list->size()), list->data()};
+        }
+        if (const auto* real = std::get_if<double>(&value)) {
+            return {name.c_str(), NPU_ATTRIBUTE_FLOAT, 1, real};
+        }
+        return {name.c_str(), NPU_ATTRIBUTE_INT, 1, std::get_if<std::int64_t>(&value)};
+    }
+};
+
+struct Placement {
+    npu_location location;
+    std::string kind, name, reason;
+
+    static void append(void* list, std::uint32_t /*node*/, const npu_placement* p) {
+        static_cast<std::vector<Placement>*>(list)->push_back(
+            {p->location, p->kind, p->name, p->reason});
+    }
+};
+
+class Graph : public detail::Handle<npu_graph, npu_graph_release> {
+public:
+    Graph() : Handle(detail::result_of<npu_graph*>(npu_graph_create)) {}
+    explicit Graph(const std::string& path, const Options& options = {})
+        : Handle(detail::result_of<npu_graph*>(npu_graph_load_file, path.c_str(),
+                                               detail::c_options(options).data())) {}
+    explicit Graph(std::span<const std::byte> model, const Options& options = {})
+        : Handle(detail::result_of<npu_graph*>(npu_graph_load, model.data(), model.size(),
+                                               detail::c_options(options).data())) {}
+
+    std::uint32_t add_tensor(const Tensor& t, std::span<const std::byte> constant = {}) {
+        if ((!t.strides.empty() && t.strides.size() != t.shape.size()) ||
+            (!t.zero_points.empty() && t.zero_points.size() != t.scales.size())) {
+            throw Error(NPU_ERROR_INVALID_ARGUMENT,
+                        "a tensor needs a stride for each dimension and a zero point for each "
+                        "scale, or none");
+        }
+        const npu_tensor tensor{sizeof(npu_tensor),
+                                t.role,
+                                t.name.c_str(),
+                                t.type,
+                                std::uint32_t(t.shape.size()),
+                                t.shape.data(),
+                                t.strides.empty() ? nullptr : t.strides.data(),
+                                std::uint32_t(t.scales.size()),
+                                t.scale_axis,
+                                t.scales.data(),
+                                t.zero_points.empty() ? nullptr : t.zero_points.data(),
+                                constant.data(),
+                                constant.size()};
+        return detail::result_of<std::uint32_t>(npu_graph_add_tensor, get(), &tensor);
+    }
+
+    void add_node(const std::string& kind, List<std::uint32_t> inputs, List<std::uint32_t> outputs,
+                  List<Attribute> attributes = {}, const std::string& name = "") {
+        std::vector<npu_attribute> views;
+        for (const Attribute& attribute : attributes) {
+            views.push_back(attribute.view());
+        }
+        const npu_node node{sizeof(npu_node),
+                            std::uint32_t(views.size()),
+                            kind.c_str(),
+                            name.c_str(),
+                            views.data(),
+                            inputs.data(),
+                            outputs.data(),
+                            std::uint32_t(inputs.size()),
+                            std::uint32_t(outputs.size())};
+        check(npu_graph_add_node(get(), &node));
+    }
+
+    std::vector<Placement> placement() const {
+        std::vector<Placement> nodes;
+        check(npu_graph_check(get(), Placement::append, &nodes));
+        return nodes;
+    }
+};
+
+// The device to compile for: this one, or by default one of the standard configuration.
+struct Target {
+    Target() = default;
+    Target(const Device& target) : device(target.get()) {}
+    const npu_device* device = nullptr;
+};
+
+class Program : public detail::Handle<npu_program, npu_program_release> {
+public:
+    explicit Program(const Graph& graph, Target target = {}, const Options& options = {})
+        : Handle(detail::result_of<npu_program*>(npu_program_compile, graph.get(), target.device,
+                                                 detail::c_options(options).data())) {}
+    explicit Program(const std::string& path, Target target = {}, const Options& options = {})
+        : Handle(detail::result_of<npu_program*>(npu_program_load_file, path.c_str(), target.device,
+                                                 detail::c_options(options).data())) {}
+    explicit Program(std::span<const std::byte> file, Target target = {},
+                     const Options& options = {})
+        : Handle(detail::result_of<npu_program*>(npu_program_load, file.data(), file.size(),
+                                                 target.device,
+                                                 detail::c_options(options).data())) {}
+
+    // The bytes of an .npu file.
+    std::string save() const { return written_by(npu_program_save); }
+    std::string disassemble() const { return written_by(npu_program_disassemble); }
+
+    std::vector<Tensor> inputs() const { return tensors(NPU_ROLE_INPUT); }
+    std::vector<Tensor> outputs() const { return tensors(NPU_ROLE_OUTPUT); }
+    std::vector<Tensor> states() const { return tensors(NPU_ROLE_STATE); }
+
+    std::vector<Placement> placement() const {
+        std::vector<Placement> nodes;
+        check(npu_program_get_placement(get(), Placement::append, &nodes));
+        return nodes;
+    }
+
+private:
+    std::string written_by(npu_status (*write)(const npu_program*, npu_write_fn, void*)) const {
+        std::string text;
+        check(write(get(), detail::append_text, &text));
+        return text;
+    }
+
+    std::vector<Tensor> tensors(npu_role role) const {
+        std::vector<Tensor> list;
+        for (std::uint32_t i = 0; i < npu_program_tensor_count(get()); ++i) {
+            const auto t = detail::result_of<npu_tensor>(npu_program_get_tensor, get(), i);
+            if (t.role == role) {
+                list.push_back({t.role,
+                                t.type,
+                                {t.shape, t.shape + t.rank},
+                                {t.scales, t.scales + t.scale_count},
+                                {t.zero_points, t.zero_points + t.scale_count},
+                                t.scale_axis,
+                                {t.strides, t.strides + (t.strides != nullptr ? t.rank : 0)},
+                                t.name,
+                                t.size});
+            }
+        }
+        return list;
+    }
+};
+
+class Executable : public detail::Handle<npu_executable, npu_executable_release> {
+public:
+    using Handle::Handle;
+    Executable(const Device& device, const Program& program)
+        : Handle(detail::result_of<npu_executable*>(npu_executable_create, device.get(),
+                                                    program.get())) {}
+
+    Fence run(const Queue& queue, List<npu_binding> bindings, List<npu_fence*> waits = {}) const {
+        const npu_job job = detail::job(bindings, waits);
+        return Fence(detail::result_of<npu_fence*>(npu_executable_run, get(), queue.get(), &job));
+    }
+
+    void reset_state() const { check(npu_executable_reset_state(get())); }
+};
+
+}  // namespace npu

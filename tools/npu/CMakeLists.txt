@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: MIT
+# The npu command. It uses the library's public interface only.
+
+find_package(CLI11 REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
+
+add_executable(npu
+    classes.cpp
+    commands/bench.cpp
+    commands/compile.cpp
+    commands/doctor.cpp
+    commands/info.cpp
+    commands/inspect.cpp
+    commands/ops.cpp
+    commands/run.cpp
+    commands/top.cpp
+    inputs.cpp
+    io/files.cpp
+    io/jpeg.cpp
+    io/labels.cpp
+    io/npy.cpp
+    io/picture.cpp
+    io/resize.cpp
+    io/samples.cpp
+    io/stb.cpp
+    json.cpp
+    main.cpp
+    session.cpp
+    tensors.cpp
+    usage.cpp)
+target_include_directories(npu SYSTEM PRIVATE "${STB_INCLUDE_DIR}")
+target_link_libraries(npu PRIVATE
+    npu-umd CLI11::CLI11 JPEG::JPEG fmt::fmt nlohmann_json::nlohmann_json)
+
+# These two are mostly templates that run once, and take long to optimise.
+set_source_files_properties(json.cpp main.cpp PROPERTIES COMPILE_OPTIONS -O1)

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tools/npu/tensors.hpp"
+
+namespace npu::cli {
+
+struct RankedClass {
+    std::size_t index;
+    double score;
+    std::string label;  // may be empty
+};
+
+// How many classes an output scores, or 0 if it is not one vector.
+std::size_t class_count(const Tensor& output);
+
+// The best first, and of equals the lowest index. `labels` has one for each class, or none.
+std::vector<RankedClass> best_classes(const Tensor& output, const Bytes& values,
+                                      const std::vector<std::string>& labels, std::size_t count);
+
+}  // namespace npu::cli

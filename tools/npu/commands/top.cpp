@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: MIT
+#include <unistd.h>
+
+#include <thread>
+
+#include "tools/npu/commands/commands.hpp"
+#include "tools/npu/error.hpp"
+#include "tools/npu/reports.hpp"
+
+namespace npu::cli {
+namespace {
+
+double mebibytes(std::uint64_t bytes) {
+    return static_cast<double>(bytes) / (1 << 20);
+}
+
+void print(const DeviceUsage& device) {
+    const Load& total = device.load;
+    fmt::print("{} ({}, {}): load {:.1f}%, {:.1f} jobs/s, {} done, {} failed, {:.1f} MiB\n",
+               device.node, device.bus_id, device.power, total.percent, total.jobs_per_second,
+               total.jobs, device.failed_jobs, mebibytes(total.memory_bytes));
+    fmt::print("{:>8}  {:10}{:>7}{:>10}{:>10}{:>10}  {}\n", "PID", "USER", "LOAD%", "JOBS/S",
+               "JOBS", "MIB", "COMMAND");
+    for (const ProcessUsage& process : device.processes) {
+        const Load& load = process.load;
+        fmt::print("{:8}  {:10}{:7.1f}{:10.1f}{:10}{:10.1f}  {}\n", process.pid, process.user,
+                   load.percent, load.jobs_per_second, load.jobs, mebibytes(load.memory_bytes),
+                   printable(process.command));
+    }
+    fmt::print("\n");
+}
+
+}  // namespace
+
+int top(const TopArguments& arguments) {
+    UsageMonitor monitor;
+    if (monitor.sample().empty()) {
+        fail("there is no NPU with a driver to watch; `npu doctor` says why");
+    }
+    const bool interactive =
+        ::isatty(STDOUT_FILENO) != 0 && !arguments.json && arguments.count == 0;
+    const std::size_t count = std::max<std::size_t>(arguments.count, 1);
+    for (std::size_t shown = 0; interactive || shown < count; ++shown) {
+        std::this_thread::sleep_for(std::chrono::duration<double>(arguments.seconds));
+        const std::vector<DeviceUsage> devices = monitor.sample();
+        if (arguments.json) {
+            fmt::print("{}\n", to_json(devices));
+        } else {
+            constexpr const char* kClearScreen = "\x1b[H\x1b[J";
+            fmt::print("{}", interactive ? kClearScreen : "");
+            std::ranges::for_each(devices, print);
+            if (::geteuid() != 0) {
+                fmt::print("Only your own processes are listed; root sees everyone's.\n");
+            }
+        }
+        std::fflush(stdout);
+    }
+    return 0;
+}
+
+}  // namespace npu::cli

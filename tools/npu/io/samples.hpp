@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace npu::cli {
+
+struct Sample {
+    std::string name;                // empty if no input is a folder
+    std::vector<std::string> files;  // one for each input
+};
+
+// Each input is a file, which serves every sample, or a folder with a file for each. Files of
+// different folders belong together if their names agree but for the extension. Sorted by name.
+std::vector<Sample> find_samples(const std::vector<std::string>& inputs);
+
+}  // namespace npu::cli

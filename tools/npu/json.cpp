@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: MIT
+#include <nlohmann/json.hpp>
+
+#include "tools/npu/reports.hpp"
+
+namespace npu::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// Names come from files, and need not be UTF-8.
+std::string dump(const Json& json) {
+    return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Json json_of(const npu_counters& counters) {
+    return {{"jobs", counters.jobs},
+            {"modelled_cycles", counters.modelled_cycles},
+            {"macs", counters.macs},
+            {"bytes_read", counters.bytes_read},
+            {"bytes_written", counters.bytes_written}};
+}
+
+Json json_of(const Tensor& output, const std::vector<RankedClass>& classes) {
+    Json json = {
+        {"name", output.name}, {"type", traits_of(output.type).name}, {"shape", output.shape}};
+    for (const RankedClass& best : classes) {
+        Json entry = {{"index", best.index}, {"score", best.score}};
+        if (!best.label.empty()) {
+            entry["label"] = best.label;
+        }
+        json["top"].push_back(std::move(entry));
+    }
+    return json;
+}
+
+Json json_of(const std::vector<Tensor>& outputs, const SampleReport& sample) {
+    Json list = Json::array();
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+        list.push_back(json_of(outputs[i], sample.classes[i]));
+    }
+    return list;
+}
+
+}  // namespace
+
+std::string to_json(const RunReport& report) {
+    Json json = {{"device", report.device}, {"counters", json_of(report.counters)}};
+    for (const SampleReport& sample : report.samples) {
+        if (sample.name.empty()) {
+            json["outputs"] = json_of(report.outputs, sample);
+        } else if (sample.error.empty()) {
+            json["samples"].push_back(
+                {{"name", sample.name}, {"outputs", json_of(report.outputs, sample)}});
+        } else {
+            json["samples"].push_back({{"name", sample.name}, {"error", sample.error}});
+        }
+    }
+    return dump(json);
+}
+
+std::string to_json(const BenchReport& report) {
+    return dump({{"device", report.device},
+                 {"runs", report.runs},
+                 {"median_ms", report.median_ms},
+                 {"min_ms", report.min_ms},
+                 {"p99_ms", report.p99_ms},
+                 {"first_ms", report.first_ms},
+                 {"counters", json_of(report.counters)}});
+}
+
+std::string to_json(const npu_device_info& info) {
+    return dump({{"device", info.name},
+                 {"library_version", npu_version()},
+                 {"firmware_version", info.firmware_version},
+                 {"command_set_version", info.command_set_version},
+                 {"sram_bytes", info.sram_bytes},
+                 {"macs_per_cycle", info.macs_per_cycle},
+                 {"clock_hz", info.clock_hz},
+                 {"bandwidth_bytes_per_second", info.bandwidth_bytes_per_second},
+                 {"dma_buf", (info.capabilities & NPU_CAPABILITY_DMA_BUF) != 0},
+                 {"sync", (info.capabilities & NPU_CAPABILITY_SYNC) != 0}});
+}
+
+std::string to_json(const std::vector<DeviceUsage>& devices) {
+    Json list = Json::array();
+    for (const DeviceUsage& device : devices) {
+        Json processes = Json::array();
+        for (const ProcessUsage& process : device.processes) {
+            processes.push_back({{"pid", process.pid},
+                                 {"user", process.user},
+                                 {"command", process.command},
+                                 {"load_percent", process.load.percent},
+                                 {"jobs_per_second", process.load.jobs_per_second},
+                                 {"jobs", process.load.jobs},
+                                 {"memory_bytes", process.load.memory_bytes}});
+        }
+        list.push_back({{"device", device.node},
+                        {"bus_id", device.bus_id},
+                        {"power", device.power},
+                        {"load_percent", device.load.percent},
+                        {"jobs_per_second", device.load.jobs_per_second},
+                        {"jobs", device.load.jobs},
+                        {"failed_jobs", device.failed_jobs},
+                        {"memory_bytes", device.load.memory_bytes},
+                        {"processes", std::move(processes)}});
+    }
+    return dump({{"devices", std::move(list)}});
+}
+
+}  // namespace npu::cli

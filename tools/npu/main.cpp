@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: MIT
+// The command line's grammar. commands/ has the work.
+#include <npu/npu.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <cerrno>
+#include <cstring>
+#include <functional>
+
+#include "tools/npu/commands/commands.hpp"
+#include "tools/npu/error.hpp"
+
+namespace npu::cli {
+namespace {
+
+class CommandLine {
+public:
+    CommandLine() {
+        app_.set_version_flag("--version", npu_version());
+        app_.require_subcommand(0, 1);
+        add_run();
+        add_bench();
+        add_compile();
+        add_inspect();
+        add_ops();
+        add_info();
+        add_top();
+        add_command("doctor", "Say what keeps an NPU from working, and how to mend it", doctor);
+    }
+
+    int execute(int argc, char** argv) {
+        try {
+            app_.parse(argc, argv);
+        } catch (const CLI::Success& request) {
+            return app_.exit(request);
+        } catch (const CLI::ParseError& error) {
+            const auto chosen = app_.get_subcommands();
+            fail<UsageError>("{}; see `npu {}--help`", error.what(),
+                             chosen.empty() ? "" : chosen[0]->get_name() + " ");
+        }
+        if (!action_) {
+            fmt::print(stderr, "{}", app_.help());
+            return kExitUsage;
+        }
+        return action_();
+    }
+
+private:
+    CLI::App& add_command(const char* name, const char* help, const std::function<int()>& action) {
+        return *app_.add_subcommand(name, help)->callback([this, action] { action_ = action; });
+    }
+
+    static CLI::Validator count() { return CLI::Range(1, 100'000'000).description(""); }
+
+    static void add_device(CLI::App& command, std::string& device) {
+        command.add_option("--device", device, "auto, sim or a node's path [NPU_DEVICE, or auto]")
+            ->type_name("DEVICE");
+    }
+
+    static void add_json(CLI::App& command, bool& json) {
+        command.add_flag("--json", json, "Print JSON");
+    }
+
+    static void add_model(CLI::App& command, ModelArguments& model) {
+        command.add_option("MODEL", model.path, "A .tflite or .npu file")->required();
+        add_device(command, model.device);
+        // The library never falls back to the CPU. The flag is for scripts that also drive
+        // plug-ins.
+        command.add_flag("--strict")
+            ->description("Refuse a node that would fall back to the CPU (always so)");
+
+        const auto pass_on = [&](const char* flag, const std::string& key, const char* type,
+                                 const char* help) {
+            const auto append = [&model, key](const std::vector<std::string>& values) {
+                for (const std::string& value : values) {
+                    model.options.push_back(fmt::format("{}={}", key, value));
+                }
+            };
+            command.add_option_function<std::vector<std::string>>(flag, append, help)
+                ->allow_extra_args(false)
+                ->type_name(type)
+                ->group("Compiler");
+        };
+        pass_on("--input-shape", "input_shape", "NAME=1x224x224x3", "Set an input's shape");
+        pass_on("--output-tensor", "output_tensor", "NAME", "Compute this tensor as an output");
+        pass_on("--sram", "sram", "BYTES", "Use at most this much SRAM, such as 256K");
+        pass_on("--disable-pass", "disable_pass", "NAME", "Leave out an optimising pass");
+        pass_on("--dump-passes", "dump_passes", "DIR", "Write the graph after each pass");
+    }
+
+    void add_run() {
+        auto& command = add_command("run", "Run a model", [this] { return run(run_); });
+        add_model(command, run_.model);
+        command.add_option("-i,--input", run_.inputs, "A picture, .npy, .bin or folder, per input")
+            ->allow_extra_args(false)
+            ->type_name("INPUT");
+        command.add_option("-l,--labels", run_.labels, "The classes' names, a line for each")
+            ->type_name("FILE");
+        command.add_option("--top", run_.top, "Show this many classes [5]")
+            ->check(count())
+            ->type_name("K");
+        command.add_option("-o,--output", run_.output, "Write output_N.npy here")->type_name("DIR");
+        command.add_option("--mean", run_.pixel_scale.mean, "Subtract this from each pixel")
+            ->delimiter(',')
+            ->allow_extra_args(false)
+            ->type_name("M|R,G,B");
+        command.add_option("--std", run_.pixel_scale.deviation, "Then divide it by this")
+            ->delimiter(',')
+            ->allow_extra_args(false)
+            ->type_name("S|R,G,B");
+        add_json(command, run_.json);
+    }
+
+    void add_bench() {
+        auto& command = add_command("bench", "Time a model", [this] { return bench(bench_); });
+        add_model(command, bench_.model);
+        command.add_option("--runs", bench_.runs, "Time this many runs, after the first [100]")
+            ->check(count())
+            ->type_name("N");
+        add_json(command, bench_.json);
+    }
+
+    void add_compile() {
+        auto& command = add_command("compile", "Compile a model to an .npu program",
+                                    [this] { return compile(compile_); });
+        add_model(command, compile_.model);
+        command.get_option("--device")
+            ->description("Compile for this device, not the standard one");
+        command.add_option("-o,--output", compile_.output, "The program")
+            ->required()
+            ->type_name("FILE");
+    }
+
+    void add_inspect() {
+        add_command("inspect", "Show a program's commands, or explain a crash dump",
+                    [this] { return inspect(inspected_); })
+            .add_option("FILE", inspected_, "A program, a model or a devcoredump")
+            ->required();
+    }
+
+    void add_ops() {
+        add_command("ops", "List the supported operators", [this] {
+            return ops(markdown_);
+        }).add_flag("--markdown", markdown_, "Print a Markdown table");
+    }
+
+    void add_info() {
+        auto& command = add_command("info", "Describe the device", [this] { return info(info_); });
+        add_device(command, info_.device);
+        add_json(command, info_.json);
+    }
+
+    void add_top() {
+        auto& command = add_command("top", "Show each NPU's load, and the processes that use it",
+                                    [this] { return top(top_); });
+        command.add_option("-d,--delay", top_.seconds, "Seconds between reports [1]")
+            ->check(CLI::Range(0.01, 3600.0).description(""))
+            ->type_name("S");
+        command.add_option("-n,--count", top_.count, "Stop after this many reports")
+            ->check(count())
+            ->type_name("N");
+        add_json(command, top_.json);
+    }
+
+    CLI::App app_{"Compiles and runs models on the NPU.", "npu"};
+    std::function<int()> action_;
+    RunArguments run_;
+    BenchArguments bench_;
+    CompileArguments compile_;
+    InfoArguments info_;
+    TopArguments top_;
+    std::string inspected_;
+    bool markdown_ = false;
+};
+
+}  // namespace
+}  // namespace npu::cli
+
+int main(int argc, char** argv) {
+    using namespace npu::cli;
+    try {
+        const int status = CommandLine().execute(argc, argv);
+        if (std::fflush(stdout) != 0) {
+            fail("cannot write to standard output: {}", std::strerror(errno));
+        }
+        return status;
+    } catch (const UsageError& error) {
+        print_message(error.what());
+        return kExitUsage;
+    } catch (const std::bad_alloc&) {
+        print_message("out of memory");
+    } catch (const std::exception& error) {
+        print_message(error.what());
+    }
+    return kExitFailure;
+}

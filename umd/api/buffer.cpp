@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: MIT
+#include "umd/api/boundary.hpp"
+#include "umd/api/handles.hpp"
+
+using namespace npu::umd;
+
+namespace {
+
+Access access_of(std::uint32_t flags) {
+    if (const auto unknown = flags & ~(NPU_BUFFER_EXPORTABLE | NPU_BUFFER_DEVICE_READ_ONLY)) {
+        fail(ErrorKind::InvalidArgument, "unknown buffer flags {:#x}", unknown);
+    }
+    return (flags & NPU_BUFFER_DEVICE_READ_ONLY) != 0 ? Access::ReadOnly : Access::ReadWrite;
+}
+
+}  // namespace
+
+npu_status npu_buffer_create(npu_device* device, uint64_t size, uint32_t flags,
+                             npu_buffer** buffer) {
+    return guarded([&] {
+        const auto& owner = required(device, "device")->device;
+        required(buffer, "buffer");
+        const auto sharing =
+            (flags & NPU_BUFFER_EXPORTABLE) != 0 ? Sharing::Exclusive : Sharing::Pooled;
+        owner->retire_jobs();
+        *buffer = new npu_buffer{std::make_shared<Buffer>(owner, size, access_of(flags), sharing)};
+    });
+}
+
+npu_status npu_buffer_import(npu_device* device, int dma_buf_fd, uint32_t flags,
+                             npu_buffer** buffer) {
+    return guarded([&] {
+        const auto& owner = required(device, "device")->device;
+        required(buffer, "buffer");
+        *buffer = new npu_buffer{std::make_shared<Buffer>(owner, dma_buf_fd, access_of(flags))};
+    });
+}
+
+void npu_buffer_release(npu_buffer* buffer) {
+    // The jobs that still hold it may have ended, with nobody waiting for them.
+    if (buffer != nullptr && buffer->buffer.use_count() > 1) {
+        guarded([&] { buffer->buffer->device()->retire_jobs(); });
+    }
+    delete buffer;
+}
+
+uint64_t npu_buffer_size(const npu_buffer* buffer) {
+    return buffer != nullptr ? buffer->buffer->size() : 0;
+}
+
+npu_status npu_buffer_map(npu_buffer* buffer, void** data) {
+    return guarded([&] { *required(data, "data") = required(buffer, "buffer")->buffer->data(); });
+}
+
+npu_status npu_buffer_export(npu_buffer* buffer, int* dma_buf_fd) {
+    return guarded([&] {
+        required(dma_buf_fd, "dma_buf_fd");
+        *dma_buf_fd = required(buffer, "buffer")->buffer->export_dma_buf().release();
+    });
+}

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: MIT
+#include "umd/api/boundary.hpp"
+#include "umd/api/handles.hpp"
+#include "umd/runtime/drm/crash_dump.hpp"
+#include "umd/runtime/drm/discovery.hpp"
+
+using namespace npu::umd;
+
+static_assert(NPU_DEVICE_NO_PERMISSION == static_cast<int>(DeviceState::NoPermission));
+
+npu_status npu_list_devices(npu_device_fn visit, void* context) {
+    return guarded([&] {
+        required(visit, "visit");
+        for (const DeviceEntry& found : list_devices()) {
+            const npu_device_entry entry{.struct_size = sizeof(npu_device_entry),
+                                         .state = static_cast<npu_device_state>(found.state),
+                                         .bus_id = found.bus_id.c_str(),
+                                         .sysfs_path = found.sysfs_path.c_str(),
+                                         .node = found.node.c_str(),
+                                         .problem = found.problem.c_str(),
+                                         .fix = found.fix.c_str()};
+            visit(context, &entry);
+        }
+    });
+}
+
+npu_status npu_device_open(const char* spec, npu_device** device) {
+    return guarded([&] {
+        required(device, "device");
+        *device = new npu_device{std::make_shared<Device>(spec != nullptr ? spec : "")};
+    });
+}
+
+void npu_device_release(npu_device* device) {
+    delete device;
+}
+
+npu_status npu_device_get_info(const npu_device* device, npu_device_info* info) {
+    return guarded([&] {
+        const DeviceInfo& own = required(device, "device")->device->info();
+        constexpr std::uint32_t kSharing = NPU_CAPABILITY_DMA_BUF | NPU_CAPABILITY_SYNC;
+        copy_out({.capabilities = own.shares_with_kernel ? kSharing : 0,
+                  .name = own.name.c_str(),
+                  .firmware_version = own.firmware_version.c_str(),
+                  .command_set_version = own.command_set,
+                  .macs_per_cycle = own.macs_per_cycle,
+                  .sram_bytes = own.sram_bytes,
+                  .clock_hz = own.clock_hz,
+                  .bandwidth_bytes_per_second = own.bandwidth},
+                 info, "info");
+    });
+}
+
+npu_status npu_device_get_counters(const npu_device* device, npu_counters* counters) {
+    return guarded([&] {
+        Device& own = *required(device, "device")->device;
+        const WorkCounters work = own.counters();
+        const MemoryUse memory = own.allocator().use();
+        copy_out({.jobs = work.jobs,
+                  .modelled_cycles = work.cycles,
+                  .macs = work.macs,
+                  .bytes_read = work.bytes_read,
+                  .bytes_written = work.bytes_written,
+                  .memory_used = memory.used,
+                  .memory_reserved = memory.reserved},
+                 counters, "counters");
+    });
+}
+
+npu_status npu_describe_crash_dump(const void* data, size_t size, npu_write_fn write,
+                                   void* context) {
+    return guarded([&] {
+        const std::string text = describe_crash_dump(bytes_of(data, size));
+        required(write, "write")(context, text.data(), text.size());
+    });
+}

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: MIT
+#include "umd/api/boundary.hpp"
+#include "umd/api/model_handles.hpp"
+#include "umd/common/os.hpp"
+
+namespace npu::umd {
+
+SharedBytes copy_of(std::span<const std::byte> bytes) {
+    return SharedBytes::own({bytes.begin(), bytes.end()});
+}
+
+SharedBytes contents_of(const char* path) {
+    return SharedBytes::own(read_file(required(path, "path")));
+}
+
+}  // namespace npu::umd
+
+using namespace npu::umd;
+
+namespace {
+
+template <typename Element>
+std::vector<Element> vector_of(const Element* data, std::size_t count, const char* name) {
+    const auto elements = array_of(data, count, name);
+    return {elements.begin(), elements.end()};
+}
+
+Tensor to_tensor(const npu_tensor& given) {
+    if (given.role > NPU_ROLE_STATE || given.type > UINT8_MAX) {
+        fail(ErrorKind::InvalidArgument, "the tensor has an unknown role or type");
+    }
+    if (given.rank > kMaxRank) {
+        fail(ErrorKind::Unsupported, "the tensor has {} dimensions, and the limit is {}",
+             given.rank, kMaxRank);
+    }
+    Tensor tensor;
+    tensor.name = given.name != nullptr ? given.name : "";
+    tensor.role = static_cast<TensorRole>(given.role);
+    tensor.type = static_cast<DataType>(given.type);
+    tensor.shape = vector_of(given.shape, given.rank, "shape");
+    if (given.strides != nullptr) {
+        tensor.strides = vector_of(given.strides, given.rank, "strides");
+    }
+    Quantization& quantization = tensor.quantization;
+    quantization.scales = vector_of(given.scales, given.scale_count, "scales");
+    quantization.zero_points = given.zero_points != nullptr
+                                   ? vector_of(given.zero_points, given.scale_count, "zero_points")
+                                   : std::vector<std::int32_t>(given.scale_count);
+    quantization.axis = static_cast<std::int32_t>(given.scale_axis);
+    if (tensor.is_constant()) {
+        tensor.data = copy_of(bytes_of(given.data, given.size));
+    }
+    return tensor;
+}
+
+AttributeValue to_value(const npu_attribute& attribute) {
+    const auto* integers = static_cast<const std::int64_t*>(attribute.value);
+    switch (attribute.type) {
+    case NPU_ATTRIBUTE_INT: return *required(integers, "value");
+    case NPU_ATTRIBUTE_INTS: return vector_of(integers, attribute.count, "value");
+    case NPU_ATTRIBUTE_FLOAT:
+        return *required(static_cast<const double*>(attribute.value), "value");
+    case NPU_ATTRIBUTE_STRING: {
+        const auto text =
+            array_of(static_cast<const char*>(attribute.value), attribute.count, "value");
+        return std::string(text.begin(), text.end());
+    }
+    }
+    fail(ErrorKind::InvalidArgument, "attribute '{}' has an unknown type", attribute.name);
+}
+
+std::vector<TensorId> to_ids(std::span<const std::uint32_t> ids) {
+    static_assert(static_cast<TensorId>(NPU_NO_TENSOR) == kNoTensor);
+    return {ids.begin(), ids.end()};
+}
+
+Node to_node(const npu_node& given) {
+    Node node{.kind = required(given.kind, "kind"),
+              .name = given.name != nullptr ? given.name : "",
+              .inputs = to_ids(array_of(given.inputs, given.input_count, "inputs")),
+              .outputs = to_ids(array_of(given.outputs, given.output_count, "outputs"))};
+    for (const auto& attribute : array_of(given.attributes, given.attribute_count, "attributes")) {
+        std::string name = required(attribute.name, "name");
+        node.attributes.set(std::move(name), to_value(attribute));
+    }
+    return node;
+}
+
+}  // namespace
+
+npu_status npu_list_operators(npu_operator_fn visit, void* context) {
+    return guarded([&] {
+        required(visit, "visit");
+        for (const OperatorSummary& summary : operator_table()) {
+            std::string constraints;
+            for (const std::string& constraint : summary.constraints) {
+                constraints += constraint + '\n';
+            }
+            const npu_operator entry{
+                sizeof(npu_operator), static_cast<npu_location>(summary.placement),
+                summary.kind.c_str(), summary.description.c_str(), constraints.c_str()};
+            visit(context, &entry);
+        }
+    });
+}
+
+npu_status npu_graph_create(npu_graph** graph) {
+    return guarded([&] {
+        required(graph, "graph");
+        *graph = new npu_graph;
+    });
+}
+
+npu_status npu_graph_load(const void* data, size_t size, const char* const* options,
+                          npu_graph** graph) {
+    return guarded([&] {
+        required(graph, "graph");
+        *graph = new npu_graph{
+            import_model(copy_of(bytes_of(data, size)), parse_options(options).import)};
+    });
+}
+
+npu_status npu_graph_load_file(const char* path, const char* const* options, npu_graph** graph) {
+    return guarded([&] {
+        required(graph, "graph");
+        const Options parsed = parse_options(options);
+        const SharedBytes image = contents_of(path);
+        *graph =
+            new npu_graph{about_file(path, [&] { return import_model(image, parsed.import); })};
+    });
+}
+
+void npu_graph_release(npu_graph* graph) {
+    delete graph;
+}
+
+npu_status npu_graph_add_tensor(npu_graph* graph, const npu_tensor* tensor, uint32_t* id) {
+    return guarded([&] {
+        required(id, "id");
+        *id = required(graph, "graph")->graph.add_tensor(to_tensor(copy_in(tensor, "tensor")));
+    });
+}
+
+npu_status npu_graph_add_node(npu_graph* graph, const npu_node* node) {
+    return guarded(
+        [&] { required(graph, "graph")->graph.add_node(to_node(copy_in(node, "node"))); });
+}
+
+npu_status npu_graph_check(const npu_graph* graph, npu_placement_fn visit, void* context) {
+    return guarded([&] {
+        const Graph& own = required(graph, "graph")->graph;
+        required(visit, "visit");
+        std::uint32_t index = 0;
+        for (const Node& node : own.nodes) {
+            const Support support = check_support(own, node);
+            const auto placement =
+                to_placement(support.placement, node.kind, node.name, support.reason);
+            visit(context, index++, &placement);
+        }
+    });
+}

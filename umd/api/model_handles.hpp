@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: MIT
+// What stands behind the compiler's opaque handles.
+#pragma once
+
+#include <npu/npu.h>
+
+#include <string>
+
+#include "umd/api/options.hpp"
+#include "umd/common/error.hpp"
+#include "umd/graph/graph.hpp"
+#include "umd/program/program.hpp"
+
+struct npu_graph {
+    npu::umd::Graph graph;
+};
+
+struct npu_program {
+    npu::umd::Program program;
+};
+
+namespace npu::umd {
+
+static_assert(NPU_DTYPE_BOOL == static_cast<int>(DataType::Bool) &&
+              NPU_DTYPE_FLOAT32 == static_cast<int>(DataType::Float32));
+static_assert(NPU_ROLE_STATE == static_cast<int>(TensorRole::State));
+static_assert(NPU_LOCATION_HOST == static_cast<int>(Placement::Host));
+
+SharedBytes copy_of(std::span<const std::byte> bytes);
+SharedBytes contents_of(const char* path);
+
+// Runs `body`, and puts `path` in front of the message of any Error.
+template <typename Body>
+auto about_file(const char* path, Body body) {
+    try {
+        return body();
+    } catch (const Error& error) {
+        fail(error.kind(), "{}: {}", path, error.what());
+    }
+}
+
+inline npu_placement to_placement(Placement placement, const std::string& kind,
+                                  const std::string& name, const std::string& reason) {
+    return {sizeof(npu_placement), static_cast<npu_location>(placement), kind.c_str(), name.c_str(),
+            reason.c_str()};
+}
+
+}  // namespace npu::umd

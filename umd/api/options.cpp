@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: MIT
+#include "umd/api/options.hpp"
+
+#include <hw/registers.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <filesystem>
+#include <fstream>
+
+#include "umd/common/error.hpp"
+
+namespace npu::umd {
+namespace {
+
+std::optional<std::int64_t> to_count(std::string_view text) {
+    std::int64_t value = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error != std::errc() || end != text.data() + text.size() || value < 0) {
+        return std::nullopt;
+    }
+    return value;
+}
+
+void set_input_shape(Options& options, std::string_view value) {
+    const std::size_t equals = value.rfind('=');
+    const bool named = equals != std::string_view::npos;
+    Shape shape;
+    for (std::size_t start = named ? equals + 1 : 0; start <= value.size();) {
+        const std::size_t end = std::min(value.find_first_of("x,", start), value.size());
+        const auto extent = to_count(value.substr(start, end - start));
+        if (!extent) {
+            fail(ErrorKind::InvalidArgument, "bad input shape '{}': write NAME=1x224x224x3", value);
+        }
+        shape.push_back(*extent);
+        start = end + 1;
+    }
+    options.import.input_shapes[std::string(named ? value.substr(0, equals) : "0")] = shape;
+}
+
+void add_output(Options& options, std::string_view name) {
+    options.import.outputs.emplace_back(name);
+}
+
+void set_sram(Options& options, std::string_view value) {
+    const char unit = value.empty() ? '\0' : value.back();
+    const int shift = unit == 'K' || unit == 'k' ? 10 : unit == 'M' || unit == 'm' ? 20 : 0;
+    const auto count = to_count(value.substr(0, value.size() - (shift > 0 ? 1 : 0)));
+    if (!count || *count > (NPU_SRAM_SIZE_MAX >> shift) || (*count << shift) < kMinSramBytes) {
+        fail(ErrorKind::InvalidArgument, "bad SRAM size '{}': give bytes from {}K to {}M", value,
+             kMinSramBytes >> 10, NPU_SRAM_SIZE_MAX >> 20);
+    }
+    options.sram_bytes = *count << shift;
+}
+
+void disable_pass(Options& options, std::string_view name) {
+    const auto passes = optional_passes();
+    if (std::ranges::find(passes, name) == passes.end()) {
+        std::string known;
+        for (const std::string_view pass : passes) {
+            known += fmt::format(" {}", pass);
+        }
+        fail(ErrorKind::InvalidArgument, "unknown pass '{}'; these can be disabled:{}", name,
+             known);
+    }
+    options.compile.disabled_passes.emplace(name);
+}
+
+void dump_passes(Options& options, std::string_view folder_name) {
+    options.compile.dump = [folder = std::filesystem::path(folder_name), number = 0](
+                               std::string_view pass, const std::string& text) mutable {
+        std::error_code ignored;
+        std::filesystem::create_directories(folder, ignored);
+        const auto path = folder / fmt::format("{:02}-{}.txt", number++, pass);
+        if (!(std::ofstream(path) << text << std::flush)) {
+            fail(ErrorKind::Io, "cannot write {}", path.string());
+        }
+    };
+}
+
+struct Key {
+    std::string_view name;
+    void (*apply)(Options&, std::string_view value);
+};
+
+constexpr std::array kKeys = {
+    Key{"input_shape", set_input_shape}, Key{"output_tensor", add_output}, Key{"sram", set_sram},
+    Key{"disable_pass", disable_pass},   Key{"dump_passes", dump_passes},
+};
+
+}  // namespace
+
+Options parse_options(const char* const* list) {
+    Options options;
+    for (; list != nullptr && *list != nullptr; ++list) {
+        const std::string_view option = *list;
+        const std::size_t equals = option.find('=');
+        const auto* key = std::ranges::find(kKeys, option.substr(0, equals), &Key::name);
+        if (key == kKeys.end() || equals == std::string_view::npos) {
+            std::string known;
+            for (const Key& each : kKeys) {
+                known += fmt::format(" {}=", each.name);
+            }
+            fail(ErrorKind::InvalidArgument, "unknown option '{}'; the options are{}", option,
+                 known);
+        }
+        key->apply(options, option.substr(equals + 1));
+        options.empty = false;
+    }
+    return options;
+}
+
+}  // namespace npu::umd

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: MIT
+#include "umd/api/boundary.hpp"
+#include "umd/api/handles.hpp"
+#include "umd/api/model_handles.hpp"
+#include "umd/common/log.hpp"
+#include "umd/program/container.hpp"
+#include "umd/program/disassemble.hpp"
+
+using namespace npu::umd;
+
+namespace {
+
+Program compile_for(Graph graph, const npu_device* device, const Options& options) {
+    Target target;
+    if (device != nullptr) {
+        target.sram_bytes = device->device->info().sram_bytes;
+    }
+    target.sram_bytes = options.sram_bytes.value_or(target.sram_bytes);
+    debug("compiling {} nodes for {} bytes of SRAM", graph.nodes.size(), target.sram_bytes);
+    Program program = compile(std::move(graph), target, options.compile);
+    debug("compiled: {} bytes of commands, {} of constants, {} of scratch",
+          program.stream.bytes.size(), program.constants.bytes.size(), program.scratch_bytes);
+    return program;
+}
+
+Program load(const SharedBytes& image, const npu_device* device, const Options& options) {
+    if (!is_container(image.bytes)) {
+        return compile_for(import_model(image, options.import), device, options);
+    }
+    if (!options.empty) {
+        fail(ErrorKind::InvalidArgument,
+             "the program is already compiled, so options cannot apply; give them with its model");
+    }
+    Program program = read_container(image);
+    if (device != nullptr) {
+        const DeviceInfo& info = device->device->info();
+        check_runs_on(program, info.command_set, static_cast<std::uint32_t>(info.features),
+                      info.sram_bytes);
+    }
+    return program;
+}
+
+template <typename Element>
+const Element* data_or_null(const std::vector<Element>& elements) {
+    return elements.empty() ? nullptr : elements.data();
+}
+
+}  // namespace
+
+npu_status npu_program_compile(const npu_graph* graph, const npu_device* device,
+                               const char* const* options, npu_program** program) {
+    return guarded([&] {
+        required(program, "program");
+        *program = new npu_program{
+            compile_for(required(graph, "graph")->graph, device, parse_options(options))};
+    });
+}
+
+npu_status npu_program_load(const void* data, size_t size, const npu_device* device,
+                            const char* const* options, npu_program** program) {
+    return guarded([&] {
+        required(program, "program");
+        *program =
+            new npu_program{load(copy_of(bytes_of(data, size)), device, parse_options(options))};
+    });
+}
+
+npu_status npu_program_load_file(const char* path, const npu_device* device,
+                                 const char* const* options, npu_program** program) {
+    return guarded([&] {
+        required(program, "program");
+        const Options parsed = parse_options(options);
+        const SharedBytes image = contents_of(path);
+        *program = new npu_program{about_file(path, [&] { return load(image, device, parsed); })};
+    });
+}
+
+void npu_program_release(npu_program* program) {
+    delete program;
+}
+
+npu_status npu_program_save(const npu_program* program, npu_write_fn write, void* context) {
+    return guarded([&] {
+        const auto bytes = write_container(required(program, "program")->program);
+        required(write, "write")(context, bytes.data(), bytes.size());
+    });
+}
+
+npu_status npu_program_disassemble(const npu_program* program, npu_write_fn write, void* context) {
+    return guarded([&] {
+        const Program& own = required(program, "program")->program;
+        const std::string text =
+            fmt::format("{} bytes of commands, {} of constants, {} of scratch, {} of SRAM\n",
+                        own.stream.bytes.size(), own.constants.bytes.size(), own.scratch_bytes,
+                        own.sram_bytes) +
+            disassemble(own.stream.bytes, own.layers);
+        required(write, "write")(context, text.data(), text.size());
+    });
+}
+
+uint32_t npu_program_tensor_count(const npu_program* program) {
+    return program != nullptr ? program->program.tensors.size() : 0;
+}
+
+npu_status npu_program_get_tensor(const npu_program* program, uint32_t index, npu_tensor* tensor) {
+    return guarded([&] {
+        const auto& tensors = required(program, "program")->program.tensors;
+        if (index >= tensors.size()) {
+            fail(ErrorKind::InvalidArgument, "there is no tensor {}: the program has {}", index,
+                 tensors.size());
+        }
+        const TensorInfo& info = tensors[index];
+        copy_out({.role = static_cast<npu_role>(info.role),
+                  .name = info.name.c_str(),
+                  .type = static_cast<npu_dtype>(info.type),
+                  .rank = static_cast<std::uint32_t>(info.shape.size()),
+                  .shape = info.shape.data(),
+                  .strides = data_or_null(info.strides),
+                  .scale_count = static_cast<std::uint32_t>(info.quantization.scales.size()),
+                  .scale_axis = static_cast<std::uint32_t>(info.quantization.axis),
+                  .scales = data_or_null(info.quantization.scales),
+                  .zero_points = data_or_null(info.quantization.zero_points),
+                  .size = static_cast<std::uint64_t>(info.byte_size())},
+                 tensor, "tensor");
+    });
+}
+
+npu_status npu_program_get_placement(const npu_program* program, npu_placement_fn visit,
+                                     void* context) {
+    return guarded([&] {
+        required(visit, "visit");
+        std::uint32_t index = 0;
+        for (const Layer& layer : required(program, "program")->program.layers) {
+            const auto placement =
+                to_placement(layer.placement, layer.kind, layer.name, layer.reason);
+            visit(context, index++, &placement);
+        }
+    });
+}

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: MIT
+#include "umd/runtime/device.hpp"
+
+#include <cstdlib>
+
+#include "umd/common/error.hpp"
+#include "umd/common/log.hpp"
+#include "umd/runtime/drm/discovery.hpp"
+#include "umd/runtime/drm/drm_backend.hpp"
+#include "umd/runtime/queue.hpp"
+#include "umd/runtime/sim/sim_backend.hpp"
+
+namespace npu::umd {
+namespace {
+
+std::string_view environment(const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr ? value : "";
+}
+
+std::unique_ptr<Backend> open_sim(std::string_view settings) {
+    return open_sim_backend(fmt::format("{},{}", environment("NPU_SIM"), settings));
+}
+
+std::unique_ptr<Backend> open_backend(std::string_view spec) {
+    if (spec.empty()) {
+        spec = environment("NPU_DEVICE");
+    }
+    if (spec.empty() || spec == "auto") {
+        for (const DeviceEntry& entry : list_nodes()) {
+            if (!entry.node.empty()) {
+                return open_drm_backend(entry.node);
+            }
+            debug("passing over the NPU at {}: {}", entry.bus_id, entry.problem);
+        }
+        return open_sim("");
+    }
+    if (spec == "sim") {
+        return open_sim("");
+    }
+    if (constexpr std::string_view prefix = "sim:"; spec.starts_with(prefix)) {
+        return open_sim(spec.substr(prefix.size()));
+    }
+    if (spec.find('/') == std::string_view::npos) {
+        fail(ErrorKind::InvalidArgument,
+             "unknown device '{}': use auto, sim or a node's path, such as /dev/accel/accel0",
+             spec);
+    }
+    return open_drm_backend(std::string(spec));
+}
+
+}  // namespace
+
+Device::Device(std::string_view spec) : backend_(open_backend(spec)), allocator_(*backend_) {
+    debug("opened {}: firmware {}, {} bytes of SRAM", info().name, info().firmware_version,
+          info().sram_bytes);
+}
+
+void Device::retire_jobs() {
+    const std::lock_guard lock(mutex_);
+    for (Queue* queue : queues_) {
+        queue->retire_jobs();
+    }
+}
+
+WorkCounters Device::counters() {
+    const std::lock_guard lock(mutex_);
+    WorkCounters total = of_past_queues_;
+    for (Queue* queue : queues_) {
+        total += queue->counters();
+    }
+    return total;
+}
+
+void Device::attach(Queue& queue) {
+    const std::lock_guard lock(mutex_);
+    queues_.push_back(&queue);
+}
+
+void Device::detach(Queue& queue) {
+    const std::lock_guard lock(mutex_);
+    std::erase(queues_, &queue);
+    of_past_queues_ += queue.counters();
+}
+
+}  // namespace npu::umd

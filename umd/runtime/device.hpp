@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string_view>
+#include <vector>
+
+#include "umd/runtime/allocator.hpp"
+#include "umd/runtime/backend.hpp"
+
+namespace npu::umd {
+
+class Queue;
+
+// One client of an NPU: an address space and its queues. Everything made from it keeps it alive.
+// Locks nest in this order: the Device's, a Queue's, the Allocator's, the back end's.
+class Device {
+public:
+    // `spec` is as npu_device_open() describes it.
+    explicit Device(std::string_view spec);
+
+    Backend& backend() const { return *backend_; }
+    const DeviceInfo& info() const { return backend_->info(); }
+    Allocator& allocator() { return allocator_; }
+
+    // Lets go of the buffers of jobs that have ended although nobody waited for them.
+    void retire_jobs();
+
+    WorkCounters counters();
+
+    void attach(Queue& queue);
+    void detach(Queue& queue);
+
+private:
+    std::unique_ptr<Backend> backend_;
+    Allocator allocator_;
+    std::mutex mutex_;
+    std::vector<Queue*> queues_;
+    WorkCounters of_past_queues_;
+};
+
+}  // namespace npu::umd

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: MIT
+#include "umd/runtime/drm/discovery.hpp"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <hw/firmware.h>
+#include <hw/registers.h>
+#include <libudev.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <fstream>
+#include <memory>
+#include <system_error>
+#include <tuple>
+
+#include "umd/common/error.hpp"
+
+namespace npu::umd {
+namespace {
+
+constexpr const char* kDriverPath = "/sys/bus/pci/drivers/npu";
+
+template <auto unref>
+struct Unref {
+    void operator()(auto* object) const { unref(object); }
+};
+using Udev = std::unique_ptr<udev, Unref<udev_unref>>;
+using Enumeration = std::unique_ptr<udev_enumerate, Unref<udev_enumerate_unref>>;
+using UdevDevice = std::unique_ptr<udev_device, Unref<udev_device_unref>>;
+
+std::string text(const char* value) {
+    return value != nullptr ? value : "";
+}
+
+std::vector<UdevDevice> scan(udev* context, const char* subsystem) {
+    std::vector<UdevDevice> devices;
+    const Enumeration all(udev_enumerate_new(context));
+    udev_enumerate_add_match_subsystem(all.get(), subsystem);
+    udev_enumerate_scan_devices(all.get());
+    udev_list_entry* item = nullptr;
+    udev_list_entry_foreach(item, udev_enumerate_get_list_entry(all.get())) {
+        if (UdevDevice device{
+                udev_device_new_from_syspath(context, udev_list_entry_get_name(item))}) {
+            devices.push_back(std::move(device));
+        }
+    }
+    return devices;
+}
+
+DeviceEntry entry_for(udev_device* pci) {
+    return {.bus_id = text(udev_device_get_sysname(pci)),
+            .sysfs_path = text(udev_device_get_syspath(pci))};
+}
+
+std::string permission_fix(const std::string& node) {
+    struct stat status {};
+    std::array<char, 4096> storage{};
+    group record{};
+    group* found = nullptr;
+    constexpr mode_t kGroupAccess = S_IRGRP | S_IWGRP;
+    if (::stat(node.c_str(), &status) == 0 && status.st_gid != 0 &&
+        (status.st_mode & kGroupAccess) == kGroupAccess &&
+        ::getgrgid_r(status.st_gid, &record, storage.data(), storage.size(), &found) == 0 &&
+        found != nullptr) {
+        return fmt::format("join its group with `sudo usermod -aG {} $USER`, and log in again",
+                           found->gr_name);
+    }
+    return fmt::format("run `sudo chgrp render {0} && sudo chmod 660 {0}`, and be in group render",
+                       node);
+}
+
+void diagnose_node(DeviceEntry& entry) {
+    if (::faccessat(AT_FDCWD, entry.node.c_str(), R_OK | W_OK, AT_EACCESS) == 0) {
+        return;
+    }
+    if (errno == ENOENT) {
+        entry.state = DeviceState::NotBound;
+        entry.problem = fmt::format("the driver has it, but {} does not exist here", entry.node);
+        entry.fix = fmt::format("in a container, pass {} through", entry.node);
+        entry.node.clear();
+        return;
+    }
+    entry.state = DeviceState::NoPermission;
+    entry.problem = fmt::format("you have no permission to open {}", entry.node);
+    entry.fix = permission_fix(entry.node);
+}
+
+// The driver lists the probes that failed as "ADDRESS KIND text".
+void diagnose_unbound(DeviceEntry& entry) {
+    if (::access(kDriverPath, F_OK) != 0) {
+        entry.state = DeviceState::NoModule;
+        entry.problem = "the npu kernel module is not loaded";
+        entry.fix = "run `sudo modprobe npu`, or `sudo insmod npu.ko` for one that you built";
+        return;
+    }
+    const auto bind = fmt::format("run `echo {} | sudo tee {}/bind`", entry.bus_id, kDriverPath);
+    entry.state = DeviceState::NotBound;
+    entry.problem = "the npu driver is loaded, but not bound to it";
+    entry.fix = bind;
+
+    std::ifstream errors(std::string(kDriverPath) + "/probe_errors");
+    std::string address;
+    std::string kind;
+    std::string detail;
+    while (errors >> address >> kind && std::getline(errors >> std::ws, detail)) {
+        if (address != entry.bus_id) {
+            continue;
+        }
+        if (kind == "no-firmware") {
+            entry.state = DeviceState::NoFirmware;
+            entry.problem = "its firmware, " NPU_FIRMWARE_NAME ", is missing";
+            entry.fix = "install /lib/firmware/" NPU_FIRMWARE_NAME ", then " + bind;
+        } else if (kind == "bad-firmware" || kind == "firmware-version") {
+            entry.state = DeviceState::WrongFirmware;
+            entry.problem = fmt::format("its firmware is wrong ({})", detail);
+            entry.fix = "replace /lib/firmware/" NPU_FIRMWARE_NAME
+                        " with the one of the module's release, then " +
+                        bind;
+        } else {
+            entry.problem = fmt::format("the driver could not start it ({})", detail);
+            entry.fix = "read `sudo dmesg`, then " + bind;
+        }
+    }
+}
+
+}  // namespace
+
+std::vector<DeviceEntry> list_nodes() {
+    std::vector<DeviceEntry> entries;
+    const Udev context(udev_new());
+    for (const UdevDevice& accel : scan(context.get(), "accel")) {
+        udev_device* pci = udev_device_get_parent(accel.get());
+        if (pci != nullptr && text(udev_device_get_driver(pci)) == "npu") {
+            DeviceEntry& entry = entries.emplace_back(entry_for(pci));
+            entry.node = text(udev_device_get_devnode(accel.get()));
+            diagnose_node(entry);
+        }
+    }
+    // By length first, so that accel10 follows accel9.
+    std::ranges::sort(entries, {}, [](const DeviceEntry& entry) {
+        return std::tuple(entry.node.size(), entry.node);
+    });
+    return entries;
+}
+
+std::vector<DeviceEntry> list_devices() {
+    std::vector<DeviceEntry> entries = list_nodes();
+    const Udev context(udev_new());
+    const auto id = fmt::format("{:04X}:{:04X}", NPU_PCI_VENDOR_ID, NPU_PCI_DEVICE_ID);
+    for (const UdevDevice& pci : scan(context.get(), "pci")) {
+        if (text(udev_device_get_property_value(pci.get(), "PCI_ID")) == id &&
+            text(udev_device_get_driver(pci.get())) != "npu") {
+            diagnose_unbound(entries.emplace_back(entry_for(pci.get())));
+        }
+    }
+    return entries;
+}
+
+void fail_to_open(const std::string& node, int error) {
+    if (error == EACCES || error == EPERM) {
+        fail(ErrorKind::PermissionDenied, "you have no permission to open {}; {}", node,
+             permission_fix(node));
+    }
+    if (error == ENOENT) {
+        for (const DeviceEntry& entry : list_devices()) {
+            if (entry.node.empty()) {
+                fail(ErrorKind::NoDevice, "cannot open {}: there is an NPU at {}, but {}; {}", node,
+                     entry.bus_id, entry.problem, entry.fix);
+            }
+        }
+    }
+    fail(ErrorKind::NoDevice,
+         "cannot open {}: {}; `npu doctor` lists the nodes, and the device 'sim' needs none", node,
+         std::generic_category().message(error));
+}
+
+}  // namespace npu::umd

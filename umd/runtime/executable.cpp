@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: MIT
+#include "umd/runtime/executable.hpp"
+
+#include <algorithm>
+
+#include "umd/program/host_step.hpp"
+#include "umd/runtime/device.hpp"
+
+namespace npu::umd {
+namespace {
+
+std::shared_ptr<Buffer> upload(const std::shared_ptr<Device>& device,
+                               std::span<const std::byte> bytes) {
+    auto buffer = std::make_shared<Buffer>(device, bytes.size(), Access::ReadOnly, Sharing::Pooled);
+    std::ranges::copy(bytes, buffer->data());
+    return buffer;
+}
+
+std::shared_ptr<const NodeNames> name_nodes(const std::vector<Layer>& layers) {
+    auto names = std::make_shared<NodeNames>();
+    for (const Layer& layer : layers) {
+        names->push_back(fmt::format("node {}, {} '{}'", names->size(), layer.kind, layer.name));
+    }
+    return names;
+}
+
+Region fit(const TensorInfo& tensor, const Region& binding) {
+    const auto size = static_cast<std::uint64_t>(tensor.byte_size());
+    if (binding.size < size) {
+        fail(ErrorKind::InvalidArgument,
+             "tensor '{}' ({} {}) needs {} bytes, but its buffer has {} from offset {}",
+             tensor.name, name_of(tensor.type), to_string(tensor.shape), size, binding.size,
+             binding.offset);
+    }
+    return {binding.buffer, binding.offset, size};
+}
+
+}  // namespace
+
+Executable::Executable(std::shared_ptr<Device> device, const Program& program)
+    : device_(std::move(device)),
+      sram_bytes_(program.sram_bytes),
+      scratch_bytes_(program.scratch_bytes),
+      tensors_(program.tensors),
+      first_state_(std::ranges::find(tensors_, TensorRole::State, &TensorInfo::role) -
+                   tensors_.begin()),
+      host_steps_(program.host_steps),
+      nodes_(name_nodes(program.layers)) {
+    const DeviceInfo& info = device_->info();
+    check_runs_on(program, info.command_set, static_cast<std::uint32_t>(info.features),
+                  info.sram_bytes);
+    stream_ = upload(device_, program.stream.bytes);
+    constants_ = upload(device_, program.constants.bytes);
+    if (!host_steps_.empty()) {
+        host_scratch_ =
+            std::make_shared<Buffer>(device_, scratch_bytes_, Access::ReadWrite, Sharing::Pooled);
+    }
+}
+
+FencePtr Executable::run(Queue& queue, std::span<const Region> bindings,
+                         std::span<Fence* const> waits) {
+    if (queue.device() != device_) {
+        fail(ErrorKind::InvalidArgument,
+             "the queue and the executable belong to different device handles");
+    }
+    if (bindings.size() != tensors_.size() && bindings.size() != first_state_) {
+        fail(ErrorKind::InvalidArgument,
+             "the run has {} bindings, but the program has {} inputs and outputs and {} states",
+             bindings.size(), first_state_, tensors_.size() - first_state_);
+    }
+    const auto scratch = host_scratch_ ? host_scratch_ : queue.scratch(scratch_bytes_);
+
+    thread_local std::vector<Region> regions;
+    regions.resize(kFirstTensorRegion);
+    regions[kConstantsRegion] = Region::whole(*constants_);
+    regions[kScratchRegion] = {scratch.get(), 0, scratch_bytes_};
+    for (std::size_t i = 0; i < bindings.size(); ++i) {
+        regions.push_back(fit(tensors_[i], bindings[i]));
+    }
+    std::shared_ptr<const States> state;
+    if (bindings.size() < tensors_.size()) {
+        state = own_state();
+        for (const auto& buffer : *state) {
+            regions.push_back(Region::whole(*buffer));
+        }
+    }
+
+    const Work work{Region::whole(*stream_), sram_bytes_, regions, waits, nodes_};
+    return host_steps_.empty() ? queue.submit(work) : run_with_host_steps(queue, work);
+}
+
+void Executable::reset_state() {
+    const std::lock_guard lock(state_mutex_);
+    state_.reset();
+}
+
+std::shared_ptr<const Executable::States> Executable::own_state() {
+    const std::lock_guard lock(state_mutex_);
+    if (!state_) {
+        auto states = std::make_shared<States>();
+        for (const TensorInfo& tensor : std::span(tensors_).subspan(first_state_)) {
+            const auto& buffer = states->emplace_back(std::make_shared<Buffer>(
+                device_, tensor.byte_size(), Access::ReadWrite, Sharing::Pooled));
+            umd::reset_state(tensor, {buffer->data(), buffer->size()});
+        }
+        state_ = std::move(states);
+    }
+    return state_;
+}
+
+FencePtr Executable::run_with_host_steps(Queue& queue, const Work& work) {
+    const std::lock_guard lock(host_mutex_);
+    FencePtr fence = queue.submit(work);
+    fence->wait(kNever);
+
+    thread_local std::vector<std::span<std::byte>> memory;
+    memory.clear();
+    for (const Region& region : work.regions) {
+        memory.emplace_back(region.size > 0 ? region.buffer->data() + region.offset : nullptr,
+                            region.size);
+    }
+    for (const HostStep& step : host_steps_) {
+        run_host_step(step, memory);
+    }
+    return fence;
+}
+
+}  // namespace npu::umd

@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: MIT
+#include "umd/runtime/failure.hpp"
+
+#include <fmt/core.h>
+#include <hw/commands.h>
+
+namespace npu::umd {
+namespace {
+
+std::string describe_fault(std::uint32_t code, std::uint64_t value) {
+    switch (code) {
+    case NPU_FAULT_UNMAPPED: return fmt::format("address {:#x} is not mapped", value);
+    case NPU_FAULT_PERMISSION: return fmt::format("address {:#x} is read-only", value);
+    case NPU_FAULT_BUS: return fmt::format("DMA failed for address {:#x}", value);
+    case NPU_FAULT_OPCODE: return fmt::format("opcode {:#x} is unknown", value);
+    case NPU_FAULT_DESCRIPTOR: return "the command's descriptor is invalid";
+    case NPU_FAULT_REGION: return fmt::format("region {} is absent or too small", value);
+    case NPU_FAULT_SRAM:
+        return fmt::format("SRAM address {:#x} is outside what the job declared", value);
+    case NPU_FAULT_OVERLAP:
+        return fmt::format("the destination at {:#x} overlaps itself or a source", value);
+    case NPU_FAULT_WORK_LIMIT:
+        return fmt::format("{} units of work are more than one command may do", value);
+    case NPU_FAULT_INDEX:
+        return fmt::format("index {} is out of range", static_cast<std::int64_t>(value));
+    case NPU_FAULT_BUDGET:
+        return fmt::format("it overran its budget, with {} modelled cycles", value);
+    default: return fmt::format("fault {} at address {:#x}", code, value);
+    }
+}
+
+}  // namespace
+
+std::string_view describe(Failure::Cause cause) {
+    switch (cause) {
+    case Failure::Cause::Fault: return "the device refused a command";
+    case Failure::Cause::Budget: return "it overran its budget of modelled cycles";
+    case Failure::Cause::Hang: return "it made no progress, and the watchdog ended it";
+    case Failure::Cause::BusError: return "the device's DMA failed";
+    case Failure::Cause::Firmware: return "the firmware died or broke its protocol";
+    case Failure::Cause::DeviceLost: return "the device is gone; open it again when it is back";
+    default: return "the device was reset";
+    }
+}
+
+std::string describe(const Failure& failure, std::span<const std::string> nodes) {
+    if (failure.fault_code == NPU_FAULT_NONE) {
+        return fmt::format("the job failed: {}", describe(failure.cause));
+    }
+    const std::string where =
+        failure.tag < nodes.size() ? nodes[failure.tag] : fmt::format("tag {}", failure.tag);
+    return fmt::format("the job failed at stream offset {:#x} ({}): {}", failure.stream_offset,
+                       where, describe_fault(failure.fault_code, failure.address));
+}
+
+}  // namespace npu::umd

@@ -30,8 +30,8 @@ struct CompileOptions {
 // The optimising passes, in the order in which they run.
 std::vector<std::string_view> optional_passes();
 
-// The same arguments give the same bytes. Throws Unsupported, naming the node and the reason, if the
-// support check refuses a node.
+// The same arguments give the same bytes. Throws Unsupported, naming the node and the reason, if
+// the support check refuses a node.
 Program compile(Graph graph, const Target& target, const CompileOptions& options = {});
 
 }  // namespace npu::umd

@@ -18,7 +18,8 @@ struct ImportOptions {
 
 // Builds the graph of a model, whose format is told by its content. Constants keep pointing into
 // `image`, which is aligned to 8 bytes. Throws InvalidModel for a damaged or foreign file and
-// Unsupported for an operator that has no mapping; the messages leave naming the file to the caller.
+// Unsupported for an operator that has no mapping; the messages leave naming the file to the
+// caller.
 Graph import_model(const SharedBytes& image, const ImportOptions& options = {});
 
 }  // namespace npu::umd

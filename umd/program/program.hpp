@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,8 @@ namespace npu::umd {
 inline constexpr std::uint32_t kConstantsRegion = 0;
 inline constexpr std::uint32_t kScratchRegion = 1;
 inline constexpr std::uint32_t kFirstTensorRegion = 2;
+
+inline constexpr std::size_t kMaxStreamBytes = std::size_t{1} << 28;
 
 // A node of the compiled graph. A command's tag is the index of the layer that it belongs to.
 struct Layer {

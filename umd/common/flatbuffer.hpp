@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <flatbuffers/flatbuffers.h>
+
+#include <cstring>
+#include <vector>
+
+namespace npu::umd {
+
+// A verified vector's numbers, or none if it is absent. The verifier checks only that a vector is
+// aligned to 4 bytes, so wider numbers cannot be read in place.
+template <typename T>
+std::vector<T> numbers_of(const flatbuffers::Vector<T>* stored) {
+    std::vector<T> values(stored ? stored->size() : 0);
+    if (!values.empty()) {
+        std::memcpy(values.data(), stored->Data(), values.size() * sizeof(T));
+    }
+    return values;
+}
+
+}  // namespace npu::umd

@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: MIT
+# npu-compiler: everything from a model's bytes to a program. It knows no back end.
+
+find_program(NPU_FLATC flatc REQUIRED)
+find_path(NPU_FLATBUFFERS_INCLUDE flatbuffers/flatbuffers.h REQUIRED)
+find_library(NPU_FLATBUFFERS_LIBRARY libflatbuffers.a flatbuffers REQUIRED)
+find_path(NPU_FP16_INCLUDE fp16.h REQUIRED)
+find_path(NPU_GEMMLOWP_INCLUDE gemmlowp/fixedpoint/fixedpoint.h REQUIRED)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+
+set(umd "${PROJECT_SOURCE_DIR}/umd")
+set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
+foreach(schema IN ITEMS import/tflite/model program/container)
+    cmake_path(GET schema FILENAME name)
+    add_custom_command(OUTPUT "${generated}/${name}_generated.h"
+        COMMAND "${NPU_FLATC}" --cpp --scoped-enums -o "${generated}" "${umd}/${schema}.fbs"
+        DEPENDS "${umd}/${schema}.fbs" VERBATIM)
+    list(APPEND headers "${generated}/${name}_generated.h")
+endforeach()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS
+    "${umd}/graph/*.cpp" "${umd}/import/*.cpp" "${umd}/compiler/*.cpp" "${umd}/program/*.cpp")
+add_library(npu-compiler STATIC ${sources} ${headers})
+target_include_directories(npu-compiler SYSTEM PRIVATE "${generated}"
+    "${NPU_FLATBUFFERS_INCLUDE}" "${NPU_FP16_INCLUDE}" "${NPU_GEMMLOWP_INCLUDE}")
+target_link_libraries(npu-compiler PUBLIC fmt::fmt
+    PRIVATE PkgConfig::XXHASH "${NPU_FLATBUFFERS_LIBRARY}")

@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: MIT
+#include "umd/compiler/codegen/emitter.hpp"
+
+#include <xxhash.h>
+
+#include <algorithm>
+
+#include "umd/common/error.hpp"
+#include "umd/compiler/plan/allocate.hpp"
+#include "umd/program/program.hpp"
+
+namespace npu::umd {
+namespace {
+
+template <typename Field>
+void write_last(const std::vector<std::int64_t>& values, Field (&fields)[NPU_DIMS]) {
+    std::transform(values.end() - NPU_DIMS, values.end(), fields,
+                   [](std::int64_t value) { return static_cast<Field>(value); });
+}
+
+}  // namespace
+
+npu_dma_operand Placed::dma_operand() const {
+    npu_dma_operand operand{.region = region, .offset = static_cast<__u64>(offset)};
+    write_last(strides, operand.stride);
+    return operand;
+}
+
+npu_block Placed::block() const {
+    npu_block result{.address = sram_address()};
+    write_last(strides, result.stride);
+    return result;
+}
+
+void Placed::write_extent(__u32 (&extent)[NPU_DIMS]) const {
+    write_last(shape, extent);
+}
+
+npu_feature_map Placed::feature_map() const {
+    const auto field = [&](const std::vector<std::int64_t>& values, std::size_t from_end) {
+        return static_cast<__u32>(values[rank() - from_end]);
+    };
+    return {sram_address(),  field(shape, 3),   field(shape, 2),
+            field(shape, 1), field(strides, 3), field(strides, 2)};
+}
+
+void split_into_runs(const std::vector<View*>& views, View* along) {
+    const std::int64_t size = size_of(views[0]->type);
+    std::vector<View*> all = views;
+    for (View* view : views) {
+        view->shape.push_back(size);
+        view->strides.push_back(1);
+        view->type = DataType::UInt8;
+    }
+    if (along) {
+        *along = along->with_axis(along->rank(), size);
+        all.push_back(along);
+    }
+    coalesce(all, NPU_DIMS + 1);
+    // Single bytes that are not neighbours have lost their dimension.
+    const bool is_run =
+        std::ranges::all_of(views, [](View* v) { return v->strides.back() == 1; }) &&
+        (!along || along->strides.back() == 0);
+    for (View* view : is_run ? std::vector<View*>{} : all) {
+        *view = view->with_axis(view->rank());
+    }
+}
+
+Emitter::Emitter(const Plan& plan) : plan_(plan) {
+    // Growing by doubling would at times hold the weights three times over.
+    std::int64_t estimate = 0;
+    for (const Buffer& buffer : plan.buffers) {
+        estimate += buffer.kind == Buffer::Kind::Constant ? buffer.size + kAlignment : 0;
+    }
+    constants_.reserve(std::min(estimate + estimate / 4, kMaxTensorBytes));
+}
+
+void Emitter::begin(std::uint32_t tag, std::int64_t staging_begin, std::int64_t staging_end) {
+    tag_ = tag;
+    staging_next_ = staging_begin;
+    staging_end_ = std::min<std::int64_t>(staging_end, staging_begin + NPU_MAX_DMA_BYTES);
+    constant_bytes_ = 0;
+}
+
+std::int64_t Emitter::take_staging(std::int64_t bytes) {
+    return std::exchange(staging_next_, staging_next_ + round_up(bytes, kAlignment));
+}
+
+Placed Emitter::locate(const View& view) {
+    const Buffer& buffer = plan_.buffer(view);
+    Placed placed{view, buffer.region};
+    if (buffer.kind != Buffer::Kind::Constant) {
+        placed.offset += buffer.offset;
+        return placed;
+    }
+    const auto [entry, is_new] = constant_by_buffer_.try_emplace(view.buffer);
+    if (is_new) {
+        entry->second = add_constant(buffer.size, [&](std::span<std::byte> bytes) {
+                            std::ranges::copy(buffer.data.bytes, bytes.begin());
+                        }).offset;
+    }
+    placed.region = kConstantsRegion;
+    placed.offset += entry->second;
+    return placed;
+}
+
+Placed Emitter::add_constant(std::int64_t size,
+                             const std::function<void(std::span<std::byte>)>& write) {
+    const std::size_t end = constants_.size();
+    constants_.resize(end + round_up(size, kAlignment));
+    const auto added = std::span(constants_).subspan(end);
+    write(added.first(size));
+
+    std::size_t offset =
+        constant_by_hash_.try_emplace(XXH3_64bits(added.data(), added.size()), end).first->second;
+    if (offset + added.size() <= end &&
+        std::equal(added.begin(), added.end(), &constants_[offset])) {
+        constants_.resize(end);
+    } else {
+        offset = end;
+    }
+    Placed placed{View::dense(0, DataType::UInt8, {size}), kConstantsRegion};
+    placed.offset = static_cast<std::int64_t>(offset);
+    return placed;
+}
+
+void Emitter::copy(Placed source, Placed destination) {
+    if (source.region == kConstantsRegion) {
+        constant_bytes_ += element_count(source.shape) * size_of(source.type);
+    }
+    split_into_runs({&source, &destination});
+    copy_runs(source, destination);
+}
+
+void Emitter::copy_runs(const Placed& source, const Placed& destination) {
+    if (source.rank() > NPU_DIMS + 1) {
+        for (std::int64_t i = 0; i < source.shape[0]; ++i) {
+            copy_runs({source.indexed(0, i), source.region},
+                      {destination.indexed(0, i), destination.region});
+        }
+        return;
+    }
+    const Placed from{source.indexed(NPU_DIMS, 0), source.region};
+    const Placed to{destination.indexed(NPU_DIMS, 0), destination.region};
+    npu_cmd_copy command{.run = static_cast<__u32>(source.shape.back()),
+                         .source = from.dma_operand(),
+                         .destination = to.dma_operand()};
+    to.write_extent(command.extent);
+    emit(NPU_OP_COPY, command);
+}
+
+void Emitter::expect_commands(double count) const {
+    if (static_cast<double>(stream_.size()) + count * sizeof(npu_cmd_elementwise) >
+        kMaxStreamBytes) {
+        fail(ErrorKind::Unsupported,
+             "the command stream would pass the limit of {} MiB; compile for a larger SRAM or a "
+             "smaller input",
+             kMaxStreamBytes >> 20);
+    }
+}
+
+void Emitter::append(std::span<const std::byte> command) {
+    expect_commands(1);
+    stream_.insert(stream_.end(), command.begin(), command.end());
+}
+
+SharedBytes Emitter::take_stream() {
+    if (stream_.empty()) {
+        const npu_cmd_header nop{NPU_OP_NOP, sizeof(npu_cmd_header), 0};
+        append(std::as_bytes(std::span(&nop, 1)));
+    }
+    return SharedBytes::own(std::move(stream_));
+}
+
+SharedBytes Emitter::take_constants() {
+    return SharedBytes::own(std::move(constants_));
+}
+
+}  // namespace npu::umd

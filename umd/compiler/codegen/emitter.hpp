@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <hw/commands.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "umd/compiler/plan/plan.hpp"
+
+namespace npu::umd {
+
+// A view whose buffer has a place: `offset` counts from the start of the region.
+struct Placed : View {
+    std::uint32_t region = NPU_REGION_SRAM;
+
+    bool in_sram() const { return region == NPU_REGION_SRAM; }
+    std::uint32_t sram_address() const {
+        return present() ? static_cast<std::uint32_t>(offset) : NPU_SRAM_NONE;
+    }
+    // These use the last NPU_DIMS dimensions.
+    npu_dma_operand dma_operand() const;
+    npu_block block() const;
+    void write_extent(__u32 (&extent)[NPU_DIMS]) const;
+    // Of the last three dimensions.
+    npu_feature_map feature_map() const;
+};
+
+// Gives views of one shape NPU_DIMS dimensions or more, then a last one of bytes that are
+// contiguous in all of them. `along` changes shape with them, and must be constant within such a
+// run.
+void split_into_runs(const std::vector<View*>& views, View* along = nullptr);
+
+// Collects a program's stream and constants.
+class Emitter {
+public:
+    // What one kernel used.
+    struct Usage {
+        std::int64_t sram_bytes = 0;
+        std::int64_t constant_bytes = 0;
+    };
+
+    explicit Emitter(const Plan& plan);
+
+    const Plan& plan() const { return plan_; }
+
+    // Starts a kernel, which may stage tiles in this part of SRAM.
+    void begin(std::uint32_t tag, std::int64_t staging_begin, std::int64_t staging_end);
+    std::int64_t staging_bytes() const { return staging_end_ - staging_next_; }
+    std::int64_t take_staging(std::int64_t bytes);
+    Usage usage() const { return {staging_next_, constant_bytes_}; }
+
+    // A constant's buffer joins the program when this first sees it.
+    Placed locate(const View& view);
+    // Adds zeroed bytes for `write` to fill, unless the same ones are there already.
+    Placed add_constant(std::int64_t size, const std::function<void(std::span<std::byte>)>& write);
+
+    template <typename Command>
+    void emit(npu_opcode opcode, Command command) {
+        command.header = {static_cast<__u16>(opcode), sizeof command, tag_};
+        append(std::as_bytes(std::span(&command, 1)));
+    }
+    // Views of one shape and any rank, at least one in SRAM, of at most NPU_MAX_DMA_BYTES.
+    void copy(Placed source, Placed destination);
+    // Fails at once if this many more commands cannot fit in a stream.
+    void expect_commands(double count) const;
+
+    SharedBytes take_stream();
+    SharedBytes take_constants();
+
+private:
+    void append(std::span<const std::byte> command);
+    void copy_runs(const Placed& source, const Placed& destination);
+
+    const Plan& plan_;
+    std::vector<std::byte> stream_;
+    std::vector<std::byte> constants_;
+    std::unordered_map<std::uint64_t, std::size_t> constant_by_hash_;
+    std::unordered_map<BufferId, std::int64_t> constant_by_buffer_;
+    std::uint32_t tag_ = 0;
+    std::int64_t staging_next_ = 0;
+    std::int64_t staging_end_ = 0;
+    std::int64_t constant_bytes_ = 0;
+};
+
+}  // namespace npu::umd

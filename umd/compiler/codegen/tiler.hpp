@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: MIT
+// Cuts a kernel into tiles that fit SRAM and the commands' limits, and moves their operands.
+//
+// A kernel describes a nest of loops (its axes) and what part of each operand a tile of those loops
+// reaches. The tiler picks the tile's size and the loops' order, gives each operand that cannot be
+// used where it lies a slot in SRAM, and calls back for each tile with the operands in place. A
+// slot is reloaded, or written back, only when the part that it holds changes.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <map>
+#include <span>
+#include <vector>
+
+#include "umd/compiler/codegen/emitter.hpp"
+
+namespace npu::umd {
+
+struct Axis {
+    std::int64_t extent;
+    std::int64_t most = std::numeric_limits<std::int64_t>::max();  // in one tile
+    std::int64_t granule = 1;                                      // tiles start at its multiples
+};
+
+struct Range {
+    std::int64_t begin;
+    std::int64_t size;
+
+    std::int64_t end() const { return begin + size; }
+    auto operator<=>(const Range&) const = default;
+};
+
+using Tile = std::vector<Range>;     // for each axis
+using TileSize = Shape;              // for each axis
+using LoopOrder = std::vector<int>;  // axes, outermost first
+
+// The indices along one dimension of an operand that a tile reaches:
+// origin + i * step + j * tap_step + [0, span), for i on `axis` and j on `tap_axis`.
+struct Reach {
+    static constexpr int kNone = -1;
+
+    int axis = kNone;  // with none, the whole dimension
+    std::int64_t step = 1;
+    int tap_axis = kNone;
+    std::int64_t tap_step = 1;
+    std::int64_t origin = 0;
+    std::int64_t span = 1;
+    // If set, replaces the formula. It is given the tile's range on `axis`.
+    std::function<Range(Range)> lookup;
+
+    // The first of them, which may lie outside the operand.
+    std::int64_t first(const Tile& tile) const;
+};
+
+// Dimension d follows axis d.
+std::vector<Reach> one_to_one(std::size_t rank);
+
+// What a command asks of an operand's layout.
+enum class Need {
+    AnyStrides,
+    Rows,     // View::has_rows()
+    Dense,    // View::is_dense()
+    Nothing,  // not even SRAM: the DMA engine reaches it where it lies
+};
+
+class Tiler {
+public:
+    using Operand = std::size_t;
+    using Measure = std::function<std::int64_t(const TileSize&)>;
+    using Generator = std::function<void(const Tile&, std::span<std::byte>)>;
+
+    Tiler(Emitter& emitter, std::vector<Axis> axes);
+
+    // An absent view gives an operand whose address is NPU_SRAM_NONE.
+    Operand read(const View& view, std::vector<Reach> reach, Need need);
+    Operand write(const View& view, std::vector<Reach> reach, Need need);
+    // A constant that is laid out anew for each tile of these axes.
+    Operand generate(std::vector<int> axes, Measure bytes, Generator generator);
+    // Working room that keeps its contents from tile to tile.
+    Operand reserve(Measure bytes);
+
+    void limit(Measure work, std::int64_t most);
+
+    // Takes the cheapest of the orders; with none, the axes' own.
+    void run(const std::function<void(const Tile&)>& emit, std::vector<LoopOrder> orders = {});
+
+    // For the present tile: where the operand's part is, and which part that is. A part is clipped
+    // to the operand, but has at least one element.
+    const Placed& operator[](Operand operand) const { return slots_[operand].placed; }
+    const Range& part(Operand operand, std::size_t dimension) const {
+        return slots_[operand].part[dimension];
+    }
+    // Whether the tile is the first, or the last, along all of these axes.
+    static bool starts(const Tile& tile, std::span<const int> axes);
+    bool ends(const Tile& tile, std::span<const int> axes) const;
+
+private:
+    struct Slot {
+        View view;
+        std::vector<Reach> reach;
+        Need need = Need::Nothing;
+        bool written = false;
+        bool staged = false;
+        std::vector<int> axes;  // that its contents depend on
+        Measure bytes;          // of a generated or reserved slot
+        Generator generator;
+
+        std::int64_t address = 0;
+        std::vector<Range> part;
+        Placed placed;
+        Placed home;  // of the part that is staged
+        std::map<std::vector<Range>, Placed> generated;
+    };
+
+    struct Estimate {
+        double pressure;  // the largest ratio of what a tile needs to what there is
+        double cost;      // bytes moved, with an allowance for each run and command
+    };
+
+    Operand add(const View& view, std::vector<Reach> reach, Need need, bool written);
+    std::int64_t tiles_along(int axis, const TileSize& size) const;
+    Shape largest_part(const Slot& slot, const TileSize& size) const;
+    std::int64_t staging_bytes(const Slot& slot, const TileSize& size) const;
+    Estimate estimate(const TileSize& size, const LoopOrder& order) const;
+    TileSize choose_size(const LoopOrder& order) const;
+    void bring(Slot& slot, const Tile& tile);
+    void bring_generated(Slot& slot, const Tile& tile);
+
+    Emitter& emitter_;
+    std::vector<Axis> axes_;
+    std::vector<Slot> slots_;
+    std::vector<std::pair<Measure, std::int64_t>> limits_;
+};
+
+}  // namespace npu::umd

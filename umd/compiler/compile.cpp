@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: MIT
+#include "umd/compiler/compile.hpp"
+
+#include <algorithm>
+
+#include "umd/common/error.hpp"
+#include "umd/compiler/codegen/codegen.hpp"
+#include "umd/compiler/lower/lower.hpp"
+#include "umd/compiler/passes/passes.hpp"
+#include "umd/compiler/plan/allocate.hpp"
+#include "umd/compiler/plan/protect_inputs.hpp"
+
+namespace npu::umd {
+namespace {
+
+struct GraphPass {
+    std::string_view name;
+    void (*run)(Graph&);
+};
+
+constexpr GraphPass kGraphPasses[] = {
+    {"narrow-weights", narrow_weights},   {"cancel-transposes", cancel_transposes},
+    {"fold-constants", fold_constants},   {"fold-padding", fold_padding},
+    {"fold-batch-norm", fold_batch_norm}, {"fold-activations", fold_activations},
+};
+constexpr std::string_view kReuseMemory = "reuse-memory";
+constexpr std::string_view kKeepInSram = "keep-in-sram";
+
+void check_arguments(const Graph& graph, const Target& target, const CompileOptions& options) {
+    if (target.sram_bytes < kMinSramBytes) {
+        fail(ErrorKind::InvalidArgument, "a device has at least {} bytes of SRAM, not {}",
+             kMinSramBytes, target.sram_bytes);
+    }
+    const std::vector<std::string_view> known = optional_passes();
+    for (const std::string& name : options.disabled_passes) {
+        if (std::ranges::find(known, name) == known.end()) {
+            std::string list;
+            for (const std::string_view pass : known) {
+                list += fmt::format("{}{}", list.empty() ? "" : ", ", pass);
+            }
+            fail(ErrorKind::InvalidArgument, "there is no pass '{}'; the passes are {}", name,
+                 list);
+        }
+    }
+    const std::size_t bound = graph.inputs.size() + graph.outputs.size() + graph.states.size();
+    if (bound > NPU_MAX_REGIONS - kFirstTensorRegion) {
+        fail(ErrorKind::Unsupported, "the graph has {} inputs, outputs and states; the limit is {}",
+             bound, NPU_MAX_REGIONS - kFirstTensorRegion);
+    }
+}
+
+std::vector<Layer> place_nodes(const Graph& graph) {
+    std::vector<Layer> layers;
+    for (const Node& node : graph.nodes) {
+        Support support = check_support(graph, node);
+        if (support.placement == Placement::Unsupported) {
+            fail(ErrorKind::Unsupported, "node {} is not supported: {}", node.name, support.reason);
+        }
+        layers.push_back({node.name, node.kind, support.placement, std::move(support.reason)});
+    }
+    return layers;
+}
+
+void optimise(Graph& graph, const CompileOptions& options) {
+    const auto dump = [&](std::string_view pass) {
+        if (options.dump) {
+            options.dump(pass, to_string(graph));
+        }
+    };
+    dump("input");
+    for (const GraphPass& pass : kGraphPasses) {
+        if (!options.disabled_passes.contains(std::string(pass.name))) {
+            pass.run(graph);
+            remove_dead_nodes(graph);
+            dump(pass.name);
+        }
+    }
+}
+
+bool computes_floats(const Kernel& kernel) {
+    if (const auto* indexed = std::get_if<kernel::Indexed>(&kernel.operation)) {
+        return indexed->scatter && is_float(kernel.output.type);
+    }
+    if (std::holds_alternative<kernel::Copy>(kernel.operation) ||
+        std::holds_alternative<kernel::Fill>(kernel.operation)) {
+        return false;
+    }
+    const auto* resize = std::get_if<kernel::Resize>(&kernel.operation);
+    return is_float(kernel.output.type) || (resize && resize->mode == NPU_RESIZE_FLOAT) ||
+           std::ranges::any_of(kernel.inputs, [](const View& v) { return is_float(v.type); });
+}
+
+void generate_stream(const Plan& plan, const Allocation& allocation, const Target& target,
+                     Program& program) {
+    Emitter emitter(plan);
+    for (std::size_t i = 0; i < plan.kernels.size(); ++i) {
+        const Kernel& kernel = plan.kernels[i];
+        Layer& layer = program.layers[kernel.layer];
+        emitter.begin(kernel.layer, allocation.sram_top[i], target.sram_bytes);
+        try {
+            std::visit([&](const auto& what) { generate(emitter, kernel, what); },
+                       kernel.operation);
+        } catch (const Error& error) {
+            fail(error.kind(), "node {}: {}", layer.name, error.what());
+        }
+        layer.sram_bytes = std::max<std::uint64_t>(layer.sram_bytes, emitter.usage().sram_bytes);
+        layer.scratch_bytes =
+            std::max<std::uint64_t>(layer.scratch_bytes, allocation.scratch_top[i]);
+        layer.weight_bytes += emitter.usage().constant_bytes;
+        program.sram_bytes = std::max<std::uint64_t>(program.sram_bytes, layer.sram_bytes);
+        program.features |= computes_floats(kernel) ? NPU_FEATURE_FLOAT : 0;
+    }
+    program.stream = emitter.take_stream();
+    program.constants = emitter.take_constants();
+}
+
+HostStep host_step(const Graph& graph, const Plan& plan, const HostCall& call) {
+    const Node& node = graph.nodes[call.node];
+    const auto operands = [&](const std::vector<TensorId>& ids, const std::vector<View>& views) {
+        std::vector<HostOperand> result;
+        for (std::size_t i = 0; i < ids.size(); ++i) {
+            const Buffer& buffer = plan.buffer(views[i]);
+            result.push_back(
+                {graph.tensor(ids[i]), buffer.region, static_cast<std::uint64_t>(buffer.offset)});
+            result.back().info.strides.clear();
+        }
+        return result;
+    };
+    return {node.kind, node.attributes, operands(node.inputs, call.inputs),
+            operands(node.outputs, call.outputs)};
+}
+
+}  // namespace
+
+std::vector<std::string_view> optional_passes() {
+    std::vector<std::string_view> names;
+    for (const GraphPass& pass : kGraphPasses) {
+        names.push_back(pass.name);
+    }
+    names.insert(names.end(), {kReuseMemory, kKeepInSram});
+    return names;
+}
+
+Program compile(Graph graph, const Target& target, const CompileOptions& options) {
+    check_arguments(graph, target, options);
+    graph.validate();
+    remove_dead_nodes(graph);
+    place_nodes(graph);
+    optimise(graph, options);
+
+    Program program{.command_set_version = NPU_COMMAND_SET_VERSION, .layers = place_nodes(graph)};
+    Plan plan = lower(graph);
+    protect_inputs(plan);
+    const Allocation allocation = allocate(
+        plan, {.sram_bytes = target.sram_bytes,
+               .keep_in_sram = !options.disabled_passes.contains(std::string(kKeepInSram)),
+               .reuse_memory = !options.disabled_passes.contains(std::string(kReuseMemory))});
+    if (options.dump) {
+        options.dump("allocate", to_string(plan));
+    }
+    generate_stream(plan, allocation, target, program);
+
+    program.scratch_bytes = allocation.scratch_bytes;
+    for (const auto* ids : {&graph.inputs, &graph.outputs, &graph.states}) {
+        for (const TensorId id : *ids) {
+            program.tensors.push_back(graph.tensor(id));
+        }
+    }
+    for (const HostCall& call : plan.host_calls) {
+        program.host_steps.push_back(host_step(graph, plan, call));
+    }
+    return program;
+}
+
+}  // namespace npu::umd

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: MIT
+#include <algorithm>
+#include <cmath>
+
+#include "umd/compiler/lower/vector_math.hpp"
+
+namespace npu::umd {
+namespace {
+
+bool is_quantized(const Lowering& l) {
+    return l.input().quantization.present();
+}
+
+float input_scale(const Lowering& l, std::size_t index) {
+    return l.input(index).quantization.scale();
+}
+
+float output_scale(const Lowering& l) {
+    return l.output().quantization.scale();
+}
+
+// Works on stored values, whatever they stand for.
+template <npu_function kFunction>
+void direct(Lowering& l) {
+    Terms terms;
+    for (std::size_t i = 0; i < l.node.inputs.size(); ++i) {
+        terms.emplace_back(l.in(i));
+    }
+    const DataType type = terms.back().view.type;
+    const bool quantized = l.output().quantization.present();
+    VectorMath(l, compute_type_for(type))
+        .into(l.out(), kFunction, terms,
+              quantized ? saturating(type) : result_for(l.output(), l.attributes()));
+}
+
+// Brings both inputs to one scale, twice the larger of theirs, with `headroom` more bits.
+Terms on_common_scale(Lowering& l, int headroom, double& common) {
+    common = 2 * std::max(input_scale(l, 0), input_scale(l, 1));
+    return {centred(l, 0, Scaling::twice_rounded(input_scale(l, 0) / common, headroom)),
+            centred(l, 1, Scaling::twice_rounded(input_scale(l, 1) / common, headroom))};
+}
+
+// Where all the scales are powers of two, each input is just shifted to the output's.
+Term shifted(Lowering& l, std::size_t index) {
+    const auto shift = static_cast<int>(std::round(std::log2(input_scale(l, index))) -
+                                        std::round(std::log2(output_scale(l))));
+    return centred(l, index, Scaling::twice_rounded({1 << 30, shift}, 1));
+}
+
+template <npu_function kFunction>
+void add_or_sub(Lowering& l) {
+    if (!is_quantized(l)) {
+        return direct<kFunction>(l);
+    }
+    const VectorMath i32(l, DataType::Int32);
+    if (l.attributes().flag("shift_only")) {
+        return i32.finish(kFunction, {shifted(l, 0), shifted(l, 1)});
+    }
+    const int headroom = l.output().type == DataType::Int16 ? 15 : 20;
+    double common = 0;
+    const Terms terms = on_common_scale(l, headroom, common);
+    i32.finish(kFunction, terms,
+               Scaling::twice_rounded(common / std::ldexp(output_scale(l), headroom)));
+}
+
+void lower_squared_difference(Lowering& l) {
+    if (!is_quantized(l)) {
+        return direct<NPU_FN_SQUARED_DIFF>(l);
+    }
+    constexpr int kHeadroom = 7;
+    double common = 0;
+    const Terms terms = on_common_scale(l, kHeadroom, common);
+    VectorMath(l, DataType::Int32)
+        .finish(
+            NPU_FN_SQUARED_DIFF, terms,
+            Scaling::twice_rounded(common * common / std::ldexp(output_scale(l), 2 * kHeadroom)));
+}
+
+Scaling product_scaling(const Lowering& l) {
+    return Scaling::twice_rounded(input_scale(l, 0) * input_scale(l, 1) / output_scale(l));
+}
+
+void lower_mul(Lowering& l) {
+    if (!is_quantized(l)) {
+        return direct<NPU_FN_MUL>(l);
+    }
+    VectorMath(l, DataType::Int32)
+        .finish(NPU_FN_MUL, {centred(l, 0), centred(l, 1)}, product_scaling(l));
+}
+
+// One of the two sides is always 0, so their sum is exact.
+void lower_prelu(Lowering& l) {
+    const VectorMath math(l, compute_type_for(l.input().type));
+    Term positive = math(NPU_FN_MAX, {0, centred(l)});
+    Term negative = math(NPU_FN_MUL, {math(NPU_FN_MIN, {0, centred(l)}), centred(l, 1)});
+    if (is_quantized(l)) {
+        positive.scaling = Scaling::twice_rounded(input_scale(l, 0) / output_scale(l));
+        negative.scaling = product_scaling(l);
+    }
+    math.finish(NPU_FN_ADD, {positive, negative});
+}
+
+// |a|^b, with the sign that a negative base takes from an integer exponent, and NaN from any other.
+void lower_pow(Lowering& l) {
+    const VectorMath f(l, DataType::Float32);
+    const View a = l.in(0);
+    const View b = l.in(1);
+    const View magnitude = f(NPU_FN_EXP, {f(NPU_FN_MUL, {f(NPU_FN_LOG, {f(NPU_FN_ABS, {a})}), b})});
+    const View parity = f(NPU_FN_FLOOR_MOD, {b, 2});
+    const View odd_sign = f(NPU_FN_SELECT, {f(NPU_FN_EQUAL, {parity, 1}), -1, NAN});
+    const View sign =
+        f(NPU_FN_SELECT, {f(NPU_FN_LESS, {a, 0}), f(NPU_FN_SELECT, {parity, odd_sign, 1}), 1});
+    f.finish(NPU_FN_SELECT, {b, f(NPU_FN_MUL, {magnitude, sign}), 1});
+}
+
+template <npu_function kFunction>
+void compare(Lowering& l) {
+    if (!is_quantized(l)) {
+        return direct<kFunction>(l);
+    }
+    const auto real = [&](std::size_t index) {
+        return centred(l, index, Scaling::twice_rounded(input_scale(l, index), 8));
+    };
+    VectorMath(l, DataType::Int32).finish(kFunction, {real(0), real(1)});
+}
+
+void lower_logical_not(Lowering& l) {
+    VectorMath(l, DataType::Int32).finish(NPU_FN_EQUAL, {l.in(), 0});
+}
+
+}  // namespace
+
+Rules arithmetic_rules() {
+    return {
+        {"add", add_or_sub<NPU_FN_ADD>},
+        {"sub", add_or_sub<NPU_FN_SUB>},
+        {"mul", lower_mul},
+        {"div", direct<NPU_FN_DIV>},
+        {"floor_div", direct<NPU_FN_FLOOR_DIV>},
+        {"floor_mod", direct<NPU_FN_FLOOR_MOD>},
+        {"maximum", direct<NPU_FN_MAX>},
+        {"minimum", direct<NPU_FN_MIN>},
+        {"pow", lower_pow},
+        {"prelu", lower_prelu},
+        {"squared_difference", lower_squared_difference},
+        {"equal", compare<NPU_FN_EQUAL>},
+        {"not_equal", compare<NPU_FN_NOT_EQUAL>},
+        {"less", compare<NPU_FN_LESS>},
+        {"less_equal", compare<NPU_FN_LESS_EQUAL>},
+        {"logical_and", direct<NPU_FN_AND>},
+        {"logical_or", direct<NPU_FN_OR>},
+        {"logical_not", lower_logical_not},
+        {"select", direct<NPU_FN_SELECT>},
+    };
+}
+
+}  // namespace npu::umd

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: MIT
+#include "umd/compiler/lower/vector_math.hpp"
+
+namespace npu::umd {
+namespace {
+
+View device_indices(Lowering& l, const View& indices) {
+    return indices.type == DataType::Int16 ? VectorMath(l, DataType::Int32)(NPU_FN_MOVE, {indices})
+                                           : indices;
+}
+
+// In place of dimension `axis`, the table gets those of the indices from `batch` on, with stride 0.
+// The indices then get the table's other dimensions in the same way.
+std::pair<View, View> aligned(View table, View indices, std::size_t axis, std::size_t batch) {
+    const Shape picked = dimensions(indices.shape, batch, indices.rank());
+    table = table.indexed(axis, 0);
+    for (std::size_t d = batch; d < axis; ++d) {
+        indices = indices.with_axis(d, table.shape[d]);
+    }
+    for (std::size_t d = 0; d < picked.size(); ++d) {
+        table = table.with_axis(axis + d, picked[d]);
+    }
+    while (indices.rank() < table.rank()) {
+        indices = indices.with_axis(indices.rank(), table.shape[indices.rank()]);
+    }
+    return {table, indices};
+}
+
+void gather(Lowering& l, View table, const View& indices, std::size_t axis, std::size_t batch) {
+    if (table.strides[axis] < 0) {
+        table = l.dense(table);
+    }
+    const auto [rows, index] = aligned(table, indices, axis, batch);
+    l.add(kernel::Indexed{false, table.shape[axis], table.strides[axis]}, {rows, index}, l.out());
+}
+
+void lower_gather(Lowering& l) {
+    gather(l, l.in(0), device_indices(l, l.in(1)),
+           resolve_axis(l.attributes().integer("axis", 0), l.input(0).shape.size()),
+           l.attributes().integer("batch_dims", 0));
+}
+
+// Each tuple as one index into the leading dimensions of `shape`; negative if any part is out of
+// range.
+View flat_indices(Lowering& l, const View& tuples, const Shape& shape) {
+    const std::size_t last = tuples.rank() - 1;
+    const VectorMath i64(l, DataType::Int64);
+    Term flat = 0;
+    for (std::int64_t part = 0; part < tuples.shape[last]; ++part) {
+        const View index = tuples.indexed(last, part);
+        const View wrapped = i64(NPU_FN_FLOOR_MOD, {index, shape[part]});
+        const View sum =
+            part == 0 ? wrapped : i64(NPU_FN_ADD, {i64(NPU_FN_MUL, {flat, shape[part]}), wrapped});
+        flat = i64(NPU_FN_SELECT, {i64(NPU_FN_EQUAL, {wrapped, index}), sum, -1});
+    }
+    return flat.view;
+}
+
+// With the dimensions that a tuple addresses merged into one.
+Shape rows_of(const Shape& shape, std::size_t tuple) {
+    return concatenated({element_count(dimensions(shape, 0, tuple))},
+                        dimensions(shape, tuple, shape.size()));
+}
+
+void lower_gather_nd(Lowering& l) {
+    const Shape& shape = l.input(0).shape;
+    const View table = l.reshaped(l.in(0), rows_of(shape, l.input(1).shape.back()));
+    gather(l, table, flat_indices(l, l.in(1), shape), 0, 0);
+}
+
+void lower_scatter_nd(Lowering& l) {
+    const Shape& shape = l.output().shape;
+    const View table = l.temporary(l.output().type, rows_of(shape, l.input(1).shape.back()));
+    l.fill(table, 0);
+    const auto [rows, index] = aligned(table, flat_indices(l, l.in(1), shape), 0, 0);
+    l.add(kernel::Indexed{true, table.shape[0], table.strides[0]}, {l.in(0), index}, rows);
+    l.set_out(l.reshaped(table, shape));
+}
+
+}  // namespace
+
+Rules indexing_rules() {
+    return {
+        {"gather", lower_gather}, {"gather_nd", lower_gather_nd}, {"scatter_nd", lower_scatter_nd}};
+}
+
+}  // namespace npu::umd

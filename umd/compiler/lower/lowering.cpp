@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: MIT
+#include "umd/compiler/lower/lowering.hpp"
+
+#include "umd/graph/elements.hpp"
+
+namespace npu::umd {
+
+Lowering::Lowering(const NodeView& view, std::uint32_t layer, Plan& plan, std::vector<View>& views)
+    : NodeView(view), layer_(layer), plan_(plan), views_(views) {}
+
+View Lowering::in(std::size_t index) {
+    if (!has_input(index)) {
+        return {};
+    }
+    const Tensor& tensor = input(index);
+    View& view = views_[node.inputs[index]];
+    if (!view.present()) {
+        // Only a constant, or an empty tensor whose node was passed over, has no buffer yet.
+        view = constant(tensor.type, tensor.shape, tensor.data);
+    }
+    return view;
+}
+
+View Lowering::out(std::size_t index) {
+    const Tensor& tensor = output(index);
+    View& view = views_[node.outputs[index]];
+    if (tensor.role == TensorRole::State) {
+        return new_states_.emplace_back(temporary(tensor.type, tensor.shape), view).first;
+    }
+    if (!view.present()) {
+        view = temporary(tensor.type, tensor.shape);
+    }
+    return view;
+}
+
+void Lowering::set_out(const View& value, std::size_t index) {
+    if (output(index).role == TensorRole::Intermediate &&
+        plan_.buffer(value).kind != Buffer::Kind::State) {
+        views_[node.outputs[index]] = value;
+    } else {
+        copy(value, out(index));
+    }
+}
+
+View Lowering::temporary(DataType type, const Shape& shape, Buffer::Kind kind) {
+    return View::dense(plan_.add_buffer({kind, element_count(shape) * size_of(type)}), type, shape);
+}
+
+View Lowering::constant(DataType type, const Shape& shape, SharedBytes data) {
+    const std::int64_t size = std::ssize(data.bytes);
+    return View::dense(plan_.add_buffer({Buffer::Kind::Constant, size, std::move(data)}), type,
+                       shape);
+}
+
+View Lowering::integers(DataType type, std::span<const std::int64_t> values) {
+    return constant(type, {std::ssize(values)}, pack_integers(type, values));
+}
+
+View Lowering::reals(std::span<const float> values) {
+    return constant(DataType::Float32, {std::ssize(values)}, pack_reals(DataType::Float32, values));
+}
+
+void Lowering::add(Kernel::Operation operation, std::vector<View> inputs, const View& output) {
+    if (element_count(output.shape) != 0) {
+        plan_.kernels.push_back({std::move(operation), std::move(inputs), output, layer_});
+    }
+}
+
+void Lowering::copy(const View& source, const View& destination) {
+    add(kernel::Copy{}, {source.broadcast(destination.shape)}, destination);
+}
+
+void Lowering::fill(const View& destination, std::int64_t bits) {
+    const auto width = static_cast<int>(8 * size_of(destination.type));
+    std::uint64_t pattern = static_cast<std::uint64_t>(bits) << (64 - width);
+    for (int filled = width; filled < 64; filled *= 2) {
+        pattern |= pattern >> filled;
+    }
+    add(kernel::Fill{pattern}, {}, destination);
+}
+
+View Lowering::dense(const View& view) {
+    if (view.is_dense()) {
+        return *view.reshaped(view.shape);
+    }
+    View result = temporary(view.type, view.shape);
+    copy(view, result);
+    return result;
+}
+
+View Lowering::reshaped(const View& view, const Shape& shape) {
+    const std::optional<View> same_place = view.reshaped(shape);
+    return same_place ? *same_place : *dense(view).reshaped(shape);
+}
+
+void Lowering::finish() {
+    for (const auto& [value, state] : new_states_) {
+        copy(value, state);
+    }
+}
+
+}  // namespace npu::umd

@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: MIT
+// An LSTM is unrolled in time, since a stream has no jumps.
+#include "umd/graph/operators/lstm.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "umd/compiler/lower/activation.hpp"
+#include "umd/compiler/lower/quantized_functions.hpp"
+
+namespace npu::umd {
+namespace {
+
+using namespace lstm;
+
+// rows x weights + bias, through a result stage.
+View project(Lowering& l, const Term& rows, std::size_t weights, const View& bias,
+             const npu_result& result) {
+    const DataType accumulator = compute_type_for(rows.view.type);
+    View output = l.temporary(static_cast<DataType>(result.type),
+                              {rows.view.shape[0], l.input(weights).shape[0]});
+    const bool converts = bias.present() && bias.type != accumulator;
+    l.add(kernel::MatMul{{accumulator, rows.zero_point, 0, result}},
+          {rows.view,
+           l.in(weights),
+           converts ? VectorMath(l, accumulator)(NPU_FN_MOVE, {bias}) : bias,
+           {}},
+          output);
+    return output;
+}
+
+float clip_of(const Lowering& l, std::string_view name) {
+    const auto clip = static_cast<float>(l.attributes().real(name, 0));
+    return clip > 0 ? clip : HUGE_VALF;
+}
+
+class FloatCell {
+public:
+    explicit FloatCell(Lowering& l) : l_(l), f_(l, DataType::Float32) {}
+
+    View from_input(Gate gate, const View& rows) const {
+        return project(l_, rows, input_weights(gate), l_.in(bias(gate)),
+                       plain_result(DataType::Float32));
+    }
+
+    View activate(Gate gate, const View& from_input, const View& hidden) const {
+        const View sum = f_(NPU_FN_ADD, {from_input, project(l_, hidden, recurrent_weights(gate),
+                                                             {}, plain_result(DataType::Float32))});
+        return gate == kCell ? f_(NPU_FN_TANH, {sum})
+                             : f_(NPU_FN_DIV, {1, logistic_denominator(l_, sum)});
+    }
+
+    View complement(const View& gate) const { return f_(NPU_FN_SUB, {1, gate}); }
+
+    View next_cell(const std::array<View, kGates>& gates, const View& cell) const {
+        return f_(
+            NPU_FN_ADD,
+            {f_(NPU_FN_MUL, {gates[kForget], cell}), f_(NPU_FN_MUL, {gates[kInput], gates[kCell]})},
+            clipped("cell_clip"));
+    }
+
+    View next_hidden(const View& output_gate, const View& cell) const {
+        View hidden = f_(NPU_FN_MUL, {output_gate, f_(NPU_FN_TANH, {cell})});
+        if (!l_.has_input(kProjectionWeights)) {
+            return hidden;
+        }
+        return project(l_, hidden, kProjectionWeights, l_.in(kProjectionBias),
+                       clipped("projection_clip"));
+    }
+
+private:
+    npu_result clipped(std::string_view name) const {
+        return bounded_real(-clip_of(l_, name), clip_of(l_, name));
+    }
+
+    Lowering& l_;
+    VectorMath f_;
+};
+
+// Gates are int16, with 12 fractional bits before their activation and 15 after it.
+class IntegerCell {
+public:
+    explicit IntegerCell(Lowering& l)
+        : l_(l),
+          i32_(l, DataType::Int32),
+          cell_exponent_(static_cast<int>(std::round(std::log2(scale(kCellState))))),
+          logistic_(l, kGateType, kGateType, fixed_point_logistic()),
+          tanh_(l, kGateType, kGateType, fixed_point_tanh(3)),
+          cell_tanh_(l, kGateType, kGateType, fixed_point_tanh(15 + cell_exponent_)) {}
+
+    View from_input(Gate gate, const View& rows) const {
+        return project(l_, {rows, zero_point(kSequence)}, input_weights(gate), l_.in(bias(gate)),
+                       saturating(kGateType, 0, to_gate(input_weights(gate), kSequence)));
+    }
+
+    View activate(Gate gate, const View& from_input, const View& hidden) const {
+        const View recurrent =
+            project(l_, {hidden, zero_point(kHiddenState)}, recurrent_weights(gate), {},
+                    saturating(DataType::Int32, 0, to_gate(recurrent_weights(gate), kHiddenState)));
+        const View sum = i32_(NPU_FN_ADD, {from_input, recurrent}, saturating(kGateType));
+        return gate == kCell ? tanh_(sum) : logistic_(sum);
+    }
+
+    View complement(const View& gate) const { return i32_(NPU_FN_SUB, {32767, gate}); }
+
+    View next_cell(const std::array<View, kGates>& gates, const View& cell) const {
+        const auto product = [&](const View& a, const View& b, int shift) {
+            return i32_(NPU_FN_SHIFT_RIGHT_ROUND, {i32_(NPU_FN_MUL, {a, b}), shift},
+                        plain_result(kGateType));
+        };
+        return i32_(NPU_FN_ADD,
+                    {product(gates[kForget], cell, 15),
+                     product(gates[kInput], gates[kCell], 30 + cell_exponent_)},
+                    clipped(saturating(kGateType), "cell_clip", scale(kCellState)));
+    }
+
+    View next_hidden(const View& output_gate, const View& cell) const {
+        const auto hidden_scale = static_cast<float>(l_.attributes().real("hidden_scale"));
+        const auto hidden_zero =
+            static_cast<std::int32_t>(l_.attributes().integer("hidden_zero_point", 0));
+        const Scaling to_hidden =
+            Scaling::twice_rounded(static_cast<float>(0x1p-30 / hidden_scale));
+        View hidden = i32_(NPU_FN_MUL, {output_gate, cell_tanh_(cell)},
+                           saturating(DataType::Int8, hidden_zero, to_hidden));
+        if (!l_.has_input(kProjectionWeights)) {
+            return hidden;
+        }
+        const Scaling to_state =
+            Scaling::twice_rounded(scale(kProjectionWeights) * hidden_scale / scale(kHiddenState));
+        return project(l_, {hidden, hidden_zero}, kProjectionWeights, l_.in(kProjectionBias),
+                       clipped(saturating(DataType::Int8, zero_point(kHiddenState), to_state),
+                               "projection_clip", l_.output().quantization.scale()));
+    }
+
+private:
+    static constexpr DataType kGateType = DataType::Int16;
+
+    float scale(std::size_t input) const { return l_.input(input).quantization.scale(); }
+    std::int32_t zero_point(std::size_t input) const {
+        return l_.input(input).quantization.zero_point();
+    }
+
+    Scaling to_gate(std::size_t weights, std::size_t input) const {
+        return Scaling::twice_rounded(scale(weights) * scale(input) / 0x1p-12F);
+    }
+
+    npu_result clipped(npu_result result, std::string_view name, float step) const {
+        const float steps = std::min(clip_of(l_, name) / step, static_cast<float>(result.max));
+        if (std::isfinite(clip_of(l_, name)) && steps >= 1) {
+            result.max = static_cast<std::int64_t>(steps);
+            result.min = -result.max;
+        }
+        return result;
+    }
+
+    Lowering& l_;
+    VectorMath i32_;
+    int cell_exponent_;
+    Table logistic_;
+    Table tanh_;
+    Table cell_tanh_;
+};
+
+template <typename Cell>
+void unroll(Lowering& l, const Cell& arithmetic) {
+    const Shape& shape = l.input(kSequence).shape;
+    const bool coupled = !l.has_input(input_weights(kInput));
+    const std::vector<Gate> computed = coupled ? std::vector{kForget, kCell, kOutput}
+                                               : std::vector{kForget, kCell, kOutput, kInput};
+
+    // The input's share of each gate does not depend on the state, so all steps take one product.
+    const View rows = l.reshaped(l.in(kSequence), {shape[0] * shape[1], shape[2]});
+    std::array<View, kGates> from_input;
+    for (const Gate gate : computed) {
+        const View all = arithmetic.from_input(gate, rows);
+        from_input[gate] = l.reshaped(all, {shape[0], shape[1], all.shape[1]});
+    }
+
+    const VectorMath math(l, compute_type_for(rows.type));
+    const auto store = [&](const View& value, const View& destination) {
+        math.into(destination, NPU_FN_MOVE, {value}, plain_result(destination.type));
+    };
+    const View sequence = l.out(0);
+    View hidden = l.in(kHiddenState);
+    View cell = l.in(kCellState);
+    for (std::int64_t step = 0; step < shape[1]; ++step) {
+        std::array<View, kGates> gates;
+        for (const Gate gate : computed) {
+            gates[gate] = arithmetic.activate(gate, from_input[gate].indexed(1, step), hidden);
+        }
+        if (coupled) {
+            gates[kInput] = arithmetic.complement(gates[kForget]);
+        }
+        cell = arithmetic.next_cell(gates, cell);
+        hidden = arithmetic.next_hidden(gates[kOutput], cell);
+        store(hidden, sequence.indexed(1, step));
+    }
+    store(hidden, l.out(1));
+    store(cell, l.out(2));
+}
+
+void lower_lstm(Lowering& l) {
+    is_float(l.input().type) ? unroll(l, FloatCell(l)) : unroll(l, IntegerCell(l));
+}
+
+}  // namespace
+
+Rules lstm_rules() {
+    return {{"lstm", lower_lstm}};
+}
+
+}  // namespace npu::umd

@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: MIT
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "umd/compiler/lower/vector_math.hpp"
+
+namespace npu::umd {
+namespace {
+
+std::int64_t folded_count(const Lowering& l) {
+    return element_count(l.input().shape) / element_count(l.output().shape);
+}
+
+View fold(Lowering& l, const VectorMath& math, npu_reduction reduction, const Term& source) {
+    const auto axes = resolve_axes(l.attributes().integers("axes"), l.input().shape.size());
+    return l.reshaped(math.reduce(reduction, source, axes), l.output().shape);
+}
+
+template <npu_reduction kReduction>
+void fold_stored(Lowering& l) {
+    const VectorMath math(l, compute_type_for(l.input().type));
+    const View result = fold(l, math, kReduction, l.in());
+    math.into(l.out(), NPU_FN_MOVE, {result}, plain_result(l.output().type));
+}
+
+// A mean's division is merged into the multiplier, which is first scaled up to keep its precision.
+void quantized_sum(Lowering& l, std::int64_t divisor) {
+    Multiplier multiplier = Multiplier::of(static_cast<double>(l.input().quantization.scale()) /
+                                           l.output().quantization.scale());
+    const int bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(divisor))) - 1;
+    const int shift = std::min(bits, 31 + multiplier.exponent);
+    multiplier.fraction =
+        static_cast<std::int32_t>((std::int64_t{multiplier.fraction} << shift) / divisor);
+    multiplier.exponent -= shift;
+    const VectorMath i32(l, DataType::Int32);
+    i32.finish(NPU_FN_MOVE, {fold(l, i32, NPU_REDUCE_SUM, centred(l))},
+               Scaling::twice_rounded(multiplier));
+}
+
+void lower_sum(Lowering& l) {
+    l.input().quantization.present() ? quantized_sum(l, 1) : fold_stored<NPU_REDUCE_SUM>(l);
+}
+
+void lower_mean(Lowering& l) {
+    if (l.input().quantization.present()) {
+        return quantized_sum(l, folded_count(l));
+    }
+    const VectorMath math(l, is_float(l.input().type) ? DataType::Float32 : DataType::Int64);
+    math.finish(NPU_FN_DIV, {fold(l, math, NPU_REDUCE_SUM, l.in()), folded_count(l)});
+}
+
+template <npu_reduction kByIndex, npu_reduction kByValue>
+void find_index(Lowering& l) {
+    const View input = l.in();
+    const std::size_t axis = resolve_axis(l.attributes().integer("axis"), input.rank());
+    const std::int64_t count = input.shape[axis];
+    const DataType compute_type = compute_type_for(input.type);
+    if (count * size_of(input.type) <= kernel::kMaxIndexedBytes) {
+        l.add(kernel::Reduce{kByIndex, compute_type, 0}, {input}, l.out().with_axis(axis));
+        return;
+    }
+    // Too long for one command: find the value, then the lowest position that has it.
+    const VectorMath math(l, compute_type);
+    const VectorMath i32(l, DataType::Int32);
+    const auto axes = resolve_axes({static_cast<std::int64_t>(axis)}, input.rank());
+    const View found = math(NPU_FN_EQUAL, {input, math.reduce(kByValue, input, axes)},
+                            plain_result(DataType::Bool));
+    Integers positions(count);
+    std::iota(positions.begin(), positions.end(), 0);
+    Shape along(input.rank(), 1);
+    along[axis] = count;
+    const View candidates =
+        i32(NPU_FN_SELECT,
+            {found, l.reshaped(l.integers(DataType::Int32, positions), along), count - 1});
+    i32.into(l.out(), NPU_FN_MOVE, {i32.reduce(NPU_REDUCE_MIN, candidates, axes).indexed(axis, 0)},
+             plain_result(l.output().type));
+}
+
+void lower_l2_normalize(Lowering& l) {
+    const VectorMath f(l, DataType::Float32);
+    const View squares = f.reduce_rows(NPU_REDUCE_SUM, f(NPU_FN_MUL, {l.in(), l.in()}));
+    f.finish(NPU_FN_DIV, {l.in(), f(NPU_FN_MAX, {1e-6F, f(NPU_FN_SQRT, {squares})})});
+}
+
+}  // namespace
+
+Rules reduction_rules() {
+    return {
+        {"sum", lower_sum},
+        {"mean", lower_mean},
+        {"product", fold_stored<NPU_REDUCE_PRODUCT>},
+        {"reduce_max", fold_stored<NPU_REDUCE_MAX>},
+        {"reduce_min", fold_stored<NPU_REDUCE_MIN>},
+        {"arg_max", find_index<NPU_REDUCE_ARG_MAX, NPU_REDUCE_MAX>},
+        {"arg_min", find_index<NPU_REDUCE_ARG_MIN, NPU_REDUCE_MIN>},
+        {"l2_normalize", lower_l2_normalize},
+    };
+}
+
+}  // namespace npu::umd

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: MIT
+#include "umd/compiler/lower/vector_math.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace npu::umd {
+namespace {
+
+std::int64_t immediate_bits(const Term& term, DataType compute_type) {
+    if (compute_type != DataType::Float32) {
+        return std::get<std::int64_t>(term.number);
+    }
+    return std::bit_cast<std::uint32_t>(
+        std::visit([](auto value) { return static_cast<float>(value); }, term.number));
+}
+
+}  // namespace
+
+Term centred(Lowering& l, std::size_t index, const Scaling& scaling) {
+    return {l.in(index), l.input(index).quantization.zero_point(), scaling};
+}
+
+DataType compute_type_for(DataType type) {
+    if (is_float(type)) {
+        return DataType::Float32;
+    }
+    return type == DataType::Int64 || type == DataType::UInt32 ? DataType::Int64 : DataType::Int32;
+}
+
+void VectorMath::into(const View& destination, npu_function function, const Terms& terms,
+                      const npu_result& result) const {
+    kernel::Elementwise operation{function, type_, {}, result};
+    std::vector<View> inputs;
+    for (const Term& term : terms) {
+        const bool is_view = term.view.present();
+        inputs.push_back(is_view ? term.view.broadcast(destination.shape) : View{});
+        operation.operands.push_back({.zero_point = term.zero_point,
+                                      .scale = term.scaling.scale,
+                                      .immediate = is_view ? 0 : immediate_bits(term, type_),
+                                      .rounding = static_cast<__u8>(term.scaling.rounding)});
+    }
+    l_.add(std::move(operation), std::move(inputs), destination);
+}
+
+void VectorMath::finish(npu_function function, const Terms& terms, const Scaling& scaling) const {
+    into(l_.out(), function, terms, result_for(l_.output(), l_.attributes(), scaling));
+}
+
+View VectorMath::operator()(npu_function function, const Terms& terms,
+                            const npu_result& result) const {
+    Shape shape;
+    for (const Term& term : terms) {
+        shape = broadcast_shapes(shape, term.view.shape);
+    }
+    View destination = l_.temporary(static_cast<DataType>(result.type), shape);
+    into(destination, function, terms, result);
+    return destination;
+}
+
+View VectorMath::reduce(npu_reduction reduction, const Term& source,
+                        const std::vector<bool>& axes) const {
+    Shape shape = source.view.shape;
+    for (std::size_t d = 0; d < shape.size(); ++d) {
+        shape[d] = axes[d] ? 1 : shape[d];
+    }
+    View destination = l_.temporary(type_, shape);
+    l_.add(kernel::Reduce{reduction, type_, source.zero_point}, {source.view}, destination);
+    return destination;
+}
+
+View VectorMath::reduce_rows(npu_reduction reduction, const Term& source) const {
+    return reduce(reduction, source, resolve_axes({-1}, source.view.rank()));
+}
+
+Table::Table(Lowering& lowering, DataType input, DataType output,
+             const std::function<std::int64_t(std::int32_t)>& function)
+    : l_(lowering), first_(static_cast<std::int32_t>(range_of(input).min)) {
+    const IntegerRange range = range_of(output);
+    Integers values(range_of(input).max - first_ + 1);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+        values[i] =
+            std::clamp(function(first_ + static_cast<std::int32_t>(i)), range.min, range.max);
+    }
+    entries_ = l_.integers(output, values);
+}
+
+void Table::into(const View& destination, const View& source) const {
+    if (size_of(source.type) == 1) {
+        l_.add(kernel::Lookup{first_}, {source, entries_}, destination);
+        return;
+    }
+    // 65,536 entries need not fit in SRAM, so the DMA engine picks from them in memory.
+    const View indices = VectorMath(l_, DataType::Int32)(NPU_FN_MOVE, {{source, first_}});
+    l_.add(kernel::Indexed{false, entries_.shape[0], entries_.strides[0]},
+           {entries_.indexed(0, 0).broadcast(destination.shape), indices}, destination);
+}
+
+View Table::operator()(const View& source) const {
+    View destination = l_.temporary(entries_.type, source.shape);
+    into(destination, source);
+    return destination;
+}
+
+}  // namespace npu::umd

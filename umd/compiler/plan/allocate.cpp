@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: MIT
+#include "umd/compiler/plan/allocate.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <numeric>
+#include <queue>
+#include <span>
+
+#include "umd/program/program.hpp"
+
+namespace npu::umd {
+namespace {
+
+// A buffer, from the first kernel that uses it to the last.
+struct Life {
+    Buffer* buffer;
+    std::int64_t first;
+    std::int64_t last;
+};
+
+std::int64_t end_of(const Buffer& buffer) {
+    return buffer.offset + round_up(buffer.size, kAlignment);
+}
+
+// First-fit placement in one memory. A tree over the lives, which are sorted by their start, holds
+// the latest end among those placed so far, so that finding neighbours does not visit them all.
+class Arena {
+public:
+    Arena(std::span<const Life> lives, std::uint32_t region, std::int64_t capacity)
+        : lives_(lives),
+          region_(region),
+          capacity_(capacity),
+          leaves_(std::bit_ceil(lives.size())),
+          latest_(2 * leaves_, -1) {}
+
+    bool place(std::size_t index) {
+        const Life& life = lives_[index];
+        std::vector<const Buffer*> neighbours;
+        collect(life, 1, 0, leaves_, neighbours);
+        std::ranges::sort(neighbours, {}, &Buffer::offset);
+        std::int64_t offset = 0;
+        for (const Buffer* other : neighbours) {
+            if (offset + life.buffer->size <= other->offset) {
+                break;
+            }
+            offset = std::max(offset, end_of(*other));
+        }
+        if (round_up(offset + life.buffer->size, kAlignment) > capacity_) {
+            return false;
+        }
+        life.buffer->region = region_;
+        life.buffer->offset = offset;
+        for (std::size_t node = leaves_ + index; node != 0; node /= 2) {
+            latest_[node] = std::max(latest_[node], life.last);
+        }
+        return true;
+    }
+
+    // For each step, the end of the highest buffer that is live.
+    std::vector<std::int64_t> tops(std::int64_t steps) const {
+        std::priority_queue<std::pair<std::int64_t, std::int64_t>> live;  // end, last step
+        std::vector<std::int64_t> result;
+        std::size_t next = 0;
+        for (std::int64_t step = 0; step < steps; ++step) {
+            for (; next < lives_.size() && lives_[next].first <= step; ++next) {
+                if (latest_[leaves_ + next] >= 0) {
+                    live.emplace(end_of(*lives_[next].buffer), lives_[next].last);
+                }
+            }
+            while (!live.empty() && live.top().second < step) {
+                live.pop();
+            }
+            result.push_back(live.empty() ? 0 : live.top().first);
+        }
+        return result;
+    }
+
+private:
+    void collect(const Life& life, std::size_t node, std::size_t begin, std::size_t width,
+                 std::vector<const Buffer*>& found) const {
+        if (latest_[node] < life.first || lives_[begin].first > life.last) {
+            return;
+        }
+        if (width == 1) {
+            found.push_back(lives_[begin].buffer);
+            return;
+        }
+        collect(life, 2 * node, begin, width / 2, found);
+        collect(life, 2 * node + 1, begin + width / 2, width / 2, found);
+    }
+
+    std::span<const Life> lives_;
+    std::uint32_t region_;
+    std::int64_t capacity_;
+    std::size_t leaves_;
+    std::vector<std::int64_t> latest_;
+};
+
+// The host's work counts as one more step, after the last kernel.
+std::vector<Life> lives_of(Plan& plan, bool reuse_memory) {
+    const std::int64_t host_step = std::ssize(plan.kernels);
+    std::vector<Life> lives;
+    std::vector<std::int64_t> index_of(plan.buffers.size(), -1);
+    const auto use = [&](const View& view, std::int64_t step) {
+        if (!view.present()) {
+            return;
+        }
+        Buffer& buffer = plan.buffer(view);
+        if (buffer.kind != Buffer::Kind::Temporary && buffer.kind != Buffer::Kind::ForHost) {
+            return;
+        }
+        if (index_of[view.buffer] < 0) {
+            index_of[view.buffer] = std::ssize(lives);
+            lives.push_back({&buffer, step, step});
+        }
+        lives[index_of[view.buffer]].last = reuse_memory ? step : host_step;
+    };
+    for (std::int64_t step = 0; step < host_step; ++step) {
+        for (const View& input : plan.kernels[step].inputs) {
+            use(input, step);
+        }
+        use(plan.kernels[step].output, step);
+    }
+    for (const HostCall& call : plan.host_calls) {
+        for (const auto* views : {&call.inputs, &call.outputs}) {
+            for (const View& view : *views) {
+                use(view, host_step);
+            }
+        }
+    }
+    return lives;
+}
+
+}  // namespace
+
+Allocation allocate(Plan& plan, const AllocationOptions& options) {
+    const std::vector<Life> lives = lives_of(plan, options.reuse_memory);
+    const std::int64_t staging = std::max(kMinStagingBytes, options.sram_bytes / 4);
+    Arena sram(lives, NPU_REGION_SRAM, options.keep_in_sram ? options.sram_bytes - staging : -1);
+    Arena scratch(lives, kScratchRegion, std::numeric_limits<std::int64_t>::max());
+
+    // Largest first: small buffers then fill the gaps, where they would otherwise make them.
+    std::vector<std::size_t> order(lives.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater{},
+                             [&](std::size_t i) { return lives[i].buffer->size; });
+    Allocation allocation;
+    for (const std::size_t i : order) {
+        if (lives[i].buffer->kind == Buffer::Kind::ForHost || !sram.place(i)) {
+            scratch.place(i);
+            allocation.scratch_bytes = std::max(allocation.scratch_bytes, end_of(*lives[i].buffer));
+        }
+    }
+    allocation.sram_top = sram.tops(std::ssize(plan.kernels));
+    allocation.scratch_top = scratch.tops(std::ssize(plan.kernels));
+    return allocation;
+}
+
+}  // namespace npu::umd

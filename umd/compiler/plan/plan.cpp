@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: MIT
+#include "umd/compiler/plan/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+namespace npu::umd {
+namespace {
+
+std::string describe(const Plan& plan, const View& view) {
+    if (!view.present()) {
+        return "none";
+    }
+    const Buffer& buffer = plan.buffer(view);
+    const std::string place =
+        buffer.kind == Buffer::Kind::Constant ? "constant"
+        : buffer.region == NPU_REGION_SRAM
+            ? fmt::format("sram+{:#x}", buffer.offset + view.offset)
+            : fmt::format("r{}+{:#x}", buffer.region, buffer.offset + view.offset);
+    return fmt::format("{}{} {}", name_of(view.type), to_string(view.shape), place);
+}
+
+}  // namespace
+
+npu_result plain_result(DataType type) {
+    npu_result result{.min = std::numeric_limits<std::int64_t>::min(),
+                      .max = std::numeric_limits<std::int64_t>::max(),
+                      .type = device_type(type)};
+    if (is_float(type)) {
+        result.min = std::bit_cast<std::uint32_t>(-HUGE_VALF);
+        result.max = std::bit_cast<std::uint32_t>(HUGE_VALF);
+    }
+    return result;
+}
+
+BufferId Plan::add_buffer(Buffer buffer) {
+    buffers.push_back(std::move(buffer));
+    return static_cast<BufferId>(buffers.size() - 1);
+}
+
+std::string to_string(const Plan& plan) {
+    constexpr std::array kNames{"copy", "fill",      "indexed", "elementwise", "lookup", "reduce",
+                                "conv", "depthwise", "matmul",  "pool",        "resize"};
+    static_assert(kNames.size() == std::variant_size_v<Kernel::Operation>);
+    std::string text;
+    for (const Kernel& kernel : plan.kernels) {
+        std::string inputs;
+        for (const View& input : kernel.inputs) {
+            inputs += (inputs.empty() ? "" : ", ") + describe(plan, input);
+        }
+        text += fmt::format("{} = {}({})  # layer {}\n", describe(plan, kernel.output),
+                            kNames[kernel.operation.index()], inputs, kernel.layer);
+    }
+    return text;
+}
+
+}  // namespace npu::umd

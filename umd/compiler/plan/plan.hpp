@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: MIT
+// The form between graph and stream. A kernel is one command as it would be on a device with no
+// limits: its operands are whole views of any size and rank, and need not be in SRAM.
+#pragma once
+
+#include <hw/commands.h>
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "umd/compiler/plan/view.hpp"
+#include "umd/graph/graph.hpp"
+#include "umd/graph/shapes.hpp"
+
+namespace npu::umd {
+
+// The device's code for a type.
+constexpr std::uint8_t device_type(DataType type) {
+    static_assert(static_cast<int>(DataType::Bool) == NPU_TYPE_BOOL &&
+                  static_cast<int>(DataType::Int64) == NPU_TYPE_I64 &&
+                  static_cast<int>(DataType::Float32) == NPU_TYPE_F32);
+    return static_cast<std::uint8_t>(type);
+}
+
+// A result stage that stores a value as it is; an integer too wide for the type wraps.
+npu_result plain_result(DataType type);
+
+struct Buffer {
+    enum class Kind {
+        Constant,
+        Input,
+        Output,
+        State,
+        Temporary,  // in SRAM or in the scratch region, as the allocator sees fit
+        ForHost,    // in the scratch region, and kept after the job ends
+    };
+
+    Kind kind;
+    std::int64_t size;
+    SharedBytes data;  // of a constant
+
+    // Set for a bound tensor from the start, and for the others by the allocator.
+    std::uint32_t region = 0;
+    std::int64_t offset = 0;
+};
+
+// What a kernel does, and what its inputs are. Unless noted, all views have the output's shape.
+namespace kernel {
+
+// (source)
+struct Copy {};
+
+struct Fill {
+    std::uint64_t pattern;
+};
+
+// The table has stride 0 along the dimensions that the indices vary in.
+// Gather: (table, indices). Scatter: (updates, indices), added to the output, which is the table.
+struct Indexed {
+    bool scatter;
+    std::int64_t rows;
+    std::int64_t row_stride;
+};
+
+// (a, b?, c?); an immediate's view is absent. The operands' blocks and types are left to fill in.
+struct Elementwise {
+    npu_function function;
+    DataType compute_type;
+    std::vector<npu_operand> operands;
+    npu_result result;
+};
+
+// (indices, a table of at most 256 entries)
+struct Lookup {
+    std::int32_t first;
+};
+
+// (source). The output has extent 1 along the reduced axes, and holds the compute type or an index.
+// An index is found along at most kMaxIndexedBytes of the source.
+struct Reduce {
+    npu_reduction reduction;
+    DataType compute_type;
+    std::int32_t zero_point;
+};
+inline constexpr std::int64_t kMaxIndexedBytes = 32 << 10;
+
+// What the MAC kernels share. Their inputs are (input, weights, bias?, scales?), the last two with
+// an element for each output channel.
+struct Mac {
+    DataType accumulator;
+    std::int32_t input_zero_point;
+    std::int32_t weights_zero_point;
+    npu_result result;
+};
+
+// NHWC pictures and OHWI weights. Padding may be negative, and only `pad_before` counts.
+struct Conv {
+    Mac mac;
+    Window window;
+};
+
+// NHWC pictures and HWO weights, with a depth multiplier of at most kMaxDepthMultiplier.
+struct Depthwise {
+    Mac mac;
+    Window window;
+};
+inline constexpr std::int64_t kMaxDepthMultiplier = 256;
+
+// Input [..., M, K], weights [..., N, K] and output [..., M, N].
+struct MatMul {
+    Mac mac;
+};
+
+// (NHWC picture), with a window of at most kMaxPoolTaps.
+struct Pool {
+    npu_pool_kind kind;
+    Window window;
+    npu_result result;
+};
+
+// (NHWC picture, row taps, column taps). The taps are constants, and never run backwards.
+struct Resize {
+    npu_resize_mode mode;
+};
+
+}  // namespace kernel
+
+struct Kernel {
+    using Operation = std::variant<kernel::Copy, kernel::Fill, kernel::Indexed, kernel::Elementwise,
+                                   kernel::Lookup, kernel::Reduce, kernel::Conv, kernel::Depthwise,
+                                   kernel::MatMul, kernel::Pool, kernel::Resize>;
+
+    Operation operation;
+    std::vector<View> inputs;  // none shares the output's buffer
+    View output;               // not empty
+    std::uint32_t layer;
+};
+
+// A host operator's node, and the dense views of its tensors.
+struct HostCall {
+    std::size_t node;
+    std::vector<View> inputs;
+    std::vector<View> outputs;
+};
+
+struct Plan {
+    std::vector<Buffer> buffers;
+    std::vector<Kernel> kernels;
+    std::vector<View> outputs;  // of the graph
+    std::vector<HostCall> host_calls;
+
+    BufferId add_buffer(Buffer buffer);
+    const Buffer& buffer(const View& view) const { return buffers[view.buffer]; }
+    Buffer& buffer(const View& view) { return buffers[view.buffer]; }
+};
+
+// A line for each kernel, with the places of its operands once they are allocated.
+std::string to_string(const Plan& plan);
+
+}  // namespace npu::umd

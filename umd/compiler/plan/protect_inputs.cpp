@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: MIT
+#include "umd/compiler/plan/protect_inputs.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace npu::umd {
+namespace {
+
+bool is_input(const Plan& plan, const View& view) {
+    return view.present() && plan.buffer(view).kind == Buffer::Kind::Input;
+}
+
+// Whether each element is written just where the kernel read its operands.
+bool works_in_place(const Plan& plan, const Kernel& kernel) {
+    const View& output = kernel.output;
+    const auto harmless = [&](const View& input) {
+        if (!is_input(plan, input)) {
+            return true;
+        }
+        const View expected = output.broadcast(output.shape);
+        return input.offset == output.offset && size_of(input.type) == size_of(output.type) &&
+               input.broadcast(output.shape).strides == expected.strides;
+    };
+    return (std::holds_alternative<kernel::Elementwise>(kernel.operation) ||
+            std::holds_alternative<kernel::Copy>(kernel.operation)) &&
+           std::ranges::all_of(kernel.inputs, harmless);
+}
+
+}  // namespace
+
+void protect_inputs(Plan& plan) {
+    std::size_t hazardous = 0;  // the number of kernels that must leave the outputs alone
+    for (std::size_t i = 0; i < plan.kernels.size(); ++i) {
+        const Kernel& kernel = plan.kernels[i];
+        if (std::ranges::any_of(kernel.inputs, [&](const View& v) { return is_input(plan, v); })) {
+            hazardous = works_in_place(plan, kernel) ? i : i + 1;
+        }
+    }
+    std::map<BufferId, std::uint32_t> early;  // with the layer that writes it
+    for (std::size_t i = 0; i < hazardous; ++i) {
+        if (plan.buffer(plan.kernels[i].output).kind == Buffer::Kind::Output) {
+            early[plan.kernels[i].output.buffer] = plan.kernels[i].layer;
+        }
+    }
+    for (View& output : plan.outputs) {
+        if (const auto found = early.find(output.buffer); found != early.end()) {
+            const View temporary = output;
+            output.buffer = plan.add_buffer(plan.buffer(temporary));
+            plan.buffer(temporary).kind = Buffer::Kind::Temporary;
+            plan.kernels.push_back({kernel::Copy{}, {temporary}, output, found->second});
+        }
+    }
+}
+
+}  // namespace npu::umd

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: MIT
+#include "umd/graph/operators/detection.hpp"
+
+#include "umd/graph/operators/common.hpp"
+
+namespace npu::umd {
+namespace {
+
+std::vector<Shape> infer_detection(const NodeView& view) {
+    require_rank(view.input(0), 3, "box encodings");
+    require_rank(view.input(1), 3, "scores");
+    const DetectionSettings settings = DetectionSettings::from(view.attributes());
+    const Shape& boxes = view.input(0).shape;
+    const Shape& scores = view.input(1).shape;
+    const std::int64_t background = scores[2] - settings.classes;
+    if (boxes[0] != 1 || scores[0] != 1 || boxes[2] < 4 || scores[1] != boxes[1] ||
+        background < 0 || background > 1 || view.input(2).shape != Shape{boxes[1], 4}) {
+        fail(ErrorKind::InvalidArgument,
+             "boxes {}, scores {} and anchors {} do not describe one picture with {} classes",
+             to_string(boxes), to_string(scores), to_string(view.input(2).shape), settings.classes);
+    }
+    const std::int64_t rows = settings.max_detections * settings.classes_per_detection;
+    return {{1, rows, 4}, {1, rows}, {1, rows}, {1}};
+}
+
+constexpr Constraint kDetectionTypes{
+    "The inputs are float or quantized, and the outputs are dense float32.",
+    [](const NodeView& view) {
+        const auto plain = [&](TensorId id) {
+            const Tensor& output = view.graph.tensor(id);
+            return output.type == DataType::Float32 && output.strides.empty() &&
+                   output.role != TensorRole::State;
+        };
+        return all_tensors(view, [](const Tensor& t) { return is_real(t) || is_quantized(t); }) &&
+               std::ranges::all_of(view.node.outputs, plain);
+    }};
+
+constexpr Constraint kComesLast{
+    "No other node reads its outputs.", [](const NodeView& view) {
+        return std::ranges::none_of(view.graph.nodes, [&](const Node& other) {
+            return std::ranges::find_first_of(other.inputs, view.node.outputs) !=
+                   other.inputs.end();
+        });
+    }};
+
+}  // namespace
+
+DetectionSettings DetectionSettings::from(const Attributes& attributes) {
+    const auto count = [&](std::string_view name) {
+        attributes.integer(name);
+        return bounded_list(attributes, name, 1, 1, 1 << 16)[0];
+    };
+    const auto real = [&](std::string_view name) {
+        return static_cast<float>(attributes.real(name));
+    };
+    return {
+        .classes = count("num_classes"),
+        .max_detections = count("max_detections"),
+        .classes_per_detection = count("max_classes_per_detection"),
+        .detections_per_class = count("detections_per_class"),
+        .per_class = attributes.flag("use_regular_nms"),
+        .score_threshold = real("nms_score_threshold"),
+        .iou_threshold = real("nms_iou_threshold"),
+        .y_scale = real("y_scale"),
+        .x_scale = real("x_scale"),
+        .height_scale = real("h_scale"),
+        .width_scale = real("w_scale"),
+    };
+}
+
+Operators detection_operators() {
+    return {{
+        "detection_postprocess",
+        "Of (box encodings, scores, anchors): decodes boxes and suppresses overlapping ones. Gives "
+        "boxes, classes, scores and their count.",
+        {3, 3},
+        {"num_classes", "max_detections", "max_classes_per_detection", "detections_per_class",
+         "use_regular_nms", "nms_score_threshold", "nms_iou_threshold", "y_scale", "x_scale",
+         "h_scale", "w_scale"},
+        infer_detection,
+        {kDetectionTypes, kComesLast},
+        Placement::Host,
+    }};
+}
+
+}  // namespace npu::umd

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: MIT
+// Operators that move elements to or from places that are data. A bad index fails the job.
+#include <limits>
+
+#include "umd/graph/operators/common.hpp"
+
+namespace npu::umd {
+namespace {
+
+std::vector<Shape> infer_gather(const NodeView& view) {
+    const Shape& table = view.input(0).shape;
+    const Shape& indices = view.input(1).shape;
+    const std::size_t axis = resolve_axis(view.attributes().integer("axis", 0), table.size());
+    const auto batch = static_cast<std::size_t>(view.attributes().integer("batch_dims", 0));
+    if (batch > std::min(axis, indices.size()) ||
+        dimensions(table, 0, batch) != dimensions(indices, 0, batch)) {
+        fail(ErrorKind::InvalidArgument,
+             "{} and {} do not share {} batch dimensions before axis {}", to_string(table),
+             to_string(indices), view.attributes().integer("batch_dims"), axis);
+    }
+    return {concatenated(
+        concatenated(dimensions(table, 0, axis), dimensions(indices, batch, indices.size())),
+        dimensions(table, axis + 1, table.size()))};
+}
+
+// The shape of the parts of `table` that tuples of indices pick.
+Shape picked_shape(const Shape& table, const Shape& indices) {
+    if (indices.empty() || indices.back() < 1 || indices.back() > std::ssize(table)) {
+        fail(ErrorKind::InvalidArgument, "indices of shape {} cannot address the shape {}",
+             to_string(indices), to_string(table));
+    }
+    return concatenated(dimensions(indices, 0, indices.size() - 1),
+                        dimensions(table, indices.back(), table.size()));
+}
+
+std::vector<Shape> infer_gather_nd(const NodeView& view) {
+    return {picked_shape(view.input(0).shape, view.input(1).shape)};
+}
+
+std::vector<Shape> infer_scatter_nd(const NodeView& view) {
+    const Shape shape = view.attributes().integers("shape");
+    bounded_list(view.attributes(), "shape", shape.size(), 0, kMaxTensorBytes);
+    const Shape expected = picked_shape(shape, view.input(1).shape);
+    if (view.input(0).shape != expected) {
+        fail(ErrorKind::InvalidArgument, "the updates have the shape {} in place of {}",
+             to_string(view.input(0).shape), to_string(expected));
+    }
+    return {shape};
+}
+
+constexpr Constraint kIndexTypes{
+    "The indices are int16, int32 or int64, and the other tensors have one type.",
+    [](const NodeView& view) {
+        return has_type(view.input(1), {DataType::Int16, DataType::Int32, DataType::Int64}) &&
+               view.input(0).type == view.output().type;
+    }};
+
+constexpr Constraint kIndexable{"No tensor has 2^31 elements or more.", [](const NodeView& view) {
+                                    return all_tensors(view, [](const Tensor& tensor) {
+                                        return element_count(tensor.shape) <=
+                                               std::numeric_limits<std::int32_t>::max();
+                                    });
+                                }};
+
+}  // namespace
+
+Operators indexing_operators() {
+    return {
+        {"gather",
+         "Of (table, indices): the table's slices along an axis.",
+         {2, 2},
+         {"axis", "batch_dims"},
+         infer_gather,
+         {kIndexTypes, kIndexable, kNotEmpty}},
+        {"gather_nd",
+         "Of (table, indices): the slices that tuples of indices pick.",
+         {2, 2},
+         {},
+         infer_gather_nd,
+         {kIndexTypes, kIndexable, kNotEmpty}},
+        {"scatter_nd",
+         "Of (updates, indices): zeros, with each update added where its tuple points.",
+         {2, 2},
+         {"shape"},
+         infer_scatter_nd,
+         {kIndexTypes, kIndexable}},
+    };
+}
+
+}  // namespace npu::umd

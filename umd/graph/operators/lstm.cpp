@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: MIT
+#include "umd/graph/operators/lstm.hpp"
+
+#include <cmath>
+
+#include "umd/graph/operators/common.hpp"
+
+namespace npu::umd {
+namespace {
+
+using namespace lstm;
+
+void require_shape(const NodeView& view, std::size_t index, const Shape& shape) {
+    if (!view.has_input(index) || view.input(index).shape != shape) {
+        fail(ErrorKind::InvalidArgument, "its input {} must have the shape {}", index,
+             to_string(shape));
+    }
+}
+
+std::vector<Shape> infer_lstm(const NodeView& view) {
+    require_rank(view.input(kSequence), 3, "sequence");
+    require_rank(view.input(recurrent_weights(kForget)), 2, "recurrent weights");
+    const Shape& sequence = view.input(kSequence).shape;
+    const std::int64_t cells = view.input(recurrent_weights(kForget)).shape[0];
+    const std::int64_t hidden = view.input(recurrent_weights(kForget)).shape[1];
+    require_shape(view, kHiddenState, {sequence[0], hidden});
+    require_shape(view, kCellState, {sequence[0], cells});
+    for (const Gate gate : {kForget, kCell, kOutput, kInput}) {
+        if (gate != kInput || view.has_input(input_weights(kInput))) {
+            require_shape(view, input_weights(gate), {cells, sequence[2]});
+            require_shape(view, recurrent_weights(gate), {cells, hidden});
+            require_shape(view, bias(gate), {cells});
+        }
+    }
+    if (view.has_input(kProjectionWeights) || hidden != cells) {
+        require_shape(view, kProjectionWeights, {hidden, cells});
+    }
+    if (view.has_input(kProjectionBias)) {
+        require_shape(view, kProjectionBias, {hidden});
+    }
+    view.attributes().real("cell_clip", 0);
+    view.attributes().real("projection_clip", 0);
+    return {{sequence[0], sequence[1], hidden}, {sequence[0], hidden}, {sequence[0], cells}};
+}
+
+bool is_integer_lstm(const NodeView& view) {
+    const auto is = [](const Tensor& t, DataType type) {
+        return t.type == type && is_quantized(t);
+    };
+    for (std::size_t i = input_weights(kForget); i < view.node.inputs.size(); ++i) {
+        if (!view.has_input(i)) {
+            continue;
+        }
+        const Tensor& tensor = view.input(i);
+        const bool weights = tensor.shape.size() == 2;
+        if (weights ? !is(tensor, DataType::Int8) || tensor.quantization.zero_point() != 0
+                    : tensor.type != DataType::Int32) {
+            return false;
+        }
+    }
+    return is(view.input(kSequence), DataType::Int8) && is(view.output(0), DataType::Int8) &&
+           is(view.input(kHiddenState), DataType::Int8) && is(view.output(1), DataType::Int8) &&
+           is(view.input(kCellState), DataType::Int16) && is(view.output(2), DataType::Int16);
+}
+
+constexpr Constraint kLstmTypes{
+    "The tensors are float; or int8, with symmetric weights, int32 biases and an int16 cell state.",
+    [](const NodeView& view) { return all_real(view) || is_integer_lstm(view); }};
+
+constexpr Constraint kIntegerScales{
+    "With integers, the cell state's scale is a power of two from 2^-15 to 2^-9, `hidden_scale` is "
+    "positive and `hidden_zero_point` is an int8.",
+    [](const NodeView& view) {
+        if (all_real(view)) {
+            return true;
+        }
+        const float exponent = std::log2(view.input(kCellState).quantization.scale());
+        const std::int64_t zero_point = view.attributes().integer("hidden_zero_point", 0);
+        const double scale = view.attributes().real("hidden_scale");
+        return std::abs(exponent - std::round(exponent)) < 1e-3F && exponent > -15.5F &&
+               exponent < -8.5F && scale > 1e-30 && scale < 1e30 && zero_point >= -128 &&
+               zero_point <= 127;
+    }};
+
+constexpr Constraint kSequenceLength{
+    "No tensor is empty, and the sequence has at most 4096 steps.", [](const NodeView& view) {
+        return all_tensors(view, [](const Tensor& t) { return element_count(t.shape) > 0; }) &&
+               view.input(kSequence).shape[1] <= 4096;
+    }};
+
+}  // namespace
+
+Operators lstm_operators() {
+    return {{
+        "lstm",
+        "Of (sequence [batch, time, features], hidden state, cell state; input weights, recurrent "
+        "weights and bias of the forget, cell, output and optional input gate; projection "
+        "weights?, "
+        "projection bias?). Gives the hidden state at each step, and both states after the last.",
+        {input_weights(kInput), kProjectionBias + 1},
+        {"cell_clip", "projection_clip", "hidden_scale", "hidden_zero_point"},
+        infer_lstm,
+        {kLstmTypes, kIntegerScales, kSequenceLength},
+    }};
+}
+
+}  // namespace npu::umd

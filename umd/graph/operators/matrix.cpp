@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: MIT
+// Operators for the MAC engine: convolutions and matrix products.
+#include "umd/graph/operators/common.hpp"
+
+namespace npu::umd {
+namespace {
+
+Window convolution_window(const NodeView& view) {
+    require_rank(view.input(0), 4, "input");
+    require_rank(view.input(1), 4, "weights");
+    return window_of(view.attributes(), view.input(1).shape[1], view.input(1).shape[2]);
+}
+
+[[noreturn]] void mismatch(const NodeView& view) {
+    fail(ErrorKind::InvalidArgument, "weights of shape {} do not fit an input of shape {}",
+         to_string(view.input(1).shape), to_string(view.input(0).shape));
+}
+
+std::vector<Shape> infer_conv(const NodeView& view) {
+    const Window window = convolution_window(view);
+    const Shape& input = view.input(0).shape;
+    const Shape& weights = view.input(1).shape;
+    if (weights[3] == 0 || input[3] == 0 || input[3] % weights[3] != 0 ||
+        weights[0] % (input[3] / weights[3]) != 0) {
+        mismatch(view);
+    }
+    return {{input[0], window.y.positions(input[1]), window.x.positions(input[2]), weights[0]}};
+}
+
+std::vector<Shape> infer_depthwise(const NodeView& view) {
+    const Window window = convolution_window(view);
+    const Shape& input = view.input(0).shape;
+    const Shape& weights = view.input(1).shape;
+    if (weights[0] != 1 || input[3] == 0 || weights[3] % input[3] != 0) {
+        mismatch(view);
+    }
+    return {{input[0], window.y.positions(input[1]), window.x.positions(input[2]), weights[3]}};
+}
+
+std::vector<Shape> infer_transpose_conv(const NodeView& view) {
+    const Window window = convolution_window(view);
+    const Shape& input = view.input(0).shape;
+    const Shape& weights = view.input(1).shape;
+    const Integers size = bounded_list(view.attributes(), "size", 2, 1, kMaxTensorBytes);
+    if (weights[3] != input[3] || window.y.positions(size[0]) != input[1] ||
+        window.x.positions(size[1]) != input[2]) {
+        mismatch(view);
+    }
+    return {{input[0], size[0], size[1], weights[0]}};
+}
+
+std::vector<Shape> infer_fully_connected(const NodeView& view) {
+    require_rank(view.input(1), 2, "weights");
+    Shape shape = view.input(0).shape;
+    if (shape.empty() || shape.back() != view.input(1).shape[1]) {
+        mismatch(view);
+    }
+    shape.back() = view.input(1).shape[0];
+    return {shape};
+}
+
+std::vector<Shape> infer_batch_matmul(const NodeView& view) {
+    const Shape& a = view.input(0).shape;
+    const Shape& b = view.input(1).shape;
+    if (a.size() < 2 || b.size() < 2 || a.back() != b[b.size() - 2]) {
+        mismatch(view);
+    }
+    const Shape batch =
+        broadcast_shapes(dimensions(a, 0, a.size() - 2), dimensions(b, 0, b.size() - 2));
+    return {concatenated(batch, {a[a.size() - 2], b.back()})};
+}
+
+constexpr Constraint kProductTypes{
+    "Input, weights and output are float; or quantized, with the input's type for the output; or "
+    "float with int8 weights.",
+    [](const NodeView& view) {
+        const Tensor& input = view.input(0);
+        const Tensor& weights = view.input(1);
+        const bool integer_weights = weights.quantization.present();
+        if (is_real(input)) {
+            return is_real(view.output()) &&
+                   (is_real(weights) || (integer_weights && weights.type == DataType::Int8 &&
+                                         weights.quantization.zero_point() == 0));
+        }
+        return is_quantized(input) && is_quantized(view.output()) &&
+               input.type == view.output().type && integer_weights &&
+               has_type(weights, {DataType::UInt8, DataType::Int8, DataType::Int16});
+    }};
+
+constexpr Constraint kBias{
+    "A bias has an element for each output channel, and is float, int32, or int64 for int16 "
+    "inputs.",
+    [](const NodeView& view) {
+        if (!view.has_input(2)) {
+            return true;
+        }
+        const Tensor& bias = view.input(2);
+        const bool wide = bias.type == DataType::Int64 && view.input().type == DataType::Int16;
+        return element_count(bias.shape) == view.output().shape.back() &&
+               (is_real(view.input()) ? is_real(bias) : bias.type == DataType::Int32 || wide);
+    }};
+
+template <int kAxis>
+constexpr Constraint kChannelScales{
+    "Weights with a scale for each channel have them along the output's channels, and zero points "
+    "of 0.",
+    [](const NodeView& view) {
+        const Quantization& q = view.input(1).quantization;
+        return !q.per_channel() ||
+               (static_cast<std::size_t>(q.axis) ==
+                    resolve_axis(kAxis, view.input(1).shape.size()) &&
+                std::ranges::count(q.zero_points, 0) == std::ssize(q.zero_points));
+    }};
+
+constexpr Constraint kInputQuantization{
+    "`quantize_input` is `none`, `symmetric` or `asymmetric`.", [](const NodeView& view) {
+        const std::string mode = view.attributes().text("quantize_input", "none");
+        return mode == "none" || mode == "symmetric" || mode == "asymmetric";
+    }};
+
+constexpr Constraint kFewPhases{
+    "The strides multiply to at most 4096.", [](const NodeView& view) {
+        return element_count(view.attributes().integers("strides", {})) <= 4096;
+    }};
+
+template <int kChannelAxis>
+std::vector<Constraint> product_constraints(std::vector<Constraint> own = {}) {
+    own.insert(own.begin(), {kProductTypes, kChannelScales<kChannelAxis>, kBias, kInputQuantization,
+                             kOrderedBounds, kNotEmpty});
+    return own;
+}
+
+}  // namespace
+
+Operators matrix_operators() {
+    const std::vector<std::string_view> sliding{"strides", "dilations", "padding",
+                                                "min",     "max",       "quantize_input"};
+    return {
+        {"conv_2d",
+         "Of (NHWC input, OHWI weights, bias?). Weights with fewer channels than the input make "
+         "groups.",
+         {2, 3},
+         sliding,
+         infer_conv,
+         product_constraints<0>()},
+        {"depthwise_conv_2d",
+         "Of (NHWC input, 1HWO weights, bias?), with any depth multiplier.",
+         {2, 3},
+         sliding,
+         infer_depthwise,
+         product_constraints<3>()},
+        {"transpose_conv_2d",
+         "Of (NHWC input, OHWI weights, bias?): the transpose of the convolution that takes a "
+         "picture of `size` to the input's size.",
+         {2, 3},
+         {"size", "strides", "padding", "min", "max", "quantize_input"},
+         infer_transpose_conv,
+         product_constraints<0>({kFewPhases})},
+        {"fully_connected",
+         "Of (input [..., K], weights [N, K], bias?).",
+         {2, 3},
+         {"min", "max", "quantize_input"},
+         infer_fully_connected,
+         product_constraints<0>()},
+        {"batch_matmul",
+         "Of (input [..., M, K], weights [..., K, N]); the batches broadcast.",
+         {2, 2},
+         {"min", "max", "quantize_input"},
+         infer_batch_matmul,
+         product_constraints<-1>()},
+    };
+}
+
+}  // namespace npu::umd

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: MIT
+// Element-wise operators and reductions.
+#include <algorithm>
+#include <cmath>
+
+#include "umd/import/tflite/mapping.hpp"
+
+namespace npu::umd::tflite {
+namespace {
+
+auto as(const char* kind, const Attributes& attributes = {}) {
+    return [=](Mapping& m) { m.finish(kind, m.all_inputs(), attributes); };
+}
+
+auto swapped(const char* kind) {
+    return [=](Mapping& m) { m.finish(kind, {m.in(1), m.in(0)}); };
+}
+
+auto activated(const char* kind) {
+    return [=](Mapping& m) { m.finish(kind, m.all_inputs(), m.activated()); };
+}
+
+bool has_power_of_two_scale(const TensorInfo& tensor) {
+    const float exponent = std::log(tensor.quantization.scale()) * (1 / std::log(2.0F));
+    return tensor.type == DataType::Int16 && tensor.quantization.present() &&
+           std::abs(exponent - std::round(exponent)) < 1e-3F;
+}
+
+auto sum_of_two(const char* kind) {
+    return [=](Mapping& m) {
+        Attributes attributes = m.activated();
+        if (m.option("pot_scale_int16") != 0 && has_power_of_two_scale(m.info(m.in(0))) &&
+            has_power_of_two_scale(m.info(m.in(1))) && has_power_of_two_scale(m.output())) {
+            attributes.set("shift_only", 1);
+        }
+        m.finish(kind, m.all_inputs(), attributes);
+    };
+}
+
+void map_add_n(Mapping& m) {
+    const std::vector<TensorId> terms = m.all_inputs();
+    expect(terms.size() >= 2, "it has fewer than two inputs");
+    TensorId sum = terms[0];
+    for (std::size_t i = 1; i + 1 < terms.size(); ++i) {
+        sum = m.step("add", {sum, terms[i]}, {});
+    }
+    m.finish("add", {sum, terms.back()});
+}
+
+void map_dequantize(Mapping& m) {
+    m.finish(is_float(m.info(m.in()).type) ? "cast" : "dequantize", m.all_inputs());
+}
+
+// The first SELECT lets a vector of conditions pick whole rows.
+void map_select(Mapping& m) {
+    Shape condition = m.shape(0);
+    if (condition.size() == 1) {
+        condition.resize(std::max<std::size_t>(m.shape(1).size(), 1), 1);
+    }
+    m.finish("select", {m.reshape(m.in(0), condition), m.in(1), m.in(2)});
+}
+
+void map_l2_normalization(Mapping& m) {
+    refuse_if(m.option("fused_activation_function") != 0, "a fused activation");
+    m.finish("l2_normalize", m.all_inputs());
+}
+
+auto with_real(const char* kind, const char* option) {
+    return [=](Mapping& m) {
+        m.finish(kind, m.all_inputs(), {{option, m.op.options.real(option, 0)}});
+    };
+}
+
+void map_gelu(Mapping& m) {
+    m.finish("gelu", m.all_inputs(), {{"approximate", m.option("approximate") != 0}});
+}
+
+auto reduction(const char* kind) {
+    return [=](Mapping& m) {
+        // LiteRT lets a scalar be reduced along any axis.
+        const Integers axes = m.shape().empty() ? Integers{} : m.values(1);
+        m.finish(kind, {m.in()}, {{"axes", axes}, {"keep_dims", m.option("keep_dims")}});
+    };
+}
+
+auto index_of(const char* kind) {
+    return [=](Mapping& m) { m.finish(kind, {m.in()}, {{"axis", m.value(1)}}); };
+}
+
+}  // namespace
+
+Mappers elementwise_mappers() {
+    return {
+        {"ABS", as("abs")},
+        {"ADD", sum_of_two("add")},
+        {"ADD_N", map_add_n},
+        {"ARG_MAX", index_of("arg_max")},
+        {"ARG_MIN", index_of("arg_min")},
+        {"CAST", as("cast")},
+        {"CEIL", as("ceil")},
+        {"COS", as("cos")},
+        {"DEQUANTIZE", map_dequantize},
+        {"DIV", activated("div")},
+        {"ELU", as("elu")},
+        {"EQUAL", as("equal")},
+        {"EXP", as("exp")},
+        {"FLOOR", as("floor")},
+        {"FLOOR_DIV", as("floor_div")},
+        {"FLOOR_MOD", as("floor_mod")},
+        {"GELU", map_gelu},
+        {"GREATER", swapped("less")},
+        {"GREATER_EQUAL", swapped("less_equal")},
+        {"HARD_SWISH", as("hard_swish")},
+        {"L2_NORMALIZATION", map_l2_normalization},
+        {"LEAKY_RELU", with_real("leaky_relu", "alpha")},
+        {"LESS", as("less")},
+        {"LESS_EQUAL", as("less_equal")},
+        {"LOG", as("log")},
+        {"LOGICAL_AND", as("logical_and")},
+        {"LOGICAL_NOT", as("logical_not")},
+        {"LOGICAL_OR", as("logical_or")},
+        {"LOGISTIC", as("logistic")},
+        {"LOG_SOFTMAX", as("log_softmax")},
+        {"MAXIMUM", as("maximum")},
+        {"MEAN", reduction("mean")},
+        {"MINIMUM", as("minimum")},
+        {"MUL", activated("mul")},
+        {"NEG", as("neg")},
+        {"NOT_EQUAL", as("not_equal")},
+        {"POW", as("pow")},
+        {"PRELU", as("prelu")},
+        {"QUANTIZE", as("quantize")},
+        {"REDUCE_ALL", reduction("reduce_min")},
+        {"REDUCE_ANY", reduction("reduce_max")},
+        {"REDUCE_MAX", reduction("reduce_max")},
+        {"REDUCE_MIN", reduction("reduce_min")},
+        {"REDUCE_PROD", reduction("product")},
+        {"RELU", as("clamp", {{"min", 0.0}})},
+        {"RELU6", as("clamp", {{"min", 0.0}, {"max", 6.0}})},
+        {"RELU_0_TO_1", as("clamp", {{"min", 0.0}, {"max", 1.0}})},
+        {"RELU_N1_TO_1", as("clamp", {{"min", -1.0}, {"max", 1.0}})},
+        {"ROUND", as("round")},
+        {"RSQRT", as("rsqrt")},
+        {"SELECT", map_select},
+        {"SELECT_V2", as("select")},
+        {"SIN", as("sin")},
+        {"SOFTMAX", with_real("softmax", "beta")},
+        {"SQRT", as("sqrt")},
+        {"SQUARE",
+         [](Mapping& m) {
+             m.finish("mul", {m.in(), m.in()});
+         }},
+        {"SQUARED_DIFFERENCE", as("squared_difference")},
+        {"SUB", sum_of_two("sub")},
+        {"SUM", reduction("sum")},
+        {"TANH", as("tanh")},
+    };
+}
+
+}  // namespace npu::umd::tflite

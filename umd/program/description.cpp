@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: MIT
+#include "umd/program/description.hpp"
+
+#include <hw/commands.h>
+
+#include <algorithm>
+
+#include "container_generated.h"
+#include "umd/common/error.hpp"
+#include "umd/common/flatbuffer.hpp"
+
+namespace npu::umd {
+namespace {
+
+using flatbuffers::FlatBufferBuilder;
+using flatbuffers::Offset;
+
+constexpr std::uint64_t kMaxScratchBytes = std::uint64_t{1} << 39;
+
+// Each object is built by a statement of its own, since the order in which a call's arguments are
+// evaluated would make the bytes depend on the C++ compiler.
+template <typename Range, typename Write>
+auto write_each(FlatBufferBuilder& builder, const Range& items, const Write& write) {
+    std::vector<decltype(write(builder, *items.begin()))> offsets;
+    offsets.reserve(items.size());
+    for (const auto& item : items) {
+        offsets.push_back(write(builder, item));
+    }
+    return offsets;
+}
+
+Offset<stored::Tensor> write_tensor(FlatBufferBuilder& builder, const TensorInfo& tensor) {
+    const Quantization& q = tensor.quantization;
+    return stored::CreateTensorDirect(builder, tensor.name.c_str(),
+                                      static_cast<std::uint8_t>(tensor.role),
+                                      static_cast<std::uint8_t>(tensor.type), &tensor.shape,
+                                      &tensor.strides, &q.scales, &q.zero_points, q.axis);
+}
+
+Offset<stored::Layer> write_layer(FlatBufferBuilder& builder, const Layer& layer) {
+    return stored::CreateLayerDirect(
+        builder, layer.name.c_str(), layer.kind.c_str(), static_cast<std::uint8_t>(layer.placement),
+        layer.reason.c_str(), layer.sram_bytes, layer.weight_bytes, layer.scratch_bytes);
+}
+
+Offset<stored::Attribute> write_attribute(FlatBufferBuilder& builder,
+                                          const Attributes::Map::value_type& attribute) {
+    const auto& [name, value] = attribute;
+    const auto* integer = std::get_if<std::int64_t>(&value);
+    const auto* real = std::get_if<double>(&value);
+    const auto* text = std::get_if<std::string>(&value);
+    return stored::CreateAttributeDirect(
+        builder, name.c_str(), static_cast<stored::AttributeType>(value.index()),
+        integer ? *integer : 0, real ? *real : 0, text ? text->c_str() : nullptr,
+        std::get_if<Integers>(&value));
+}
+
+Offset<stored::HostOperand> write_operand(FlatBufferBuilder& builder, const HostOperand& operand) {
+    return stored::CreateHostOperand(builder, write_tensor(builder, operand.info), operand.region,
+                                     operand.offset);
+}
+
+Offset<stored::HostStep> write_step(FlatBufferBuilder& builder, const HostStep& step) {
+    const auto attributes = write_each(builder, step.attributes.values(), write_attribute);
+    const auto inputs = write_each(builder, step.inputs, write_operand);
+    const auto outputs = write_each(builder, step.outputs, write_operand);
+    return stored::CreateHostStepDirect(builder, step.kind.c_str(), &attributes, &inputs, &outputs);
+}
+
+TensorInfo read_tensor(const stored::Tensor& source) {
+    TensorInfo tensor{
+        .name = source.name()->str(),
+        .role = static_cast<TensorRole>(source.role()),
+        .type = static_cast<DataType>(source.type()),
+        .shape = numbers_of(source.shape()),
+        .strides = numbers_of(source.strides()),
+        .quantization = {numbers_of(source.scales()), numbers_of(source.zero_points()),
+                         source.quantized_axis()},
+    };
+    tensor.validate();
+    return tensor;
+}
+
+Layer read_layer(const stored::Layer& source) {
+    const auto placement = static_cast<Placement>(source.placement());
+    if (placement != Placement::Device && placement != Placement::Host) {
+        fail(ErrorKind::InvalidModel, "a layer has the unknown placement {}", source.placement());
+    }
+    return {source.name()->str(),   source.kind()->str(), placement,
+            source.reason()->str(), source.sram_bytes(),  source.weight_bytes(),
+            source.scratch_bytes()};
+}
+
+AttributeValue read_attribute(const stored::Attribute& source) {
+    switch (source.type()) {
+    case stored::AttributeType::Integer: return source.integer();
+    case stored::AttributeType::Real: return source.real();
+    case stored::AttributeType::Text: return flatbuffers::GetString(source.text());
+    case stored::AttributeType::Integers: return numbers_of(source.integers());
+    }
+    fail(ErrorKind::InvalidModel, "an attribute has an unknown type");
+}
+
+// Host operators use the scratch region and the outputs, and nothing else.
+HostOperand read_operand(const stored::HostOperand& source, const Program& program) {
+    HostOperand operand{read_tensor(*source.tensor()), source.region(), source.offset()};
+    const std::size_t bound = operand.region - kFirstTensorRegion;
+    std::uint64_t room = 0;
+    if (operand.region == kScratchRegion) {
+        room = program.scratch_bytes;
+    } else if (bound < program.tensors.size() &&
+               program.tensors[bound].role == TensorRole::Output) {
+        room = program.tensors[bound].byte_size();
+    } else {
+        fail(ErrorKind::InvalidModel, "a host operator uses region {}", operand.region);
+    }
+    if (!operand.info.strides.empty() || operand.offset > room ||
+        static_cast<std::uint64_t>(operand.info.byte_size()) > room - operand.offset) {
+        fail(ErrorKind::InvalidModel, "tensor '{}' lies outside its region", operand.info.name);
+    }
+    return operand;
+}
+
+void check_step(const HostStep& step) {
+    Graph graph;
+    Node node{.kind = step.kind, .attributes = step.attributes};
+    const auto add = [&](const std::vector<HostOperand>& operands, std::vector<TensorId>& ids) {
+        for (const HostOperand& operand : operands) {
+            Tensor tensor{operand.info};
+            tensor.role = TensorRole::Intermediate;
+            ids.push_back(graph.add_tensor(std::move(tensor)));
+        }
+    };
+    add(step.inputs, node.inputs);
+    add(step.outputs, node.outputs);
+    if (const Support support = check_support(graph, node); support.placement != Placement::Host) {
+        fail(ErrorKind::InvalidModel, "'{}' cannot run on the host: {}", step.kind, support.reason);
+    }
+}
+
+HostStep read_step(const stored::HostStep& source, const Program& program) {
+    HostStep step{.kind = source.kind()->str()};
+    for (const stored::Attribute* attribute : *source.attributes()) {
+        step.attributes.set(attribute->name()->str(), read_attribute(*attribute));
+    }
+    for (const stored::HostOperand* operand : *source.inputs()) {
+        step.inputs.push_back(read_operand(*operand, program));
+    }
+    for (const stored::HostOperand* operand : *source.outputs()) {
+        step.outputs.push_back(read_operand(*operand, program));
+    }
+    check_step(step);
+    return step;
+}
+
+}  // namespace
+
+std::vector<std::byte> write_description(const Program& program) {
+    FlatBufferBuilder builder;
+    const auto tensors = write_each(builder, program.tensors, write_tensor);
+    const auto layers = write_each(builder, program.layers, write_layer);
+    const auto steps = write_each(builder, program.host_steps, write_step);
+    builder.Finish(stored::CreateProgramDirect(builder, program.command_set_version,
+                                               program.features, program.sram_bytes,
+                                               program.scratch_bytes, &tensors, &layers, &steps));
+    const auto bytes = std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize()));
+    return {bytes.begin(), bytes.end()};
+}
+
+Program read_description(std::span<const std::byte> bytes) {
+    if (bytes.size() >= FLATBUFFERS_MAX_BUFFER_SIZE) {
+        fail(ErrorKind::InvalidModel, "its description is too large");
+    }
+    flatbuffers::Verifier verifier(reinterpret_cast<const std::uint8_t*>(bytes.data()),
+                                   bytes.size());
+    if (!stored::VerifyProgramBuffer(verifier)) {
+        fail(ErrorKind::InvalidModel, "its description is malformed");
+    }
+    const stored::Program& source = *stored::GetProgram(bytes.data());
+    Program program{.command_set_version = source.command_set_version(),
+                    .features = source.features(),
+                    .sram_bytes = source.sram_bytes(),
+                    .scratch_bytes = source.scratch_bytes()};
+    if (program.scratch_bytes > kMaxScratchBytes ||
+        source.tensors()->size() > NPU_MAX_REGIONS - kFirstTensorRegion) {
+        fail(ErrorKind::InvalidModel, "it needs more memory or regions than a job can have");
+    }
+    TensorRole earliest = TensorRole::Input;
+    for (const stored::Tensor* tensor : *source.tensors()) {
+        program.tensors.push_back(read_tensor(*tensor));
+        if (program.tensors.back().role < earliest) {
+            fail(ErrorKind::InvalidModel, "its tensors are out of order");
+        }
+        earliest = program.tensors.back().role;
+    }
+    for (const stored::Layer* layer : *source.layers()) {
+        program.layers.push_back(read_layer(*layer));
+    }
+    for (const stored::HostStep* step : *source.host_steps()) {
+        program.host_steps.push_back(read_step(*step, program));
+    }
+    return program;
+}
+
+}  // namespace npu::umd

@@ -189,7 +189,8 @@ private:
         const Word end = here() + kTransferSize;
         const Word a = nonzero_register();
         const Word b = nonzero_register();
-        switch (below(6)) {
+        const Word reach = std::min(target - here(), here() - target);
+        switch (below(reach < 240 ? 6 : reach < 2040 ? 5 : 4)) {
         case 0: jal(destination(), target - here()); break;
         case 1: {  // jalr, which drops the lowest bit
             const Word offset = below(4096) - 2048;
@@ -201,18 +202,15 @@ private:
             set(a, target);
             emit16(any(0x1000) | a << 7 | 0x8002);
             break;
-        case 3:  // c.jal, c.j
+        case 4:  // c.jal, c.j
             emit16(scatter(target - here(), 12, {11, 4, 9, 8, 10, 6, 7, 3, 2, 1, 5}) |
                    pick({0x2001, 0xa001}));
             break;
-        case 4:  // c.beqz, c.bnez
-            if (target - here() + 240 < 480) {
-                set(8 + a % 8, below(2));
-                emit16(scatter(target - here(), 12, {8, 4, 3}) | a % 8 << 7 |
-                       scatter(target - here(), 6, {7, 6, 2, 1, 5}) | pick({0xc001, 0xe001}));
-                break;
-            }
-            [[fallthrough]];
+        case 5:  // c.beqz, c.bnez
+            set(8 + a % 8, below(2));
+            emit16(scatter(target - here(), 12, {8, 4, 3}) | a % 8 << 7 |
+                   scatter(target - here(), 6, {7, 6, 2, 1, 5}) | pick({0xc001, 0xe001}));
+            break;
         default:
             set(a, interesting_value());
             set(b, interesting_value());
@@ -232,7 +230,7 @@ private:
         }
     }
 
-    Word distance() { return 2 * below(below(30) == 0 ? 1000 : below(6) == 0 ? 120 : 8); }
+    Word distance() { return 2 * below(below(60) == 0 ? 2030 : below(6) == 0 ? 120 : 8); }
 
     void forward_jump() {
         const Word skipped = distance();

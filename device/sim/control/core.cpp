@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "device/sim/control/encoding.hpp"
 
@@ -70,30 +71,13 @@ Word multiply_or_divide(Word funct3, Word a, Word b) {
     }
 }
 
-// No value if there is no such operation.
-std::optional<Word> operate(Word funct7, Word funct3, Word a, Word b) {
-    if (funct7 == 0) {
-        return basic_operation(funct3, a, b);
-    }
-    if (funct7 == 1) {
-        return multiply_or_divide(funct3, a, b);
-    }
-    if (funct7 == 0x20 && funct3 == 0) {
-        return a - b;
-    }
-    if (funct7 == 0x20 && funct3 == 5) {
-        return as_signed(a) >> (b % 32);
-    }
-    return std::nullopt;
-}
-
-std::optional<Word> operate_on_immediate(Fields fields, Word a) {
-    const bool is_shift = fields.funct3() == 1 || fields.funct3() == 5;
-    if (!is_shift) {
-        return basic_operation(fields.funct3(), a, fields.i_immediate());
-    }
-    return fields.funct7() == 1 ? std::nullopt
-                                : operate(fields.funct7(), fields.funct3(), a, fields.rs2());
+// Copies of a fixed size compile to one instruction.
+Word read_bytes(const std::byte* memory, unsigned size) {
+    const auto read = [memory](auto value) -> Word {
+        std::memcpy(&value, memory, sizeof(value));
+        return value;
+    };
+    return size == 4 ? read(Word{}) : size == 2 ? read(std::uint16_t{}) : read(std::uint8_t{});
 }
 
 }  // namespace
@@ -125,8 +109,8 @@ void Core::run(unsigned quantum) {
         if (state_ != State::Running) {
             return;
         }
-        if (const Outcome exception = step()) {
-            enter_trap(exception->cause, exception->value);
+        if (const Outcome outcome = step(); outcome.raised()) {
+            enter_trap(outcome.cause, outcome.value);
         }
     }
 }
@@ -139,24 +123,23 @@ std::byte* Core::in_ram(std::uint32_t address, unsigned size) {
 Core::Outcome Core::step() {
     const std::byte* code = in_ram(cpu_.pc, 2);
     if (code == nullptr) {
-        return Exception{NPU_TRAP_FETCH_ACCESS, cpu_.pc};
+        return {NPU_TRAP_FETCH_ACCESS, cpu_.pc};
     }
-    std::uint16_t half = 0;
-    std::memcpy(&half, code, sizeof(half));
+    const Word half = read_bytes(code, 2);
 
     Word instruction = 0;
     if (bits(half, 1, 0) != 3) {
         instruction = riscv::expand(half);
         next_pc_ = cpu_.pc + 2;
     } else if (in_ram(cpu_.pc, 4) != nullptr) {
-        std::memcpy(&instruction, code, sizeof(instruction));
+        instruction = read_bytes(code, 4);
         next_pc_ = cpu_.pc + 4;
     } else {
-        return Exception{NPU_TRAP_FETCH_ACCESS, cpu_.pc + 2};
+        return {NPU_TRAP_FETCH_ACCESS, cpu_.pc + 2};
     }
 
     const Outcome outcome = execute(instruction);
-    if (!outcome) {
+    if (!outcome.raised()) {
         cpu_.x[0] = 0;
         cpu_.pc = next_pc_;
     }
@@ -165,10 +148,11 @@ Core::Outcome Core::step() {
 
 Core::Outcome Core::execute(std::uint32_t instruction) {
     const Fields fields{instruction};
-    const Word a = cpu_.x[fields.rs1()];
-    std::optional<Word> result;
+    Word& rd = cpu_.x[fields.rd()];
 
     switch (bits(instruction, 6, 0)) {
+    case riscv::kOp:
+    case riscv::kOpImm: return execute_arithmetic(instruction);
     case riscv::kLoad: return execute_load(instruction);
     case riscv::kStore: return execute_store(instruction);
     case riscv::kBranch: return execute_branch(instruction);
@@ -176,29 +160,41 @@ Core::Outcome Core::execute(std::uint32_t instruction) {
     case riscv::kMiscMem:
         // Both fences are free: every access completes in order, and nothing caches code.
         return fields.funct3() <= 1 ? Outcome{} : kIllegalInstruction;
-    case riscv::kLui: result = fields.u_immediate(); break;
-    case riscv::kAuipc: result = cpu_.pc + fields.u_immediate(); break;
-    case riscv::kOpImm: result = operate_on_immediate(fields, a); break;
-    case riscv::kOp:
-        result = operate(fields.funct7(), fields.funct3(), a, cpu_.x[fields.rs2()]);
-        break;
-    case riscv::kJal:
-        result = next_pc_;
-        next_pc_ = cpu_.pc + fields.j_immediate();
-        break;
+    case riscv::kLui: rd = fields.u_immediate(); return {};
+    case riscv::kAuipc: rd = cpu_.pc + fields.u_immediate(); return {};
+    case riscv::kJal: rd = std::exchange(next_pc_, cpu_.pc + fields.j_immediate()); return {};
     case riscv::kJalr:
-        if (fields.funct3() == 0) {
-            result = next_pc_;
-            next_pc_ = (a + fields.i_immediate()) & ~1U;
+        if (fields.funct3() != 0) {
+            return kIllegalInstruction;
         }
-        break;
-    default: break;
+        rd = std::exchange(next_pc_, (cpu_.x[fields.rs1()] + fields.i_immediate()) & ~1U);
+        return {};
+    default: return kIllegalInstruction;
     }
+}
 
-    if (!result) {
+Core::Outcome Core::execute_arithmetic(std::uint32_t instruction) {
+    const Fields fields{instruction};
+    const bool has_immediate = bits(instruction, 6, 0) == riscv::kOpImm;
+    const Word funct3 = fields.funct3();
+    const bool is_shift = funct3 == 1 || funct3 == 5;
+    // An immediate takes the place of funct7, unless it is only a shift's count.
+    const Word funct7 = has_immediate && !is_shift ? 0 : fields.funct7();
+    const Word a = cpu_.x[fields.rs1()];
+    const Word b = has_immediate ? fields.i_immediate() : cpu_.x[fields.rs2()];
+    Word& rd = cpu_.x[fields.rd()];
+
+    if (funct7 == 0) {
+        rd = basic_operation(funct3, a, b);
+    } else if (funct7 == 1 && !has_immediate) {
+        rd = multiply_or_divide(funct3, a, b);
+    } else if (funct7 == 0x20 && funct3 == 0) {
+        rd = a - b;
+    } else if (funct7 == 0x20 && funct3 == 5) {
+        rd = as_signed(a) >> (b % 32);
+    } else {
         return kIllegalInstruction;
     }
-    cpu_.x[fields.rd()] = *result;
     return {};
 }
 
@@ -211,16 +207,16 @@ Core::Outcome Core::execute_load(std::uint32_t instruction) {
     }
     const Word address = cpu_.x[fields.rs1()] + fields.i_immediate();
     if ((address & (size - 1)) != 0) {
-        return Exception{NPU_TRAP_LOAD_MISALIGNED, address};
+        return {NPU_TRAP_LOAD_MISALIGNED, address};
     }
 
     Word value = 0;
     if (const std::byte* memory = in_ram(address, size)) {
-        std::memcpy(&value, memory, size);
+        value = read_bytes(memory, size);
     } else if (const auto loaded = bus_.load(address, size)) {
         value = *loaded;
     } else {
-        return Exception{NPU_TRAP_LOAD_ACCESS, address};
+        return {NPU_TRAP_LOAD_ACCESS, address};
     }
     cpu_.x[fields.rd()] = is_unsigned ? value : sign_extend(value, 8 * size);
     return {};
@@ -234,14 +230,14 @@ Core::Outcome Core::execute_store(std::uint32_t instruction) {
     const unsigned size = 1U << fields.funct3();
     const Word address = cpu_.x[fields.rs1()] + fields.s_immediate();
     if ((address & (size - 1)) != 0) {
-        return Exception{NPU_TRAP_STORE_MISALIGNED, address};
+        return {NPU_TRAP_STORE_MISALIGNED, address};
     }
 
     const Word value = cpu_.x[fields.rs2()];
     if (std::byte* memory = in_ram(address, size)) {
         std::memcpy(memory, &value, size);
     } else if (!bus_.store(address, size, value)) {
-        return Exception{NPU_TRAP_STORE_ACCESS, address};
+        return {NPU_TRAP_STORE_ACCESS, address};
     }
     return {};
 }

@@ -73,14 +73,16 @@ private:
     };
 
     // An instruction either retires, or raises an exception and has no other effect.
-    struct Exception {
-        npu_trap_cause cause;
+    struct Outcome {
+        std::uint32_t cause;  // zero if it retired: with the C extension, no fetch is misaligned
         std::uint32_t value;
+
+        bool raised() const { return cause != 0; }
     };
-    using Outcome = std::optional<Exception>;
 
     Outcome step();
     Outcome execute(std::uint32_t instruction);
+    Outcome execute_arithmetic(std::uint32_t instruction);
     Outcome execute_load(std::uint32_t instruction);
     Outcome execute_store(std::uint32_t instruction);
     Outcome execute_branch(std::uint32_t instruction);
@@ -94,7 +96,7 @@ private:
     void enter_trap(std::uint32_t cause, std::uint32_t value);
 
     static constexpr std::uint32_t kStatusMie = 1U << 3;
-    static constexpr Exception kIllegalInstruction{NPU_TRAP_ILLEGAL_INSTRUCTION, 0};
+    static constexpr Outcome kIllegalInstruction{NPU_TRAP_ILLEGAL_INSTRUCTION, 0};
 
     CoreBus& bus_;
     std::vector<std::byte> ram_;

@@ -40,8 +40,8 @@ bool is_read_only(std::uint32_t csr) {
 
 Core::Outcome Core::execute_system(std::uint32_t instruction) {
     switch (instruction) {
-    case riscv::kEcall: return Exception{NPU_TRAP_ECALL, 0};
-    case riscv::kEbreak: return Exception{NPU_TRAP_BREAKPOINT, cpu_.pc};
+    case riscv::kEcall: return {NPU_TRAP_ECALL, 0};
+    case riscv::kEbreak: return {NPU_TRAP_BREAKPOINT, cpu_.pc};
     case riscv::kWfi: state_ = State::Waiting; return {};
     case riscv::kMret:
         cpu_.mstatus = kStatusMpie | ((cpu_.mstatus & kStatusMpie) != 0 ? kStatusMie : 0);

@@ -20,7 +20,20 @@ struct Target {
     std::uint32_t sram_bytes = 2 << 20;
 };
 
+// Lossy storage for the float weights of one family of layers, with a scale for each channel.
+struct WeightFormat {
+    int bits = 0;  // 8 or 4; 0 leaves the weights as they are
+    // Narrows each channel's range to what gives the least error, which suits bell-shaped weights.
+    bool clipped = false;
+};
+
 struct CompileOptions {
+    WeightFormat convolution_weights;
+    WeightFormat fully_connected_weights;
+    bool compress_weights = false;  // lossless
+    bool fp16_compute = false;      // fp32 weights and intermediates are stored as fp16
+    bool fp16_outputs = false;
+
     // Names from optional_passes().
     std::set<std::string> disabled_passes;
     // If set, receives the graph as text after each pass.

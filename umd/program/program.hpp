@@ -30,6 +30,11 @@ struct Layer {
     std::uint64_t sram_bytes = 0;     // in use while it runs
     std::uint64_t weight_bytes = 0;   // constants that it streams in
     std::uint64_t scratch_bytes = 0;  // of the scratch region, in use while it runs
+    // The size of its weights in the model and in the program; 0 for a layer without any.
+    std::uint64_t model_weight_bytes = 0;
+    std::uint64_t stored_weight_bytes = 0;
+    // What lossy storage did to them: the error's root mean square over the weights' own.
+    float weight_error = 0;
 };
 
 // A dense tensor in one of the job's regions.

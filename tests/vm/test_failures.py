@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: MIT
 """npu-vm fails, and says why, whenever the guest was not sound."""
 
+import re
 import subprocess
 
 import pytest
 from vm_support import (
     BUILD,
     CACHE,
+    CHECKOUT,
     NPU_VM,
     build_faulty_driver,
     facts_of,
@@ -34,7 +36,7 @@ def last_line(result):
         ("--gdb 70000", 2, "--gdb"),
         ("--module x --no-load", 2, "not allowed with"),
         ("--module nowhere.ko", 1, "--module: there is no file nowhere.ko"),
-        ("--firmware nowhere.bin", 1, "--firmware: cannot read nowhere.bin"),
+        ("--firmware nowhere.bin", 1, "--firmware: there is no file nowhere.bin"),
         ("--rw nowhere", 1, "--rw: there is no folder nowhere"),
         ("--rw /", 1, "/ cannot be writable"),
         ("--kernel nowhere", 1, "--kernel takes stock, debug or a built kernel tree"),
@@ -93,6 +95,15 @@ def test_an_oops_is_traced_to_its_file_and_line(faulty):
     result = run_in_vm(misbehave("oops"), "--root", "--module", faulty)
     assert "NULL pointer dereference" in last_line(result)
     assert faulty_line("oopses here") in result.stderr
+
+
+def test_a_firmware_trap_is_traced_to_its_file_and_line():
+    result = run_in_vm("true", "--firmware", BUILD / "firmware/npu-trap.bin")
+    assert "the driver's probe of" in last_line(result)
+    source = CHECKOUT / "tests/firmware/images/trap.cpp"
+    place = re.search(rf"firmware trap: .* at {re.escape(str(source))}:(\d+)", result.stderr)
+    assert place, result.stderr
+    assert "__builtin_trap" in source.read_text().splitlines()[int(place[1]) - 1]
 
 
 def test_the_timeout_ends_the_guest():

@@ -6,7 +6,6 @@ import stat
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
-from .errors import VmError
 from .kernel import Kernel
 from .layout import Layout
 from .options import Options
@@ -62,24 +61,17 @@ def _environment(kernel: Kernel) -> list[str]:
     return [f"{name}={value}" for name, value in variables.items()]
 
 
-def _firmware(layout: Layout, choice: str | None) -> bytes | None:
-    if choice == "none":
-        return None
-    try:
-        return (Path(choice) if choice else layout.firmware).read_bytes()
-    except OSError as error:
-        raise VmError(f"--firmware: cannot read {error.filename}: {error.strerror}") from error
-
-
-def build(layout: Layout, options: Options, kernel: Kernel, writable: list[Path]) -> bytes:
+def build(
+    layout: Layout, options: Options, kernel: Kernel, firmware: Path | None, writable: list[Path]
+) -> bytes:
     archive = _Archive()
     file, program = stat.S_IFREG | 0o644, stat.S_IFREG | 0o755
     archive.add(_CONTROL, program, layout.init.read_bytes())
     archive.add("/init", stat.S_IFLNK | 0o777, _CONTROL.encode())
     archive.add(_DRIVER, file, kernel.driver.read_bytes())
     archive.add_folder(PurePosixPath(_FIRMWARE).parent)
-    if (firmware := _firmware(layout, options.firmware)) is not None:
-        archive.add(_FIRMWARE, file, firmware)
+    if firmware:
+        archive.add(_FIRMWARE, file, firmware.read_bytes())
     modules = {f"/modules/{name}.ko": module for name, module in kernel.modules().items()}
     for path, module in modules.items():
         archive.add(path, file, module)

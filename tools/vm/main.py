@@ -26,6 +26,14 @@ def _writable_folders(extra: list[Path]) -> list[Path]:
     return sorted(folders)
 
 
+def _firmware(layout: Layout, choice: str | None) -> Path | None:
+    if choice == "none":
+        return None
+    if choice and not Path(choice).is_file():
+        raise VmError(f"--firmware: there is no file {choice}")
+    return Path(choice) if choice else layout.firmware
+
+
 def _boot(machine: Machine, console: TextIO | None) -> Session:
     *first, last = accelerator.candidates(machine.options.accel)
     for name in first:
@@ -41,9 +49,10 @@ def _boot(machine: Machine, console: TextIO | None) -> Session:
 
 def _run(layout: Layout, chosen: options.Options) -> int:
     writable = _writable_folders(chosen.rw)
+    firmware = _firmware(layout, chosen.firmware)
     guest = kernel.choose(layout, chosen)
-    image = initramfs.build(layout, chosen, guest, writable)
-    machine = Machine(layout, chosen, guest, writable, image)
+    image = initramfs.build(layout, chosen, guest, firmware, writable)
+    machine = Machine(layout, chosen, guest, firmware, writable, image)
     with chosen.console.open("w") if chosen.console else contextlib.nullcontext() as console:
         session = _boot(machine, console)
 
@@ -52,7 +61,7 @@ def _run(layout: Layout, chosen: options.Options) -> int:
     trouble = session.log.trouble()
     if session.status is not None and not trouble and not session.failure:
         return session.status
-    if report := session.log.report(guest.driver):
+    if report := session.log.report():
         say("the guest's kernel log:")
         sys.stderr.write(report)
     reasons = [session.failure, trouble and f"the kernel reported: {trouble}"]

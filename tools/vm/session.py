@@ -18,6 +18,7 @@ from .errors import VmError, say
 from .kernel_log import KernelLog
 from .machine import Machine, Qemu
 from .qmp import Qmp
+from .symbols import Symbols
 
 _FORWARDED_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
 _INPUT_CHUNK = 32768
@@ -39,7 +40,8 @@ class Session:
 
         self._machine = machine
         self._qemu = Qemu(machine, accelerator)
-        self.log = KernelLog(self._qemu.console, console)
+        symbols = Symbols(machine.kernel.driver, machine.firmware)
+        self.log = KernelLog(self._qemu.console, console, symbols)
         self._channel = Channel(self._qemu.channel)
         self._qmp = Qmp(self._qemu.qmp)
         self._control = Control(self._channel, self._qmp, machine.options.npus)

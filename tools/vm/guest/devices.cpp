@@ -8,13 +8,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <stdexcept>
+#include <thread>
 
 namespace npu::vm {
 namespace {
 
 // kmemleak reports no object that is younger than five seconds.
-constexpr unsigned kLeakAgeSeconds = 5;
+constexpr std::chrono::milliseconds kLeakAge{5100};
 
 std::vector<Path> npus() {
     std::vector<Path> found;
@@ -65,8 +67,9 @@ void scan_for_leaks() {
     }
     // An object is reported only if it has not changed since the scan before.
     write_file("/sys/module/kmemleak/parameters/verbose", "1");
-    sleep(kLeakAgeSeconds);
+    const auto old_enough = std::chrono::steady_clock::now() + kLeakAge;
     write_file(kmemleak, "scan");
+    std::this_thread::sleep_until(old_enough);
     write_file(kmemleak, "scan");
 }
 

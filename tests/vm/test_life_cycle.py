@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: MIT
+"""The machine's life cycle, with a real model at work on the NPU."""
+
+import os
+from pathlib import Path
+
+import pytest
+from vm_support import BUILD, output_of
+
+TEFLON = Path(os.environ["NPU_TEFLON"])
+
+# The scalar engines make a job long enough to be caught at work.
+SLOW_NPU = ("--npu", "simd=off,threads=1")
+PRELUDE = f"""
+classify() {{
+    "{BUILD}/bin/npu" run "{TEFLON}/mobilenet_v1_1.0_224_quant.tflite" -i "$NPU_DEMO_PICTURE" \\
+        -l "{TEFLON}/labels_mobilenet_quant_v1_224.txt" --top 1 --output "$1" > "$1.txt" 2>&1
+}}
+register() {{
+    bar=$(head -c 18 /sys/class/accel/accel0/device/resource)
+    ask="xp /wx $bar + $1"
+    npu-vm-ctl qmp '{{"execute": "human-monitor-command", "arguments": {{"command-line": "'"$ask"'"}}}}'
+}}
+start_a_job() {{
+    while :; do classify "$1"; [ ! -e stop ] || break; done &
+    until register 0x304 | grep -q ': 0x8'; do :; done
+}}
+"""
+
+
+def assert_classified(folder, *runs):
+    for run in runs:
+        printed = (folder / f"{run}.txt").read_text()
+        assert "/dev/accel/accel" in printed
+        assert "military uniform" in printed
+    assert len({(folder / run / "output_0.npy").read_bytes() for run in runs}) == 1
+
+
+@pytest.mark.parametrize("options", [(), ("--iommu",)], ids=["direct", "iommu"])
+def test_a_job_survives_stopping_the_machine_and_a_device_comes_back(options, tmp_path):
+    script = """
+        classify first
+        start_a_job paused
+        touch stop
+        npu-vm-ctl pause 5
+        wait $!
+        npu-vm-ctl unplug
+        [ ! -e /dev/accel/accel0 ]
+        npu-vm-ctl plug sram=512K
+        until [ -w /dev/accel/accel0 ]; do sleep 0.1; done
+        classify plugged
+        register 0x10
+        ls /sys/class/iommu
+    """
+    sram, *iommus = output_of(PRELUDE + script, *SLOW_NPU, *options, cwd=tmp_path).splitlines()
+    assert f"{512 << 10:#010x}" in sram
+    assert len(iommus) == len(options)
+    assert_classified(tmp_path, "first", "paused", "plugged")
+
+
+def test_the_npu_works_after_a_reboot_and_a_reset_in_the_middle_of_a_job(tmp_path):
+    script = """
+        echo "boot $NPU_VM_BOOT"
+        classify "boot$NPU_VM_BOOT"
+        sync
+        case $NPU_VM_BOOT in
+        1) start_a_job /tmp/lost; npu-vm-ctl reboot ;;
+        2) start_a_job /tmp/lost; npu-vm-ctl reset ;;
+        esac
+    """
+    assert output_of(PRELUDE + script, *SLOW_NPU, cwd=tmp_path) == "boot 1\nboot 2\nboot 3\n"
+    assert_classified(tmp_path, "boot1", "boot2", "boot3")

@@ -36,7 +36,7 @@ def _sanitized(name: str, sanitizers: str, *options: str) -> BuildFolder:
     return BuildFolder(files.CHECKOUT / f"build-{name}", (f"-DNPU_SANITIZE={sanitizers}", *options))
 
 
-MAIN = BuildFolder(files.BUILD)
+MAIN = BuildFolder(files.BUILD, ("-DNPU_WERROR=ON",) if os.environ.get("NPU_WERROR") == "1" else ())
 ASAN = _sanitized("asan", "address,undefined")
 TSAN = _sanitized("tsan", "thread")
 FUZZ = _sanitized(

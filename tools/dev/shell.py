@@ -103,11 +103,12 @@ def step(
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with _started(command, cwd, env, **streams) as child:
         for line in child.stdout or ():
-            tail.append(line)
+            count = _NINJA_PROGRESS.match(line)
+            if not count:
+                tail.append(line)
             now = time.monotonic()
             if now - shown >= interval and line.strip():
                 shown = now
-                count = _NINJA_PROGRESS.match(line)
                 text = count.group() if count else " ".join(line.split())[:56]
                 status = f"     {duration(now - start)}  {text}"
                 sys.stderr.write(f"\r\033[K{status}" if on_terminal else f"{status}\n")

@@ -3,7 +3,7 @@
 
 find_program(NPU_FLATC flatc REQUIRED)
 find_path(NPU_FLATBUFFERS_INCLUDE flatbuffers/flatbuffers.h REQUIRED)
-find_library(NPU_FLATBUFFERS_LIBRARY libflatbuffers.a flatbuffers REQUIRED)
+find_library(NPU_FLATBUFFERS_LIB flatbuffers REQUIRED)
 find_path(NPU_FP16_INCLUDE fp16.h REQUIRED)
 find_path(NPU_GEMMLOWP_INCLUDE gemmlowp/fixedpoint/fixedpoint.h REQUIRED)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
@@ -24,4 +24,4 @@ add_library(npu-compiler STATIC ${sources} ${headers})
 target_include_directories(npu-compiler SYSTEM PRIVATE "${generated}"
     "${NPU_FLATBUFFERS_INCLUDE}" "${NPU_FP16_INCLUDE}" "${NPU_GEMMLOWP_INCLUDE}")
 target_link_libraries(npu-compiler PUBLIC fmt::fmt
-    PRIVATE PkgConfig::XXHASH "${NPU_FLATBUFFERS_LIBRARY}")
+    PRIVATE PkgConfig::XXHASH "${NPU_FLATBUFFERS_LIB}")

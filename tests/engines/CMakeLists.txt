@@ -3,5 +3,11 @@ add_library(npu-engines-rig STATIC random_commands.cpp random_operands.cpp rig.c
 target_link_libraries(npu-engines-rig PUBLIC npu-sim-engines)
 
 npu_host_test(engines-test
-    SOURCES tuned_test.cpp
+    SOURCES conversion_test.cpp cycle_model_test.cpp dma_test.cpp elementwise_test.cpp mac_test.cpp
+            processor_test.cpp tuned_test.cpp validation_test.cpp vector_test.cpp
     LIBRARIES npu-engines-rig)
+
+npu_fuzz_test(stream-fuzzer
+    SOURCES stream_fuzzer.cpp
+    LIBRARIES npu-engines-rig
+    OPTIONS -max_len=1024)

@@ -6,10 +6,11 @@
 #include <cstdlib>
 #include <cstring>
 #include <list>
+#include <random>
 #include <string>
 
+#include "tests/engines/descriptors.hpp"
 #include "tests/engines/random_commands.hpp"
-#include "tests/engines/rig.hpp"
 
 namespace npu::test {
 namespace {
@@ -50,6 +51,27 @@ protected:
     Rig scalar{kScalar, {.trace = [this](std::string_view line) { trace = line; }}};
     std::list<Rig> others;
 };
+
+// Random commands are too small for the operands to be cut into many blocks.
+TEST_F(Tuned, EqualsScalarOnLayersOfManyBlocks) {
+    std::mt19937 random(1);
+    std::ranges::generate(scalar.processor.sram(),
+                          [&] { return static_cast<std::byte>(random()); });
+    const auto overlapping = [](npu_cmd_matmul command) {
+        command.input.row_stride = command.mac.weights.stride = 3;
+        return stream_of(command);
+    };
+    expect_agreement(overlapping(matmul(100, 90, 2000, NPU_TYPE_U8)));
+    expect_agreement(overlapping(matmul(90, 100, 2000, NPU_TYPE_U8)));
+    expect_agreement(overlapping(matmul(200, 210, 20, NPU_TYPE_I8)));
+    expect_agreement(overlapping(matmul(2, 3, 200'000, NPU_TYPE_I8)));
+    expect_agreement(stream_of(
+        conv(NPU_OP_DEPTHWISE, {9, 300, 20}, {9, 300, 20}, window(3, 1, 1), NPU_TYPE_U8)));
+    expect_agreement(stream_of(
+        conv(NPU_OP_DEPTHWISE, {40, 40, 70}, {20, 20, 70}, window(5, 2, 2), NPU_TYPE_I8)));
+    expect_agreement(
+        stream_of(conv(NPU_OP_DEPTHWISE, {2, 2, 1}, {2, 2, 1}, window(3, 65535, 1), NPU_TYPE_I8)));
+}
 
 class TunedRandom : public Tuned, public testing::WithParamInterface<npu_opcode> {};
 

@@ -36,43 +36,73 @@ struct Run {
     std::size_t count;
 };
 
-// Taps, if not 0, is run.taps. The loop over them then unrolls, with the weights in registers.
-template <std::size_t Taps>
-void sum_integers(const Workspace& space, const Lanes& start, Run run) {
-    const std::size_t taps = Taps != 0 ? Taps : run.taps;
+// The taps of a window of any size, which are read from memory for each pixel.
+struct AnyTaps {
+    explicit AnyTaps(const Workspace& space, std::size_t taps)
+        : count(taps), offsets(space.offsets), weights(space.weights) {}
+
+    std::size_t count;
+    const std::uint32_t* offsets;
+    const Lanes* weights;
+};
+
+// A copy of nine taps, which can stay in registers.
+template <std::size_t Steps>
+struct NineTaps {
+    explicit NineTaps(const Workspace& space, std::size_t) {
+        for (std::size_t i = 0; i < count; ++i) {
+            offsets[i] = space.offsets[i];
+        }
+        for (std::size_t i = 0; i < Steps; ++i) {
+            weights[i].half[0] = space.weights[i].half[0];
+            weights[i].half[1] = space.weights[i].half[1];
+        }
+    }
+
+    static constexpr std::size_t count = 9;
+    std::size_t offsets[count];
+    Lanes weights[Steps];
+};
+
+template <typename Taps>
+[[gnu::noinline]] void sum_integers(const Workspace& space, const Lanes& start, Run run) {
+    const Taps taps(space, run.taps);
     const Lanes first = in_unpacked_order(start);
     for (std::size_t pixel = 0; pixel < run.count; ++pixel, run.corner += run.step) {
         __m256i low = first.half[0];
         __m256i high = first.half[1];
 #pragma GCC unroll 5
-        for (std::size_t tap = 0; tap < taps; tap += 2) {
-            const __m256i a = load256(run.corner + space.offsets[tap]);
-            const __m256i b =
-                tap + 1 < taps ? load256(run.corner + space.offsets[tap + 1]) : __m256i{};
-            const Lanes& weights = space.weights[tap / 2];
+        for (std::size_t tap = 0; tap < taps.count; tap += 2) {
+            __m256i a = load256(run.corner + taps.offsets[tap]);
+            __m256i b =
+                tap + 1 < taps.count ? load256(run.corner + taps.offsets[tap + 1]) : __m256i{};
+            asm("" : "+x"(a), "+x"(b));  // or gcc loads each twice
+            const Lanes& weights = taps.weights[tap / 2];
             low = _mm256_add_epi32(low,
                                    _mm256_madd_epi16(_mm256_unpacklo_epi16(a, b), weights.half[0]));
             high = _mm256_add_epi32(
                 high, _mm256_madd_epi16(_mm256_unpackhi_epi16(a, b), weights.half[1]));
+            asm("" : "+x"(low), "+x"(high));  // or gcc keeps all the products, and spills
         }
         run.sums[pixel] = in_channel_order(low, high);
     }
 }
 
-template <std::size_t Taps>
-void sum_floats(const Workspace& space, Run run) {
-    const std::size_t taps = Taps != 0 ? Taps : run.taps;
-    for (int h = 0; h < 2; ++h) {
-        const std::byte* corner = run.corner + h * kVectorBytes;
-        for (std::size_t pixel = 0; pixel < run.count; ++pixel, corner += run.step) {
-            __m256 sum = _mm256_setzero_ps();
+template <typename Taps>
+[[gnu::noinline]] void sum_floats(const Workspace& space, Run run) {
+    const Taps taps(space, run.taps);
+    for (std::size_t pixel = 0; pixel < run.count; ++pixel, run.corner += run.step) {
+        __m256 low = _mm256_setzero_ps();
+        __m256 high = low;
 #pragma GCC unroll 9
-            for (std::size_t tap = 0; tap < taps; ++tap) {
-                sum = _mm256_fmadd_ps(as_floats(load256(corner + space.offsets[tap])),
-                                      as_floats(space.weights[tap].half[h]), sum);
-            }
-            run.sums[pixel].half[h] = as_bits(sum);
+        for (std::size_t tap = 0; tap < taps.count; ++tap) {
+            const std::byte* input = run.corner + taps.offsets[tap];
+            const Lanes& weights = taps.weights[tap];
+            low = _mm256_fmadd_ps(as_floats(load256(input)), as_floats(weights.half[0]), low);
+            high = _mm256_fmadd_ps(as_floats(load256(input + kVectorBytes)),
+                                   as_floats(weights.half[1]), high);
         }
+        run.sums[pixel] = {{as_bits(low), as_bits(high)}};
     }
 }
 
@@ -189,10 +219,7 @@ private:
         const std::size_t first = channel / multiplier;
         row += first * kSize<Type>;
         if (multiplier == 1) {
-            for (std::size_t x = 0; x < pixels; ++x) {
-                widener.run(row + x * stride, channels, to + x * pitch);
-            }
-            return;
+            return widener.widen(row, channels, to, pixels, stride, pitch);
         }
         std::uint8_t source[kBlockBytes];
         for (std::size_t c = 0; c < channels; ++c) {
@@ -200,8 +227,8 @@ private:
         }
         std::byte factors[kBlockBytes];
         for (std::size_t x = 0; x < pixels; ++x, to += pitch) {
-            widener.run(row + x * stride, (channel + channels - 1) / multiplier - first + 1,
-                        factors);
+            widener.widen(row + x * stride, (channel + channels - 1) / multiplier - first + 1,
+                          factors);
             for (std::size_t c = 0; c < channels; ++c) {
                 std::memcpy(to + c * kFactorSize, factors + source[c] * kFactorSize, kFactorSize);
             }
@@ -246,9 +273,10 @@ private:
 
     void sum(const Workspace& space, const Lanes& start, const Run& run) const {
         if (factor_size_ == sizeof(float)) {
-            run.taps == 9 ? sum_floats<9>(space, run) : sum_floats<0>(space, run);
+            run.taps == 9 ? sum_floats<NineTaps<9>>(space, run) : sum_floats<AnyTaps>(space, run);
         } else {
-            run.taps == 9 ? sum_integers<9>(space, start, run) : sum_integers<0>(space, start, run);
+            run.taps == 9 ? sum_integers<NineTaps<5>>(space, start, run)
+                          : sum_integers<AnyTaps>(space, start, run);
         }
     }
 

@@ -68,15 +68,48 @@ public:
         return inner(Bounded<kSourceBytes>(from, end_).data());
     }
 
-    // Writes whole vectors, so up to 31 bytes of rubbish follow the factors.
-    [[gnu::always_inline]] void run(const std::byte* from, std::size_t count, std::byte* to) const {
-        for (; count > kPerVector; count -= kPerVector, from += kSourceBytes, to += kVectorBytes) {
-            store256(to, inner(from));
+    // Widens `runs` runs of `count` elements, `stride` bytes apart, to `pitch` bytes apart. It
+    // writes whole vectors, so up to 31 bytes of rubbish follow the factors of each.
+    [[gnu::always_inline]] void widen(const std::byte* from, std::size_t count, std::byte* to,
+                                      std::size_t runs = 1, std::size_t stride = 0,
+                                      std::size_t pitch = 0) const {
+        const std::size_t vectors = npu_divide_up(count, kPerVector);
+        const auto room = static_cast<std::size_t>(end_ - from);
+        if (runs != 0 && (runs - 1) * stride + vectors * kSourceBytes > room) [[unlikely]] {
+            return widen_near_end(from, vectors, to, runs, stride, pitch);
         }
-        store256(to, vector(from));
+        const Widener local = *this;  // which the stores cannot alias
+        switch (vectors) {
+        case 1: return local.widen_inside(from, 1, to, runs, stride, pitch);
+        case 2: return local.widen_inside(from, 2, to, runs, stride, pitch);
+        case 4: return local.widen_inside(from, 4, to, runs, stride, pitch);
+        default: return local.widen_inside(from, vectors, to, runs, stride, pitch);
+        }
     }
 
 private:
+    [[gnu::always_inline]] void widen_inside(const std::byte* from, std::size_t vectors,
+                                             std::byte* to, std::size_t runs, std::size_t stride,
+                                             std::size_t pitch) const {
+        for (std::size_t run = 0; run < runs; ++run) {
+            for (std::size_t i = 0; i < vectors; ++i) {
+                store256(to + run * pitch + i * kVectorBytes,
+                         inner(from + run * stride + i * kSourceBytes));
+            }
+        }
+    }
+
+    [[gnu::noinline]] void widen_near_end(const std::byte* from, std::size_t vectors, std::byte* to,
+                                          std::size_t runs, std::size_t stride,
+                                          std::size_t pitch) const {
+        for (std::size_t run = 0; run < runs; ++run) {
+            for (std::size_t i = 0; i < vectors; ++i) {
+                store256(to + run * pitch + i * kVectorBytes,
+                         vector(from + run * stride + i * kSourceBytes));
+            }
+        }
+    }
+
     __m256i zero_point_;
     const std::byte* end_;
 };

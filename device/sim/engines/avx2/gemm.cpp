@@ -49,8 +49,7 @@ public:
           rows_(conv.output.height / batches_ * conv.output.width),
           panels_(npu_divide_up(conv.output.channels, kLanes)),
           steps_(steps_of(conv)),
-          // Rows that are a large power of two apart would compete for the same sets of the cache.
-          pitch_(steps_ * kStepBytes + (steps_ % 256 == 0 ? kCacheLine : 0)),
+          pitch_(patch_pitch(conv)),
           panel_steps_(round_up(steps_, kStepBlock)),
           rows_stream_(rows_ >= conv.output.channels) {
         if (rows_stream_) {
@@ -70,7 +69,7 @@ public:
 
     std::size_t scratch_bytes() const {
         return sizeof(Workspace) + block_panels_ * panel_steps_ * sizeof(Lanes) +
-               block_rows_ * pitch_ + kVectorBytes;
+               block_rows_ * pitch_;
     }
 
     std::uint32_t tasks() const { return batches_ * row_blocks_ * panel_blocks_; }
@@ -90,7 +89,7 @@ public:
         const std::uint32_t pixel = batch * rows_ + row_block * block_rows_;
         const std::uint32_t count = std::min(block_rows_, rows_ - row_block * block_rows_);
         if (replace(space.row_block, batch * row_blocks_ + row_block)) {
-            widen_patches(conv_, sram_, pixel, count, rows, pitch_);
+            widen_patches(conv_, sram_, pixel, count, rows);
         }
 
         const bool widen = replace(space.panel_block, batch * panel_blocks_ + panel_block);

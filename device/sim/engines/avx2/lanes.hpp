@@ -66,11 +66,13 @@ inline __m256i as_bits(__m256 floats) {
     return _mm256_castps_si256(floats);
 }
 
-// Stores the first `size` bytes, at most all 16.
-inline void store_prefix(std::byte* to, __m128i value, std::size_t size) {
-    if (size >= sizeof value) {
+// Stores the first `size` bytes, at most all of them.
+[[gnu::always_inline]] inline void store_prefix(std::byte* to, __m128i value, std::size_t size) {
+    if (size >= sizeof value) [[likely]] {
         return _mm_storeu_si128(reinterpret_cast<__m128i*>(to), value);
     }
+    // The size does not change within a loop, and compilers would copy the loop for each one.
+    asm volatile("" : "+r"(size));
     std::uint64_t word = _mm_cvtsi128_si64(value);
     if ((size & 8) != 0) {
         write(to, word);
@@ -92,7 +94,7 @@ inline void store_prefix(std::byte* to, __m128i value, std::size_t size) {
     }
 }
 
-inline void store_prefix(std::byte* to, __m256i value, std::size_t size) {
+[[gnu::always_inline]] inline void store_prefix(std::byte* to, __m256i value, std::size_t size) {
     if (size >= sizeof value) {
         return store256(to, value);
     }

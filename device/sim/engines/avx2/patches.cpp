@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "device/sim/engines/workers.hpp"
+
 NPU_AVX2_BEGIN
 namespace npu::sim::avx2 {
 namespace {
@@ -16,19 +18,6 @@ bool is_pointwise(const Convolution& conv) {
 }
 
 template <ElementType Type>
-void widen_pixels(Widener<Type> widener, const std::byte* from, std::size_t stride,
-                  std::size_t channels, std::size_t count, std::byte* to, std::size_t pitch) {
-    const std::size_t bytes = channels * widener.kFactorSize;
-    if (stride == channels * kSize<Type> && pitch == bytes) {
-        return widener.run(from, channels * count, to);
-    }
-    for (std::size_t i = 0; i < count; ++i) {
-        widener.run(from + i * stride, channels, to + i * pitch);
-        write<std::int16_t>(to + i * pitch + bytes, 0);
-    }
-}
-
-template <ElementType Type>
 void widen_edge_window(const Widener<Type>& widener, const Convolution& conv, Sram sram,
                        std::uint32_t y, std::uint32_t x, std::byte* to) {
     const std::size_t tap_bytes = conv.input.channels * widener.kFactorSize;
@@ -37,13 +26,12 @@ void widen_edge_window(const Widener<Type>& widener, const Convolution& conv, Sr
             const std::byte* pixel = sram.find_pixel(conv.input, tap_row(conv.window, y, i),
                                                      tap_column(conv.window, x, j));
             if (pixel != nullptr) {
-                widener.run(pixel, conv.input.channels, to);
+                widener.widen(pixel, conv.input.channels, to);
             } else {
                 zero_fill(to, tap_bytes);
             }
         }
     }
-    write<std::int16_t>(to, 0);
 }
 
 // `count` windows along a row, all wholly inside the input.
@@ -58,15 +46,10 @@ void widen_inner_windows(Widener<Type> widener, const Convolution& conv, const s
     const std::size_t runs = taps_abut ? 1 : window.width;
     const std::size_t run = conv.input.channels * (taps_abut ? window.width : 1);
 
-    for (std::size_t pixel = 0; pixel < count; ++pixel) {
-        std::byte* next = to + pixel * pitch;
-        for (std::size_t i = 0; i < window.height; ++i) {
-            const std::byte* row = corner + pixel * pixel_step + i * row_step;
-            for (std::size_t j = 0; j < runs; ++j, next += run * widener.kFactorSize) {
-                widener.run(row + j * tap_step, run, next);
-            }
+    for (std::size_t i = 0; i < window.height; ++i) {
+        for (std::size_t j = 0; j < runs; ++j, to += run * widener.kFactorSize) {
+            widener.widen(corner + i * row_step + j * tap_step, run, to, count, pixel_step, pitch);
         }
-        write<std::int16_t>(next, 0);
     }
 }
 
@@ -100,19 +83,35 @@ void widen_windows(const Widener<Type>& widener, const Convolution& conv, Sram s
 
 }  // namespace
 
+std::size_t patch_pitch(const Convolution& conv) {
+    const std::size_t bytes = steps_of(conv) * kStepBytes;
+    if (conv.input.channels * factor_size(conv.mac) % kVectorBytes != 0) {
+        return round_up(bytes, kVectorBytes) +
+               kVectorBytes;  // with room for the last tap's rubbish
+    }
+    // Rows that are a large power of two apart would compete for the same sets of the cache.
+    return bytes + (bytes % 1024 == 0 ? kCacheLine : 0);
+}
+
 void widen_patches(const Convolution& conv, Sram sram, std::uint32_t pixel, std::uint32_t count,
-                   std::byte* to, std::size_t pitch) {
+                   std::byte* to) {
     const npu_feature_map& input = conv.input;
     const npu_mac& mac = conv.mac;
+    const std::size_t pitch = patch_pitch(conv);
     with_widener(mac.input_type, mac.input_zero_point, end_of(sram, input, mac.input_type),
                  [&](const auto& widener) {
                      if (is_pointwise(conv)) {
-                         widen_pixels(widener, sram.pixel(input, 0, pixel), input.pixel_stride,
-                                      input.channels, count, to, pitch);
+                         widener.widen(sram.pixel(input, 0, pixel), input.channels, to, count,
+                                       input.pixel_stride, pitch);
                      } else {
                          widen_windows(widener, conv, sram, pixel, count, to, pitch);
                      }
                  });
+    if (const std::size_t bytes = conv.depth() * factor_size(mac); bytes % kStepBytes != 0) {
+        for (std::size_t row = 0; row < count; ++row) {
+            write<std::int16_t>(to + row * pitch + bytes, 0);
+        }
+    }
 }
 
 }  // namespace npu::sim::avx2

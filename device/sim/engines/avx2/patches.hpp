@@ -11,10 +11,13 @@
 NPU_AVX2_BEGIN
 namespace npu::sim::avx2 {
 
+// The bytes from one row of factors to the next.
+std::size_t patch_pitch(const Convolution& conv);
+
 // Writes the window of each of `count` output pixels as a row of factors, padded with zero to whole
-// steps. The rows are `pitch` bytes apart, and the 32 bytes after the last are spoiled.
+// steps.
 void widen_patches(const Convolution& conv, Sram sram, std::uint32_t pixel, std::uint32_t count,
-                   std::byte* to, std::size_t pitch);
+                   std::byte* to);
 
 }  // namespace npu::sim::avx2
 NPU_AVX2_END

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: MIT
 
-if(TARGET npu-umd)
-    add_subdirectory(npu)
-endif()
+add_subdirectory(npu)
 
 set(cache_home "$ENV{XDG_CACHE_HOME}")
 if(NOT cache_home)

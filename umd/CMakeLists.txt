@@ -1,9 +1,6 @@
 # SPDX-License-Identifier: MIT
 # libnpu-umd: the C ABI in api/, over the runtime and the compiler.
 
-if(NOT EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/compiler/CMakeLists.txt")
-    return()
-endif()
 add_subdirectory(compiler)
 
 pkg_check_modules(LIBDRM REQUIRED IMPORTED_TARGET libdrm)

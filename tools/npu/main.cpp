@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: MIT
 // The command line's grammar. commands/ has the work.
-#include <npu/npu.h>
-
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <cerrno>
 #include <cstring>
 #include <functional>
+#include <npu/npu.hpp>
 
 #include "tools/npu/commands/commands.hpp"
 #include "tools/npu/error.hpp"
@@ -189,6 +188,10 @@ int main(int argc, char** argv) {
     } catch (const UsageError& error) {
         print_message(error.what());
         return kExitUsage;
+    } catch (const npu::Error& error) {
+        // Only a flag or a variable can make this command pass the library a bad argument.
+        print_message(error.what());
+        return error.status() == NPU_ERROR_INVALID_ARGUMENT ? kExitUsage : kExitFailure;
     } catch (const std::bad_alloc&) {
         print_message("out of memory");
     } catch (const std::exception& error) {

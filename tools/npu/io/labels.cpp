@@ -94,25 +94,24 @@ std::size_t Labels::size() const {
 }
 
 std::optional<std::vector<std::string>> Labels::fit(std::size_t classes) const {
-    if (by_number_.empty()) {
-        // A blank line is a class without a name if that makes the count right.
-        std::vector<std::string> names = lines_;
-        if (names.size() != classes) {
-            std::erase(names, "");
-        }
-        return names.size() == classes ? std::optional(names) : std::nullopt;
-    }
     // Numbers may have gaps, but the last one names the last class.
-    const std::size_t last = by_number_.rbegin()->first;
-    const std::size_t first_class = last == classes && by_number_.begin()->first == 1 ? 1 : 0;
-    if (last - first_class + 1 != classes) {
-        return std::nullopt;
+    if (!by_number_.empty()) {
+        const std::size_t last = by_number_.rbegin()->first;
+        const std::size_t first_class = last == classes && by_number_.begin()->first == 1 ? 1 : 0;
+        if (classes > 0 && last - first_class == classes - 1) {
+            std::vector<std::string> names(classes);
+            for (const auto& [number, name] : by_number_) {
+                names[number - first_class] = name;
+            }
+            return names;
+        }
     }
-    std::vector<std::string> names(classes);
-    for (const auto& [number, name] : by_number_) {
-        names[number - first_class] = name;
+    // A blank line is a class without a name if that makes the count right.
+    std::vector<std::string> names = lines_;
+    if (names.size() != classes) {
+        std::erase(names, "");
     }
-    return names;
+    return names.size() == classes ? std::optional(names) : std::nullopt;
 }
 
 }  // namespace npu::cli

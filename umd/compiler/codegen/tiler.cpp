@@ -278,6 +278,7 @@ void Tiler::bring(Slot& slot, const Tile& tile) {
     }
     Placed home = wanted;
     Placed staged{wanted};
+    staged.region = NPU_REGION_SRAM;
     staged.offset = slot.address;
     std::int64_t stride = size_of(wanted.type);
     for (const std::size_t d : staging_order(slot.view, slot.need)) {

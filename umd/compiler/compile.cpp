@@ -6,6 +6,7 @@
 #include "umd/common/error.hpp"
 #include "umd/compiler/codegen/codegen.hpp"
 #include "umd/compiler/lower/lower.hpp"
+#include "umd/compiler/passes/lossy.hpp"
 #include "umd/compiler/passes/passes.hpp"
 #include "umd/compiler/plan/allocate.hpp"
 #include "umd/compiler/plan/protect_inputs.hpp"
@@ -77,6 +78,32 @@ void optimise(Graph& graph, const CompileOptions& options) {
     }
 }
 
+NarrowedWeights reduce_precision(Graph& graph, const CompileOptions& options) {
+    NarrowedWeights narrowed = shrink_weights(graph, options);
+    if (options.fp16_outputs) {
+        halve_outputs(graph);
+    }
+    if (options.fp16_compute) {
+        halve_intermediates(graph);
+    }
+    return narrowed;
+}
+
+void report_weights(const Graph& graph, const NarrowedWeights& narrowed,
+                    std::vector<Layer>& layers) {
+    for (std::size_t i = 0; i < layers.size(); ++i) {
+        for (TensorId id : graph.nodes[i].inputs) {
+            if (const auto found = narrowed.find(id); found != narrowed.end()) {
+                id = found->second.original;
+                layers[i].weight_error = found->second.error;
+            }
+            if (id != kNoTensor && graph.tensor(id).is_constant()) {
+                layers[i].model_weight_bytes += graph.tensor(id).byte_size();
+            }
+        }
+    }
+}
+
 bool computes_floats(const Kernel& kernel) {
     if (const auto* indexed = std::get_if<kernel::Indexed>(&kernel.operation)) {
         return indexed->scatter && is_float(kernel.output.type);
@@ -91,8 +118,8 @@ bool computes_floats(const Kernel& kernel) {
 }
 
 void generate_stream(const Plan& plan, const Allocation& allocation, const Target& target,
-                     Program& program) {
-    Emitter emitter(plan);
+                     const CompileOptions& options, Program& program) {
+    Emitter emitter(plan, options.compress_weights);
     for (std::size_t i = 0; i < plan.kernels.size(); ++i) {
         const Kernel& kernel = plan.kernels[i];
         Layer& layer = program.layers[kernel.layer];
@@ -106,7 +133,9 @@ void generate_stream(const Plan& plan, const Allocation& allocation, const Targe
         layer.sram_bytes = std::max<std::uint64_t>(layer.sram_bytes, emitter.usage().sram_bytes);
         layer.scratch_bytes =
             std::max<std::uint64_t>(layer.scratch_bytes, allocation.scratch_top[i]);
-        layer.weight_bytes += emitter.usage().constant_bytes;
+        layer.weight_bytes += emitter.usage().streamed_bytes;
+        layer.stored_weight_bytes +=
+            layer.model_weight_bytes != 0 ? emitter.usage().stored_bytes : 0;
         program.sram_bytes = std::max<std::uint64_t>(program.sram_bytes, layer.sram_bytes);
         program.features |= computes_floats(kernel) ? NPU_FEATURE_FLOAT : 0;
     }
@@ -147,8 +176,10 @@ Program compile(Graph graph, const Target& target, const CompileOptions& options
     remove_dead_nodes(graph);
     place_nodes(graph);
     optimise(graph, options);
+    const NarrowedWeights narrowed = reduce_precision(graph, options);
 
     Program program{.command_set_version = NPU_COMMAND_SET_VERSION, .layers = place_nodes(graph)};
+    report_weights(graph, narrowed, program.layers);
     Plan plan = lower(graph);
     protect_inputs(plan);
     const Allocation allocation = allocate(
@@ -158,7 +189,7 @@ Program compile(Graph graph, const Target& target, const CompileOptions& options
     if (options.dump) {
         options.dump("allocate", to_string(plan));
     }
-    generate_stream(plan, allocation, target, program);
+    generate_stream(plan, allocation, target, options, program);
 
     program.scratch_bytes = allocation.scratch_bytes;
     for (const auto* ids : {&graph.inputs, &graph.outputs, &graph.states}) {

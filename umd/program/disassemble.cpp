@@ -51,10 +51,13 @@ std::string text(const npu_result& r) {
         unbounded ? "" : fmt::format(" in {}..{}", number(r.min, r.type), number(r.max, r.type)));
 }
 
+std::string place(__u32 region, __u64 offset) {
+    return fmt::format("{}{:#x}", region == NPU_REGION_SRAM ? "@" : fmt::format("r{}+", region),
+                       offset);
+}
+
 std::string text(const npu_dma_operand& o) {
-    return fmt::format("{}{:#x}/{}",
-                       o.region == NPU_REGION_SRAM ? "@" : fmt::format("r{}+", o.region), o.offset,
-                       list(o.stride, ','));
+    return fmt::format("{}/{}", place(o.region, o.offset), list(o.stride, ','));
 }
 
 std::string text(const npu_block& block) {
@@ -85,12 +88,18 @@ std::string text(const npu_operand& o, __u8 compute_type) {
 
 // What follows a MAC command's input, up to its output.
 std::string text(const npu_mac& m) {
-    return fmt::format("{}{}, weights @{:#x}/{} {} {}{}, sum {}{}{}{}", type_name(m.input_type),
+    const std::string weight_scales =
+        m.weight_scale_type == NPU_TYPE_NONE
+            ? ""
+            : fmt::format(" times {}@{:#x} block={}{}", type_name(m.weight_scale_type),
+                          m.weight_scales, m.weights.block,
+                          m.weight_offsets ? " with offsets" : "");
+    return fmt::format("{}{}, weights @{:#x}/{} {} {}{}{}, sum {}{}{}{}", type_name(m.input_type),
                        zero_point(m.input_zero_point), m.weights.address, m.weights.stride,
                        layout_name(m.weights.layout), type_name(m.weights.type),
-                       zero_point(m.weights.zero_point), type_name(m.accumulator_type),
-                       optional_address("partial", m.partial), optional_address("bias", m.bias),
-                       optional_address("scales", m.scales));
+                       zero_point(m.weights.zero_point), weight_scales,
+                       type_name(m.accumulator_type), optional_address("partial", m.partial),
+                       optional_address("bias", m.bias), optional_address("scales", m.scales));
 }
 
 std::string text(const npu_cmd_header&) {
@@ -112,6 +121,11 @@ std::string text(const npu_cmd_indexed& c) {
                        list(c.extent, 'x'), c.run, text(c.table), c.rows, c.row_stride,
                        text(c.indices), type_name(c.index_type), text(c.data),
                        c.add_type == NPU_TYPE_NONE ? "" : " adding " + type_name(c.add_type));
+}
+
+std::string text(const npu_cmd_decompress& c) {
+    return fmt::format("{} bytes at {} -> {} at @{:#x}", c.source_size, place(c.region, c.offset),
+                       c.size, c.destination);
 }
 
 std::string text(const npu_cmd_conv& c) {
@@ -180,6 +194,7 @@ std::string line_for(__u16 opcode, std::span<const std::byte> bytes) {
     case NPU_OP_FILL: return line<npu_cmd_fill>("FILL", bytes);
     case NPU_OP_GATHER: return line<npu_cmd_indexed>("GATHER", bytes);
     case NPU_OP_SCATTER: return line<npu_cmd_indexed>("SCATTER", bytes);
+    case NPU_OP_DECOMPRESS: return line<npu_cmd_decompress>("DECOMPRESS", bytes);
     case NPU_OP_CONV: return line<npu_cmd_conv>("CONV", bytes);
     case NPU_OP_DEPTHWISE: return line<npu_cmd_conv>("DEPTHWISE", bytes);
     case NPU_OP_MATMUL: return line<npu_cmd_matmul>("MATMUL", bytes);

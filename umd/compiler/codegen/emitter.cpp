@@ -4,8 +4,10 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "umd/common/error.hpp"
+#include "umd/compiler/codegen/weight_compression.hpp"
 #include "umd/compiler/plan/allocate.hpp"
 #include "umd/program/program.hpp"
 
@@ -66,7 +68,8 @@ void split_into_runs(const std::vector<View*>& views, View* along) {
     }
 }
 
-Emitter::Emitter(const Plan& plan) : plan_(plan) {
+Emitter::Emitter(const Plan& plan, bool compress_weights)
+    : plan_(plan), compress_weights_(compress_weights) {
     // Growing by doubling would at times hold the weights three times over.
     std::int64_t estimate = 0;
     for (const Buffer& buffer : plan.buffers) {
@@ -79,7 +82,8 @@ void Emitter::begin(std::uint32_t tag, std::int64_t staging_begin, std::int64_t 
     tag_ = tag;
     staging_next_ = staging_begin;
     staging_end_ = std::min<std::int64_t>(staging_end, staging_begin + NPU_MAX_DMA_BYTES);
-    constant_bytes_ = 0;
+    streamed_bytes_ = 0;
+    constants_before_ = std::ssize(constants_);
 }
 
 std::int64_t Emitter::take_staging(std::int64_t bytes) {
@@ -95,17 +99,14 @@ Placed Emitter::locate(const View& view) {
     }
     const auto [entry, is_new] = constant_by_buffer_.try_emplace(view.buffer);
     if (is_new) {
-        entry->second = add_constant(buffer.size, [&](std::span<std::byte> bytes) {
-                            std::ranges::copy(buffer.data.bytes, bytes.begin());
-                        }).offset;
+        entry->second = store(buffer.data.bytes);
     }
     placed.region = kConstantsRegion;
     placed.offset += entry->second;
     return placed;
 }
 
-Placed Emitter::add_constant(std::int64_t size,
-                             const std::function<void(std::span<std::byte>)>& write) {
+std::int64_t Emitter::store(std::int64_t size, const Writer& write) {
     const std::size_t end = constants_.size();
     constants_.resize(end + round_up(size, kAlignment));
     const auto added = std::span(constants_).subspan(end);
@@ -119,14 +120,42 @@ Placed Emitter::add_constant(std::int64_t size,
     } else {
         offset = end;
     }
-    Placed placed{View::dense(0, DataType::UInt8, {size}), kConstantsRegion};
-    placed.offset = static_cast<std::int64_t>(offset);
-    return placed;
+    return static_cast<std::int64_t>(offset);
+}
+
+std::int64_t Emitter::store(std::span<const std::byte> bytes) {
+    return store(std::ssize(bytes),
+                 [&](std::span<std::byte> to) { std::ranges::copy(bytes, to.begin()); });
+}
+
+Emitter::Stored Emitter::store_weights(std::int64_t size, const Writer& write) {
+    if (!compress_weights_) {
+        return {store(size, write), size, false};
+    }
+    std::vector<std::byte> plain(size);
+    write(plain);
+    const std::vector<std::byte> compressed = compress_weights(plain);
+    const std::vector<std::byte>& smaller = compressed.size() < plain.size() ? compressed : plain;
+    return {store(smaller), std::ssize(smaller), &smaller == &compressed};
+}
+
+void Emitter::load_weights(const Stored& weights, const Placed& destination) {
+    if (!weights.compressed) {
+        Placed source{destination, kConstantsRegion};
+        source.offset = weights.offset;
+        return copy(source, destination);
+    }
+    streamed_bytes_ += weights.size;
+    emit(NPU_OP_DECOMPRESS, npu_cmd_decompress{.offset = static_cast<__u64>(weights.offset),
+                                               .region = kConstantsRegion,
+                                               .source_size = static_cast<__u32>(weights.size),
+                                               .destination = destination.sram_address(),
+                                               .size = static_cast<__u32>(destination.shape[0])});
 }
 
 void Emitter::copy(Placed source, Placed destination) {
     if (source.region == kConstantsRegion) {
-        constant_bytes_ += element_count(source.shape) * size_of(source.type);
+        streamed_bytes_ += element_count(source.shape) * size_of(source.type);
     }
     split_into_runs({&source, &destination});
     copy_runs(source, destination);

@@ -41,10 +41,19 @@ public:
     // What one kernel used.
     struct Usage {
         std::int64_t sram_bytes = 0;
-        std::int64_t constant_bytes = 0;
+        std::int64_t streamed_bytes = 0;  // of constants
+        std::int64_t stored_bytes = 0;    // that it added to the constants
     };
 
-    explicit Emitter(const Plan& plan);
+    // Constant bytes in the program, which may be compressed.
+    struct Stored {
+        std::int64_t offset;
+        std::int64_t size;
+        bool compressed;
+    };
+    using Writer = std::function<void(std::span<std::byte>)>;
+
+    Emitter(const Plan& plan, bool compress_weights);
 
     const Plan& plan() const { return plan_; }
 
@@ -52,12 +61,15 @@ public:
     void begin(std::uint32_t tag, std::int64_t staging_begin, std::int64_t staging_end);
     std::int64_t staging_bytes() const { return staging_end_ - staging_next_; }
     std::int64_t take_staging(std::int64_t bytes);
-    Usage usage() const { return {staging_next_, constant_bytes_}; }
+    Usage usage() const {
+        return {staging_next_, streamed_bytes_, std::ssize(constants_) - constants_before_};
+    }
 
     // A constant's buffer joins the program when this first sees it.
     Placed locate(const View& view);
-    // Adds zeroed bytes for `write` to fill, unless the same ones are there already.
-    Placed add_constant(std::int64_t size, const std::function<void(std::span<std::byte>)>& write);
+    // `write` fills zeroed bytes. They are compressed if that is asked for and makes them smaller.
+    Stored store_weights(std::int64_t size, const Writer& write);
+    void load_weights(const Stored& weights, const Placed& destination);
 
     template <typename Command>
     void emit(npu_opcode opcode, Command command) {
@@ -73,10 +85,14 @@ public:
     SharedBytes take_constants();
 
 private:
+    // Gives the bytes' offset. The same bytes are stored once.
+    std::int64_t store(std::int64_t size, const Writer& write);
+    std::int64_t store(std::span<const std::byte> bytes);
     void append(std::span<const std::byte> command);
     void copy_runs(const Placed& source, const Placed& destination);
 
     const Plan& plan_;
+    bool compress_weights_;
     std::vector<std::byte> stream_;
     std::vector<std::byte> constants_;
     std::unordered_map<std::uint64_t, std::size_t> constant_by_hash_;
@@ -84,7 +100,8 @@ private:
     std::uint32_t tag_ = 0;
     std::int64_t staging_next_ = 0;
     std::int64_t staging_end_ = 0;
-    std::int64_t constant_bytes_ = 0;
+    std::int64_t streamed_bytes_ = 0;
+    std::int64_t constants_before_ = 0;
 };
 
 }  // namespace npu::umd

@@ -91,6 +91,8 @@ public:
 
     npu_mac descriptor(const Tile& tile) const {
         const bool last = tiler_.ends(tile, summed_);
+        const Placed& scales = tiler_[scales_];
+        const bool scales_weights = scales.present() && is_float(mac_.accumulator);
         const std::int64_t stride = layout_ == NPU_WEIGHTS_PACKED ? 0 : weights().strides[strided_];
         return {
             .weights = {weights().sram_address(), static_cast<__u32>(stride),
@@ -99,10 +101,12 @@ public:
             .partial =
                 Tiler::starts(tile, summed_) ? NPU_SRAM_NONE : tiler_[partial_].sram_address(),
             .bias = last ? tiler_[bias_].sram_address() : NPU_SRAM_NONE,
-            .scales = last ? tiler_[scales_].sram_address() : NPU_SRAM_NONE,
+            .scales = last && !scales_weights ? scales.sram_address() : NPU_SRAM_NONE,
             .input_zero_point = mac_.input_zero_point,
             .input_type = device_type(kernel_.inputs[kInput].type),
             .accumulator_type = device_type(mac_.accumulator),
+            .weight_scale_type = scales_weights ? __u8{NPU_TYPE_F32} : __u8{NPU_TYPE_NONE},
+            .weight_scales = scales_weights ? scales.sram_address() : 0,
         };
     }
 

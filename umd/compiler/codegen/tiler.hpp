@@ -76,7 +76,7 @@ public:
     // An absent view gives an operand whose address is NPU_SRAM_NONE.
     Operand read(const View& view, std::vector<Reach> reach, Need need);
     Operand write(const View& view, std::vector<Reach> reach, Need need);
-    // A constant that is laid out anew for each tile of these axes.
+    // Constant weights that are laid out anew for each tile of these axes.
     Operand generate(std::vector<int> axes, Measure bytes, Generator generator);
     // Working room that keeps its contents from tile to tile.
     Operand reserve(Measure bytes);
@@ -111,7 +111,7 @@ private:
         std::vector<Range> part;
         Placed placed;
         Placed home;  // of the part that is staged
-        std::map<std::vector<Range>, Placed> generated;
+        std::map<std::vector<Range>, Emitter::Stored> generated;
     };
 
     struct Estimate {

@@ -79,12 +79,8 @@ Product float_product(Lowering& l) {
                     .weights = l.in(1),
                     .bias = bias_as(l, DataType::Float32),
                     .output = l.out()};
-    if (const Quantization& q = l.input(1).quantization; q.present()) {
-        Integers scales;
-        for (std::int64_t c = 0; c < channels_of(l); ++c) {
-            scales.push_back(std::bit_cast<std::uint32_t>(q.scale(c)));
-        }
-        product.scales = l.integers(DataType::Int64, scales);
+    if (l.input(1).quantization.present()) {
+        product.scales = weight_scales(l);
     }
     return product;
 }

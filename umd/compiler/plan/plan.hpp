@@ -87,7 +87,8 @@ struct Reduce {
 inline constexpr std::int64_t kMaxIndexedBytes = 32 << 10;
 
 // What the MAC kernels share. Their inputs are (input, weights, bias?, scales?), the last two with
-// an element for each output channel.
+// an element for each output channel. The scales are those of the result stage, or with F32
+// accumulators those of integer weights.
 struct Mac {
     DataType accumulator;
     std::int32_t input_zero_point;

@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: MIT
+"""Seeded random operators and graphs against LiteRT. NPU_RANDOM_GRAPHS sets how many graphs."""
+
+import copy
+import os
+import re
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import NO_PASSES
+from random_arithmetic import ARITHMETIC
+from random_graph import MAX_ELEMENTS, RandomGraph, Unsuitable, require
+from random_layers import LAYERS
+from random_layout import LAYOUT
+
+OPERATORS = ARITHMETIC | LAYERS | LAYOUT
+# The reference resolver lacks these, so they are compared alone.
+ALONE = {"CEIL", "ELU", "ROUND"}
+# What real models are made of, and what the passes look for.
+COMMON = [*LAYERS, "CONV_2D", "ADD", "MUL", "SUB", "PAD", "RELU", "RELU6", "TRANSPOSE"]
+
+
+def first_tensor(g, dtype):
+    rank = g.pick(1, 2, 3, 3, 4, 4, 4, 4, 4, 4, 5)
+    shape = [g.pick(1, 1, 2, 3, 4, 6, 7, 9, 12, 17, 36, 61) for _ in range(rank)]
+    if rank >= 4:
+        shape[0] = g.pick(1, 1, 2, 4)
+    require(np.prod(shape) <= MAX_ELEMENTS)
+    return g.fresh(dtype, shape, *g.quantization_for(dtype))
+
+
+def single_operator(name, dtype, number):
+    for attempt in range(1000):
+        g = RandomGraph([zlib.crc32(f"{name} {dtype}".encode()), number, attempt])
+        try:
+            return g.case(name, [OPERATORS[name][0](g, first_tensor(g, dtype))])
+        except Unsuitable:
+            continue
+    raise AssertionError(f"no tensor suits {name}")
+
+
+def random_graph(seed):
+    g = RandomGraph(seed)
+    tensors = []
+    length = g.between(3, 10)
+    while len(tensors) <= length:
+        before = copy.deepcopy({key: value for key, value in vars(g).items() if key != "rng"})
+        try:
+            if not tensors:
+                tensors.append(first_tensor(g, g.pick("float32", "uint8", "int8", "int8", "int16")))
+                continue
+            x = g.pick(tensors[-1], tensors[-1], tensors[-1], g.pick(*tensors))
+            name = g.pick(*COMMON) if g.chance() else g.pick(*OPERATORS)
+            add, types = OPERATORS[name]
+            require(name not in ALONE and x.dtype.name in types.split())
+            require(0 < np.prod(x.shape) <= 2 * MAX_ELEMENTS and np.isfinite(g.values[x.index]).all())
+            tensors.append(add(g, x))
+        except Unsuitable:
+            vars(g).update(before)
+    consumed = [tensor for tensor in tensors[1:-1] if g.chance(0.25)]
+    return g.case(f"graph {seed}", [tensors[-1], *consumed])
+
+
+def test_every_mapped_operator_has_a_generator():
+    sources = (Path(__file__).parents[2] / "umd/import/tflite").glob("map_*.cpp")
+    mapped = {name for path in sources for name in re.findall(r'\{"([A-Z_0-9]+)",', path.read_text())}
+    assert mapped == set(OPERATORS)
+    assert len(mapped) >= 60
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [(name, dtype) for name, (_, types) in sorted(OPERATORS.items()) for dtype in types.split()],
+)
+def test_operator_matches(name, dtype, tmp_path):
+    for number in range(12 if name in LAYERS else 3):
+        case = single_operator(name, dtype, number)
+        case.check_in_process(tmp_path / str(number), "sram=64K" if number % 3 else "")
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("NPU_RANDOM_GRAPHS", "300"))))
+def test_graph_matches_with_and_without_passes_at_any_sram_size(seed, tmp_path):
+    case = random_graph(seed)
+    for sim in ("sram=2M", "sram=64K"):
+        for options in ([], NO_PASSES):
+            case.check_in_process(tmp_path, sim, options)

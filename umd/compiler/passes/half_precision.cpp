@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: MIT
+#include <utility>
+
+#include "umd/compiler/passes/lossy.hpp"
+#include "umd/graph/support.hpp"
+
+namespace npu::umd {
+namespace {
+
+bool is_fp32(const Graph& graph, TensorId id) {
+    return id != kNoTensor && graph.tensor(id).type == DataType::Float32;
+}
+
+TensorId add_half_of(Graph& graph, TensorId id) {
+    const Tensor& full = graph.tensor(id);
+    return graph.add_tensor({{full.name, TensorRole::Intermediate, DataType::Float16, full.shape}});
+}
+
+Node cast(const Graph& graph, TensorId from, TensorId to) {
+    return {"cast", "cast " + graph.tensor(from).name, {from}, {to}};
+}
+
+std::vector<bool> written_by_host(const Graph& graph) {
+    std::vector<bool> written(graph.tensors.size());
+    for (const Node& node : graph.nodes) {
+        const bool on_host = check_support(graph, node).placement == Placement::Host;
+        for (const TensorId id : node.outputs) {
+            written[id] = on_host;
+        }
+    }
+    return written;
+}
+
+}  // namespace
+
+void halve_intermediates(Graph& graph) {
+    const std::vector<bool> on_host = written_by_host(graph);
+    for (std::size_t id = 0; id < graph.tensors.size(); ++id) {
+        Tensor& tensor = graph.tensors[id];
+        if (tensor.role == TensorRole::Intermediate && tensor.type == DataType::Float32 &&
+            !on_host[id]) {
+            tensor.type = DataType::Float16;
+        }
+    }
+    // Arithmetic mixes float types freely. Operators that only move elements need casts where they
+    // meet a tensor that stays fp32.
+    std::vector<Node> nodes = std::exchange(graph.nodes, {});
+    for (Node& node : nodes) {
+        std::vector<Node> after;
+        if (check_support(graph, node).placement == Placement::Unsupported) {
+            for (TensorId& id : node.inputs) {
+                if (is_fp32(graph, id)) {
+                    const TensorId full = std::exchange(id, add_half_of(graph, id));
+                    graph.add_node(cast(graph, full, id));
+                }
+            }
+            for (TensorId& id : node.outputs) {
+                if (is_fp32(graph, id)) {
+                    const TensorId full = std::exchange(id, add_half_of(graph, id));
+                    after.push_back(cast(graph, id, full));
+                }
+            }
+        }
+        graph.add_node(std::move(node));
+        for (Node& extra : after) {
+            graph.add_node(std::move(extra));
+        }
+    }
+}
+
+void halve_outputs(Graph& graph) {
+    const std::vector<bool> on_host = written_by_host(graph);
+    for (TensorId& id : graph.outputs) {
+        if (is_fp32(graph, id) && !on_host[id]) {
+            const TensorId full = std::exchange(id, add_half_of(graph, id));
+            std::swap(graph.tensor(id).role, graph.tensor(full).role);
+            std::swap(graph.tensor(id).strides, graph.tensor(full).strides);
+            graph.add_node(cast(graph, full, id));
+        }
+    }
+}
+
+}  // namespace npu::umd

@@ -23,8 +23,9 @@
  * One spinlock, &npu_device.lock, covers all that the interrupt handler touches:
  * the state, the mailbox, the queues' jobs and the counters. Registers are
  * accessed either under it, while the state is BOOTING or RUNNING, or under
- * &npu_device.boot_lock. Fences wait for whoever holds @boot_lock, so nothing
- * allocates memory under that. From the outside in:
+ * &npu_device.boot_lock, which also keeps a state of OFF or GONE from changing.
+ * Fences wait for whoever holds @boot_lock, so nothing allocates memory under
+ * that. From the outside in:
  *
  *	npu_device.files_lock
  *	npu_file.queues_lock

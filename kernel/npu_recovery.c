@@ -65,17 +65,29 @@ void npu_recovery_fail(struct npu_device *ndev, enum drm_npu_cause cause, const 
 	npu_fw_set_state(ndev, NPU_STATE_STOPPING);
 }
 
+/*
+ * Suspend or removal may have reset the device since it failed. The lock also
+ * waits for npu_recovery_fail(), which may not have set the state yet.
+ */
+static bool npu_recovery_begin_reload(struct npu_device *ndev)
+{
+	guard(spinlock_irq)(&ndev->lock);
+
+	if (ndev->state != NPU_STATE_STOPPING)
+		return false;
+
+	trace_npu_recovery(ndev, NPU_RECOVERY_RELOAD_FIRMWARE);
+	ndev->stats.firmware_reloads++;
+	return true;
+}
+
 static void npu_recovery_reload(struct work_struct *work)
 {
 	struct npu_device *ndev = container_of(work, struct npu_device, recovery.reload);
 	bool cookie = dma_fence_begin_signalling();
 
 	mutex_lock(&ndev->boot_lock);
-	/* Suspend or removal may have reset the device meanwhile. */
-	if (READ_ONCE(ndev->state) == NPU_STATE_STOPPING) {
-		trace_npu_recovery(ndev, NPU_RECOVERY_RELOAD_FIRMWARE);
-		scoped_guard(spinlock_irq, &ndev->lock)
-			ndev->stats.firmware_reloads++;
+	if (npu_recovery_begin_reload(ndev)) {
 		npu_fw_halt(ndev);
 		npu_fw_start(ndev);
 	}

@@ -22,7 +22,8 @@ npu_test_program(kernel-driver
         sync_test.cpp
     LIBRARIES PkgConfig::KERNEL_TESTS_DRM Threads::Threads)
 
-set(machine --root --npu threads=1 --npu threads=1,sram=1M)
+# Each queue pins a copy of SRAM, and the debug kernel is slow to allocate pages.
+set(machine --root --npu threads=1,sram=256K --npu threads=1,sram=68K)
 
 # Only the debug kernel can fail allocations on demand.
 npu_guest_test(kernel-driver COMMAND kernel-driver --gtest_filter=-Reboot.*:FailedAllocation.*

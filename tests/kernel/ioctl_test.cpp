@@ -59,12 +59,12 @@ TEST_F(Ioctl, EachRefusesABadArgumentPointer) {
 
 TEST_F(Ioctl, QueryDescribesEachDevice) {
     const drm_npu_device_info device = Client().device();
-    EXPECT_EQ(device.sram_size, 2 * kMiB);
+    EXPECT_EQ(device.sram_size, 256U << 10);
     EXPECT_EQ(device.threads, 1U);
     EXPECT_EQ(device.clock_hz, 1'000'000'000U);
     EXPECT_EQ(device.bandwidth, 16'000'000'000U);
     EXPECT_EQ(device.command_set, NPU_COMMAND_SET_VERSION);
-    EXPECT_EQ(Client(npu(1).node()).device().sram_size, kMiB);
+    EXPECT_EQ(Client(npu(1).node()).device().sram_size, 68U << 10);
 
     drm_npu_firmware_info firmware{};
     Client().call(DRM_IOCTL_NPU_QUERY,
@@ -85,7 +85,7 @@ TEST_F(Ioctl, QueryNegotiatesTheSize) {
 
     EXPECT_EQ(ask(0, 0), kSize);
     EXPECT_EQ(ask(4, pointer_to(answer)), kSize);
-    EXPECT_EQ(answer[2], 0x20);
+    EXPECT_EQ(answer[2], 0x04);
     EXPECT_TRUE(is_filled(std::span(answer).subspan(4), 0xee));
     EXPECT_EQ(ask(answer.size(), pointer_to(answer)), kSize);
     EXPECT_TRUE(is_filled(std::span(answer).subspan(kSize), 0));

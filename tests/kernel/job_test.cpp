@@ -167,11 +167,9 @@ TEST_F(Job, CannotReachAPageThatItUsedBeforeItWasUnmapped) {
 TEST_F(Job, StopsWritingToAPageAsSoonAsUnmapReturns) {
     Client client;
     const Buffer buffer = client.allocate(kPage);
-    Stream stream;
-    for (int i = 0; i < 10'000; ++i) {
-        stream.fill(memory(buffer.address), kPage, 1).busy(1);
-    }
-    const Ticket ticket = client.submit(client.create_queue(), stream.upload(client));
+    const Ticket ticket = client.submit(
+        client.create_queue(),
+        Stream().fill(memory(buffer.address), kPage, 1).busy(20, 8).upload_repeated(client, 256));
     await_marker(buffer);
 
     ASSERT_EQ(client.try_unmap(buffer.address, kPage), 0);

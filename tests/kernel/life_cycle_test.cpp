@@ -99,7 +99,7 @@ TEST_F(LifeCycle, JobsThatRaceWithRuntimeSuspendAreRight) {
 TEST_F(LifeCycle, SystemSleepUnderLoadLosesNoJob) {
     const Load load;
     Client client;
-    CopyJob job(client, 20);
+    CopyJob job(client, 8);
     const uint32_t queue = client.create_queue();
     for (int round = 0; round < std::min(repeats(), 5); ++round) {
         const drm_npu_submit args = job.next();

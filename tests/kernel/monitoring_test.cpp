@@ -80,19 +80,21 @@ TEST_F(Monitoring, BuffersSaveAreasAndPageTablesAreChargedToTheClientsCgroup) {
     };
     {
         Client client;
-        const uint32_t handle = client.create_bo(8 * kMiB);
-        client.map(handle, 8 * kMiB);
-        await_charge("shmem", 7 * kMiB);
-        client.create_queue();
-        await_charge("shmem", 9 * kMiB);
+        const uint32_t handle = client.create_bo(2 * kMiB);
+        client.map(handle, 2 * kMiB);
+        await_charge("shmem", 3 * kMiB / 2);
+        for (int i = 0; i < 8; ++i) {
+            client.create_queue();
+        }
+        await_charge("shmem", 7 * kMiB / 2);
 
-        for (uint64_t table = 0; table < 1024; ++table) {
+        for (uint64_t table = 0; table < 512; ++table) {
             ASSERT_EQ(client.try_map(handle, (1ULL << 32) + table * 2 * kMiB, kPage), 0);
         }
-        await_charge("kernel", 1024 * kPage);
+        await_charge("kernel", 512 * kPage);
     }
     await("the refund",
-          [&] { return std::stoull(read_file(group / "memory.current")) < 3 * kMiB; });
+          [&] { return std::stoull(read_file(group / "memory.current")) < 2 * kMiB; });
     write_file("/sys/fs/cgroup/cgroup.procs", "0");
     fs::remove(group);
 }

@@ -191,6 +191,17 @@ TEST_F(Recovery, DebugfsForcesEachRemedyAndBlamesNobody) {
     }
 }
 
+TEST_F(Recovery, EveryReloadThatIsAskedForUnderLoadHappens) {
+    const Load load;
+    const Remedies start = remedies_since();
+    const uint64_t reloads = 10 + repeats();
+    for (uint64_t round = 0; round < reloads; ++round) {
+        write_file(npu(0).debugfs() / "reload_firmware", "1");
+    }
+    EXPECT_EQ(remedies_since(start), (Remedies{0, 0, reloads}));
+    load.await_progress();
+}
+
 TEST_F(Recovery, AJobThatTheFirmwareNeverHadSurvivesAReload) {
     Client client;
     CopyJob job(client);

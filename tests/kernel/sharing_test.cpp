@@ -79,7 +79,7 @@ TEST_F(Isolation, SramHoldsNothingOfAFinishedFailedOrPreemptedJob) {
     EXPECT_TRUE(sees_nothing());
     ASSERT_FALSE(owner.finish(submit(Stream(secret).fill(memory(kPage), 1, 1))));
     EXPECT_TRUE(sees_nothing());
-    const Ticket ticket = submit(Stream(secret).fill(memory(marker.address), 1, 1).busy(20'000));
+    const Ticket ticket = submit(Stream(secret).fill(memory(marker.address), 1, 1).busy(2000, 32));
     await_marker(marker);
     EXPECT_TRUE(sees_nothing());
     EXPECT_FALSE(owner.is_signalled(ticket.syncobj));
@@ -147,7 +147,7 @@ TEST_F(Scheduling, OfTwoEqualJobsThatStartTogetherTheHigherPriorityEndsFirst) {
     const auto submit = [&](drm_npu_priority priority) {
         return client.submit(
             client.create_queue(priority),
-            Stream().busy(200).fill(memory(last.address), 1, 10 + priority).upload(client),
+            Stream().busy(100).fill(memory(last.address), 1, 10 + priority).upload(client),
             {{.handle = blocker.ticket().syncobj}});
     };
     const Ticket low = submit(DRM_NPU_PRIORITY_LOW);

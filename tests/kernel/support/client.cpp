@@ -100,8 +100,12 @@ uint32_t Client::import_bo(const Fd& dma_buf) const {
     return handle;
 }
 
+uint64_t Client::reserve(uint64_t size) {
+    return std::exchange(next_address_, next_address_ + size + kPage);
+}
+
 uint64_t Client::map(uint32_t handle, uint64_t size, uint32_t flags) {
-    const uint64_t address = std::exchange(next_address_, next_address_ + size + kPage);
+    const uint64_t address = reserve(size);
     call(DRM_IOCTL_NPU_VM_BIND, drm_npu_vm_bind{.op = DRM_NPU_VM_OP_MAP,
                                                 .flags = flags,
                                                 .handle = handle,

@@ -92,7 +92,9 @@ public:
     Fd export_bo(uint32_t handle) const;
     uint32_t import_bo(const Fd& dma_buf) const;
 
-    // Maps a whole buffer at a fresh address that has an unmapped page on either side.
+    // Picks fresh addresses that have an unmapped page on either side.
+    uint64_t reserve(uint64_t size);
+    // Maps a whole buffer at such addresses.
     uint64_t map(uint32_t handle, uint64_t size, uint32_t flags = 0);
     int try_map(uint32_t handle, uint64_t address, uint64_t size, uint64_t offset = 0) const;
     int try_unmap(uint64_t address, uint64_t size) const;

@@ -9,9 +9,8 @@
 namespace npu::test {
 namespace {
 
-constexpr uint32_t kBusyBytes = 512 << 10;
 constexpr uint32_t kCopyBytes = 3 * kPage;
-constexpr int kEndlessCommands = 1 << 15;
+constexpr npu_region kEverything{.address = 0, .size = 1ULL << 39};
 
 }  // namespace
 
@@ -47,26 +46,54 @@ Stream& Stream::move(uint64_t to, uint64_t from, uint32_t size) {
     return copy(sram(0), memory(from), size).copy(memory(to), sram(0), size);
 }
 
-Stream& Stream::busy(int commands) {
-    npu_cmd_fill scattered{
-        .extent = {1, 1, 1, kBusyBytes / 2}, .run = 1, .destination = sram(kScratch)};
-    scattered.destination.stride[3] = 2;
+Stream& Stream::busy(int commands, uint32_t weight) {
+    // Floats are added one after another, which no engine can shorten.
+    const npu_cmd_reduce sum{
+        .extent = {1, 1, weight, 1 << 18},
+        .input = {.block = {.address = kScratch}, .type = NPU_TYPE_F32},
+        .output = {.address = kScratch + 4},
+        .reduction = NPU_REDUCE_SUM,
+        .compute_type = NPU_TYPE_F32,
+        .axes = 0xf,
+        .result = {.type = NPU_TYPE_F32},
+    };
     for (int i = 0; i < commands; ++i) {
-        append(NPU_OP_FILL, scattered);
+        append(NPU_OP_REDUCE, sum);
     }
     return *this;
 }
 
 drm_npu_submit Stream::upload(Client& client) const {
-    const npu_region everything{.address = 0, .size = 1ULL << 39};
-    const Buffer buffer = client.allocate(sizeof(everything) + bytes_.size());
-    std::memcpy(buffer.bytes.data(), &everything, sizeof(everything));
-    std::memcpy(buffer.bytes.data() + sizeof(everything), bytes_.data(), bytes_.size());
-    return {.stream_address = buffer.address + sizeof(everything),
+    const Buffer buffer = client.allocate(sizeof(kEverything) + bytes_.size());
+    std::memcpy(buffer.bytes.data(), &kEverything, sizeof(kEverything));
+    std::memcpy(buffer.bytes.data() + sizeof(kEverything), bytes_.data(), bytes_.size());
+    return {.stream_address = buffer.address + sizeof(kEverything),
             .regions_address = buffer.address,
             .stream_size = static_cast<uint32_t>(bytes_.size()),
             .region_count = 1,
-            .sram_size = kScratch + kBusyBytes};
+            .sram_size = kScratch + 8};
+}
+
+drm_npu_submit Stream::upload_repeated(Client& client, uint32_t times) const {
+    struct Nop {
+        npu_cmd_header header;
+    };
+    Stream padded = *this;
+    while (padded.bytes_.size() % kPage != 0) {
+        padded.append(NPU_OP_NOP, Nop{});
+    }
+    const size_t size = padded.bytes_.size();
+    const Buffer buffer = client.allocate(size);
+    std::memcpy(buffer.bytes.data(), padded.bytes_.data(), size);
+
+    drm_npu_submit job = Stream().upload(client);
+    job.stream_address = client.reserve(times * size);
+    job.stream_size = times * size;
+    job.cycle_budget = client.limits().max_cycle_budget;
+    for (uint32_t i = 0; i < times; ++i) {
+        checked(-client.try_map(buffer.handle, job.stream_address + i * size, size), "map");
+    }
+    return job;
 }
 
 void scribble(std::span<uint8_t> bytes, uint32_t seed) {
@@ -114,9 +141,8 @@ bool CopyJob::works() {
 
 EndlessJob::EndlessJob(Client& client, drm_npu_priority priority) : client_(client) {
     const Buffer marker = client.allocate(kPage);
-    drm_npu_submit job =
-        Stream().fill(memory(marker.address), 1, 1).busy(kEndlessCommands).upload(client);
-    job.cycle_budget = client.limits().max_cycle_budget;
+    const drm_npu_submit job =
+        Stream().fill(memory(marker.address), 1, 1).busy(700, 8).upload_repeated(client, 32);
     ticket_ = client.submit(client.create_queue(priority), job);
     fence_ = client.export_fence(ticket_.syncobj);
     await_marker(marker);

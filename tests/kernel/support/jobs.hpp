@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Jobs for the tests, made of DMA commands alone.
+// Jobs for the tests: they move bytes, or they pass time.
 #pragma once
 
 #include "tests/kernel/support/client.hpp"
@@ -19,17 +19,19 @@ npu_dma_operand sram(uint64_t offset);
 // Builds a command stream. The commands are tagged 1, 2, 3 and so on.
 class Stream {
 public:
-    // The SRAM below this is the test's, and busy() scribbles on some above.
-    static constexpr uint32_t kScratch = 256 << 10;
+    // The SRAM below this is the test's, and busy() uses a few bytes above.
+    static constexpr uint32_t kScratch = 16 * kPage;
 
     Stream& fill(const npu_dma_operand& to, uint32_t size, uint8_t value);
     Stream& copy(const npu_dma_operand& to, const npu_dma_operand& from, uint32_t size);
     // From memory to memory, by way of the start of SRAM.
     Stream& move(uint64_t to, uint64_t from, uint32_t size);
-    // Keeps the engines at work for some milliseconds for each command.
-    Stream& busy(int commands);
+    // Keeps the engines at work, for about a millisecond for each command and unit of weight.
+    Stream& busy(int commands, uint32_t weight = 1);
 
     drm_npu_submit upload(Client& client) const;
+    // A stream that is this one `times` over, at the cost of mapping it that often.
+    drm_npu_submit upload_repeated(Client& client, uint32_t times) const;
 
 private:
     template <typename Command>

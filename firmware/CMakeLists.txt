@@ -29,7 +29,7 @@ function(npu_firmware_image target)
         -march=rv32imc_zicsr -mabi=ilp32 -std=c++20 -O2 -g -ffreestanding -nostdlib
         -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-tree-loop-distribute-patterns
         -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${NPU_WERROR}>:-Werror>
-        "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/="
+        "-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/="
         "-I${PROJECT_SOURCE_DIR}" "-I${PROJECT_SOURCE_DIR}/include")
 
     add_custom_command(

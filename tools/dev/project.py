@@ -29,6 +29,10 @@ class BuildFolder:
     def test(self, labels: list[str], *options: str) -> bool:
         command = ["ctest", "--test-dir", str(self.path), "--output-on-failure", "--no-tests=error"]
         selection = ["-L", f"^({'|'.join(labels)})$"]
+        # Older sanitizers crash at start-up under the wide address randomisation of newer kernels.
+        unrandomised = ["setarch", "--addr-no-randomize"]
+        if self.path != files.BUILD and shell.attempt([*unrandomised, "true"]).returncode == 0:
+            command = unrandomised + command
         return shell.call([*command, f"-j{shell.JOBS}", *selection, *options]) == 0
 
 

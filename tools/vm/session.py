@@ -21,6 +21,7 @@ from .qmp import Qmp
 from .symbols import Symbols
 
 _FORWARDED_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
+_KVM_BOOT_SECONDS = 40
 _INPUT_CHUNK = 32768
 
 
@@ -39,6 +40,7 @@ class Session:
         self.unable_to_boot = False  # so another accelerator is worth a try
 
         self._machine = machine
+        self._accelerator = accelerator
         self._qemu = Qemu(machine, accelerator)
         symbols = Symbols(machine.kernel.driver, machine.firmware)
         self.log = KernelLog(self._qemu.console, console, symbols)
@@ -62,7 +64,8 @@ class Session:
                     signal.signal(number, lambda number, _: self._on_signal(number))
             if timeout := self._machine.options.timeout:
                 self._cleanup.callback(_in_background(self._time_out, timeout).cancel)
-            _in_background(self._watch_accelerator)
+            if self._accelerator == "kvm":
+                _in_background(self._watch_kvm)
             while message := self._channel.receive():
                 self._handle(*message)
             qemu_status = self._qemu.process.wait()
@@ -158,10 +161,15 @@ class Session:
         self.interrupted_by = number
         self._qemu.process.kill()
 
-    def _watch_accelerator(self) -> None:
-        """QEMU does not exit when KVM fails, but stops the guest and waits."""
+    def _watch_kvm(self) -> None:
+        """QEMU does not exit when KVM fails, but stops the guest; or KVM may only crawl."""
+        deadline = time.monotonic() + _KVM_BOOT_SECONDS
         with contextlib.suppress(VmError):
-            while self._qmp.execute("query-status")["status"] != "internal-error":
+            while (state := self._qmp.execute("query-status")["status"]) != "internal-error":
+                if state != "running":
+                    deadline = time.monotonic() + _KVM_BOOT_SECONDS
+                elif not self._greeted and time.monotonic() > deadline:
+                    break
                 time.sleep(2)
             self.failure = "KVM cannot run the guest on this host (--accel tcg does without it)"
             self.unable_to_boot = self._boots == 0

@@ -27,6 +27,7 @@ function(npu_finish_test name label timeout)
     file(MAKE_DIRECTORY "${folder}")
     set(environment
         "NPU_BUILD=${PROJECT_BINARY_DIR}"
+        NPU_CACHE=off
         "NPU_SETUP_CACHE=${NPU_SETUP_CACHE}"
         "NPU_TEFLON=${NPU_SETUP_CACHE}/teflon"
         "NPU_DEMO_PICTURE=${NPU_SETUP_CACHE}/picture/grace_hopper.jpg"

@@ -5,6 +5,7 @@ add_subdirectory(compiler)
 
 pkg_check_modules(LIBDRM REQUIRED IMPORTED_TARGET libdrm)
 pkg_check_modules(LIBUDEV REQUIRED IMPORTED_TARGET libudev)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 
 add_library(npu-umd SHARED
     api/boundary.cpp
@@ -18,6 +19,7 @@ add_library(npu-umd SHARED
     api/queue.cpp
     common/log.cpp
     common/os.cpp
+    program/cache.cpp
     runtime/allocator.cpp
     runtime/buffer.cpp
     runtime/device.cpp
@@ -41,10 +43,11 @@ add_library(npu-umd SHARED
     runtime/sim/page_table.cpp
     runtime/sim/sim_backend.cpp)
 target_link_libraries(npu-umd PRIVATE
-    npu-compiler npu-sim fmt::fmt PkgConfig::LIBDRM PkgConfig::LIBUDEV Threads::Threads)
+    npu-compiler npu-sim fmt::fmt PkgConfig::LIBDRM PkgConfig::LIBUDEV
+    PkgConfig::XXHASH Threads::Threads)
 
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map")
-target_link_options(npu-umd PRIVATE "LINKER:--version-script=${exports}")
+target_link_options(npu-umd PRIVATE "LINKER:--version-script=${exports}" LINKER:--build-id)
 set_target_properties(npu-umd PROPERTIES SOVERSION 1 LINK_DEPENDS "${exports}")
 
 set_source_files_properties(api/boundary.cpp PROPERTIES

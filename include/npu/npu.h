@@ -302,13 +302,24 @@ typedef enum NPU_ENUM(npu_location) {
     NPU_LOCATION_HOST = 2 /* one of the library's own host operators */
 } npu_location;
 
+/* What a node costs once it is compiled. */
+typedef struct npu_footprint {
+    uint64_t sram_bytes;          /* in use while it runs */
+    uint64_t streamed_bytes;      /* constants that it reads from memory on each run */
+    uint64_t scratch_bytes;       /* memory for intermediates, in use while it runs */
+    uint64_t model_weight_bytes;  /* its weights in the model */
+    uint64_t stored_weight_bytes; /* and in the program */
+    double weight_error;          /* of lossy storage: its root mean square over the weights' */
+} npu_footprint;
+
 /* Where a node runs, or would run. */
 typedef struct npu_placement {
     uint32_t struct_size;
     npu_location location;
     const char* kind;
     const char* name;
-    const char* reason; /* why not on the device; otherwise empty */
+    const char* reason;      /* why not on the device; otherwise empty */
+    npu_footprint footprint; /* zeros for a graph's node */
 } npu_placement;
 
 /* Its strings last until the callback returns. */
@@ -327,12 +338,15 @@ typedef void (*npu_operator_fn)(void* context, const npu_operator* entry);
 
 NPU_API npu_status npu_list_operators(npu_operator_fn visit, void* context);
 
+/*
+ * Fails for an unknown key or a malformed value. Here and below, `options` is NULL or a list of
+ * "KEY=VALUE" strings that ends with NULL; docs/api.md has the keys.
+ */
+NPU_API npu_status npu_check_options(const char* const* options);
+
 NPU_API npu_status npu_graph_create(npu_graph** graph);
 
-/*
- * Reads a model, whose format is told by its content. Here and below, `options` is NULL or a list
- * of "KEY=VALUE" strings that ends with NULL; docs/api.md has the keys.
- */
+/* Reads a model, whose format is told by its content. */
 NPU_API npu_status npu_graph_load(const void* data, size_t size, const char* const* options,
                                   npu_graph** graph);
 NPU_API npu_status npu_graph_load_file(const char* path, const char* const* options,
@@ -354,7 +368,10 @@ NPU_API npu_status npu_graph_check(const npu_graph* graph, npu_placement_fn visi
 NPU_API npu_status npu_program_compile(const npu_graph* graph, const npu_device* device,
                                        const char* const* options, npu_program** program);
 
-/* Reads a saved program, or reads and compiles a model. The format is told by the content. */
+/*
+ * Reads a saved program, or reads and compiles a model. The format is told by the content. A
+ * model's program is kept in the cache that NPU_CACHE names.
+ */
 NPU_API npu_status npu_program_load(const void* data, size_t size, const npu_device* device,
                                     const char* const* options, npu_program** program);
 NPU_API npu_status npu_program_load_file(const char* path, const npu_device* device,
@@ -374,6 +391,19 @@ NPU_API npu_status npu_program_get_tensor(const npu_program* program, uint32_t i
 /* Calls `visit` for each node that is left after the compiler's passes. */
 NPU_API npu_status npu_program_get_placement(const npu_program* program, npu_placement_fn visit,
                                              void* context);
+
+/* Where a detector's results are, as indices among the outputs. Models order them differently. */
+typedef struct npu_detector {
+    uint32_t struct_size;
+    uint32_t class_count; /* without the background; 0 if the program is no detector */
+    uint32_t boxes;       /* [1, N, 4]: top, left, bottom and right, from 0 to 1 */
+    uint32_t classes;     /* [1, N] */
+    uint32_t scores;      /* [1, N] */
+    uint32_t count;       /* [1]: how many of the N are used */
+} npu_detector;
+
+/* A program is a detector if all four results of its detection post-processing are outputs. */
+NPU_API npu_status npu_program_get_detector(const npu_program* program, npu_detector* detector);
 
 /* ---- Executables ----------------------------------------------------------------------------- */
 

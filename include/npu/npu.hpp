@@ -93,6 +93,10 @@ inline npu_job job(List<npu_binding> bindings, List<npu_fence*> waits) {
 
 }  // namespace detail
 
+inline void check_options(const Options& options) {
+    check(npu_check_options(detail::c_options(options).data()));
+}
+
 struct DeviceEntry {
     npu_device_state state;
     std::string bus_id, sysfs_path, node, problem, fix;
@@ -232,10 +236,11 @@ struct Attribute {
 struct Placement {
     npu_location location;
     std::string kind, name, reason;
+    npu_footprint footprint;
 
     static void append(void* list, std::uint32_t /*node*/, const npu_placement* p) {
         static_cast<std::vector<Placement>*>(list)->push_back(
-            {p->location, p->kind, p->name, p->reason});
+            {p->location, p->kind, p->name, p->reason, p->footprint});
     }
 };
 
@@ -330,6 +335,10 @@ public:
         std::vector<Placement> nodes;
         check(npu_program_get_placement(get(), Placement::append, &nodes));
         return nodes;
+    }
+
+    npu_detector detector() const {
+        return detail::result_of<npu_detector>(npu_program_get_detector, get());
     }
 
 private:

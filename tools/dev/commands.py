@@ -72,6 +72,7 @@ def bench(cache: Cache, arguments: list[str]) -> int:
     project.MAIN.build("npu", "npu-vm")
     data: dict[str, str | Path] = {
         "NPU_BUILD": files.BUILD,
+        "NPU_CACHE": "off",
         "NPU_TEFLON": cache.get(parts.TEFLON),
         "NPU_DEMO_PICTURE": cache.get(parts.PICTURE) / "grace_hopper.jpg",
         "NPU_CORPUS": os.environ.get("NPU_CORPUS") or files.CHECKOUT.parent / "shared/corpus",

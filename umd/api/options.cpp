@@ -79,14 +79,51 @@ void dump_passes(Options& options, std::string_view folder_name) {
     };
 }
 
+template <bool CompileOptions::*kField>
+void set_switch(Options& options, std::string_view value) {
+    if (value != "on" && value != "off") {
+        fail(ErrorKind::InvalidArgument, "bad switch '{}': give on or off", value);
+    }
+    options.compile.*kField = value == "on";
+}
+
+template <WeightFormat CompileOptions::*kField>
+void set_weight_format(Options& options, std::string_view value) {
+    constexpr std::pair<std::string_view, WeightFormat> kFormats[] = {
+        {"off", {}},
+        {"8", {8, false}},
+        {"8-linear", {8, false}},
+        {"8-clipped", {8, true}},
+        {"4", {4, false}},
+        {"4-linear", {4, false}},
+        {"4-clipped", {4, true}},
+    };
+    for (const auto& [name, format] : kFormats) {
+        if (name == value) {
+            options.compile.*kField = format;
+            return;
+        }
+    }
+    fail(ErrorKind::InvalidArgument,
+         "bad weight format '{}': give 8, 4, 8-clipped, 4-clipped or off", value);
+}
+
 struct Key {
     std::string_view name;
     void (*apply)(Options&, std::string_view value);
 };
 
 constexpr std::array kKeys = {
-    Key{"input_shape", set_input_shape}, Key{"output_tensor", add_output}, Key{"sram", set_sram},
-    Key{"disable_pass", disable_pass},   Key{"dump_passes", dump_passes},
+    Key{"input_shape", set_input_shape},
+    Key{"output_tensor", add_output},
+    Key{"sram", set_sram},
+    Key{"disable_pass", disable_pass},
+    Key{"dump_passes", dump_passes},
+    Key{"fp16_compute", set_switch<&CompileOptions::fp16_compute>},
+    Key{"fp16_outputs", set_switch<&CompileOptions::fp16_outputs>},
+    Key{"compress_weights", set_switch<&CompileOptions::compress_weights>},
+    Key{"conv_weights", set_weight_format<&CompileOptions::convolution_weights>},
+    Key{"fc_weights", set_weight_format<&CompileOptions::fully_connected_weights>},
 };
 
 }  // namespace
@@ -106,7 +143,7 @@ Options parse_options(const char* const* list) {
                  known);
         }
         key->apply(options, option.substr(equals + 1));
-        options.empty = false;
+        options.given.emplace_back(option);
     }
     return options;
 }

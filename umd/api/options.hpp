@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "umd/compiler/compile.hpp"
 #include "umd/import/import.hpp"
@@ -14,7 +16,7 @@ struct Options {
     ImportOptions import;
     CompileOptions compile;
     std::optional<std::uint32_t> sram_bytes;
-    bool empty = true;
+    std::vector<std::string> given;  // as they were written
 };
 
 // `list` is null or ends with null. Throws InvalidArgument for an unknown key or a bad value.

@@ -3,6 +3,8 @@
 #include "umd/api/handles.hpp"
 #include "umd/api/model_handles.hpp"
 #include "umd/common/log.hpp"
+#include "umd/graph/operators/detection.hpp"
+#include "umd/program/cache.hpp"
 #include "umd/program/container.hpp"
 #include "umd/program/disassemble.hpp"
 
@@ -10,12 +12,16 @@ using namespace npu::umd;
 
 namespace {
 
-Program compile_for(Graph graph, const npu_device* device, const Options& options) {
+Target target_of(const npu_device* device, const Options& options) {
     Target target;
     if (device != nullptr) {
         target.sram_bytes = device->device->info().sram_bytes;
     }
     target.sram_bytes = options.sram_bytes.value_or(target.sram_bytes);
+    return target;
+}
+
+Program compile_for(Graph graph, const Target& target, const Options& options) {
     debug("compiling {} nodes for {} bytes of SRAM", graph.nodes.size(), target.sram_bytes);
     Program program = compile(std::move(graph), target, options.compile);
     debug("compiled: {} bytes of commands, {} of constants, {} of scratch",
@@ -23,11 +29,31 @@ Program compile_for(Graph graph, const npu_device* device, const Options& option
     return program;
 }
 
+Program compile_model(const SharedBytes& model, const Target& target, const Options& options) {
+    const auto build = [&] {
+        return compile_for(import_model(model, options.import), target, options);
+    };
+    // Only a real compilation dumps its passes.
+    const auto cache = options.compile.dump ? std::nullopt : ProgramCache::from_environment();
+    if (!cache) {
+        return build();
+    }
+    static_assert(std::has_unique_object_representations_v<Target>);
+    const CacheKey key =
+        cache->key(model.bytes, options.given, std::as_bytes(std::span(&target, 1)));
+    if (auto program = cache->find(key)) {
+        return std::move(*program);
+    }
+    Program program = build();
+    cache->store(key, program);
+    return program;
+}
+
 Program load(const SharedBytes& image, const npu_device* device, const Options& options) {
     if (!is_container(image.bytes)) {
-        return compile_for(import_model(image, options.import), device, options);
+        return compile_model(image, target_of(device, options), options);
     }
-    if (!options.empty) {
+    if (!options.given.empty()) {
         fail(ErrorKind::InvalidArgument,
              "the program is already compiled, so options cannot apply; give them with its model");
     }
@@ -40,6 +66,27 @@ Program load(const SharedBytes& image, const npu_device* device, const Options& 
     return program;
 }
 
+npu_detector detector_of(const Program& program) {
+    const auto first_output = static_cast<std::uint32_t>(
+        kFirstTensorRegion +
+        std::ranges::count(program.tensors, TensorRole::Input, &TensorInfo::role));
+    const auto is_output = [&](const HostOperand& result) { return result.region >= first_output; };
+    for (const HostStep& step : program.host_steps) {
+        if (step.kind == "detection_postprocess" && std::ranges::all_of(step.outputs, is_output)) {
+            const auto output = [&](std::size_t i) {
+                return step.outputs[i].region - first_output;
+            };
+            const std::int64_t classes = DetectionSettings::from(step.attributes).classes;
+            return {.class_count = static_cast<std::uint32_t>(classes),
+                    .boxes = output(0),
+                    .classes = output(1),
+                    .scores = output(2),
+                    .count = output(3)};
+        }
+    }
+    return {};
+}
+
 template <typename Element>
 const Element* data_or_null(const std::vector<Element>& elements) {
     return elements.empty() ? nullptr : elements.data();
@@ -47,12 +94,17 @@ const Element* data_or_null(const std::vector<Element>& elements) {
 
 }  // namespace
 
+npu_status npu_check_options(const char* const* options) {
+    return guarded([&] { parse_options(options); });
+}
+
 npu_status npu_program_compile(const npu_graph* graph, const npu_device* device,
                                const char* const* options, npu_program** program) {
     return guarded([&] {
         required(program, "program");
+        const Options parsed = parse_options(options);
         *program = new npu_program{
-            compile_for(required(graph, "graph")->graph, device, parse_options(options))};
+            compile_for(required(graph, "graph")->graph, target_of(device, parsed), parsed)};
     });
 }
 
@@ -131,9 +183,20 @@ npu_status npu_program_get_placement(const npu_program* program, npu_placement_f
         required(visit, "visit");
         std::uint32_t index = 0;
         for (const Layer& layer : required(program, "program")->program.layers) {
-            const auto placement =
-                to_placement(layer.placement, layer.kind, layer.name, layer.reason);
+            auto placement = to_placement(layer.placement, layer.kind, layer.name, layer.reason);
+            placement.footprint = {.sram_bytes = layer.sram_bytes,
+                                   .streamed_bytes = layer.weight_bytes,
+                                   .scratch_bytes = layer.scratch_bytes,
+                                   .model_weight_bytes = layer.model_weight_bytes,
+                                   .stored_weight_bytes = layer.stored_weight_bytes,
+                                   .weight_error = layer.weight_error};
             visit(context, index++, &placement);
         }
+    });
+}
+
+npu_status npu_program_get_detector(const npu_program* program, npu_detector* detector) {
+    return guarded([&] {
+        copy_out(detector_of(required(program, "program")->program), detector, "detector");
     });
 }

@@ -20,6 +20,8 @@ endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
     "${umd}/graph/*.cpp" "${umd}/import/*.cpp" "${umd}/compiler/*.cpp" "${umd}/program/*.cpp")
+# The cache is keyed on the shared library's build id, so it is built there.
+list(REMOVE_ITEM sources "${umd}/program/cache.cpp")
 add_library(npu-compiler STATIC ${sources} ${headers})
 target_include_directories(npu-compiler SYSTEM PRIVATE "${generated}"
     "${NPU_FLATBUFFERS_INCLUDE}" "${NPU_FP16_INCLUDE}" "${NPU_GEMMLOWP_INCLUDE}")

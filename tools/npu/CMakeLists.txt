@@ -5,6 +5,8 @@ find_package(CLI11 REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
+# Static if possible, since each shared library adds to the start-up time in an emulated guest.
+find_library(NPU_YAML_LIBRARY NAMES libyaml-cpp.a yaml-cpp REQUIRED)
 
 add_executable(npu
     classes.cpp
@@ -16,23 +18,35 @@ add_executable(npu
     commands/ops.cpp
     commands/run.cpp
     commands/top.cpp
+    compile/c_source.cpp
+    compile/config.cpp
+    compile/settings.cpp
+    compile/tables.cpp
     inputs.cpp
     io/files.cpp
     io/jpeg.cpp
     io/labels.cpp
     io/npy.cpp
     io/picture.cpp
+    io/png.cpp
     io/resize.cpp
     io/samples.cpp
     io/stb.cpp
+    io/text.cpp
+    io/truth.cpp
     json.cpp
     main.cpp
+    progress.cpp
+    results/detections.cpp
+    results/draw.cpp
+    results/mask.cpp
+    results/reader.cpp
     session.cpp
     tensors.cpp
     usage.cpp)
 target_include_directories(npu SYSTEM PRIVATE "${STB_INCLUDE_DIR}")
 target_link_libraries(npu PRIVATE
-    npu-umd CLI11::CLI11 JPEG::JPEG fmt::fmt nlohmann_json::nlohmann_json)
+    npu-umd CLI11::CLI11 JPEG::JPEG fmt::fmt nlohmann_json::nlohmann_json "${NPU_YAML_LIBRARY}")
 
-# These two are mostly templates that run once, and take long to optimise.
-set_source_files_properties(json.cpp main.cpp PROPERTIES COMPILE_OPTIONS -O1)
+# These are mostly templates that run once, and take long to optimise.
+set_source_files_properties(compile/config.cpp json.cpp main.cpp PROPERTIES COMPILE_OPTIONS -O1)

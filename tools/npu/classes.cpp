@@ -7,6 +7,10 @@
 
 namespace npu::cli {
 
+std::string class_name(std::size_t index, const std::string& label) {
+    return label.empty() ? '#' + std::to_string(index) : printable(label);
+}
+
 std::size_t class_count(const Tensor& output) {
     const std::size_t count = element_count(output.shape);
     const bool is_vector = count == 1 || std::ranges::count(output.shape, count) == 1;

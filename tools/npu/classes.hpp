@@ -14,6 +14,9 @@ struct RankedClass {
     std::string label;  // may be empty
 };
 
+// Its label, fit for a terminal, or else its number.
+std::string class_name(std::size_t index, const std::string& label);
+
 // How many classes an output scores, or 0 if it is not one vector.
 std::size_t class_count(const Tensor& output);
 

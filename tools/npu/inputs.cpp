@@ -6,6 +6,7 @@
 #include <cstring>
 #include <optional>
 #include <random>
+#include <utility>
 
 #include "tools/npu/error.hpp"
 #include "tools/npu/io/files.hpp"
@@ -71,7 +72,7 @@ Bytes pixel_table(const Tensor& tensor, const PixelScale& scale, std::size_t cha
     return table;
 }
 
-Bytes from_picture(const Bytes& file, const Tensor& tensor, const PixelScale& scale) {
+PictureLayout checked_layout(const Tensor& tensor, const PixelScale& scale) {
     const auto layout = layout_of(tensor.shape);
     if (!layout) {
         fail("it is a picture, but input {} is not one of 1 or 3 channels; give an .npy file",
@@ -83,23 +84,53 @@ Bytes from_picture(const Bytes& file, const Tensor& tensor, const PixelScale& sc
                  layout->channels);
         }
     }
-    const Picture picture =
-        resize(decode_picture(file, layout->channels), layout->width, layout->height);
+    return *layout;
+}
 
+// `picture` has the input's size, with the channels of each pixel together.
+Bytes from_pixels(const std::uint8_t* picture, const Tensor& tensor, const PixelScale& scale) {
+    const PictureLayout layout = checked_layout(tensor, scale);
     const std::size_t size = traits_of(tensor.type).size;
-    const std::size_t pixels = layout->width * layout->height;
+    const std::size_t pixels = layout.width * layout.height;
     Bytes values(dense_size(tensor));
-    for (std::size_t channel = 0; channel < layout->channels; ++channel) {
+    for (std::size_t channel = 0; channel < layout.channels; ++channel) {
         const Bytes table = pixel_table(tensor, scale, channel);
         for (std::size_t pixel = 0; pixel < pixels; ++pixel) {
-            const std::size_t from = pixel * layout->channels + channel;
-            const std::size_t to = layout->planar ? channel * pixels + pixel : from;
+            const std::size_t from = pixel * layout.channels + channel;
+            const std::size_t to = layout.planar ? channel * pixels + pixel : from;
             for (std::size_t byte = 0; byte < size; ++byte) {
-                values[to * size + byte] = table[picture.pixels[from] * size + byte];
+                values[to * size + byte] = table[picture[from] * size + byte];
             }
         }
     }
     return values;
+}
+
+Bytes from_picture(const Bytes& file, const Tensor& tensor, const PixelScale& scale) {
+    const PictureLayout layout = checked_layout(tensor, scale);
+    const Picture picture =
+        resize(decode_picture(file, layout.channels), layout.width, layout.height);
+    return from_pixels(picture.pixels.data(), tensor, scale);
+}
+
+// What a raw file or an array holds for one sample.
+Tensor stored_form(const Tensor& tensor, const PixelScale& scale) {
+    if (!scale.raw_pixels) {
+        return tensor;
+    }
+    const PictureLayout layout = checked_layout(tensor, scale);
+    Tensor pixels{.type = NPU_DTYPE_UINT8, .name = tensor.name + " as pixels"};
+    for (const std::size_t extent : {layout.height, layout.width, layout.channels}) {
+        pixels.shape.push_back(static_cast<std::int64_t>(extent));
+    }
+    return pixels;
+}
+
+Bytes from_stored(std::span<const std::byte> sample, const Tensor& tensor,
+                  const PixelScale& scale) {
+    return scale.raw_pixels
+               ? from_pixels(reinterpret_cast<const std::uint8_t*>(sample.data()), tensor, scale)
+               : Bytes(sample.begin(), sample.end());
 }
 
 Shape without_ones(Shape shape) {
@@ -107,8 +138,7 @@ Shape without_ones(Shape shape) {
     return shape;
 }
 
-Bytes from_npy(const Bytes& file, const Tensor& tensor) {
-    Array array = parse_npy(file);
+void check_array(const Array& array, const Tensor& tensor) {
     // An array of the same size but another shape is usually in another order.
     const bool flat =
         array.shape.size() == 1 && element_count(array.shape) == element_count(tensor.shape);
@@ -120,7 +150,6 @@ Bytes from_npy(const Bytes& file, const Tensor& tensor) {
         fail("it holds {}, but the model's input is {}; convert it with astype()", array.type,
              describe(tensor));
     }
-    return std::move(array.values);
 }
 
 }  // namespace
@@ -131,7 +160,9 @@ Bytes read_input(const std::string& path, const Tensor& tensor, const PixelScale
         // Raw bytes can begin like anything, so only the name can tell.
         const bool named_raw = is_raw_name(path);
         if (!named_raw && is_npy(file)) {
-            return from_npy(file, tensor);
+            const Array array = parse_npy(file);
+            check_array(array, stored_form(tensor, scale));
+            return from_stored(array.values, tensor, scale);
         }
         if (!named_raw && is_picture(file)) {
             return from_picture(file, tensor, scale);
@@ -139,12 +170,45 @@ Bytes read_input(const std::string& path, const Tensor& tensor, const PixelScale
         if (!named_raw) {
             fail("it is not a BMP, PNG, JPEG or .npy file; raw bytes need the name *.bin");
         }
-        if (file.size() != dense_size(tensor)) {
-            fail("it has {} bytes, but the model's input {} needs {}", file.size(),
-                 describe(tensor), dense_size(tensor));
+        const Tensor stored = stored_form(tensor, scale);
+        if (file.size() != dense_size(stored)) {
+            fail("it has {} bytes, but the model's input {} needs {}{}", file.size(),
+                 describe(stored), dense_size(stored),
+                 file.size() > dense_size(stored) ? "; for many samples, give --samples or --truth"
+                                                  : "");
         }
-        return Bytes(file);
+        return from_stored(file, tensor, scale);
     });
+}
+
+DataSet::DataSet(const std::string& path, std::size_t count, Tensor tensor, PixelScale scale)
+    : tensor_(std::move(tensor)), scale_(std::move(scale)), values_(read_file(path)) {
+    about_file(path, [&] {
+        const Tensor stored = stored_form(tensor_, scale_);
+        sample_size_ = dense_size(stored);
+        if (!is_raw_name(path)) {
+            if (!is_npy(values_)) {
+                fail("{} samples need a folder, a .bin file or an .npy file", count);
+            }
+            Array array = parse_npy(values_);
+            if (array.shape.empty() || std::cmp_not_equal(array.shape[0], count)) {
+                fail("it has the shape {}, but there are to be {} samples", describe(array.shape),
+                     count);
+            }
+            array.shape.erase(array.shape.begin());
+            about_file("each sample", [&] { check_array(array, stored); });
+            values_ = std::move(array.values);
+        }
+        if (values_.size() != count * sample_size_) {
+            fail("it has {} bytes, but {} samples of {} need {}", values_.size(), count,
+                 describe(stored), count * sample_size_);
+        }
+    });
+}
+
+Bytes DataSet::sample(std::size_t index) const {
+    return from_stored(std::span(values_).subspan(index * sample_size_, sample_size_), tensor_,
+                       scale_);
 }
 
 std::vector<Bytes> random_inputs(const std::vector<Tensor>& tensors, unsigned seed) {

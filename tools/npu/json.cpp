@@ -21,40 +21,65 @@ Json json_of(const npu_counters& counters) {
             {"bytes_written", counters.bytes_written}};
 }
 
+Json with_label(Json entry, const std::string& label) {
+    if (!label.empty()) {
+        entry["label"] = label;
+    }
+    return entry;
+}
+
 Json json_of(const Tensor& output, const std::vector<RankedClass>& classes) {
     Json json = {
         {"name", output.name}, {"type", traits_of(output.type).name}, {"shape", output.shape}};
     for (const RankedClass& best : classes) {
-        Json entry = {{"index", best.index}, {"score", best.score}};
-        if (!best.label.empty()) {
-            entry["label"] = best.label;
-        }
-        json["top"].push_back(std::move(entry));
+        json["top"].push_back(
+            with_label({{"index", best.index}, {"score", best.score}}, best.label));
     }
     return json;
 }
 
-Json json_of(const std::vector<Tensor>& outputs, const SampleReport& sample) {
-    Json list = Json::array();
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-        list.push_back(json_of(outputs[i], sample.classes[i]));
+Json json_of(const Detection& found) {
+    const auto [top, left, bottom, right] = found.box;
+    const Json box = {{"left", left}, {"top", top}, {"right", right}, {"bottom", bottom}};
+    return with_label({{"index", found.index}, {"score", found.score}, {"box", box}}, found.label);
+}
+
+void add_results(Json& json, const std::vector<Tensor>& outputs, const SampleReport& sample) {
+    if (sample.truth) {
+        json["truth"] = *sample.truth;
     }
-    return list;
+    if (!sample.error.empty()) {
+        json["error"] = sample.error;
+        return;
+    }
+    json["outputs"] = Json::array();
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+        json["outputs"].push_back(json_of(outputs[i], sample.classes[i]));
+    }
+    if (sample.detections) {
+        json["detections"] = Json::array();
+        for (const Detection& found : *sample.detections) {
+            json["detections"].push_back(json_of(found));
+        }
+    }
+    for (const Segment& segment : sample.segments) {
+        json["segments"].push_back(
+            with_label({{"index", segment.index}, {"share", segment.share}}, segment.label));
+    }
 }
 
 }  // namespace
 
 std::string to_json(const RunReport& report) {
     Json json = {{"device", report.device}, {"counters", json_of(report.counters)}};
+    if (const auto& accuracy = report.accuracy) {
+        json["accuracy"] = accuracy->share();
+        json["correct"] = accuracy->correct;
+    }
     for (const SampleReport& sample : report.samples) {
-        if (sample.name.empty()) {
-            json["outputs"] = json_of(report.outputs, sample);
-        } else if (sample.error.empty()) {
-            json["samples"].push_back(
-                {{"name", sample.name}, {"outputs", json_of(report.outputs, sample)}});
-        } else {
-            json["samples"].push_back({{"name", sample.name}, {"error", sample.error}});
-        }
+        Json& place =
+            sample.name.empty() ? json : json["samples"].emplace_back(Json{{"name", sample.name}});
+        add_results(place, report.outputs, sample);
     }
     return dump(json);
 }

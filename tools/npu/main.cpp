@@ -3,12 +3,15 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <cstring>
 #include <functional>
 #include <npu/npu.hpp>
 
 #include "tools/npu/commands/commands.hpp"
+#include "tools/npu/compile/settings.hpp"
 #include "tools/npu/error.hpp"
 
 namespace npu::cli {
@@ -70,23 +73,30 @@ private:
         command.add_flag("--strict")
             ->description("Refuse a node that would fall back to the CPU (always so)");
 
-        const auto pass_on = [&](const char* flag, const std::string& key, const char* type,
-                                 const char* help) {
-            const auto append = [&model, key](const std::vector<std::string>& values) {
-                for (const std::string& value : values) {
-                    model.options.push_back(fmt::format("{}={}", key, value));
-                }
-            };
-            command.add_option_function<std::vector<std::string>>(flag, append, help)
-                ->allow_extra_args(false)
-                ->type_name(type)
-                ->group("Compiler");
+        for (const CompilerOption& option : kCompilerOptions) {
+            add_compiler_option(command, option, model.options)->group("Compiler");
+        }
+    }
+
+    static CLI::Option* add_compiler_option(CLI::App& command, const CompilerOption& option,
+                                            std::vector<std::string>& options) {
+        std::string name(option.key);
+        std::ranges::replace(name, '_', '-');
+        const auto append = [&options, &option](const std::vector<std::string>& values) {
+            for (const std::string& value : values) {
+                options.push_back(fmt::format("{}={}", option.key, value));
+            }
         };
-        pass_on("--input-shape", "input_shape", "NAME=1x224x224x3", "Set an input's shape");
-        pass_on("--output-tensor", "output_tensor", "NAME", "Compute this tensor as an output");
-        pass_on("--sram", "sram", "BYTES", "Use at most this much SRAM, such as 256K");
-        pass_on("--disable-pass", "disable_pass", "NAME", "Leave out an optimising pass");
-        pass_on("--dump-passes", "dump_passes", "DIR", "Write the graph after each pass");
+        if (option.kind == CompilerOption::Kind::Switch) {
+            const auto set = [append](std::int64_t last) { append({last > 0 ? "on" : "off"}); };
+            return command
+                .add_flag_function(fmt::format("--{0},!--no-{0}", name), set, option.help)
+                ->take_last();
+        }
+        return command
+            .add_option_function<std::vector<std::string>>("--" + name, append, option.help)
+            ->allow_extra_args(false)
+            ->type_name(option.value_name);
     }
 
     void add_run() {
@@ -109,6 +119,17 @@ private:
             ->delimiter(',')
             ->allow_extra_args(false)
             ->type_name("S|R,G,B");
+        command.add_flag("--pixels", run_.pixel_scale.raw_pixels,
+                         "Raw and .npy inputs hold 8-bit pixels");
+        command.add_option("--samples", run_.samples, "Each input file holds this many samples")
+            ->check(count())
+            ->type_name("N");
+        command.add_option("--truth", run_.truth, "Each sample's class, to measure the accuracy")
+            ->type_name("FILE");
+        command.add_option("--min-score", run_.min_score, "Leave out detections below this [0.5]")
+            ->type_name("S");
+        command.add_option("--draw", run_.draw, "Paint boxes or a mask on the input picture")
+            ->type_name("PNG|DIR");
         add_json(command, run_.json);
     }
 
@@ -125,11 +146,22 @@ private:
         auto& command = add_command("compile", "Compile a model to an .npu program",
                                     [this] { return compile(compile_); });
         add_model(command, compile_.model);
-        command.get_option("--device")
-            ->description("Compile for this device, not the standard one");
-        command.add_option("-o,--output", compile_.output, "The program")
-            ->required()
-            ->type_name("FILE");
+        command.get_option("MODEL")->description("A model, or a YAML file that names one");
+        command.add_option("--target", compile_.target, "Compile for a device with these settings")
+            ->delimiter(',')
+            ->allow_extra_args(false)
+            ->type_name("KEY=VALUE,...")
+            ->excludes(command.get_option("--device")->description("Compile for this device"));
+        command.add_option("-o,--output", compile_.output, "The program")->type_name("FILE");
+        command.add_option("--emit", compile_.emit, "Its form [c for a .c or .cpp file, or npu]")
+            ->type_name("npu|c");
+        command
+            .add_option("--symbol", compile_.symbol, "The name of the array in C [MODEL_program]")
+            ->type_name("NAME");
+        command.add_option("--report", compile_.reports, "Print these for each node")
+            ->delimiter(',')
+            ->allow_extra_args(false)
+            ->type_name("memory,weights");
     }
 
     void add_inspect() {
@@ -179,6 +211,8 @@ private:
 
 int main(int argc, char** argv) {
     using namespace npu::cli;
+    // A write past `ulimit -f` then fails like any other, and its partial file is removed.
+    std::signal(SIGXFSZ, SIG_IGN);
     try {
         const int status = CommandLine().execute(argc, argv);
         if (std::fflush(stdout) != 0) {

@@ -2,18 +2,31 @@
 // What the commands find out, and its form as one line of JSON.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "tools/npu/classes.hpp"
+#include "tools/npu/results/detections.hpp"
+#include "tools/npu/results/mask.hpp"
 #include "tools/npu/usage.hpp"
 
 namespace npu::cli {
 
 struct SampleReport {
-    std::string name;                               // empty unless it came from a folder
-    std::string error;                              // empty if it ran
-    std::vector<std::vector<RankedClass>> classes;  // for each output
+    std::string name;                                  // empty if it is the only one
+    std::string error;                                 // empty if it ran
+    std::vector<std::vector<RankedClass>> classes;     // for each output
+    std::optional<std::vector<Detection>> detections;  // from a detector
+    std::vector<Segment> segments;                     // of a mask
+    std::optional<std::size_t> truth;                  // the right class
+};
+
+struct Accuracy {
+    std::size_t correct = 0;
+    std::size_t total = 0;  // with the samples that could not run
+
+    double share() const { return static_cast<double>(correct) / static_cast<double>(total); }
 };
 
 struct RunReport {
@@ -21,6 +34,7 @@ struct RunReport {
     npu_counters counters;
     std::vector<Tensor> outputs;
     std::vector<SampleReport> samples;
+    std::optional<Accuracy> accuracy;
 };
 
 struct BenchReport {

@@ -9,6 +9,7 @@ Session::Session(const Device& device, const ModelArguments& model) {
     const Program program(model.path, device, model.options);
     inputs_ = program.inputs();
     outputs_ = program.outputs();
+    detector_ = program.detector();
     executable_ = Executable(device, program);
     queue_ = Queue(device);
     for (const auto* tensors : {&inputs_, &outputs_}) {

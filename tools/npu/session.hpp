@@ -15,6 +15,7 @@ public:
 
     const std::vector<Tensor>& inputs() const { return inputs_; }
     const std::vector<Tensor>& outputs() const { return outputs_; }
+    const npu_detector& detector() const { return detector_; }
 
     // Writes the inputs, runs, waits and reads the outputs. They last until the next run.
     const std::vector<Bytes>& run(const std::vector<Bytes>& inputs);
@@ -23,6 +24,7 @@ public:
 private:
     std::vector<Tensor> inputs_;
     std::vector<Tensor> outputs_;
+    npu_detector detector_{};
     Executable executable_;
     Queue queue_;
     std::vector<Buffer> buffers_;

@@ -19,14 +19,19 @@ struct ModelArguments {
 struct PixelScale {
     std::vector<double> mean;
     std::vector<double> deviation;
+    bool raw_pixels = false;  // raw files and uint8 arrays hold pixels, not the input's own values
 };
 
 struct RunArguments {
     ModelArguments model;
     std::vector<std::string> inputs;
     PixelScale pixel_scale;
+    std::size_t samples = 0;  // in each input file; 0 unless it is a data set of that many
     std::string labels;
+    std::string truth;
     std::size_t top = 5;
+    double min_score = 0.5;
+    std::string draw;
     std::string output;
     bool json = false;
 };
@@ -39,11 +44,16 @@ struct BenchArguments {
 };
 int bench(const BenchArguments& arguments);
 
+// What is empty was not given.
 struct CompileArguments {
-    ModelArguments model;
+    ModelArguments model;             // its path may name a YAML file instead
+    std::vector<std::string> target;  // the device's settings, as KEY=VALUE
     std::string output;
+    std::string emit;
+    std::string symbol;
+    std::vector<std::string> reports;
 };
-int compile(const CompileArguments& arguments);
+int compile(const CompileArguments& flags);
 
 struct InfoArguments {
     std::string device;

@@ -1,35 +1,82 @@
 // SPDX-License-Identifier: MIT
+#include <algorithm>
 #include <optional>
 
 #include "tools/npu/commands/commands.hpp"
+#include "tools/npu/compile/c_source.hpp"
+#include "tools/npu/compile/config.hpp"
+#include "tools/npu/compile/settings.hpp"
+#include "tools/npu/compile/tables.hpp"
 #include "tools/npu/error.hpp"
 #include "tools/npu/io/files.hpp"
-#include "tools/npu/tensors.hpp"
 
 namespace npu::cli {
+namespace {
 
-int compile(const CompileArguments& arguments) {
-    const ModelArguments& model = arguments.model;
-    std::error_code ignored;
-    if (std::filesystem::equivalent(model.path, arguments.output, ignored)) {
-        fail<UsageError>("-o {} would replace the model; choose another name", arguments.output);
+// Merges the flags with their YAML file, if there is one, and fills in the defaults.
+CompileArguments resolve(const CompileArguments& flags) {
+    CompileArguments arguments = is_config_name(flags.model.path) ? read_config(flags) : flags;
+    if (arguments.output.empty()) {
+        fail<UsageError>("--output is required: give -o FILE, or `output:` in a YAML file");
     }
+    for (const std::string& source : {flags.model.path, arguments.model.path}) {
+        if (is_same_file(source, arguments.output)) {
+            fail<UsageError>("-o {} would replace {}; choose another name", arguments.output,
+                             source == arguments.model.path ? "the model" : "the YAML file");
+        }
+    }
+    if (arguments.emit.empty()) {
+        const std::string extension = lower_case_extension(arguments.output);
+        arguments.emit =
+            extension == ".c" || extension == ".cc" || extension == ".cpp" ? "c" : "npu";
+    }
+    if (!flags.symbol.empty() && arguments.emit != "c") {
+        fail<UsageError>("--symbol names an array in C source; add --emit c");
+    }
+    if (arguments.symbol.empty()) {
+        arguments.symbol = default_symbol(arguments.model.path);
+    }
+    check_emit(arguments.emit);
+    check_symbol(arguments.symbol);
+    std::ranges::for_each(arguments.reports, check_report);
+    return arguments;
+}
+
+void print_tables(const CompileArguments& arguments, const std::vector<Placement>& nodes) {
+    const bool lossy = std::ranges::any_of(
+        nodes, [](const Placement& node) { return node.footprint.weight_error != 0; });
+    print_placement(nodes);
+    if (std::ranges::count(arguments.reports, "memory") > 0) {
+        print_memory(nodes);
+    }
+    if (lossy || std::ranges::count(arguments.reports, "weights") > 0) {
+        print_weights(nodes);
+    }
+}
+
+}  // namespace
+
+int compile(const CompileArguments& flags) {
+    const CompileArguments arguments = resolve(flags);
+    const ModelArguments& model = arguments.model;
     std::optional<Device> device;
     if (!model.device.empty()) {
         device.emplace(model.device);
+    } else if (!arguments.target.empty()) {
+        device = open_target(arguments.target);
     }
     const Program program(model.path, device ? Target(*device) : Target(), model.options);
-    const std::string file = program.save();
+    const bool as_c = arguments.emit == "c";
+    const std::string file = as_c ? to_c_source(program, arguments.symbol) : program.save();
     write_file(arguments.output, file);
 
-    std::size_t index = 0;
-    for (const Placement& node : program.placement()) {
-        fmt::print("{:5}  {:6}  {:20}  {}{}\n", index++,
-                   node.location == NPU_LOCATION_DEVICE ? "device" : "host", printable(node.kind),
-                   printable(node.name), node.reason.empty() ? "" : ": " + printable(node.reason));
+    // The tables must not end up inside the program.
+    if (!is_same_file(arguments.output, "/dev/stdout")) {
+        print_tables(arguments, program.placement());
+        fmt::print("wrote {}: {} bytes{}, for {}\n", arguments.output, file.size(),
+                   as_c ? " of C that defines " + arguments.symbol : "",
+                   model.device.empty() ? "no particular device" : device->info().name);
     }
-    fmt::print("wrote {}: {} bytes, for {}\n", arguments.output, file.size(),
-               device ? device->info().name : "no particular device");
     return 0;
 }
 

@@ -5,16 +5,16 @@
 #include "tools/npu/error.hpp"
 #include "tools/npu/inputs.hpp"
 #include "tools/npu/io/files.hpp"
-#include "tools/npu/io/labels.hpp"
 #include "tools/npu/io/npy.hpp"
 #include "tools/npu/io/samples.hpp"
-#include "tools/npu/reports.hpp"
-#include "tools/npu/session.hpp"
+#include "tools/npu/io/truth.hpp"
+#include "tools/npu/progress.hpp"
+#include "tools/npu/results/reader.hpp"
 
 namespace npu::cli {
 namespace {
 
-using Names = std::vector<std::string>;
+namespace fs = std::filesystem;
 
 void check_arguments(const RunArguments& arguments, const std::vector<Tensor>& inputs) {
     if (!arguments.inputs.empty() && arguments.inputs.size() != inputs.size()) {
@@ -25,6 +25,15 @@ void check_arguments(const RunArguments& arguments, const std::vector<Tensor>& i
         fail<UsageError>("{} needs one -i for each input, and got {} for {}{}",
                          arguments.model.path, arguments.inputs.size(), inputs.size(), list);
     }
+    if (arguments.inputs.empty() && (arguments.samples > 0 || !arguments.truth.empty())) {
+        fail<UsageError>("--samples and --truth describe the inputs; give those with -i");
+    }
+    for (const std::string& input : arguments.inputs) {
+        if (is_same_file(input, arguments.draw)) {
+            fail<UsageError>("--draw {} would replace an input; choose another name",
+                             arguments.draw);
+        }
+    }
     const PixelScale& scale = arguments.pixel_scale;
     if (!std::ranges::all_of(scale.mean, [](double mean) { return std::isfinite(mean); }) ||
         !std::ranges::all_of(scale.deviation, [](double value) { return std::isnormal(value); })) {
@@ -32,81 +41,111 @@ void check_arguments(const RunArguments& arguments, const std::vector<Tensor>& i
     }
 }
 
-// One list for each output. Labels that are off by one would name the wrong class, so the counts
-// must agree.
-std::vector<Names> labels_for(const std::string& path, const std::vector<Tensor>& outputs) {
-    std::vector<Names> names(outputs.size());
-    if (path.empty()) {
-        return names;
-    }
-    const Labels labels(path);
-    std::size_t most_classes = 0;
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-        const std::size_t classes = class_count(outputs[i]);
-        most_classes = std::max(most_classes, classes);
-        names[i] = labels.fit(classes).value_or(Names{});
-    }
-    if (most_classes == 0) {
-        fail("{}: the model has no output that scores classes; leave out the labels", path);
-    }
-    if (std::ranges::all_of(names, &Names::empty)) {
-        fail("{} has {} labels, but the model has {} classes{}", path, labels.size(), most_classes,
-             labels.size() + 1 == most_classes
-                 ? "; if its first class is the background, add a line for that"
-                 : "");
-    }
-    return names;
-}
-
 class Runner {
 public:
     Runner(const RunArguments& arguments, Session& session)
         : arguments_(arguments),
           session_(session),
-          labels_(labels_for(arguments.labels, session.outputs())) {}
-
-    SampleReport run(const Sample& sample) {
-        session_.reset_state();
-        const std::vector<Bytes>& results = session_.run(read_inputs(sample));
-        if (!arguments_.output.empty()) {
-            save(std::filesystem::path(arguments_.output) / sample.name, results);
+          reader_(arguments, session),
+          samples_(find_samples(arguments.inputs)) {
+        const auto truth =
+            arguments.truth.empty() ? std::optional<Truth>() : Truth(arguments.truth);
+        if (!samples_[0].name.empty()) {
+            if (arguments.samples > 0) {
+                fail<UsageError>("--samples is for files that hold many samples, not for a folder");
+            }
+        } else if (arguments.samples > 0) {
+            open_data_sets(arguments.samples);
+        } else if (truth && truth->size() > 1) {
+            open_data_sets(truth->size());
         }
-        SampleReport report{sample.name};
-        for (std::size_t i = 0; i < results.size(); ++i) {
-            report.classes.push_back(
-                best_classes(session_.outputs()[i], results[i], labels_[i], arguments_.top));
+        if (truth) {
+            const auto output = reader_.classifier();
+            if (!output) {
+                fail("{}: an accuracy needs a model with an output that scores classes",
+                     arguments.truth);
+            }
+            truth_ = truth->classes_of(samples_, class_count(session.outputs()[*output]),
+                                       reader_.names(*output));
+        }
+    }
+
+    std::size_t sample_count() const { return samples_.size(); }
+
+    SampleReport run(std::size_t index) {
+        const std::string& name = samples_[index].name;
+        SampleReport report = name.empty() ? run_sample(index) : try_to_run(index);
+        report.name = name;
+        if (!truth_.empty()) {
+            report.truth = truth_[index];
         }
         return report;
     }
 
-    // In a folder, one bad sample does not stop the rest.
-    SampleReport try_to_run(const Sample& sample) {
+    Accuracy accuracy(const std::vector<SampleReport>& samples) const {
+        const std::size_t correct = std::ranges::count_if(samples, [&](const SampleReport& sample) {
+            return sample.error.empty() &&
+                   sample.classes[*reader_.classifier()][0].index == sample.truth;
+        });
+        return {correct, samples.size()};
+    }
+
+private:
+    void open_data_sets(std::size_t count) {
+        for (std::size_t i = 0; i < arguments_.inputs.size(); ++i) {
+            data_sets_.emplace_back(arguments_.inputs[i], count, session_.inputs()[i],
+                                    arguments_.pixel_scale);
+        }
+        if (!arguments_.draw.empty()) {
+            fail<UsageError>(
+                "--draw needs a picture or a folder of them, not a file of many samples");
+        }
+        samples_.clear();
+        for (std::size_t i = 0; i < count; ++i) {
+            samples_.push_back({std::to_string(i)});
+        }
+    }
+
+    // Among many, one bad sample does not stop the rest.
+    SampleReport try_to_run(std::size_t index) {
         try {
-            return run(sample);
+            return run_sample(index);
         } catch (const Error& error) {
             if (error.status() != NPU_ERROR_JOB_FAILED) {
                 throw;
             }
-            return {sample.name, fmt::format("{}: {}", sample.name, error.what())};
+            return {.error = fmt::format("{}: {}", samples_[index].name, error.what())};
         } catch (const std::runtime_error& error) {
-            return {sample.name, error.what()};
+            return {.error = error.what()};
         }
     }
 
-private:
-    std::vector<Bytes> read_inputs(const Sample& sample) const {
-        if (sample.files.empty()) {
+    SampleReport run_sample(std::size_t index) {
+        const Sample& sample = samples_[index];
+        const std::vector<Bytes> inputs = read_inputs(index);
+        session_.reset_state();
+        const std::vector<Bytes>& results = session_.run(inputs);
+        if (!arguments_.output.empty()) {
+            save(fs::path(arguments_.output) / sample.name, results);
+        }
+        return arguments_.draw.empty() ? reader_.read(results, nullptr) : draw(sample, results);
+    }
+
+    std::vector<Bytes> read_inputs(std::size_t index) const {
+        if (arguments_.inputs.empty()) {
             return random_inputs(session_.inputs(), 0);
         }
-        std::vector<Bytes> inputs;
-        for (std::size_t i = 0; i < sample.files.size(); ++i) {
-            inputs.push_back(
-                read_input(sample.files[i], session_.inputs()[i], arguments_.pixel_scale));
+        std::vector<Bytes> inputs(arguments_.inputs.size());
+        for (std::size_t i = 0; i < inputs.size(); ++i) {
+            inputs[i] = data_sets_.empty()
+                            ? read_input(samples_[index].files[i], session_.inputs()[i],
+                                         arguments_.pixel_scale)
+                            : data_sets_[i].sample(index);
         }
         return inputs;
     }
 
-    void save(const std::filesystem::path& folder, const std::vector<Bytes>& results) const {
+    void save(const fs::path& folder, const std::vector<Bytes>& results) const {
         create_folder(folder);
         for (std::size_t i = 0; i < results.size(); ++i) {
             write_file(folder / fmt::format("output_{}.npy", i),
@@ -114,20 +153,66 @@ private:
         }
     }
 
+    // Paints on the first of the sample's files that is a picture.
+    SampleReport draw(const Sample& sample, const std::vector<Bytes>& results) const {
+        fs::path path = arguments_.draw;
+        if (!sample.name.empty()) {
+            create_folder(path);
+            path /= sample.name + ".png";
+        }
+        for (const std::string& source : sample.files) {
+            const Bytes file = read_file(source);
+            if (is_raw_name(source) || !is_picture(file)) {
+                continue;
+            }
+            Picture picture = decode_picture(file, 3);
+            SampleReport report = reader_.read(results, &picture);
+            write_file(path, encode_png(picture));
+            return report;
+        }
+        fail("cannot draw {}: no input is a BMP, PNG or JPEG file", path.string());
+    }
+
     const RunArguments& arguments_;
     Session& session_;
-    std::vector<Names> labels_;
+    ResultReader reader_;
+    std::vector<Sample> samples_;
+    std::vector<DataSet> data_sets_;  // one for each input, or none
+    std::vector<std::size_t> truth_;  // one for each sample, or none
 };
 
 void print(const SampleReport& sample, const std::vector<Tensor>& outputs) {
+    const std::string prefix = sample.name.empty() ? "" : printable(sample.name) + ": ";
+    if (const auto& detections = sample.detections) {
+        fmt::print("{}{} detection{}\n", prefix, detections->size(),
+                   detections->size() == 1 ? "" : "s");
+        for (const Detection& found : *detections) {
+            const auto [top, left, bottom, right] = found.box;
+            fmt::print("  {:9.4f}  {:16}  x {:.3f} to {:.3f}, y {:.3f} to {:.3f}\n", found.score,
+                       class_name(found.index, found.label), left, right, top, bottom);
+        }
+        return;
+    }
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-        fmt::print("{}output {} {}\n", sample.name.empty() ? "" : printable(sample.name) + ": ", i,
-                   describe(outputs[i]));
+        fmt::print("{}output {} {}\n", prefix, i, describe(outputs[i]));
         for (const RankedClass& best : sample.classes[i]) {
-            fmt::print("  {:9.4f}  {}\n", best.score,
-                       best.label.empty() ? fmt::format("#{}", best.index) : printable(best.label));
+            fmt::print("  {:9.4f}  {}\n", best.score, class_name(best.index, best.label));
         }
     }
+    for (const Segment& segment : sample.segments) {
+        fmt::print("  {:8.2f}%  {}\n", 100 * segment.share,
+                   class_name(segment.index, segment.label));
+    }
+}
+
+void print_summary(const RunReport& report) {
+    if (const auto& accuracy = report.accuracy) {
+        fmt::print("accuracy {:.2f}%: {} of {} correct\n", 100 * accuracy->share(),
+                   accuracy->correct, accuracy->total);
+    }
+    const npu_counters& counters = report.counters;
+    fmt::print("ran on {}: {} job{}, {} MACs, {} modelled cycles\n", report.device, counters.jobs,
+               counters.jobs == 1 ? "" : "s", counters.macs, counters.modelled_cycles);
 }
 
 }  // namespace
@@ -143,24 +228,29 @@ int run(const RunArguments& arguments) {
 
     RunReport report{.device = device.info().name, .outputs = session.outputs()};
     int status = 0;
-    for (const Sample& sample : find_samples(arguments.inputs)) {
-        SampleReport result = sample.name.empty() ? runner.run(sample) : runner.try_to_run(sample);
-        if (!result.error.empty()) {
-            print_message(result.error);
+    Progress progress(runner.sample_count());
+    for (std::size_t i = 0; i < runner.sample_count(); ++i) {
+        progress.show(i);
+        const SampleReport& sample = report.samples.emplace_back(runner.run(i));
+        if (!sample.error.empty()) {
+            progress.hide();
+            print_message(sample.error);
             status = kExitFailure;
-        } else if (!arguments.json) {
-            print(result, report.outputs);
+        } else if (!arguments.json && (!sample.truth || sample.name.empty())) {
+            progress.hide();
+            print(sample, report.outputs);
         }
-        report.samples.push_back(std::move(result));
     }
+    progress.hide();
+
     report.counters = device.counters();
+    if (!arguments.truth.empty()) {
+        report.accuracy = runner.accuracy(report.samples);
+    }
     if (arguments.json) {
         fmt::print("{}\n", to_json(report));
     } else {
-        const npu_counters& counters = report.counters;
-        fmt::print("ran on {}: {} job{}, {} MACs, {} modelled cycles\n", report.device,
-                   counters.jobs, counters.jobs == 1 ? "" : "s", counters.macs,
-                   counters.modelled_cycles);
+        print_summary(report);
     }
     return status;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "tools/npu/io/files.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -76,6 +77,14 @@ void create_folder(const fs::path& path) {
     if (error) {
         fail("cannot create the folder {}: {}", path.string(), error.message());
     }
+}
+
+bool is_same_file(const fs::path& one, const fs::path& other) {
+    // fs::equivalent() refuses to compare pipes.
+    struct stat first {};
+    struct stat second {};
+    return ::stat(one.c_str(), &first) == 0 && ::stat(other.c_str(), &second) == 0 &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 std::string lower_case_extension(const fs::path& path) {

@@ -18,6 +18,9 @@ void write_file(const std::filesystem::path& path, std::string_view content);
 
 void create_folder(const std::filesystem::path& path);
 
+// False if either does not exist.
+bool is_same_file(const std::filesystem::path& one, const std::filesystem::path& other);
+
 std::string lower_case_extension(const std::filesystem::path& path);
 bool is_raw_name(const std::filesystem::path& path);
 

@@ -1,66 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "tools/npu/io/labels.hpp"
 
-#include <iconv.h>
-
 #include <algorithm>
 #include <charconv>
 
-#include "tools/npu/error.hpp"
-#include "tools/npu/io/files.hpp"
+#include "tools/npu/io/text.hpp"
 
 namespace npu::cli {
 namespace {
-
-std::optional<std::string> to_utf8(std::string text, const char* encoding) {
-    iconv_t converter = ::iconv_open("UTF-8", encoding);
-    if (converter == reinterpret_cast<iconv_t>(-1)) {
-        return std::nullopt;
-    }
-    std::string result(3 * text.size(), '\0');
-    char* from = text.data();
-    char* to = result.data();
-    std::size_t unread = text.size();
-    std::size_t room = result.size();
-    ::iconv(converter, &from, &unread, &to, &room);
-    ::iconv_close(converter);
-    result.resize(result.size() - room);
-    return unread == 0 ? std::optional(result) : std::nullopt;
-}
-
-std::string decode(const std::string& file) {
-    const bool wide = file.starts_with("\xff\xfe") || file.starts_with("\xfe\xff");
-    auto text = to_utf8(file, wide ? "UTF-16" : "UTF-8");
-    if (!text && !wide) {
-        text = to_utf8(file, "CP1252");
-    }
-    if (!text || text->find('\0') != std::string::npos) {
-        fail("it is not a text file; save the labels as UTF-8, a line for each");
-    }
-    constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-    return text->substr(text->starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
-}
-
-std::string_view trim(std::string_view text) {
-    // 0x1a ends some files from Windows.
-    constexpr std::string_view kBlanks = " \t\x1a";
-    text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
-    return text.substr(0, text.find_last_not_of(kBlanks) + 1);
-}
-
-std::vector<std::string> split_lines(std::string_view text) {
-    std::vector<std::string> lines;
-    while (!text.empty()) {
-        const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
-        lines.emplace_back(trim(text.substr(0, end)));
-        text.remove_prefix(end);
-        text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
-    }
-    while (!lines.empty() && lines.back().empty()) {
-        lines.pop_back();
-    }
-    return lines;
-}
 
 // Names can begin with digits too, so numbering must be on every line, unique, and start at 0 or 1.
 std::map<std::size_t, std::string> parse_numbered(const std::vector<std::string>& lines) {
@@ -83,10 +30,15 @@ std::map<std::size_t, std::string> parse_numbered(const std::vector<std::string>
 
 }  // namespace
 
-Labels::Labels(const std::string& path) {
-    const std::string file(as_text(read_file(path)));
-    lines_ = split_lines(about_file(path, [&] { return decode(file); }));
-    by_number_ = parse_numbered(lines_);
+Labels::Labels(const std::string& path)
+    : lines_(split_lines(read_text(path))), by_number_(parse_numbered(lines_)) {}
+
+std::string Labels::name_of(std::size_t index) const {
+    if (by_number_.empty()) {
+        return index < lines_.size() ? lines_[index] : "";
+    }
+    const auto found = by_number_.find(index);
+    return found != by_number_.end() ? found->second : "";
 }
 
 std::size_t Labels::size() const {
@@ -110,6 +62,11 @@ std::optional<std::vector<std::string>> Labels::fit(std::size_t classes) const {
     std::vector<std::string> names = lines_;
     if (names.size() != classes) {
         std::erase(names, "");
+    }
+    // Or it sets a remark off from the names.
+    const auto remark = std::ranges::find(lines_, "");
+    if (names.size() != classes && remark != lines_.end() && remark - lines_.begin() > 1) {
+        names.assign(lines_.begin(), remark);
     }
     return names.size() == classes ? std::optional(names) : std::nullopt;
 }

@@ -19,6 +19,9 @@ public:
     // A name for each of so many classes, or nothing if the file is for another number of them.
     std::optional<std::vector<std::string>> fit(std::size_t classes) const;
 
+    // For a model whose number of classes is unknown. Empty if the file does not name this one.
+    std::string name_of(std::size_t index) const;
+
 private:
     std::vector<std::string> lines_;
     std::map<std::size_t, std::string> by_number_;  // empty unless every line has a number

@@ -35,6 +35,27 @@ std::uint32_t exif_orientation(const std::vector<std::uint8_t>& tiff) {
     return 1;
 }
 
+// The content of a PNG file's eXIf chunk, if it has one.
+std::vector<std::uint8_t> png_exif(std::span<const std::byte> file) {
+    // A chunk is its content's length, its type, its content and a checksum.
+    constexpr std::size_t kSignatureSize = 8;
+    constexpr std::size_t kOverhead = 12;
+    const std::string_view text = as_text(file);
+    for (std::size_t at = kSignatureSize;
+         text.starts_with("\x89PNG") && at + kOverhead <= text.size();) {
+        std::size_t length = 0;
+        for (const unsigned char byte : text.substr(at, 4)) {
+            length = length << 8 | byte;
+        }
+        if (text.substr(at + 4, 4) == "eXIf") {
+            const std::string_view content = text.substr(at + 8, length);
+            return {content.begin(), content.end()};
+        }
+        at += kOverhead + length;
+    }
+    return {};
+}
+
 Picture upright(Picture stored, std::uint32_t orientation) {
     if (orientation < 2 || orientation > 8) {
         return stored;
@@ -84,7 +105,7 @@ void check_picture_size(std::size_t width, std::size_t height) {
 }
 
 Picture decode_picture(std::span<const std::byte> file, std::size_t channels) {
-    std::vector<std::uint8_t> exif;
+    std::vector<std::uint8_t> exif = png_exif(file);
     Picture picture = is_jpeg(file) ? decode_jpeg(file, exif) : decode_png_or_bmp(file);
     picture = upright(std::move(picture), exif_orientation(exif));
     return channels == 1 ? to_grey(picture) : std::move(picture);

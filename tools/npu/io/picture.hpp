@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace npu::cli {
@@ -23,6 +24,8 @@ bool is_picture(std::span<const std::byte> file);
 
 // A BMP, PNG or JPEG file the right way up, without its alpha, in 1 or 3 channels.
 Picture decode_picture(std::span<const std::byte> file, std::size_t channels);
+
+std::string encode_png(const Picture& picture);
 
 // Bilinear and antialiased, with the same result as Pillow's Image.resize(..., BILINEAR).
 Picture resize(Picture picture, std::size_t width, std::size_t height);

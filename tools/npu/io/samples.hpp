@@ -7,8 +7,8 @@
 namespace npu::cli {
 
 struct Sample {
-    std::string name;                // empty if no input is a folder
-    std::vector<std::string> files;  // one for each input
+    std::string name;                // empty if it is the only one
+    std::vector<std::string> files;  // one for each input; none in a data set
 };
 
 // Each input is a file, which serves every sample, or a folder with a file for each. Files of

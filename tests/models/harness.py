@@ -105,7 +105,7 @@ def check_in_guest(cases, folder, devices):
             command = shlex.join(map(str, [BIN / "npu", *case.write(place), "--device", node]))
             script.append(f"{command} >{shlex.quote(str(place / 'report.json'))}")
             runs.append((case, place, node, configuration))
-        script.append(f"cat /sys/class/accel/accel{number}/device/npu_jobs_completed")
+        script.append(f"cat /sys/class/accel/accel{number}/device/jobs_completed")
     (folder / "run.sh").write_text("\n".join(script) + "\n")
     options = [word for configuration in devices for word in ("--npu", configuration)]
     guest = subprocess.run(

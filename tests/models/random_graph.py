@@ -45,7 +45,7 @@ class RandomGraph(ModelBuilder):
         return float(np.float32(np.clip(scale * 2 ** self.rng.uniform(-octaves, octaves), 1e-9, 1e3)))
 
     def zero_point_for(self, dtype):
-        if dtype == np.int16:
+        if np.dtype(dtype) == np.int16:
             return 0
         limits = np.iinfo(dtype)
         return self.pick(limits.min, limits.max, *[self.between(limits.min, limits.max)] * 4)

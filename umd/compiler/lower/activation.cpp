@@ -30,11 +30,9 @@ void sample(Lowering& l, const std::function<float(float)>& function) {
 // One function of the vector engine; with quantization, it commutes with a positive scale.
 template <npu_function kFunction>
 void direct(Lowering& l) {
-    const Quantization& in = l.input().quantization;
-    const Quantization& out = l.output().quantization;
-    const Scaling scaling =
-        in.scale() == out.scale() ? Scaling{} : Scaling::twice_rounded(in.scale() / out.scale());
-    math_for(l).finish(kFunction, {centred(l)}, scaling);
+    const double factor = real_scale(l.input()) / real_scale(l.output());
+    math_for(l).finish(kFunction, {centred(l)},
+                       factor == 1 ? Scaling{} : Scaling::twice_rounded(factor));
 }
 
 void lower_exp(Lowering& l) {

@@ -11,12 +11,12 @@ bool is_quantized(const Lowering& l) {
     return l.input().quantization.present();
 }
 
-float input_scale(const Lowering& l, std::size_t index) {
-    return l.input(index).quantization.scale();
+double input_scale(const Lowering& l, std::size_t index) {
+    return real_scale(l.input(index));
 }
 
-float output_scale(const Lowering& l) {
-    return l.output().quantization.scale();
+double output_scale(const Lowering& l) {
+    return real_scale(l.output());
 }
 
 // Works on stored values, whatever they stand for.

@@ -35,7 +35,7 @@ void lower_cast(Lowering& l) {
 void lower_quantize(Lowering& l) {
     const Quantization& out = l.output().quantization;
     if (!is_float(l.input().type)) {
-        const double factor = static_cast<double>(l.input().quantization.scale()) / out.scale();
+        const double factor = real_scale(l.input()) / out.scale();
         VectorMath(l, DataType::Int32)
             .finish(NPU_FN_MOVE, {centred(l)}, Scaling::twice_rounded(factor));
         return;

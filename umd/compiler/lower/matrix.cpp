@@ -49,14 +49,14 @@ void stack_batches(Product& p, const Window& window) {
 }
 
 void lower_conv(Lowering& l) {
-    lower_product(l, Requantization::Convolution, kPictureRank, [&](Product p) {
+    lower_product(l, Requantization::FixedPoint, kPictureRank, [&](Product p) {
         stack_batches(p, window_for(l));
         add_convolution(l, p, window_for(l));
     });
 }
 
 void lower_depthwise(Lowering& l) {
-    lower_product(l, Requantization::Convolution, kPictureRank, [&](Product p) {
+    lower_product(l, Requantization::FixedPoint, kPictureRank, [&](Product p) {
         p.weights = p.weights.swapped(0, 3);
         add_convolution(l, p, window_for(l));
     });
@@ -82,7 +82,7 @@ WindowAxis select_phase(Product& p, std::size_t axis, const WindowAxis& window,
 
 void lower_transpose_conv(Lowering& l) {
     const Window window = window_for(l);
-    lower_product(l, Requantization::Convolution, kPictureRank, [&](const Product& whole) {
+    lower_product(l, Requantization::FixedPoint, kPictureRank, [&](const Product& whole) {
         for (std::int64_t y = 0; y < window.y.stride; ++y) {
             for (std::int64_t x = 0; x < window.x.stride; ++x) {
                 Product p = whole;
@@ -111,12 +111,11 @@ void add_matmul(Lowering& l, Product p) {
 }
 
 void lower_fully_connected(Lowering& l) {
-    lower_product(l, Requantization::FullyConnected, 1,
-                  [&](const Product& p) { add_matmul(l, p); });
+    lower_product(l, Requantization::ThroughFp64, 1, [&](const Product& p) { add_matmul(l, p); });
 }
 
 void lower_batch_matmul(Lowering& l) {
-    lower_product(l, Requantization::BatchMatMul, 1, [&](Product p) {
+    lower_product(l, Requantization::FixedPoint, 1, [&](Product p) {
         p.weights = p.weights.swapped(p.weights.rank() - 2, p.weights.rank() - 1);
         add_matmul(l, p);
     });

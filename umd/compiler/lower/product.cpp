@@ -25,17 +25,9 @@ View bias_as(Lowering& l, DataType type) {
 Scaling channel_scaling(const Lowering& l, Requantization requantization, DataType accumulator,
                         std::size_t channel) {
     const Tensor& weights = l.input(1);
-    const float input_scale = l.input().quantization.scale();
-    const float weights_scale = weights.quantization.scale(channel);
-    const bool through_fp64 =
-        requantization == Requantization::FullyConnected && weights.type != DataType::Int16;
-    const bool float_product =
-        !through_fp64 && !weights.quantization.per_channel() &&
-        (requantization != Requantization::Convolution || l.input().type == DataType::UInt8);
-    const double product = float_product ? input_scale * weights_scale
-                                         : static_cast<double>(input_scale) * weights_scale;
-    const double factor = product / l.output().quantization.scale();
-    if (through_fp64) {
+    const double factor =
+        real_scale(l.input()) * weights.quantization.scale(channel) / real_scale(l.output());
+    if (requantization == Requantization::ThroughFp64 && weights.type != DataType::Int16) {
         return Scaling::through_fp64(factor);
     }
     return accumulator == DataType::Int64 ? Scaling::wide(factor) : Scaling::twice_rounded(factor);

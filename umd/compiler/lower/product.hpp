@@ -19,12 +19,8 @@ struct Product {
     View output;
 };
 
-// How LiteRT's reference kernel for an operator derives and applies its scale.
-enum class Requantization {
-    Convolution,     // a fixed-point multiplier; the scales' product is a float only for uint8
-    FullyConnected,  // through fp64
-    BatchMatMul,     // a fixed-point multiplier, from the scales' product as a float
-};
+// How LiteRT's reference kernel for an operator applies its scale.
+enum class Requantization { FixedPoint, ThroughFp64 };
 
 // With `quantize_input`, each block of the input's last `sample_rank` dimensions gets its own
 // scale.

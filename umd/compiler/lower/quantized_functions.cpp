@@ -204,8 +204,9 @@ StoredFunction rsqrt_8bit(const Quantization& input, const Quantization& output)
 }
 
 StoredFunction leaky_relu(const Quantization& input, const Quantization& output, float alpha) {
-    const Multiplier positive = Multiplier::of(input.scale() / output.scale());
-    const Multiplier negative = Multiplier::of(input.scale() * std::abs(alpha) / output.scale());
+    const double input_scale = input.scale();
+    const Multiplier positive = Multiplier::of(input_scale / output.scale());
+    const Multiplier negative = Multiplier::of(input_scale * std::abs(alpha) / output.scale());
     return [=](std::int32_t stored) {
         const std::int32_t x = stored - input.zero_point();
         const std::int64_t value = (x >= 0 ? positive : negative).apply(x);

@@ -26,8 +26,7 @@ void fold_stored(Lowering& l) {
 
 // A mean's division is merged into the multiplier, which is first scaled up to keep its precision.
 void quantized_sum(Lowering& l, std::int64_t divisor) {
-    Multiplier multiplier = Multiplier::of(static_cast<double>(l.input().quantization.scale()) /
-                                           l.output().quantization.scale());
+    Multiplier multiplier = Multiplier::of(real_scale(l.input()) / real_scale(l.output()));
     const int bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(divisor))) - 1;
     const int shift = std::min(bits, 31 + multiplier.exponent);
     multiplier.fraction =

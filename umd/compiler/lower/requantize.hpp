@@ -10,6 +10,11 @@
 
 namespace npu::umd {
 
+// Factors are derived from scales in double precision.
+inline double real_scale(const TensorInfo& tensor) {
+    return tensor.quantization.scale();
+}
+
 // A factor that is not negative, as fraction / 2^31 * 2^exponent.
 struct Multiplier {
     std::int32_t fraction = 0;

@@ -58,7 +58,7 @@ void softmax_8bit(Lowering& l) {
     constexpr int kSumIntegerBits = 12;
     const VectorMath i32(l, DataType::Int32);
     const DataType type = l.output().type;
-    const double factor = static_cast<double>(beta_of(l)) * l.input().quantization.scale();
+    const double factor = real_scale(l.input()) * beta_of(l);
     const View distances = i32(NPU_FN_SUB, {i32.reduce_rows(NPU_REDUCE_MAX, l.in()), l.in()},
                                saturating(DataType::UInt8));
     const View powers =
@@ -87,7 +87,7 @@ void softmax_int16(Lowering& l) {
         l, kType, kType,
         sampled_int16(1 / kSteps, -32768, 2 / kSteps, [](double x) { return 1 / (1 + x); }));
 
-    const double factor = l.input().quantization.scale() * beta_of(l) / (10 / kSteps);
+    const double factor = real_scale(l.input()) * beta_of(l) / (10 / kSteps);
     const View powers = exp(i32(NPU_FN_SUB, {l.in(), i32.reduce_rows(NPU_REDUCE_MAX, l.in())},
                                 saturating(kType, 32767, Scaling::twice_rounded(factor))));
     const View sum = positive_sum(l, powers);

@@ -46,8 +46,8 @@ Attributes sliding(const Mapping& m, const Shape& picture, std::int64_t height,
 }
 
 // With float activations and int8 weights, LiteRT quantizes the input anew at each run.
-void quantize_input(Mapping& m, std::size_t input, Attributes& attributes, bool asymmetric) {
-    if (is_float(m.info(m.in(input)).type) && !is_float(m.info(m.in(1)).type)) {
+void quantize_input(Mapping& m, Attributes& attributes, bool asymmetric) {
+    if (is_float(m.output().type) && !is_float(m.info(m.in(1)).type)) {
         attributes.set("quantize_input", asymmetric ? "asymmetric" : "symmetric");
     }
 }
@@ -75,7 +75,7 @@ void map_conv(Mapping& m) {
     const std::vector<float> scales = m.info(m.in(1)).quantization.scales;
     const bool scales_differ =
         std::ranges::adjacent_find(scales, std::not_equal_to{}) != scales.end();
-    quantize_input(m, 0, attributes, scales_differ || input[3] != weights[3]);
+    quantize_input(m, attributes, scales_differ || input[3] != weights[3]);
     m.finish("conv_2d", {m.in(0), m.in(1), bias_of(m, 2, weights[0])}, attributes);
 }
 
@@ -83,18 +83,35 @@ void map_depthwise(Mapping& m) {
     const Shape weights = picture_shape(m, 1);
     require_symmetric_weights(m);
     Attributes attributes = sliding(m, picture_shape(m, 0), weights[1], weights[2]);
-    quantize_input(m, 0, attributes, true);
+    quantize_input(m, attributes, true);
     m.finish("depthwise_conv_2d", {m.in(0), m.in(1), m.optional_in(2)}, attributes);
 }
 
-void transpose_conv(Mapping& m, std::size_t input, std::size_t bias, const Shape& output) {
+void transpose_conv(Mapping& m, TensorId input, std::size_t bias, const Shape& output) {
     const Shape weights = picture_shape(m, 1);
     require_symmetric_weights(m);
     expect(output.size() == 4, "its output shape {} has not four dimensions", to_string(output));
     Attributes attributes = sliding(m, output, weights[1], weights[2]);
     attributes.set("size", dimensions(output, 1, 3));
-    quantize_input(m, input, attributes, true);
-    m.finish("transpose_conv_2d", {m.in(input), m.in(1), bias_of(m, bias, weights[0])}, attributes);
+    quantize_input(m, attributes, true);
+    m.finish("transpose_conv_2d", {input, m.in(1), bias_of(m, bias, weights[0])}, attributes);
+}
+
+// Where the output's shape is an input, the file's shape is compiled in. The picture is then picked
+// from a list of one by the number of extents that differ, so that another shape fails the run.
+void map_transpose_conv(Mapping& m) {
+    if (m.info(m.in(0)).role == TensorRole::Constant) {
+        return transpose_conv(m, m.in(2), 3, m.values(0));
+    }
+    const Shape declared = m.output().shape;
+    expect(m.shape(0) == Shape{4} && declared.size() == 4, "its output's shape is not known");
+    const TensorId expected = m.constant(DataType::Int32, {4}, declared);
+    const TensorId differ =
+        m.add("not_equal", {m.in(0), expected}, {}, {{.type = DataType::Bool}})[0];
+    const TensorId count =
+        m.step("sum", {m.add("cast", {differ}, {}, {{.type = DataType::Int32}})[0]}, {{"axes", 0}});
+    const TensorId list = m.reshape(m.in(2), concatenated({1}, m.shape(2)));
+    transpose_conv(m, m.step("gather", {list, count}, {}), 3, declared);
 }
 
 // MediaPipe's operator has no operand for the output's shape.
@@ -107,7 +124,7 @@ void map_transpose_bias(Mapping& m) {
         output[axis] =
             (output[axis] - 1) * stride + (m.option("padding") == kSame ? stride : weights[axis]);
     }
-    transpose_conv(m, 0, 2, output);
+    transpose_conv(m, m.in(0), 2, output);
 }
 
 void map_fully_connected(Mapping& m) {
@@ -120,7 +137,7 @@ void map_fully_connected(Mapping& m) {
         input = m.reshape(input, {element_count(m.shape(0)) / weights[1], weights[1]});
     }
     Attributes attributes = m.activated();
-    quantize_input(m, 0, attributes, m.option("asymmetric_quantize_inputs") != 0);
+    quantize_input(m, attributes, m.option("asymmetric_quantize_inputs") != 0);
     m.finish("fully_connected", {input, m.in(1), bias_of(m, 2, weights[0])}, attributes);
 }
 
@@ -135,7 +152,7 @@ void map_batch_matmul(Mapping& m) {
         return m.step("transpose", {m.in(index)}, {{"permutation", order}});
     };
     Attributes attributes;
-    quantize_input(m, 0, attributes, m.option("asymmetric_quantize_inputs") != 0);
+    quantize_input(m, attributes, m.option("asymmetric_quantize_inputs") != 0);
     m.finish("batch_matmul", {operand(0, "adj_x"), operand(1, "adj_y")}, attributes);
 }
 
@@ -235,7 +252,7 @@ Mappers layer_mappers() {
         {"MAX_POOL_2D", pool("max_pool_2d")},
         {"RESIZE_BILINEAR", resize("resize_bilinear")},
         {"RESIZE_NEAREST_NEIGHBOR", resize("resize_nearest")},
-        {"TRANSPOSE_CONV", [](Mapping& m) { transpose_conv(m, 2, 3, m.values(0)); }},
+        {"TRANSPOSE_CONV", map_transpose_conv},
         {"UNIDIRECTIONAL_SEQUENCE_LSTM", map_lstm},
         {kDetectionOperator, map_detection},
         {kTransposeBiasOperator, map_transpose_bias},

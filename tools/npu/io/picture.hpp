@@ -27,7 +27,7 @@ Picture decode_picture(std::span<const std::byte> file, std::size_t channels);
 
 std::string encode_png(const Picture& picture);
 
-// Bilinear and antialiased, with the same result as Pillow's Image.resize(..., BILINEAR).
+// Bilinear and antialiased, with the same result as Pillow 13's Image.resize(..., BILINEAR).
 Picture resize(Picture picture, std::size_t width, std::size_t height);
 
 }  // namespace npu::cli

@@ -7,7 +7,7 @@
 namespace npu::cli {
 namespace {
 
-// Matching Pillow takes its precision, and its order: across first, rounding after each direction.
+// Matching Pillow takes its precision, and its rounding to 8 bits after each direction.
 constexpr int kFractionBits = 22;
 
 struct Taps {
@@ -61,19 +61,32 @@ std::vector<std::uint8_t> resize_axis(const std::vector<std::uint8_t>& from, std
     return to;
 }
 
-}  // namespace
-
-Picture resize(Picture picture, std::size_t width, std::size_t height) {
+void set_width(Picture& picture, std::size_t width) {
     if (width != picture.width) {
         picture.pixels =
             resize_axis(picture.pixels, picture.height, picture.width, width, picture.channels);
         picture.width = width;
     }
+}
+
+void set_height(Picture& picture, std::size_t height) {
     if (height != picture.height) {
-        picture.pixels =
-            resize_axis(picture.pixels, 1, picture.height, height, width * picture.channels);
+        picture.pixels = resize_axis(picture.pixels, 1, picture.height, height,
+                                     picture.width * picture.channels);
         picture.height = height;
     }
+}
+
+}  // namespace
+
+Picture resize(Picture picture, std::size_t width, std::size_t height) {
+    // The order shows in the last bit. Pillow 13 starts with the height when it loses more than
+    // twice as many rows as columns.
+    if (picture.height > height && picture.height + 2 * width > height + 2 * picture.width) {
+        set_height(picture, height);
+    }
+    set_width(picture, width);
+    set_height(picture, height);
     return picture;
 }
 

@@ -140,8 +140,10 @@ bool SimDriver::take_replies() {
         } else if (unanswered_ == 0 || !take_reply(reply)) {
             give_up("a reply breaks the protocol");
         } else {
-            --unanswered_;
-            stalled_ticks_ = 0;
+            // Any lesser sign of life would let a stream of invalidations hide a stuck job.
+            if (--unanswered_ == 0) {
+                stalled_ticks_ = 0;
+            }
             took_any = true;
         }
     }
@@ -216,12 +218,17 @@ void SimDriver::wake_service() {
 void SimDriver::serve() {
     Lock lock(mutex_);
     const auto has_work = [this] { return service_has_work_; };
+    Deadline next_tick = std::chrono::steady_clock::now() + kTick;
     while (!stopping_) {
-        const bool ticked = !service_wanted_.wait_for(lock, kTick, has_work);
-        // Parking only after a quiet tick spares a loop of jobs from waking this thread each time.
+        service_wanted_.wait_until(lock, next_tick, has_work);
+        const bool ticked = std::chrono::steady_clock::now() >= next_tick;
+        // Parking only on a tick spares a loop of jobs from waking this thread each time.
         if (ticked && unanswered_ == 0) {
             service_is_parked_ = true;
             service_wanted_.wait(lock, has_work);
+        }
+        if (ticked) {
+            next_tick = std::chrono::steady_clock::now() + kTick;
         }
         service_has_work_ = false;
 

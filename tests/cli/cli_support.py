@@ -6,12 +6,11 @@ import os
 import subprocess
 from pathlib import Path
 
-import flatbuffers
 import numpy as np
 import pytest
-from ai_edge_litert import schema_py_generated as schema
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from PIL import Image
+from reference import run_reference
+from tflite_builder import ModelBuilder
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["NPU_BUILD"])
@@ -63,34 +62,14 @@ def run_on(model, path, *options):
 
 def write_model(path, dtype, shape, *, scale=None, zero_point=0, count=1, operator="RESHAPE"):
     """A .tflite file with `count` inputs, each of which the operator takes to an output."""
-    graph = schema.SubGraphT()
-    graph.tensors, graph.operators = [], []
-    graph.inputs, graph.outputs = list(range(count)), list(range(count, 2 * count))
-    for index in range(2 * count):
-        tensor = schema.TensorT()
-        tensor.name = f"in{index}" if index < count else f"out{index - count}"
-        tensor.shape = list(shape)
-        tensor.type = getattr(schema.TensorType, np.dtype(dtype).name.upper())
-        if scale:
-            tensor.quantization = schema.QuantizationParametersT()
-            tensor.quantization.scale, tensor.quantization.zeroPoint = [scale], [zero_point]
-        graph.tensors.append(tensor)
+    builder = ModelBuilder()
+    outputs = []
     for index in range(count):
-        node = schema.OperatorT()
-        node.inputs, node.outputs = [index], [count + index]
-        if operator == "RESHAPE":
-            node.builtinOptionsType = schema.BuiltinOptions.ReshapeOptions
-            node.builtinOptions = schema.ReshapeOptionsT()
-            node.builtinOptions.newShape = list(shape)
-        graph.operators.append(node)
-    code = schema.OperatorCodeT()
-    code.builtinCode = getattr(schema.BuiltinOperator, operator)
-    model = schema.ModelT()
-    model.version, model.subgraphs = 3, [graph]
-    model.operatorCodes, model.buffers = [code], [schema.BufferT()]
-    builder = flatbuffers.Builder()
-    builder.Finish(model.Pack(builder), b"TFL3")
-    path.write_bytes(builder.Output())
+        source = builder.input(dtype, shape, scale, zero_point, name=f"in{index}")
+        result = builder.tensor(dtype, shape, scale, zero_point, name=f"out{index}")
+        options = "Reshape" if operator == "RESHAPE" else None
+        outputs.append(builder.operator(operator, [source], [result], options, newShape=shape))
+    path.write_bytes(builder.build(outputs))
     return path
 
 
@@ -102,10 +81,4 @@ def save(path, array):
 def mobilenet_reference():
     """The demo picture as Pillow resizes it, and LiteRT's scores for that."""
     pixels = np.asarray(Image.open(PICTURE).resize((224, 224), Image.Resampling.BILINEAR))
-    reference = Interpreter(
-        str(MOBILENET), experimental_op_resolver_type=OpResolverType.BUILTIN_REF
-    )
-    reference.allocate_tensors()
-    reference.set_tensor(reference.get_input_details()[0]["index"], pixels[None])
-    reference.invoke()
-    return pixels, reference.get_tensor(reference.get_output_details()[0]["index"])
+    return pixels, run_reference(MOBILENET.read_bytes(), [[pixels[None]]])[0][0]

@@ -1,6 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
-# One boot for all of test_guest.py: from no module to a busy device and a crash. Runs as root,
+# One boot for all of test_on_node.py: from no module to a busy device and a crash. Runs as root,
 # without the module, in a folder that has small.tflite. Each step leaves NAME.out, .err and .status.
 set -eu
 

@@ -24,8 +24,8 @@ std::uint32_t HostRegisters::read(std::uint32_t offset) const {
     const std::lock_guard lock(mutex_);
     const auto& active = values_.active;
     switch (offset) {
-    case NPU_REG_ID: return NPU_ID;
     case NPU_REG_REVISION: return NPU_REVISION;
+    case NPU_REG_ID: return NPU_ID;
     case NPU_REG_COMMAND_SET: return NPU_COMMAND_SET_VERSION;
     case NPU_REG_FEATURES: return NPU_FEATURES_ALL;
     case NPU_REG_SRAM_SIZE: return config_.sram_bytes;

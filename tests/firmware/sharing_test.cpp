@@ -174,7 +174,7 @@ TEST_F(Sharing, PreemptionAtEveryCommandChangesNeitherBytesNorCounters) {
     const std::array owners = {&client, &other, &client};
     std::deque<Products> jobs;
     machine.pause();
-    for (std::uint16_t queue = 0; queue < owners.size(); ++queue) {
+    for (std::size_t queue = 0; queue < owners.size(); ++queue) {
         jobs.emplace_back(*owners[queue], 10 + queue);
         driver.send(owners[queue]->job(queue, jobs.back().stream));
     }

@@ -18,7 +18,7 @@ inline testing::AssertionResult contains(const std::string& text, const std::str
 class BootedDevice : public testing::Test {
 protected:
     // With the scalar engines, one command that takes far longer than the time between two polls.
-    static constexpr std::uint32_t kLongMultiply = 384;
+    static constexpr std::uint32_t kLongMultiply = 256;
     static constexpr std::uint32_t kAllSram = 2 << 20;
 
     explicit BootedDevice(const std::string& config = "threads=2,simd=off") : machine(config) {

@@ -59,6 +59,26 @@ TEST_P(Dma, StridesTransposeReverseAndBroadcast) {
     EXPECT_EQ(output<I16>(command, 6), (I16{1, 1, 2, 2, 3, 3}));
 }
 
+TEST_P(Dma, ShortRunsMoveWhereverPagesEnd) {
+    const Bytes data = noise(60'000);
+    for (const std::uint32_t run : {1, 2, 3, 4, 8, 21}) {
+        std::ranges::copy(data, rig.memory.data.begin());
+        npu_cmd_copy command = copy({0, 0, 0, {0, 23}}, {NPU_REGION_SRAM, 0, kOut, {0, run}}, run);
+        command.extent[1] = 2500;
+        Bytes picked;
+        Bytes spread(data.size());
+        for (std::size_t i = 0; i < 2500 * run; ++i) {
+            const std::size_t at = i / run * 23 + i % run;
+            picked.push_back(spread[at] = data[at]);
+        }
+        EXPECT_EQ(output<Bytes>(command, picked.size()), picked);
+
+        std::swap(command.source, command.destination);
+        ASSERT_EQ(rig.run(fill(in_memory(0), data.size()), command).code, NPU_FAULT_NONE);
+        EXPECT_EQ(from_memory<Bytes>(0, data.size()), spread);
+    }
+}
+
 TEST_P(Dma, MemoryOperandsAreRelativeToTheirRegion) {
     rig.memory.regions.push_back({PagedMemory::kData + 1000, 8});
     rig.memory.data[1003] = std::byte{42};

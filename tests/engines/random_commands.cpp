@@ -301,7 +301,7 @@ std::uint32_t resize_taps(RandomOperands& r, std::uint32_t count, std::uint32_t 
     const std::uint32_t sensible = r.chance(90) ? count : 0;
     for (std::uint32_t i = 0; i < sensible; ++i) {
         const auto index = static_cast<std::uint32_t>(r.between(0, size));
-        const auto part = static_cast<std::int32_t>(r.between(0, 1024));
+        const auto part = static_cast<std::int32_t>(r.between(-512, 1024));
         npu_resize_tap tap{{index, index + 1}, {1024 - part, part}};
         for (std::int32_t& weight : std::span(tap.weight, mode == NPU_RESIZE_FLOAT ? 2 : 0)) {
             weight = std::bit_cast<std::int32_t>(static_cast<float>(weight) / 1023);

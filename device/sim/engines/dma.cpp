@@ -91,6 +91,34 @@ private:
     std::uint64_t base_;
 };
 
+// Runs that are short and close enough for many to be mapped at once.
+struct DmaEngine::Line {
+    // The innermost such dimension, whose extent becomes 1; or else a single run.
+    static Line take_from(const npu_cmd_copy& copy, Extents& extents) {
+        const auto is_close = [](std::int64_t stride) { return stride >= 0 && stride <= 4096; };
+        for (int d = NPU_DIMS - 1; d >= 0 && copy.run <= 1024; --d) {
+            if (extents[d] >= 4 && is_close(copy.destination.stride[d]) &&
+                is_close(copy.source.stride[d])) {
+                return {copy.run, std::exchange(extents[d], 1), copy.destination.stride[d],
+                        copy.source.stride[d]};
+            }
+        }
+        return {copy.run, 1, 0, 0};
+    }
+
+    // How many of `most` runs lie wholly in the bytes.
+    std::ptrdiff_t runs_in(std::span<const std::byte> bytes, std::ptrdiff_t stride,
+                           std::ptrdiff_t most) const {
+        const std::ptrdiff_t spare = std::ssize(bytes) - run;
+        return spare < 0 ? 0 : spare >= (most - 1) * stride ? most : spare / stride + 1;
+    }
+
+    std::ptrdiff_t run;
+    std::ptrdiff_t count;
+    std::ptrdiff_t to_stride;
+    std::ptrdiff_t from_stride;
+};
+
 DmaEngine::DmaEngine(Sram sram, Workers& workers) : sram_(sram), workers_(workers) {
     pieces_.reserve(kCheckpointEffort / kRunEffort + 1);
 }
@@ -100,11 +128,12 @@ void DmaEngine::run(const npu_cmd_copy& command, JobMemory& memory, DeviceAddres
     const npu_cmd_copy copy = with_longest_run(command);
     Port source(copy.source, sram_, memory, region);
     Port destination(copy.destination, sram_, memory, region);
-    const Extents extents = std::to_array(copy.extent);
+    Extents extents = std::to_array(copy.extent);
+    const Line line = Line::take_from(copy, extents);
     Position position{};
     for (std::uint32_t left = count_of(extents); left > 0; --left, advance(position, extents)) {
-        queue(destination, offset_of(copy.destination.stride, position), source,
-              offset_of(copy.source.stride, position), copy.run);
+        queue_line(destination, offset_of(copy.destination.stride, position), source,
+                   offset_of(copy.source.stride, position), line);
     }
     flush();
 }
@@ -202,11 +231,43 @@ void DmaEngine::queue(Port& to, std::uint64_t to_offset, Port& from, std::uint64
         const auto source =
             from.map(from_offset + done, std::min(size - done, kLargestPiece), Access::Read);
         const auto destination = to.map(to_offset + done, source.size(), Access::Write);
-        pieces_.push_back({destination.data(), source.data(), destination.size()});
-        queued_bytes_ += destination.size();
         done += destination.size();
-        pace(destination.size());
+        push({destination.data(), source.data(), std::ssize(destination)});
     }
+}
+
+void DmaEngine::queue_line(Port& to, std::uint64_t to_offset, Port& from, std::uint64_t from_offset,
+                           const Line& line) {
+    if (line.count == 1) {
+        return queue(to, to_offset, from, from_offset, line.run);
+    }
+    const std::ptrdiff_t most =
+        kLargestPiece / std::max({line.run, line.to_stride, line.from_stride});
+    for (std::ptrdiff_t left = line.count; left > 0;) {
+        std::ptrdiff_t count = std::min(left, most);
+        const auto source =
+            from.map(from_offset, (count - 1) * line.from_stride + line.run, Access::Read);
+        const auto destination =
+            to.map(to_offset, (count - 1) * line.to_stride + line.run, Access::Write);
+        count = line.runs_in(destination, line.to_stride,
+                             line.runs_in(source, line.from_stride, count));
+        if (count != 0) {
+            push({destination.data(), source.data(), line.run, count, line.to_stride,
+                  line.from_stride});
+        } else {
+            count = 1;  // which straddles pages
+            queue(to, to_offset, from, from_offset, line.run);
+        }
+        left -= count;
+        to_offset += count * line.to_stride;
+        from_offset += count * line.from_stride;
+    }
+}
+
+void DmaEngine::push(const StridedCopy& piece) {
+    pieces_.push_back(piece);
+    queued_bytes_ += piece.size * piece.count;
+    pace(piece.size * piece.count);
 }
 
 // Each thread copies the share that it is likely to use in the next compute command.
@@ -216,7 +277,7 @@ void DmaEngine::flush() {
     workers_.run_unpolled(tasks, [&](std::size_t task, Scratch) {
         const std::size_t end = (task + 1) * pieces_.size() / tasks;
         for (std::size_t i = task * pieces_.size() / tasks; i < end; ++i) {
-            std::memcpy(pieces_[i].to, pieces_[i].from, pieces_[i].size);
+            pieces_[i].perform();
         }
     });
     begin();

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "device/sim/engines/geometry.hpp"
+#include "device/sim/engines/strided_copy.hpp"
 #include "device/sim/engines/workers.hpp"
 #include "device/sim/stream/job.hpp"
 
@@ -30,17 +31,14 @@ public:
 
 private:
     class Port;
-
-    // Contiguous on the host at both ends.
-    struct Piece {
-        std::byte* to;
-        const std::byte* from;
-        std::size_t size;
-    };
+    struct Line;
 
     void begin();
     void queue(Port& to, std::uint64_t to_offset, Port& from, std::uint64_t from_offset,
                std::size_t size);
+    void queue_line(Port& to, std::uint64_t to_offset, Port& from, std::uint64_t from_offset,
+                    const Line& line);
+    void push(const StridedCopy& piece);
     void flush();
     void add_run(Port& table, std::uint64_t offset, const std::byte* data, std::size_t size,
                  ElementType type);
@@ -48,7 +46,7 @@ private:
 
     Sram sram_;
     Workers& workers_;
-    std::vector<Piece> pieces_;  // mapped but not yet copied
+    std::vector<StridedCopy> pieces_;  // mapped but not yet copied
     std::vector<std::byte> compressed_;
     std::size_t queued_bytes_ = 0;
     std::size_t effort_ = 0;  // since the last checkpoint

@@ -2,42 +2,15 @@
 #include "device/sim/engines/avx2/blocks.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "device/sim/engines/requantize.hpp"
+#include "device/sim/engines/strided_copy.hpp"
 
 NPU_AVX2_BEGIN
 namespace npu::sim::avx2 {
 namespace {
 
 constexpr int kInner = NPU_DIMS - 1;
-
-template <typename T>
-void copy_as(std::byte* to, std::ptrdiff_t to_stride, const std::byte* from,
-             std::ptrdiff_t from_stride, std::ptrdiff_t count) {
-    if (to_stride == sizeof(T) && from_stride == sizeof(T)) {
-        std::memcpy(to, from, count * sizeof(T));
-    } else if (to_stride == sizeof(T) && from_stride == 0) {
-        const auto value = read<T>(from);
-        for (std::ptrdiff_t i = 0; i < count; ++i) {
-            write(to + i * sizeof(T), value);
-        }
-    } else {
-        for (std::ptrdiff_t i = 0; i < count; ++i) {
-            write(to + i * to_stride, read<T>(from + i * from_stride));
-        }
-    }
-}
-
-void copy(std::byte* to, std::ptrdiff_t to_stride, const std::byte* from,
-          std::ptrdiff_t from_stride, std::uint32_t count, std::uint32_t size) {
-    switch (size) {
-    case 1: return copy_as<std::uint8_t>(to, to_stride, from, from_stride, count);
-    case 2: return copy_as<std::uint16_t>(to, to_stride, from, from_stride, count);
-    case 4: return copy_as<std::uint32_t>(to, to_stride, from, from_stride, count);
-    default: return copy_as<std::uint64_t>(to, to_stride, from, from_stride, count);
-    }
-}
 
 // Whether subtracting the zero point in 32 bits gives what it would in 64.
 bool centres_in_32_bits(const npu_operand& operand) {
@@ -93,7 +66,8 @@ const std::byte* Block::read(Chunk chunk, ChunkBytes& buffer) const {
         return elements;
     }
     for_each_run(chunk, [&](const std::byte* first, std::uint32_t done, std::uint32_t count) {
-        copy(buffer.data() + done * size_, size_, first, block_.stride[kInner], count, size_);
+        StridedCopy{buffer.data() + done * size_, first, size_, count, size_, block_.stride[kInner]}
+            .perform();
     });
     return buffer.data();
 }
@@ -106,7 +80,8 @@ std::byte* Block::reserve(Chunk chunk, ChunkBytes& buffer) const {
 void Block::commit(Chunk chunk, const std::byte* elements) const {
     if (contiguous(chunk) == nullptr) {
         for_each_run(chunk, [&](std::byte* first, std::uint32_t done, std::uint32_t count) {
-            copy(first, block_.stride[kInner], elements + done * size_, size_, count, size_);
+            StridedCopy{first, elements + done * size_, size_, count, block_.stride[kInner], size_}
+                .perform();
         });
     }
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // RESIZE.
 #include <bit>
+#include <cstdlib>
 #include <cstring>
 
 #include "device/sim/engines/avx2/avx2.hpp"
@@ -44,13 +45,12 @@ void copy_nearest(const npu_cmd_resize& command, Sram sram, Segment segment) {
     }
 }
 
-// With 8-bit elements, weights of at most 2^10 keep NPU_RESIZE_FIXED's sum within 32 bits.
+// Whether NPU_RESIZE_FIXED's sum of 8-bit elements stays within 32 bits.
 bool has_small_weights(Sram sram, std::uint32_t table, std::uint32_t entries) {
     for (std::uint32_t i = 0; i < entries; ++i) {
-        for (const std::int32_t weight : sram.entry<npu_resize_tap>(table, i).weight) {
-            if (weight < -1024 || weight > 1024) {
-                return false;
-            }
+        const auto tap = sram.entry<npu_resize_tap>(table, i);
+        if (std::llabs(tap.weight[0]) + std::llabs(tap.weight[1]) > 2048) {
+            return false;
         }
     }
     return true;

@@ -147,7 +147,8 @@ __m256i to_bf16(__m256 x) {
     return _mm256_srli_epi32(_mm256_add_epi32(as_bits(x), nudge), 16);
 }
 
-void store_words(std::byte* to, __m256i low, __m256i high, std::uint32_t width) {
+[[gnu::always_inline]] inline void store_words(std::byte* to, __m256i low, __m256i high,
+                                               std::uint32_t width) {
     store_prefix(to, low, width * 4);
     if (width > 8) {
         store_prefix(to + kVectorBytes, high, (width - 8) * 4);

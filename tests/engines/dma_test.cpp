@@ -3,7 +3,7 @@
 #include <random>
 
 #include "tests/engines/descriptors.hpp"
-#include "umd/compiler/weight_compression.hpp"
+#include "umd/compiler/codegen/weight_compression.hpp"
 
 namespace npu::test {
 namespace {

@@ -37,6 +37,7 @@ private:
                 std::memcpy(c.to + i * bytes, c.from, bytes);
             }
         } else {
+#pragma GCC unroll 4
             for (std::ptrdiff_t i = 0; i < c.count; ++i) {
                 std::memcpy(c.to + i * c.to_stride, c.from + i * c.from_stride, bytes);
             }

@@ -215,8 +215,8 @@ ResultWriter::ResultWriter(const npu_result& result, bool of_floats)
     high_ = saturate<std::int32_t>(high);
     const bool clamp_fits = of_floats ? low >= -kTruncationLimit && high <= kTruncationLimit
                                       : low <= INT32_MAX && high >= INT32_MIN;
-    in_vectors_ = is_float(result.type) ||
-                  (clamp_fits && result.type != NPU_TYPE_I64 && result.type != NPU_TYPE_BOOL);
+    const bool sum_fits = result.type != NPU_TYPE_I64 || result.zero_point == 0;
+    in_vectors_ = is_float(result.type) || (clamp_fits && sum_fits && result.type != NPU_TYPE_BOOL);
 }
 
 void ResultWriter::write(std::span<Lanes> values, const Destination& to,
@@ -300,6 +300,12 @@ void ResultWriter::write_integers(std::span<const Lanes> values, const Destinati
                 _mm256_add_epi32(_mm256_min_epi32(_mm256_max_epi32(half, low), high), zero_point);
         }
         std::byte* element = first + row * stride;
+        if (size == 8) {
+            for (std::uint32_t i = 0; i < width; ++i) {
+                sim::write<std::int64_t>(element + i * 8, lane<std::int32_t>(&lanes, i));
+            }
+            continue;
+        }
         if (size == 4) {
             store_words(element, lanes.half[0], lanes.half[1], width);
             continue;

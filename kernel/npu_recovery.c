@@ -173,6 +173,10 @@ static void npu_recovery_check_progress(struct npu_device *ndev, unsigned int ti
 		return;
 	}
 
+	/* While the firmware is silent, a stall may be no fault of the job's. */
+	if (recovery->silent_ticks)
+		return;
+
 	/* Each remedy gets half a timeout to work before the next is tried. */
 	if (++recovery->stalled_ticks < timeout + recovery->stall_steps * (timeout / 2))
 		return;

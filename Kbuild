@@ -4,5 +4,5 @@
 export CONFIG_DRM_ACCEL_NPU := m
 
 # In the kernel tree, npu_accel.h lies next to the "drm.h" that it includes.
-subdir-ccflags-y += -I$(src)/include -I$(src)/include/uapi -iquote $(srctree)/include/uapi/drm
+subdir-ccflags-y += -I$(src)/include -I$(src)/include/uapi -idirafter $(srctree)/include/uapi/drm
 obj-m += kernel/

@@ -65,8 +65,9 @@ struct drm_gem_object *npu_bo_create(struct npu_device *ndev, size_t size)
 {
 	struct drm_gem_shmem_object *shmem = drm_gem_shmem_create(&ndev->drm, size);
 
+	/* shmem calls a lack of memory for its inode ENOSPC, which here means a limit. */
 	if (IS_ERR(shmem))
-		return ERR_CAST(shmem);
+		return ERR_PTR(-ENOMEM);
 
 	atomic64_add(shmem->base.size, &ndev->memory_bytes);
 	return &shmem->base;

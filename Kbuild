@@ -5,4 +5,8 @@ export CONFIG_DRM_ACCEL_NPU := m
 
 # In the kernel tree, npu_accel.h lies next to the "drm.h" that it includes.
 subdir-ccflags-y += -I$(src)/include -I$(src)/include/uapi -idirafter $(srctree)/include/uapi/drm
+
+# sparse does not see guard() unlock. Newer kernels have dropped this check; lockdep does it.
+export CHECKFLAGS += -Wno-context
+
 obj-m += kernel/

@@ -1,1 +1,6 @@
 # SPDX-License-Identifier: MIT
+
+npu_pytest(models-public FILES test_public_models.py)
+npu_pytest(models-random FILES test_random_graphs.py)
+npu_pytest(models-corners FILES test_limits.py test_passes.py test_special_cases.py test_state.py)
+npu_pytest(models-guest FILES test_guest.py LABEL guest)

@@ -91,7 +91,9 @@ def add_n(g, x):
 def comparison(name):
     def add(g, x):
         require(x.rank <= 4 and g.is_exact(x))
-        other = partner(g, x, lambda shape: g.rng.choice(g.values[x.index].ravel(), shape), g.chance())
+        other = partner(
+            g, x, lambda shape: g.rng.choice(g.values[x.index].ravel(), shape), g.chance()
+        )
         # The reference shifts by a negative count for a scale of 1 or more.
         require(not x.scale or max(x.scale, other.scale) < 1)
         return g.apply(name, either_order(g, x, other), g.tensor(bool))
@@ -140,7 +142,9 @@ def of_positive(name, exact):
         floor = g.fresh(x.dtype, [], x.scale, x.zero_point, smallest, constant=True)
         require(x.rank <= 5)
         positive = g.apply("MAXIMUM", [x, floor], g.like(x))
-        return g.apply(name, [positive], g.tensor(x.dtype, (), *g.quantization_for(x.dtype)), exact=exact)
+        return g.apply(
+            name, [positive], g.tensor(x.dtype, (), *g.quantization_for(x.dtype)), exact=exact
+        )
 
     return add
 
@@ -167,7 +171,9 @@ def softmax(g, x):
     # The reference aborts if a row's exponentials add up to 512.
     require(x.rank >= 1 and x.shape[-1] < 500)
     require(1e-6 < x.scale < 1 if x.scale else magnitude(g, x) < 20)
-    return g.apply("SOFTMAX", [x], unit_output(g, x), "Softmax", exact=False, beta=g.pick(1.0, 0.6, 2.0))
+    return g.apply(
+        "SOFTMAX", [x], unit_output(g, x), "Softmax", exact=False, beta=g.pick(1.0, 0.6, 2.0)
+    )
 
 
 def along_rows(name, options=None):
@@ -227,7 +233,11 @@ def reduction(name):
             require(np.abs(values.sum(tuple(axes))).max() > 0.03 * np.sqrt(count) * magnitude(g, x))
         require(name != "REDUCE_PROD" or (count <= 3 and g.is_exact(x) and magnitude(g, x) < 1001))
         require(not adds or x.dtype != np.int16 or count < 30000)
-        y = g.rescaled(x, x.scale and x.scale * (count if name == "SUM" else 1)) if adds else g.like(x)
+        y = (
+            g.rescaled(x, x.scale and x.scale * (count if name == "SUM" else 1))
+            if adds
+            else g.like(x)
+        )
         exact = not adds and name != "REDUCE_PROD"
         return g.apply(name, [x, g.integers(axes)], y, "Reducer", exact=exact, keepDims=g.chance())
 
@@ -249,7 +259,10 @@ ARITHMETIC = {
     **{name: (comparison(name), f"float32 uint8 int8 {INTEGERS}") for name in COMPARISONS},
     **{name: (logical(name), "bool") for name in ("LOGICAL_AND", "LOGICAL_OR", "LOGICAL_NOT")},
     **{name: (reduction(name), "bool") for name in ("REDUCE_ALL", "REDUCE_ANY")},
-    **{name: (reduction(name), f"{ALL} {INTEGERS}") for name in ("MEAN", "REDUCE_MAX", "REDUCE_MIN")},
+    **{
+        name: (reduction(name), f"{ALL} {INTEGERS}")
+        for name in ("MEAN", "REDUCE_MAX", "REDUCE_MIN")
+    },
     **{name: (extremum(name), f"{ALL} {INTEGERS}") for name in ("MAXIMUM", "MINIMUM")},
     **{name: (select(name), f"{ALL} {INTEGERS} bool") for name in ("SELECT", "SELECT_V2")},
     **{name: (squash(name), ALL) for name in ("LOGISTIC", "TANH")},

@@ -9,7 +9,7 @@ from tflite_builder import ModelBuilder, Tensor
 MAX_ELEMENTS = 150_000
 
 
-class Unsuitable(Exception):  # noqa: N818
+class Unsuitable(Exception):
     """The operator does not apply to the tensor."""
 
 
@@ -19,7 +19,7 @@ def require(condition):
 
 
 class RandomGraph(ModelBuilder):
-    """Keeps each tensor's reference values for one sample, so that operators can fit their input."""
+    """Keeps each tensor's reference values for one sample, for operators to fit themselves to."""
 
     def __init__(self, seed):
         super().__init__()
@@ -42,7 +42,9 @@ class RandomGraph(ModelBuilder):
     def near(self, scale):
         """Now and then an extreme one, which saturates or flattens the values."""
         octaves = 6 if self.chance(0.1) else 1
-        return float(np.float32(np.clip(scale * 2 ** self.rng.uniform(-octaves, octaves), 1e-9, 1e3)))
+        return float(
+            np.float32(np.clip(scale * 2 ** self.rng.uniform(-octaves, octaves), 1e-9, 1e3))
+        )
 
     def zero_point_for(self, dtype):
         if np.dtype(dtype) == np.int16:
@@ -57,7 +59,9 @@ class RandomGraph(ModelBuilder):
 
     def fresh(self, dtype, shape, scale=None, zero_point=0, values=None, constant=False, **kwargs):
         """A new input or constant."""
-        values = random_array(self.rng, dtype, shape) if values is None else np.asarray(values, dtype)
+        values = (
+            random_array(self.rng, dtype, shape) if values is None else np.asarray(values, dtype)
+        )
         if constant:
             tensor = self.constant(values, scale, zero_point, **kwargs)
         else:
@@ -70,7 +74,9 @@ class RandomGraph(ModelBuilder):
         return self.tensor(tensor.dtype, (), tensor.scale, tensor.zero_point)
 
     def rescaled(self, tensor, scale=None):
-        return self.tensor(tensor.dtype, (), *self.quantization_for(tensor.dtype, scale or tensor.scale))
+        return self.tensor(
+            tensor.dtype, (), *self.quantization_for(tensor.dtype, scale or tensor.scale)
+        )
 
     def apply(self, name, inputs, outputs, options=None, /, *, exact=True, **fields):
         """Adds an operator, and learns its outputs' shapes and values from the reference."""

@@ -97,7 +97,8 @@ def transpose_conv(g, x):
     strides = [fields["strideH"], fields["strideW"]]
     reach = [1, 1] if fields["padding"] == SAME else size
     extent = [
-        (x.shape[1 + i] - 1) * strides[i] + reach[i] + g.between(0, strides[i] - 1) for i in range(2)
+        (x.shape[1 + i] - 1) * strides[i] + reach[i] + g.between(0, strides[i] - 1)
+        for i in range(2)
     ]
     shape = [channels_for(g, x, np.prod(strides)), *size, x.shape[3]]
     weights, bias, y = layer(g, x, shape, 0, np.prod(shape[1:]))
@@ -134,7 +135,9 @@ def batch_matmul(g, x):
     other = g.fresh(x.dtype, shape, *g.quantization_for(x.dtype), constant=g.chance())
     spread = np.iinfo(x.dtype).max * np.sqrt(depth) if x.scale else 0
     y = g.rescaled(x, x.scale and x.scale * other.scale * spread)
-    return g.apply("BATCH_MATMUL", [x, other], y, "BatchMatMul", exact=False, adjX=adj_x, adjY=adj_y)
+    return g.apply(
+        "BATCH_MATMUL", [x, other], y, "BatchMatMul", exact=False, adjX=adj_x, adjY=adj_y
+    )
 
 
 def pool(name):
@@ -180,7 +183,11 @@ def lstm(g, x):
         return [None if coupled else make(), make(), make(), make()]
 
     quantization = g.quantization_for(x.dtype, 1 / 128)
-    cell = (np.float32, [batch, cells], None) if real else (np.int16, [batch, cells], 2.0 ** -g.between(9, 15))
+    cell = (
+        (np.float32, [batch, cells], None)
+        if real
+        else (np.int16, [batch, cells], 2.0 ** -g.between(9, 15))
+    )
     inputs = [
         x,
         *gates(lambda: matrix(cells, x.shape[2])),
@@ -205,6 +212,32 @@ def lstm(g, x):
         projClip=g.pick(0.0, 0.3),
         timeMajor=time_major,
     )
+
+
+def detection(g, dtype, regular):
+    quantized = dtype == np.uint8
+    anchors = g.rng.uniform(0.1, 0.9, [300, 4]) * (256 if quantized else 1)
+    inputs = [
+        g.fresh(dtype, [1, 300, 4], *((0.02, 128) if quantized else ())),
+        g.fresh(dtype, [1, 300, 6], 1 / 256 if quantized else None),
+        g.fresh(dtype, [], 1 / 256 if quantized else None, values=anchors, constant=True),
+    ]
+    outputs = [g.tensor(np.float32) for _ in range(4)]
+    scales = {"y_scale": 10.0, "x_scale": 10.0, "h_scale": 5.0, "w_scale": 5.0}
+    g.apply(
+        "TFLite_Detection_PostProcess",
+        inputs,
+        outputs,
+        num_classes=5,
+        max_detections=20,
+        max_classes_per_detection=1,
+        detections_per_class=7,
+        use_regular_nms=regular,
+        nms_score_threshold=0.3,
+        nms_iou_threshold=0.4,
+        **scales,
+    )
+    return outputs
 
 
 ALL = "float32 uint8 int8 int16"

@@ -101,7 +101,9 @@ def plain_slice(g, x):
 
 def strided_slice(g, x):
     require(1 <= x.rank <= 4)
-    masks = dict.fromkeys(["beginMask", "endMask", "ellipsisMask", "newAxisMask", "shrinkAxisMask"], 0)
+    masks = dict.fromkeys(
+        ["beginMask", "endMask", "ellipsisMask", "newAxisMask", "shrinkAxisMask"], 0
+    )
     terms = []
 
     def term(begin, end, step, *names):
@@ -190,7 +192,9 @@ def batch_to_space(g, x):
     for _ in x.shape[2:]:
         blocks.append(g.pick(*[n for n in (1, 2, 3) if left % n == 0]))
         left //= blocks[-1]
-    crops = [[g.between(0, min(1, x.shape[1 + i] - 1)), block - 1] for i, block in enumerate(blocks)]
+    crops = [
+        [g.between(0, min(1, x.shape[1 + i] - 1)), block - 1] for i, block in enumerate(blocks)
+    ]
     return g.apply("BATCH_TO_SPACE_ND", [x, g.integers(blocks), g.integers(crops)], g.like(x))
 
 
@@ -237,7 +241,11 @@ def flatten_by_shape(g, x):
     """As converters write x.reshape(x.shape[0], -1) for a free batch size."""
     bounds = [g.integers([value]) for value in (0, 1, 1)]
     batch = g.apply(
-        "STRIDED_SLICE", [shape_of(g, x), *bounds], g.tensor(np.int32), "StridedSlice", shrinkAxisMask=1
+        "STRIDED_SLICE",
+        [shape_of(g, x), *bounds],
+        g.tensor(np.int32),
+        "StridedSlice",
+        shrinkAxisMask=1,
     )
     shape = g.apply("PACK", [batch, g.integers(-1)], g.tensor(np.int32), "Pack", valuesCount=2)
     return g.apply("RESHAPE", [x, shape], g.like(x))

@@ -39,7 +39,11 @@ YAMNET = "yamnet_wavin_quantized_mel_relu6"
 
 
 def test_teflon_has_all_its_layers():
-    assert [len(teflon_models(f"{net}-*")) for net in ("mb", "mobiledet", "yolox")] == [31, 124, 128]
+    assert [len(teflon_models(f"{net}-*")) for net in ("mb", "mobiledet", "yolox")] == [
+        31,
+        124,
+        128,
+    ]
 
 
 @pytest.mark.parametrize("name", [*CLASSIFIERS, *teflon_models("mb-*")])

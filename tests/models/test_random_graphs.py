@@ -55,7 +55,9 @@ def random_graph(seed):
             name = g.pick(*COMMON) if g.chance() else g.pick(*OPERATORS)
             add, types = OPERATORS[name]
             require(name not in ALONE and x.dtype.name in types.split())
-            require(0 < np.prod(x.shape) <= 2 * MAX_ELEMENTS and np.isfinite(g.values[x.index]).all())
+            require(
+                0 < np.prod(x.shape) <= 2 * MAX_ELEMENTS and np.isfinite(g.values[x.index]).all()
+            )
             tensors.append(add(g, x))
         except Unsuitable:
             vars(g).update(before)
@@ -65,7 +67,9 @@ def random_graph(seed):
 
 def test_every_mapped_operator_has_a_generator():
     sources = (Path(__file__).parents[2] / "umd/import/tflite").glob("map_*.cpp")
-    mapped = {name for path in sources for name in re.findall(r'\{"([A-Z_0-9]+)",', path.read_text())}
+    mapped = {
+        name for path in sources for name in re.findall(r'\{"([A-Z_0-9]+)",', path.read_text())
+    }
     assert mapped == set(OPERATORS)
     assert len(mapped) >= 60
 

@@ -92,11 +92,33 @@ def test_int8_functions_are_exact_for_every_value_at_many_scales(name, tmp_path)
     Case(name, builder.build([table]), [samples[:1]], [[expected]]).check_in_process(tmp_path)
 
 
+def test_hard_swish_is_exact_where_precision_decides_its_16_bit_multipliers(tmp_path):
+    g = RandomGraph(11)
+    inner, outer = g.rng.uniform(0.02, 0.06, [2, 200_000]).astype(np.float32)
+
+    def undecided(a, b):
+        quotients = np.array([a / b, a / np.float64(b)], np.float64)
+        single, double = np.floor(np.frexp(quotients)[0] * 2**15 + 0.5)
+        return single != double
+
+    chosen = undecided(inner, outer) | undecided(inner, np.float32(3))
+    outputs = []
+    for a, b in zip(inner[chosen], outer[chosen], strict=True):
+        x = g.constant(np.arange(-128, 128, dtype=np.int8), a)
+        outputs.append(g.operator("HARD_SWISH", [x], [g.tensor(np.int8, (), b, -50)]))
+    assert len(outputs) > 100
+    g.fresh(np.int8, [1])
+    g.case("HARD_SWISH", outputs).check_in_process(tmp_path)
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_integer_lstm_stays_exact_over_many_steps(seed, tmp_path):
     g = RandomGraph(seed)
     x = g.fresh(np.int8, [40, 40, 64], *g.quantization_for(np.int8, 1 / 64))
-    g.case("LSTM", [lstm(g, x) for _ in range(3)]).check_in_process(tmp_path)
+    outputs = [lstm(g, x) for _ in range(3)]
+    # The int16 cell state shows errors that the int8 output rounds away.
+    outputs += [Tensor(op.inputs[19], np.int16, ()) for op in g.graph.operators]
+    g.case("LSTM", outputs).check_in_process(tmp_path)
 
 
 @pytest.mark.parametrize(("name", "options"), [("ADD", "Add"), ("SUB", "Sub")])

@@ -191,7 +191,7 @@ StoredFunction hard_swish_8bit(const Quantization& input, const Quantization& ou
 
 StoredFunction rsqrt_8bit(const Quantization& input, const Quantization& output) {
     constexpr int kFractionBits = 20;
-    Multiplier to_output = Multiplier::of(1.0 / (std::sqrt(input.scale()) * output.scale()));
+    Multiplier to_output = Multiplier::of(1 / (std::sqrt(double{input.scale()}) * output.scale()));
     to_output.exponent -= kFractionBits;
     return [=](std::int32_t stored) -> std::int64_t {
         if (stored <= input.zero_point()) {

@@ -7,8 +7,8 @@
 static int* volatile nowhere;
 
 static noinline void leak(void) {
-    /* Many, since stale pointers on stacks and in the allocator hide some. */
-    for (int i = 0; i < 500; i++)
+    /* Several, since a stale pointer on a stack can hide one. */
+    for (int i = 0; i < 4; i++)
         WRITE_ONCE(nowhere, kzalloc(200, GFP_KERNEL)); /* leaks here */
     WRITE_ONCE(nowhere, NULL);
 }

@@ -18,8 +18,8 @@ classify() {{
 }}
 register() {{
     bar=$(head -c 18 /sys/class/accel/accel0/device/resource)
-    ask="xp /wx $bar + $1"
-    npu-vm-ctl qmp '{{"execute": "human-monitor-command", "arguments": {{"command-line": "'"$ask"'"}}}}'
+    ask='{{"execute": "human-monitor-command", "arguments": {{"command-line": "xp /wx %s + %s"}}}}'
+    npu-vm-ctl qmp "$(printf "$ask" "$bar" "$1")"
 }}
 start_a_job() {{
     while :; do classify "$1"; [ ! -e stop ] || break; done &

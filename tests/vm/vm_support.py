@@ -11,7 +11,7 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["NPU_BUILD"])
 CACHE = Path(os.environ["NPU_SETUP_CACHE"])
 NPU_VM = BUILD / "bin/npu-vm"
-PATIENCE = 600
+PATIENCE = 900
 FAULTY_SOURCE = Path(__file__).with_name("faulty_driver.c")
 
 

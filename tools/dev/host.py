@@ -27,7 +27,7 @@ _QEMU = "bzip2 libattr1-dev libglib2.0-dev python3-setuptools python3-venv zlib1
 _MODULE = "libelf-dev"
 
 BUILD_PACKAGES = f"{_TOOLS} {_OURS} {_QEMU} {_MODULE}".split()
-TEST_PACKAGES = ["gdb", "kmod", "qemu-user"]
+TEST_PACKAGES = ["gdb", "git", "kmod", "qemu-user"]
 DEBUG_KERNEL_PACKAGES = ["bc", "bison", "flex", "perl"]
 FUZZ_PACKAGES = ["clang", "libclang-rt-dev"]
 LINT_PACKAGES = ["clang", "clang-format", "clang-tidy", "git", "perl", "shellcheck", "sparse"]

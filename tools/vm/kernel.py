@@ -29,6 +29,10 @@ class Kernel:
     folder: Path  # has modules.order, and the modules that it lists
     driver: Path
 
+    def finds_leaks(self) -> bool:
+        config = self.folder / ".config"
+        return config.exists() and "CONFIG_DEBUG_KMEMLEAK=y" in config.read_text()
+
     def modules(self) -> dict[str, bytes]:
         """What to load before the driver, in order."""
         order = self.folder / "modules.order"

@@ -63,6 +63,10 @@ class Machine:
         ]
         if self.options.iommu:
             words.append("intel_iommu=on iommu.strict=1")
+        if self.kernel.finds_leaks():
+            # The allocator's per-CPU arrays keep stale pointers, which would hide the last few
+            # dozen leaks of each size. A cache that is being debugged has no such arrays.
+            words.append("slab_debug=Z,kmalloc-*")
         return " ".join(words)
 
     def _virtio(self) -> list[str]:

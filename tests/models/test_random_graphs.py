@@ -65,13 +65,17 @@ def random_graph(seed):
     return g.case(f"graph {seed}", [tensors[-1], *consumed])
 
 
-def test_every_mapped_operator_has_a_generator():
-    sources = (Path(__file__).parents[2] / "umd/import/tflite").glob("map_*.cpp")
+def test_every_mapped_operator_is_tested_and_documented():
+    checkout = Path(__file__).parents[2]
+    sources = (checkout / "umd/import/tflite").glob("map_*.cpp")
     mapped = {
         name for path in sources for name in re.findall(r'\{"([A-Z_0-9]+)",', path.read_text())
     }
     assert mapped == set(OPERATORS)
-    assert len(mapped) >= 60
+    listed = (
+        f"These {len(mapped)} map to operators that run on the device: {', '.join(sorted(mapped))}."
+    )
+    assert listed in " ".join((checkout / "docs/compiler.md").read_text().split())
 
 
 @pytest.mark.parametrize(

@@ -164,12 +164,4 @@ Graph translate(Model model, const ImportOptions& options) {
     return std::move(translation.graph);
 }
 
-std::vector<std::string_view> mapped_operators() {
-    std::vector<std::string_view> names;
-    for (const auto& [name, mapper] : mappers()) {
-        names.push_back(name);
-    }
-    return names;
-}
-
 }  // namespace npu::umd::tflite

@@ -45,6 +45,13 @@ CompileArguments resolve(const CompileArguments& flags) {
 void print_tables(const CompileArguments& arguments, const std::vector<Placement>& nodes) {
     const bool lossy = std::ranges::any_of(
         nodes, [](const Placement& node) { return node.footprint.weight_error != 0; });
+    const auto asks_for_loss = [](std::string_view option) {
+        return (option.starts_with("conv_weights=") || option.starts_with("fc_weights=")) &&
+               !option.ends_with("=off");
+    };
+    if (!lossy && std::ranges::any_of(arguments.model.options, asks_for_loss)) {
+        print_message("no weight changed: --conv-weights and --fc-weights apply to float weights");
+    }
     print_placement(nodes);
     if (std::ranges::count(arguments.reports, "memory") > 0) {
         print_memory(nodes);

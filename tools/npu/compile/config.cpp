@@ -51,6 +51,15 @@ std::string shape_of(const YAML::Node& node) {
     return shape;
 }
 
+// Two mistakes that cannot be seen in an editor.
+std::string_view hint_for(std::string_view text) {
+    if (text.find("\n\t") != text.npos) {
+        return "; indent with spaces, not tabs";
+    }
+    return text.find("\xc2\xa0") != text.npos ? "; replace the no-break spaces with plain ones"
+                                              : "";
+}
+
 class Reader {
 public:
     explicit Reader(std::filesystem::path path) : path_(std::move(path)) {}
@@ -78,8 +87,8 @@ public:
                 key_.clear();
             });
         } catch (const YAML::Exception& error) {
-            fail("{}:{}: this is not valid YAML: {}", path_.string(), error.mark.line + 1,
-                 printable(error.msg));
+            fail("{}:{}: this is not valid YAML: {}{}", path_.string(), error.mark.line + 1,
+                 printable(error.msg), hint_for(text));
         } catch (const std::runtime_error& error) {
             fail("{}:{}: {}", path_.string(), where_.line + 1, printable(key_ + error.what()));
         }

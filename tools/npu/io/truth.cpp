@@ -92,8 +92,10 @@ Truth::Truth(std::string path) : path_(std::move(path)) {
     } else {
         const std::vector<std::string> lines = split_lines(read_text(path_));
         for (std::size_t i = 0; i < lines.size(); ++i) {
-            if (!lines[i].empty()) {
-                entries_.push_back({lines[i], fmt::format("{}:{}", path_, i + 1)});
+            // Spreadsheets end a row with separators for its empty cells.
+            const std::string line = lines[i].substr(0, lines[i].find_last_not_of(kSeparators) + 1);
+            if (!line.empty()) {
+                entries_.push_back({line, fmt::format("{}:{}", path_, i + 1)});
             }
         }
     }
@@ -126,7 +128,10 @@ std::vector<Truth::Entry> Truth::match(const std::vector<Sample>& samples) const
         }
     }
     if (!named && entries_.size() != samples.size()) {
-        fail("{} has {} classes, but there are {} samples", path_, entries_.size(), samples.size());
+        fail(
+            "{} has {} classes, but there are {} samples; give one for each in order, or lines of "
+            "the form SAMPLE,CLASS",
+            path_, entries_.size(), samples.size());
     }
     for (std::size_t i = 0; named && i < samples.size(); ++i) {
         if (matched[i].text.empty()) {

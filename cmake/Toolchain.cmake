@@ -23,7 +23,7 @@ if(NPU_WERROR)
     add_compile_options(-Werror)
 endif()
 if(NPU_SANITIZE)
-    add_compile_options(-g1 -fsanitize=${NPU_SANITIZE} -fno-sanitize-recover=all
+    add_compile_options(-O1 -g1 -fsanitize=${NPU_SANITIZE} -fno-sanitize-recover=all
                         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${NPU_SANITIZE})
 endif()

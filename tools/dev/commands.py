@@ -59,9 +59,11 @@ def test(cache: Cache, everything: bool, long: bool, ctest_options: list[str]) -
         folder.build("npu-host-tests")
         passed[folder] = folder.test(["host"], "-LE", "python")
     if everything:
-        project.FUZZ.configure(cache)
-        project.FUZZ.build("npu-fuzzers")
-        passed[project.FUZZ] = project.FUZZ.test(["fuzz"] + ["fuzz-long"] * long)
+        project.ASAN.configure(cache)
+        project.ASAN.build("npu-fuzzers")
+        # Fuzzers run for a fixed time, so they all run at once.
+        fuzzed = project.ASAN.test(["fuzz"] + ["fuzz-long"] * long, "-j8")
+        passed[project.ASAN] = passed.get(project.ASAN, True) and fuzzed
     failed = [f"{folder.path.name}/" for folder, good in passed.items() if not good]
     say(f"tests failed in {', '.join(failed)}" if failed else "the tests passed")
     return 1 if failed else 0

@@ -41,10 +41,9 @@ def _sanitized(name: str, sanitizers: str, *options: str) -> BuildFolder:
 
 
 MAIN = BuildFolder(files.BUILD, ("-DNPU_WERROR=ON",) if os.environ.get("NPU_WERROR") == "1" else ())
-ASAN = _sanitized("asan", "address,undefined")
 TSAN = _sanitized("tsan", "thread")
-FUZZ = _sanitized(
-    "fuzz",
+ASAN = _sanitized(
+    "asan",
     "fuzzer-no-link,address,undefined",
     "-DCMAKE_C_COMPILER=clang",
     "-DCMAKE_CXX_COMPILER=clang++",

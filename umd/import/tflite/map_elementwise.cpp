@@ -51,13 +51,21 @@ void map_dequantize(Mapping& m) {
     m.finish(is_float(m.info(m.in()).type) ? "cast" : "dequantize", m.all_inputs());
 }
 
+// With single elements alone, LiteRT keeps the shape that the file gives the output.
+void select(Mapping& m, TensorId condition) {
+    const TensorId chosen = m.add("select", {condition, m.in(1), m.in(2)}, {}, {m.output()})[0];
+    const bool single =
+        element_count(m.info(chosen).shape) == 1 && element_count(m.output().shape) == 1;
+    single ? m.finish_as(chosen, m.output().shape) : m.define(chosen);
+}
+
 // The first SELECT lets a vector of conditions pick whole rows.
 void map_select(Mapping& m) {
     Shape condition = m.shape(0);
     if (condition.size() == 1) {
         condition.resize(std::max<std::size_t>(m.shape(1).size(), 1), 1);
     }
-    m.finish("select", {m.reshape(m.in(0), condition), m.in(1), m.in(2)});
+    select(m, m.reshape(m.in(0), condition));
 }
 
 void map_l2_normalization(Mapping& m) {
@@ -142,7 +150,7 @@ Mappers elementwise_mappers() {
         {"ROUND", as("round")},
         {"RSQRT", as("rsqrt")},
         {"SELECT", map_select},
-        {"SELECT_V2", as("select")},
+        {"SELECT_V2", [](Mapping& m) { select(m, m.in(0)); }},
         {"SIN", as("sin")},
         {"SOFTMAX", with_real("softmax", "beta")},
         {"SQRT", as("sqrt")},

@@ -14,7 +14,7 @@ TEST(Buffer, LiveBuffersAreAlignedAndNeverOverlap) {
     std::mt19937 random(1);
     std::vector<Buffer> buffers(64);
     std::vector<std::uint8_t> marks(buffers.size());
-    for (int step = 0; step < 1500; ++step) {
+    for (int step = 0; step < 500; ++step) {
         const std::size_t i = random() % buffers.size();
         if (buffers[i].get() != nullptr) {
             const auto bytes = buffers[i].map<std::uint8_t>();

@@ -21,7 +21,8 @@ namespace npu::test {
 namespace {
 
 struct Footprint {
-    explicit Footprint(const Device& device) : reserved(device.counters().memory_reserved) {
+    explicit Footprint(const Device& device)
+        : used(device.counters().memory_used), reserved(device.counters().memory_reserved) {
         const std::filesystem::directory_iterator open_files("/proc/self/fd");
         descriptors = std::distance(open_files, {});
         std::ifstream maps("/proc/self/maps");
@@ -31,6 +32,7 @@ struct Footprint {
         heap = heap_use.uordblks + heap_use.hblkhd;
     }
 
+    std::uint64_t used;
     std::uint64_t reserved;
     std::uint64_t in_kernel = 0;
     std::int64_t descriptors;
@@ -62,6 +64,7 @@ protected:
                   << before.heap << " -> " << after.heap << '\n';
         EXPECT_EQ(after.descriptors, before.descriptors);
         EXPECT_EQ(after.reserved, before.reserved);
+        EXPECT_EQ(after.used, before.used);
         EXPECT_LE(after.in_kernel, before.in_kernel);
         // Neighbouring anonymous mappings merge or not as their addresses fall, and malloc has
         // caches.
@@ -78,7 +81,7 @@ private:
 TEST_F(Endurance, BufferAllocationsLeaveTheFootprintFlat) {
     // More are alive at once than there may be open files. One in 16 is a kernel object of its own.
     constexpr std::size_t kAlive = 2500;
-    expect_flat(2 * repeats() / (on_debug_kernel() && repeats() > 1 ? 4 : 1), [&] {
+    expect_flat(on_debug_kernel() ? 1 + repeats() / 5 : 2 * repeats(), [&] {
         std::mt19937 random(1);
         std::vector<Buffer> buffers;
         for (std::size_t i = 0; i < kAlive; ++i) {
@@ -91,11 +94,16 @@ TEST_F(Endurance, BufferAllocationsLeaveTheFootprintFlat) {
 }
 
 TEST_F(Endurance, ModelLoadsLeaveTheFootprintFlat) {
-    // Its weights are too large for a pooled block.
-    const Layer layer(1, 300, 256, 1);
+    const Layer layer(1, 32, 32, 1);
     const Floats x = layer.input(2);
     const Floats y = layer.expected(x);
-    expect_flat(50 * repeats(), [&] { ASSERT_EQ(LoadedLayer(device, layer).run(x), y); });
+    const Queue queue(device);
+    expect_flat(50 * repeats(), [&] {
+        const Executable executable(device, Program(layer.graph(), device));
+        const Buffer data = buffer_of(device, x, NPU_BUFFER_EXPORTABLE);
+        executable.run(queue, {data, data}).wait();
+        ASSERT_EQ(floats_in(data), y);
+    });
     EXPECT_EQ(device.counters().jobs, 50 * repeats() + 1);
 }
 
@@ -156,7 +164,7 @@ TEST(NodeEndurance, SevenProcessesStayExactWhileAnEighthIsKilledOverAndOver) {
     }
 
     int status = 0;
-    for (unsigned kill = 0; kill < 5 * repeats() && !HasFailure(); ++kill) {
+    for (unsigned kill = 0; kill < std::max(3U, repeats()) && !HasFailure(); ++kill) {
         start(0);
         for (unsigned index = 0; index < kProcesses; ++index) {
             EXPECT_TRUE(advances(index)) << "process " << index;

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import NO_PASSES
+from harness import NO_PASSES, npu
 from random_arithmetic import ARITHMETIC
 from random_graph import MAX_ELEMENTS, RandomGraph, Unsuitable, require
 from random_layers import LAYERS
@@ -76,6 +76,11 @@ def test_every_mapped_operator_is_tested_and_documented():
         f"These {len(mapped)} map to operators that run on the device: {', '.join(sorted(mapped))}."
     )
     assert listed in " ".join((checkout / "docs/compiler.md").read_text().split())
+
+
+def test_the_manuals_operator_table_is_the_support_checks():
+    manual = (Path(__file__).parents[2] / "docs/operators.md").read_text()
+    assert manual.endswith(npu("ops", "--markdown").stdout)
 
 
 @pytest.mark.parametrize(

@@ -117,6 +117,8 @@ struct Board {
 // Keeps jobs in flight at all times, and exits with 0 if every result was right.
 [[noreturn]] void loop_model(unsigned index, Board& board) {
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    // The one that is killed starts over each time, and would do so at an eighth of the speed.
+    ::setpriority(PRIO_PROCESS, 0, index == 0 ? 0 : 10);
     try {
         const Device device = open_device();
         const Layer layer(4 + index, 48 + 8 * index, 80 - 4 * index, index);

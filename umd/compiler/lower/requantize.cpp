@@ -24,9 +24,9 @@ std::int64_t stored_bound(float real, const Tensor& tensor) {
     const IntegerRange range = range_of(tensor.type);
     const double value = static_cast<double>(std::round(real / tensor.quantization.scale())) +
                          tensor.quantization.zero_point();
-    return value <= static_cast<double>(range.min)   ? range.min
-           : value >= static_cast<double>(range.max) ? range.max
-                                                     : static_cast<std::int64_t>(value);
+    return value >= static_cast<double>(range.max)  ? range.max
+           : value > static_cast<double>(range.min) ? static_cast<std::int64_t>(value)
+                                                    : range.min;
 }
 
 }  // namespace

@@ -29,7 +29,10 @@ struct Range {
     std::int64_t size;
 
     std::int64_t end() const { return begin + size; }
-    auto operator<=>(const Range&) const = default;
+    bool operator==(const Range&) const = default;
+    bool operator<(const Range& other) const {
+        return std::pair(begin, size) < std::pair(other.begin, other.size);
+    }
 };
 
 using Tile = std::vector<Range>;     // for each axis

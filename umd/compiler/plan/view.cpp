@@ -106,12 +106,12 @@ std::optional<View> View::reshaped(const Shape& target) const {
     return result;
 }
 
-void coalesce(const std::vector<View*>& all, std::size_t min_rank) {
-    std::vector<View*> views = all;
-    std::erase_if(views, [](const View* view) { return !view->present(); });
-    const Shape& shape = views[0]->shape;
+void coalesce(const std::vector<View*>& views, std::size_t min_rank) {
+    std::vector<View*> present = views;
+    std::erase_if(present, [](const View* view) { return !view->present(); });
+    const Shape& shape = present[0]->shape;
     const auto drop = [&](std::size_t d) {
-        for (View* view : views) {
+        for (View* view : present) {
             view->shape.erase(at(view->shape, d));
             view->strides.erase(at(view->strides, d));
         }
@@ -122,15 +122,15 @@ void coalesce(const std::vector<View*>& all, std::size_t min_rank) {
         };
         if (shape[d] == 1) {
             drop(d);
-        } else if (d + 1 < shape.size() && std::ranges::all_of(views, continues)) {
-            for (View* view : views) {
+        } else if (d + 1 < shape.size() && std::ranges::all_of(present, continues)) {
+            for (View* view : present) {
                 view->shape[d + 1] *= view->shape[d];
             }
             drop(d);
         }
     }
     while (shape.size() < min_rank) {
-        for (View* view : views) {
+        for (View* view : present) {
             *view = view->with_axis(0);
         }
     }

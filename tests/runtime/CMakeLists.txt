@@ -21,6 +21,7 @@ set_source_files_properties(c_interface.c PROPERTIES COMPILE_OPTIONS "-std=c99;-
 
 add_test(NAME runtime COMMAND runtime --gtest_filter=-Node*)
 npu_finish_test(runtime host 900)
+add_dependencies(npu-host-tests runtime)
 add_test(NAME runtime.long COMMAND runtime --gtest_filter=Endurance.*)
 npu_finish_test(runtime.long long 900 NPU_REPEAT=20)
 

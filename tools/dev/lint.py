@@ -62,11 +62,12 @@ def _qemu_checkpatch(cache: Cache, names: list[str]) -> str:
 
 def _sparse(cache: Cache, _: list[str]) -> str:
     headers = cache.get(parts.STOCK_KERNEL) / "headers"
-    command, _module = driver.kbuild(cache, headers, files.BUILD / "kernel/sparse", "C=2", "W=1")
+    command, module = driver.kbuild(cache, headers, files.BUILD / "kernel/sparse", "C=2", "W=1")
     result = shell.attempt(command)
     # Debian's sparse is older than the kernel's own headers, and has much to say about those.
     lines = result.stderr.splitlines(keepends=True)
-    ours = [line for line in lines if re.match(r"[^:]*/stage-\w+/.*(warning|error):", line)]
+    finding = re.compile(re.escape(f"{module.parents[1]}/") + ".*(warning|error):")
+    ours = list(filter(finding.match, lines))
     return "".join(ours) if result.returncode == 0 else result.stderr
 
 

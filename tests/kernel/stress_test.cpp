@@ -13,6 +13,7 @@
 #include <optional>
 #include <random>
 #include <set>
+#include <type_traits>
 
 namespace npu::test {
 namespace {
@@ -81,6 +82,11 @@ private:
     void call(unsigned long request, Args args) {
         if (below(8) == 0) {
             reinterpret_cast<uint8_t*>(&args)[below(sizeof(args))] = random_();
+        }
+        if constexpr (std::is_same_v<Args, drm_npu_bo_create>) {
+            // A buffer of gigabytes is legal, and mapping it would get this process killed for want
+            // of memory. Sizes beyond any guest's memory stay, to be refused.
+            args.size &= ~uint64_t{0xfff00000};
         }
         if (client_.try_call(request, args) == 0) {
             accepted_.insert(request);

@@ -111,28 +111,34 @@ function(npu_guest_test name)
 endfunction()
 
 # npu_pytest(NAME FILES file... [LABEL label] [ARGS word...] [ENVIRONMENT key=value...]
-#            [TIMEOUT seconds])
+#            [TIMEOUT seconds] [PYTHON environment] [NEEDS path...])
 #
-# pytest on the host, in the environment that `./dev test` makes. With a label other than host (the
-# default) the tests may start npu-vm, and with all or long they may use the debug kernel.
+# pytest on the host, in one of the cache's environments: by default, the one with LiteRT. With a
+# label other than host (the default) the tests may start npu-vm, and with all or long they may use
+# the debug kernel. The test is skipped unless each path under the build folder in NEEDS exists.
 function(npu_pytest name)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "" "LABEL;TIMEOUT" "FILES;ARGS;ENVIRONMENT")
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "LABEL;TIMEOUT;PYTHON" "FILES;ARGS;ENVIRONMENT;NEEDS")
+    if(NOT arg_PYTHON)
+        set(arg_PYTHON python)
+    endif()
     if(NOT arg_LABEL)
         set(arg_LABEL host)
     endif()
     if(NOT arg_TIMEOUT)
         set(arg_TIMEOUT 1800)
     endif()
-    set(needs python,vm,debug-kernel)
-    if(arg_LABEL STREQUAL host)
-        set(needs python)
-    elseif(arg_LABEL STREQUAL guest)
-        set(needs python,vm)
+    set(needs ${arg_PYTHON} ${arg_NEEDS})
+    if(arg_LABEL STREQUAL guest)
+        list(APPEND needs vm)
+    elseif(NOT arg_LABEL STREQUAL host)
+        list(APPEND needs vm debug-kernel)
     endif()
+    list(JOIN needs , needs)
     list(TRANSFORM arg_FILES PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
     add_test(NAME ${name} COMMAND "${NPU_SKIP_UNLESS}" ${needs}
-        "${NPU_SETUP_CACHE}/python/bin/python" -m pytest ${arg_ARGS} ${arg_FILES})
-    npu_finish_test(${name} ${arg_LABEL} ${arg_TIMEOUT} ${arg_ENVIRONMENT})
+        "${NPU_SETUP_CACHE}/${arg_PYTHON}/bin/python" -m pytest ${arg_ARGS} ${arg_FILES})
+    npu_finish_test(${name} ${arg_LABEL} ${arg_TIMEOUT}
+        "PYTHONPATH=${PROJECT_BINARY_DIR}/python" ${arg_ENVIRONMENT})
     set_property(TEST ${name} APPEND PROPERTY LABELS python)
 endfunction()
 

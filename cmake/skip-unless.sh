@@ -18,6 +18,8 @@ for need in $(echo "$1" | tr , ' '); do
         ;;
     debug-kernel) require "$NPU_SETUP_CACHE/debug-kernel/recipe" "build --all" ;;
     python) require "$NPU_SETUP_CACHE/python/bin/python" test ;;
+    python-*) require "$NPU_SETUP_CACHE/$need/bin/python" "test --long" ;;
+    *) require "$NPU_BUILD/$need" "build --all" ;;
     esac
 done
 shift

@@ -1,10 +1,7 @@
 # SPDX-License-Identifier: MIT
-add_subdirectory(device)
-add_subdirectory(engines)
-add_subdirectory(firmware)
-add_subdirectory(compiler)
-add_subdirectory(runtime)
-add_subdirectory(kernel)
-add_subdirectory(vm)
-add_subdirectory(cli)
-add_subdirectory(models)
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite IN LISTS suites)
+    cmake_path(GET suite PARENT_PATH folder)
+    add_subdirectory("${folder}")
+endforeach()

@@ -18,14 +18,14 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_subparsers(dest="command", required=True, metavar="COMMAND").add_parser
     add("demo", help="boot a guest and classify a picture on its NPU")
     build = add("build", help="build everything into build/")
-    build.add_argument("--all", action="store_true", help="the debug kernel too")
+    build.add_argument("--all", action="store_true", help="the plug-ins and the debug kernel too")
     test = add(
         "test",
         help="test the library, the tools and the stock guest",
         epilog="Options after -- go to CTest, which then runs in build/ only: -- -R NAME",
     )
     size = test.add_mutually_exclusive_group().add_argument
-    size("--all", action="store_true", help="also the debug kernel, the IOMMU and short fuzzing")
+    size("--all", action="store_true", help="also the plug-ins, the debug kernel and short fuzzing")
     size("--long", action="store_true", help="also repetitions, sanitizers and long fuzzing")
     check = add("lint", help="check the style and the types of all files, or of some")
     check.add_argument("files", nargs="*", type=Path, metavar="FILE", help="or a folder")

@@ -4,7 +4,7 @@
 import os
 from pathlib import Path
 
-from . import debug_kernel, files, host, parts, project, python_env, shell
+from . import debug_kernel, files, frameworks, host, parts, project, python_env, shell
 from .cache import Cache, Part
 from .shell import say
 
@@ -36,7 +36,9 @@ def demo(cache: Cache) -> int:
 
 def build(cache: Cache, everything: bool) -> int:
     if everything:
-        set_up(cache, host.DEBUG_KERNEL_PACKAGES, parts.DEBUG_KERNEL)
+        needs = frameworks.everything()
+        packages = [*host.DEBUG_KERNEL_PACKAGES, *needs.packages]
+        set_up(cache, packages, parts.DEBUG_KERNEL, *needs.build)
     else:
         set_up(cache, [])
     project.MAIN.build()
@@ -47,7 +49,12 @@ def build(cache: Cache, everything: bool) -> int:
 
 def test(cache: Cache, everything: bool, long: bool, ctest_options: list[str]) -> int:
     everything |= long
-    set_up(cache, host.TEST_PACKAGES + (host.FUZZ_PACKAGES if everything else []), python_env.TEST)
+    packages, wanted = host.TEST_PACKAGES, [python_env.TEST]
+    if everything:
+        needs = frameworks.everything()
+        packages = [*packages, *host.FUZZ_PACKAGES, *needs.packages]
+        wanted += [*needs.build, *needs.test, *(needs.long if long else ())]
+    set_up(cache, packages, *wanted)
     build(cache, everything)
     labels = ["host", "guest"] + ["all"] * everything + ["long"] * long
     passed = {project.MAIN: project.MAIN.test(labels, *ctest_options)}

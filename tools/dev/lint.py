@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import commands, driver, files, host, parts, project, python_env, shell, tidy
+from . import commands, driver, files, frameworks, host, parts, project, python_env, shell, tidy
 from .cache import Cache
 from .shell import DevError, say
 
@@ -119,7 +119,9 @@ def _names(paths: list[Path]) -> list[str]:
 
 
 def run(cache: Cache, paths: list[Path]) -> int:
-    commands.set_up(cache, host.LINT_PACKAGES, python_env.LINT, parts.DEBUG_KERNEL)
+    needs = frameworks.everything()
+    packages = [*host.LINT_PACKAGES, *needs.packages]
+    commands.set_up(cache, packages, python_env.LINT, parts.DEBUG_KERNEL, *needs.build)
     names = _names(paths)
     failed = []
     for checker in _CHECKERS:

@@ -9,7 +9,8 @@ from . import files, shell
 from .cache import Cache, Part, Release
 
 
-def _part(name: str, title: str, megabytes: int, *requirements: str) -> Part:
+def environment(name: str, title: str, megabytes: int, *requirements: str) -> Part:
+    """A virtual environment. `requirements` are words for `pip install`."""
     version = files.short_hash(" ".join((platform.python_version(), *requirements)).encode())
 
     # The folder is renamed afterwards, so its programs must be run as `python -m NAME`.
@@ -21,9 +22,10 @@ def _part(name: str, title: str, megabytes: int, *requirements: str) -> Part:
     return Part(name, title, megabytes, lambda _: Release(version, unpack), pinned=version)
 
 
-_SHARED = ("numpy==2.4.6", "pillow==13.0.0")
-TEST = _part("python", "the tests' Python", 300, "ai-edge-litert==2.4.1", "pytest==9.2.0", *_SHARED)
-LINT = _part("python-lint", "lint's Python", 250, "mypy==2.5.0", "ruff==0.17.8", *_SHARED)
+SHARED = ("numpy==2.4.6", "pillow==13.0.0")
+PYTEST = "pytest==9.2.0"
+TEST = environment("python", "the tests' Python", 300, "ai-edge-litert==2.4.1", PYTEST, *SHARED)
+LINT = environment("python-lint", "lint's Python", 250, "mypy==2.5.0", "ruff==0.17.8", *SHARED)
 
 
 def python(cache: Cache, part: Part) -> Path:

@@ -140,6 +140,7 @@ Rules activation_rules() {
         {"clamp", direct<NPU_FN_MOVE>},
         {"cos", direct<NPU_FN_COS>},
         {"elu", lower_elu},
+        {"erf", direct<NPU_FN_ERF>},
         {"exp", lower_exp},
         {"floor", direct<NPU_FN_FLOOR>},
         {"gelu", lower_gelu},

@@ -82,6 +82,37 @@ void lower_l2_normalize(Lowering& l) {
     f.finish(NPU_FN_DIV, {l.in(), f(NPU_FN_MAX, {1e-6F, f(NPU_FN_SQRT, {squares})})});
 }
 
+View mean_from_axis(const Lowering& l, const VectorMath& f, const View& values) {
+    const std::size_t first = resolve_axis(l.attributes().integer("axis", -1), values.rank());
+    std::vector<bool> axes(first, false);
+    axes.resize(values.rank(), true);
+    const std::int64_t count = element_count(dimensions(values.shape, first, values.rank()));
+    return f(NPU_FN_DIV, {f.reduce(NPU_REDUCE_SUM, values, axes), count});
+}
+
+// Divides by the root mean square, then applies the node's scale and bias, if it has them.
+void normalize(Lowering& l, const VectorMath& f, const View& x) {
+    const auto epsilon = static_cast<float>(l.attributes().real("epsilon"));
+    const View square = mean_from_axis(l, f, f(NPU_FN_MUL, {x, x}));
+    Terms last{x, f(NPU_FN_DIV, {1, f(NPU_FN_SQRT, {f(NPU_FN_ADD, {square, epsilon})})})};
+    if (l.has_input(1)) {
+        last = {f(NPU_FN_MUL, last), l.in(1)};
+    }
+    if (l.has_input(2)) {
+        return f.finish(NPU_FN_ADD, {f(NPU_FN_MUL, last), l.in(2)});
+    }
+    f.finish(NPU_FN_MUL, last);
+}
+
+void lower_layer_norm(Lowering& l) {
+    const VectorMath f(l, DataType::Float32);
+    normalize(l, f, f(NPU_FN_SUB, {l.in(), mean_from_axis(l, f, l.in())}));
+}
+
+void lower_rms_norm(Lowering& l) {
+    normalize(l, VectorMath(l, DataType::Float32), l.in());
+}
+
 }  // namespace
 
 Rules reduction_rules() {
@@ -94,6 +125,8 @@ Rules reduction_rules() {
         {"arg_max", find_index<NPU_REDUCE_ARG_MAX, NPU_REDUCE_MAX>},
         {"arg_min", find_index<NPU_REDUCE_ARG_MIN, NPU_REDUCE_MIN>},
         {"l2_normalize", lower_l2_normalize},
+        {"layer_norm", lower_layer_norm},
+        {"rms_norm", lower_rms_norm},
     };
 }
 

@@ -53,6 +53,7 @@ Operators activation_operators() {
               {"min", "max"}),
         unary("cos", "The cosine of x.", {kFloatOnly}),
         unary("elu", "x if positive, else exp(x) - 1.", {kFloatOr8Bit}),
+        unary("erf", "The error function of x.", {kFloatOnly}),
         unary("exp", "e to the power x.", {kFloatOrQuantized}),
         unary("floor", "x rounded down.", {kFloatOnly}),
         unary("gelu", "The Gaussian error linear unit.", {kFloatOrQuantized, kApproximateIsFlag},

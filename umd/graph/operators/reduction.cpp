@@ -33,6 +33,23 @@ std::vector<Shape> infer_along_last_axis(const NodeView& view) {
     return same_shape(view);
 }
 
+std::vector<Shape> infer_norm(const NodeView& view) {
+    const Shape& shape = view.input().shape;
+    resolve_axis(view.attributes().integer("axis", -1), shape.size());
+    for (std::size_t i = 1; i < view.node.inputs.size(); ++i) {
+        if (view.has_input(i) && broadcast_shapes(shape, view.input(i).shape) != shape) {
+            fail(ErrorKind::InvalidArgument, "the shape {} does not broadcast to {}",
+                 to_string(view.input(i).shape), to_string(shape));
+        }
+    }
+    return {shape};
+}
+
+constexpr Constraint kEpsilon{"`epsilon` is finite and not negative.", [](const NodeView& view) {
+                                  const double epsilon = view.attributes().real("epsilon");
+                                  return epsilon >= 0 && epsilon < 1e38;
+                              }};
+
 constexpr Constraint kIndexOutput{
     "The output is int32 or int64, and the input has fewer than 2^31 elements.",
     [](const NodeView& view) {
@@ -98,6 +115,20 @@ Operators reduction_operators() {
          {},
          infer_along_last_axis,
          {kFloatOnly}},
+        {"layer_norm",
+         "Of (x, scale?, bias?): (x - mean) / sqrt(variance + epsilon) * scale + bias, over the "
+         "axes from `axis` on, by default the last.",
+         {1, 3},
+         {"axis", "epsilon"},
+         infer_norm,
+         {kFloatOnly, kEpsilon}},
+        {"rms_norm",
+         "Of (x, scale?): x / sqrt(mean of x squared + epsilon) * scale, over the axes from `axis` "
+         "on, by default the last.",
+         {1, 2},
+         {"axis", "epsilon"},
+         infer_norm,
+         {kFloatOnly, kEpsilon}},
     };
 }
 

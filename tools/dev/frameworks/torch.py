@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: MIT
+"""PyTorch and ExecuTorch, as stock wheels. They bring their own headers and C++ libraries."""
+
+from ..python_env import PYTEST, SHARED, environment
+from . import Framework
+
+# An ExecuTorch wheel works with one release of torch.
+_FRAMEWORKS = "executorch==1.6.0 torch==2.15.0 torchao==0.18.0"
+
+# The stock torch links these, so it cannot be imported without them, even where there is no GPU.
+_CUDA = """
+    nvidia-cublas==13.4.1.3 nvidia-cuda-cupti==13.2.86 nvidia-cuda-nvrtc==13.2.86
+    nvidia-cuda-runtime==13.2.86 nvidia-cudnn-cu13==9.26.0.51 nvidia-cufft==12.2.0.57
+    nvidia-cufile==1.17.1.22 nvidia-cusparse==12.7.10.12 nvidia-cusparselt-cu13==0.8.1
+    nvidia-nccl-cu13==2.30.7 nvidia-nvjitlink==13.5.79 nvidia-nvshmem-cu13==3.7.2
+"""
+
+_MODELS = "timm==1.0.32 torchvision==0.29.2 transformers==5.27.1"
+
+# What those import. pip would add Triton, Core ML, SciPy, pandas and more, which nothing here uses.
+_IMPORTED = """
+    annotated-doc==0.0.7 annotated-types==0.8.0 anyio==4.16.0 click==8.5.1 expecttest==0.3.0
+    filelock==4.7.0 flatbuffers==26.12.11 fsspec==2026.9.0 h11==0.16.0 httpcore2==2.18.2
+    httpx2==2.18.2 huggingface-hub==2.8.0 idna==3.22 iniconfig==2.3.1 jinja2==3.1.6 kernels==0.19.3
+    markdown-it-py==4.4.0 markupsafe==3.0.4 mdurl==0.1.2 mpmath==1.3.0 networkx==3.6.1
+    packaging==26.4 pluggy==1.7.0 pydantic==2.14.4 pydantic-core==2.50.5 pygments==2.21.1
+    pyyaml==6.0.5 regex==2026.12.23 rich==15.0.0 ruamel-yaml==0.19.1 safetensors==0.8.0
+    setuptools==84.2.1 shellingham==1.5.4 sympy==1.14.0 tabulate==0.10.0 tokenizers==0.23.3
+    tomlkit==0.15.3 tqdm==4.70.2 truststore==0.10.5 typer==0.29.5 typing-extensions==4.16.0
+    typing-inspection==0.4.5
+"""
+
+ENVIRONMENT = environment(
+    "python-torch",
+    "PyTorch's Python",
+    4500,
+    *("--no-deps", "--no-compile", "--no-cache-dir"),
+    *f"{_FRAMEWORKS} {_CUDA} {_MODELS} {_IMPORTED}".split(),
+    PYTEST,
+    *SHARED,
+)
+
+FRAMEWORK = Framework(build=(ENVIRONMENT,))

@@ -167,7 +167,13 @@ def test_detection_keeps_the_references_boxes(dtype, regular, tmp_path):
     g = RandomGraph(7)
     outputs = detection(g, dtype, regular)
     assert g.values[outputs[3].index] == 20
-    check(g.case("detection", outputs), tmp_path)
+    case = g.case("detection", outputs)
+    check(case, tmp_path)
+    if dtype == np.float32:
+        # A NaN counts as a score below the threshold, and hides no other.
+        for _, scores in case.samples:
+            scores[scores < 0.3] = np.nan
+        check(case, tmp_path)
 
 
 def test_an_output_may_be_an_input_a_constant_or_another_output(tmp_path):

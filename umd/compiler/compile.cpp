@@ -151,11 +151,14 @@ HostStep host_step(const Graph& graph, const Plan& plan, const HostCall& call) {
             const Buffer& buffer = plan.buffer(views[i]);
             result.push_back(
                 {graph.tensor(ids[i]), buffer.region, static_cast<std::uint64_t>(buffer.offset)});
+            result.back().info.shape = views[i].shape;
             result.back().info.strides.clear();
         }
         return result;
     };
-    return {node.kind, node.attributes, operands(node.inputs, call.inputs),
+    std::vector<TensorId> inputs = node.inputs;
+    inputs.push_back(inputs[1]);  // the best scores have the scores' type
+    return {node.kind, node.attributes, operands(inputs, call.inputs),
             operands(node.outputs, call.outputs)};
 }
 

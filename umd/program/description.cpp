@@ -135,8 +135,17 @@ void check_step(const HostStep& step) {
     };
     add(step.inputs, node.inputs);
     add(step.outputs, node.outputs);
+    if (node.inputs.size() != 4) {
+        fail(ErrorKind::InvalidModel, "'{}' has {} inputs", step.kind, node.inputs.size());
+    }
+    node.inputs.pop_back();
     if (const Support support = check_support(graph, node); support.placement != Placement::Host) {
         fail(ErrorKind::InvalidModel, "'{}' cannot run on the host: {}", step.kind, support.reason);
+    }
+    const TensorInfo& best = step.inputs[3].info;
+    if (best.shape != Shape{1, step.inputs[1].info.shape[1], 1} ||
+        best.type != step.inputs[1].info.type) {
+        fail(ErrorKind::InvalidModel, "'{}' lacks the best score of each anchor", step.kind);
     }
 }
 

@@ -2,9 +2,11 @@
 #include "umd/program/detection.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
-#include <numeric>
+
+#include "umd/graph/elements.hpp"
 
 namespace npu::umd {
 namespace {
@@ -50,11 +52,14 @@ public:
     }
 
     Detections suppress_within_classes() && {
+        const std::vector<Candidate> anchors = promising_anchors();
         std::vector<Candidate> kept;
         for (std::int64_t label = 0; label < settings_.classes; ++label) {
             std::vector<Candidate> candidates;
-            for (std::size_t anchor = 0; anchor < anchors_; ++anchor) {
-                candidates.push_back(candidate(anchor, label));
+            for (const Candidate& best : anchors) {
+                if (const Candidate one = candidate(best.anchor, label); qualifies(one)) {
+                    candidates.push_back(one);
+                }
             }
             const auto survivors =
                 suppress(std::move(candidates),
@@ -71,15 +76,7 @@ public:
     }
 
     Detections suppress_across_classes() && {
-        std::vector<Candidate> best;
-        for (std::size_t anchor = 0; anchor < anchors_; ++anchor) {
-            best.push_back(candidate(anchor, 0));
-            for (std::int64_t label = 1; label < settings_.classes; ++label) {
-                const Candidate other = candidate(anchor, label);
-                best.back() = other.score > best.back().score ? other : best.back();
-            }
-        }
-        const auto kept = suppress(std::move(best), settings_.max_detections);
+        const auto kept = suppress(promising_anchors(), settings_.max_detections);
         for (std::size_t i = 0; i < kept.size(); ++i) {
             std::vector<Candidate> labels;
             for (std::int64_t label = 0; label < settings_.classes; ++label) {
@@ -96,16 +93,37 @@ public:
     }
 
 private:
+    static float ordered(float score) { return std::isnan(score) ? -HUGE_VALF : score; }
+
+    bool qualifies(const Candidate& one) const { return !(one.score < settings_.score_threshold); }
+
+    // Each with its best score, and as yet no label.
+    std::vector<Candidate> promising_anchors() const {
+        std::vector<Candidate> found;
+        found.reserve(anchors_);
+        for (std::size_t anchor = 0; anchor < anchors_; ++anchor) {
+            if (const Candidate best{anchor, 0, ordered(predictions_.best_scores[anchor])};
+                qualifies(best)) {
+                found.push_back(best);
+            }
+        }
+        return found;
+    }
+
     Candidate candidate(std::size_t anchor, std::size_t label) const {
         const std::size_t row = predictions_.scores.size() / anchors_;
-        const float score = predictions_.scores[(anchor + 1) * row - settings_.classes + label];
-        return {anchor, label, std::isnan(score) ? -HUGE_VALF : score};
+        return {anchor, label,
+                ordered(predictions_.scores[(anchor + 1) * row - settings_.classes + label])};
+    }
+
+    std::array<float, 4> first_four(const Reals& rows, std::size_t anchor) const {
+        const std::size_t at = anchor * (rows.size() / anchors_);
+        return {rows[at], rows[at + 1], rows[at + 2], rows[at + 3]};
     }
 
     Box decode(std::size_t index) const {
-        const float* code =
-            &predictions_.encodings[index * (predictions_.encodings.size() / anchors_)];
-        const float* anchor = &predictions_.anchors[index * 4];
+        const auto code = first_four(predictions_.encodings, index);
+        const auto anchor = first_four(predictions_.anchors, index);
         const auto centre = [&](int axis, double scale) {
             return static_cast<float>(code[axis] / scale * anchor[axis + 2] + anchor[axis]);
         };
@@ -121,18 +139,21 @@ private:
 
     // The best candidates, up to a limit, none of which overlaps a better one too much.
     std::vector<Candidate> suppress(std::vector<Candidate> candidates, std::size_t limit) const {
-        std::erase_if(candidates,
-                      [&](const Candidate& c) { return c.score < settings_.score_threshold; });
-        rank(candidates);
+        // A heap, since the limit is reached long before the candidates run out.
+        const auto worse = [](const Candidate& a, const Candidate& b) {
+            return a.score < b.score || (a.anchor > b.anchor && a.score == b.score);
+        };
+        std::ranges::make_heap(candidates, worse);
         std::vector<Candidate> kept;
         std::vector<Box> boxes;
-        for (std::size_t i = 0; i < candidates.size() && kept.size() < limit; ++i) {
-            const Box box = decode(candidates[i].anchor);
+        for (; !candidates.empty() && kept.size() < limit; candidates.pop_back()) {
+            std::ranges::pop_heap(candidates, worse);
+            const Box box = decode(candidates.back().anchor);
             const auto covers = [&](const Box& better) {
                 return intersection_over_union(better, box) > settings_.iou_threshold;
             };
             if (std::ranges::none_of(boxes, covers)) {
-                kept.push_back(candidates[i]);
+                kept.push_back(candidates.back());
                 boxes.push_back(box);
             }
         }
@@ -154,6 +175,21 @@ private:
 };
 
 }  // namespace
+
+Reals::Reals(const TensorInfo& info, std::span<const std::byte> data)
+    : info_(info),
+      data_(data.data()),
+      element_bytes_(size_of(info.type)),
+      size_(data.size() / element_bytes_) {}
+
+float Reals::operator[](std::size_t index) const {
+    const std::byte* element = data_ + index * element_bytes_;
+    const Quantization& q = info_.quantization;
+    if (is_float(info_.type) || !q.present()) {
+        return load_real(info_.type, element);
+    }
+    return q.scale() * static_cast<float>(load_integer(info_.type, element) - q.zero_point());
+}
 
 Detections detect(const DetectionSettings& settings, const Predictions& predictions) {
     Detector detector(settings, predictions);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include "umd/compiler/lower/detection.hpp"
 #include "umd/compiler/lower/lowering.hpp"
 #include "umd/program/program.hpp"
 
@@ -43,22 +44,6 @@ std::vector<View> bind_tensors(const Graph& graph, Plan& plan) {
     return views;
 }
 
-HostCall lower_for_host(Lowering& l, std::size_t index) {
-    HostCall call{index};
-    for (std::size_t i = 0; i < l.node.inputs.size(); ++i) {
-        call.inputs.push_back(
-            l.temporary(l.input(i).type, l.input(i).shape, Buffer::Kind::ForHost));
-        l.copy(l.in(i), call.inputs.back());
-    }
-    for (std::size_t i = 0; i < l.node.outputs.size(); ++i) {
-        const Tensor& output = l.output(i);
-        call.outputs.push_back(output.role == TensorRole::Output
-                                   ? l.out(i)
-                                   : l.temporary(output.type, output.shape, Buffer::Kind::ForHost));
-    }
-    return call;
-}
-
 }  // namespace
 
 Plan lower(const Graph& graph) {
@@ -71,7 +56,7 @@ Plan lower(const Graph& graph) {
         const Node& node = graph.nodes[i];
         Lowering lowering({graph, node}, static_cast<std::uint32_t>(i), plan, views);
         if (const auto rule = rules().find(node.kind); rule == rules().end()) {
-            plan.host_calls.push_back(lower_for_host(lowering, i));
+            plan.host_calls.push_back(lower_detection(lowering, i));
         } else if (lowering.output().byte_size() != 0) {
             rule->second.lower(lowering);
             lowering.finish();

@@ -75,11 +75,11 @@ std::uint64_t parse_quantity(std::string_view key, std::string_view text, const 
     return *value;
 }
 
-bool parse_switch(std::string_view key, std::string_view text) {
-    if (text != "on" && text != "off") {
-        refuse("{}={} is not valid: give on or off", key, text);
+Isa parse_simd(std::string_view text) {
+    if (text != "on" && text != "avx2" && text != "off") {
+        refuse("simd={} is not valid: give on, avx2 or off", text);
     }
-    return text == "on";
+    return text == "on" ? Isa::Avx512 : text == "avx2" ? Isa::Avx2 : Isa::Scalar;
 }
 
 TraceConfig parse_trace(std::string_view text) {
@@ -121,7 +121,7 @@ void apply(Config& config, std::string_view key, std::string_view value) {
     } else if (key == "threads") {
         engines.threads = parse_quantity(key, value, kThreads);
     } else if (key == "simd") {
-        engines.simd = parse_switch(key, value);
+        engines.simd = parse_simd(value);
     } else if (key == "trace") {
         config.trace = parse_trace(value);
     } else if (key == "fault") {
@@ -141,7 +141,7 @@ Config parse_config(std::string_view text) {
                       .clock_hz = kGiga,
                       .bandwidth_bytes_per_second = 16 * kGiga,
                       .threads = default_threads(),
-                      .simd = true};
+                      .simd = Isa::Avx512};
 
     for (const std::string_view setting : split(text, ',')) {
         if (setting.empty()) {

@@ -126,7 +126,7 @@ TEST_F(CycleModel, CostsFollowTheConfiguration) {
                .clock_hz = 500'000'000,
                .bandwidth_bytes_per_second = 1'000'000'000,
                .threads = 1,
-               .simd = true});
+               .simd = sim::Isa::Avx512});
     other.run(copy(in_memory(0), in_sram(kB), 1600), product);
     EXPECT_EQ(other.job.counters.cycles, kIssue + kLatency + 800 + kPipeline + 4096);
 }

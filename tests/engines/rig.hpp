@@ -54,11 +54,11 @@ inline constexpr sim::EngineConfig kScalar = {.sram_bytes = kSramBytes,
                                               .clock_hz = 1'000'000'000,
                                               .bandwidth_bytes_per_second = 16'000'000'000,
                                               .threads = 1,
-                                              .simd = false};
+                                              .simd = sim::Isa::Scalar};
 
 constexpr sim::EngineConfig tuned(unsigned threads, sim::EngineConfig config = kScalar) {
     config.threads = threads;
-    config.simd = true;
+    config.simd = sim::Isa::Avx512;
     return config;
 }
 

@@ -73,7 +73,7 @@ typedef struct npu_sim_host {
  *   clock=1G       hertz, for the cycle model (K, M and G are powers of 1000)
  *   bandwidth=16G  bytes a second, for the cycle model (likewise)
  *   threads=N      host threads; by default the CPUs available, at most 8
- *   simd=on|off    off forces the scalar engines
+ *   simd=on        avx2 keeps the engines from AVX-512, and off forces the scalar ones
  *   trace=A+B      any of commands, mailbox and firmware; or all
  *   fault=A+B      faults to inject, as for npu_sim_inject(); this key accumulates
  */

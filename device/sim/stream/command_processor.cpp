@@ -23,6 +23,17 @@ namespace {
 // The calling program may have chosen another rounding mode, or to flush subnormals to zero.
 class DefaultFloatEnvironment {
 public:
+#ifdef __x86_64__
+    // No engine uses the x87 unit, whose state takes longer to swap than a small command to run.
+    DefaultFloatEnvironment() : saved_(__builtin_ia32_stmxcsr()) {
+        __builtin_ia32_ldmxcsr(kDefault);
+    }
+    ~DefaultFloatEnvironment() { __builtin_ia32_ldmxcsr(saved_); }
+
+private:
+    static constexpr unsigned kDefault = 0x1f80;  // to nearest, with every exception masked
+    unsigned saved_;
+#else
     DefaultFloatEnvironment() {
         std::fegetenv(&saved_);
         std::fesetenv(FE_DFL_ENV);
@@ -31,6 +42,7 @@ public:
 
 private:
     std::fenv_t saved_;
+#endif
 };
 
 npu_cost_config cost_config(const EngineConfig& config) {
@@ -47,7 +59,7 @@ concept OneOf = (std::same_as<Descriptor, Choices> || ...);
 struct CommandProcessor::State {
     State(const EngineConfig& config, EngineHooks hooks)
         : sram_bytes(config.sram_bytes),
-          tuned(config.simd && avx2::available()),
+          isa(std::min(config.simd, host_isa())),
           costs(cost_config(config)),
           trace(std::move(hooks.trace)),
           storage(sram_bytes),
@@ -60,7 +72,7 @@ struct CommandProcessor::State {
     template <typename Operation>
     void compute(const Operation& operation) {
 #ifdef __x86_64__
-        if (tuned && avx2::run(operation, sram, workers)) {
+        if (isa >= Isa::Avx2 && avx2::run(operation, sram, workers)) {
             return;
         }
 #endif
@@ -80,7 +92,7 @@ struct CommandProcessor::State {
     }
 
     std::uint32_t sram_bytes;
-    bool tuned;
+    Isa isa;
     npu_cost_config costs;
     std::function<void(std::string_view)> trace;
     PageBuffer storage;

@@ -8,6 +8,7 @@
 #include <span>
 #include <string_view>
 
+#include "device/sim/engines/isa.hpp"
 #include "device/sim/stream/job.hpp"
 
 namespace npu::sim {
@@ -18,7 +19,7 @@ struct EngineConfig {
     std::uint64_t clock_hz;
     std::uint64_t bandwidth_bytes_per_second;
     unsigned threads;  // the device thread included
-    bool simd;         // false: the scalar engines only
+    Isa simd;          // the most that the engines may use, if the host has it
 };
 
 // Both are called on the device thread alone.

@@ -5,26 +5,11 @@
 
 #include <hw/commands.h>
 
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
-
 #include "device/sim/engines/convolution.hpp"
 #include "device/sim/engines/geometry.hpp"
 #include "device/sim/engines/workers.hpp"
 
 namespace npu::sim::avx2 {
-
-// Whether this CPU can run the rest.
-inline bool available() {
-#ifdef __x86_64__
-    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-           __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_F16C) != 0;
-#else
-    return false;
-#endif
-}
 
 bool run_gemm(const Convolution& conv, Sram sram, Workers& workers);
 bool run_depthwise(const Convolution& conv, Sram sram, Workers& workers);

@@ -15,18 +15,7 @@
 
 #include "device/sim/engines/elements.hpp"
 #include "device/sim/engines/geometry.hpp"
-
-// Only the code between these two may use AVX2, and no #include goes there. Compiling whole files
-// with -mavx2 would let the linker pick such a copy of an inline function for every caller.
-#ifdef __clang__
-#define NPU_PRAGMA(text) _Pragma(#text)
-#define NPU_AVX2_BEGIN \
-    NPU_PRAGMA(clang attribute push(__attribute__((target("avx2,fma,f16c"))), apply_to = function))
-#define NPU_AVX2_END _Pragma("clang attribute pop")
-#else
-#define NPU_AVX2_BEGIN _Pragma("GCC push_options") _Pragma("GCC target(\"avx2,fma,f16c\")")
-#define NPU_AVX2_END _Pragma("GCC pop_options")
-#endif
+#include "device/sim/engines/isa.hpp"
 
 NPU_AVX2_BEGIN
 namespace npu::sim::avx2 {

@@ -22,6 +22,7 @@ add_subdirectory(examples)
 
 # A stock framework cannot load a sanitized library.
 if(NOT NPU_SANITIZE)
+    add_subdirectory(python)
     add_subdirectory(plugins)
 endif()
 

@@ -2,6 +2,7 @@
 """Gives pytest, when it is run by hand, the variables that CTest would set."""
 
 import os
+import sys
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
@@ -16,3 +17,8 @@ for name, default in {
     "NPU_DEMO_PICTURE": CACHE / "picture/grace_hopper.jpg",
 }.items():
     os.environ.setdefault(name, str(default))
+
+PACKAGE = str(Path(os.environ["NPU_BUILD"]) / "python")
+os.environ.setdefault("PYTHONPATH", PACKAGE)
+if PACKAGE not in sys.path:
+    sys.path.insert(0, PACKAGE)

@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: MIT
+"""Python's ways to name a model and its options, in the library's terms."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+
+Source = str | os.PathLike[str] | bytes | bytearray | memoryview
+Option = (
+    bool
+    | int
+    | str
+    | os.PathLike[str]
+    | Sequence[int]
+    | Sequence[str]
+    | Mapping[str, Sequence[int]]
+    | None
+)
+
+
+def source_bytes(source: Source) -> tuple[bytes | bytearray | memoryview, bool]:
+    """An encoded path or a file's content, and whether it is the path."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        return source, False
+    path = os.fsencode(source)
+    if b"\0" in path:
+        raise ValueError("a path cannot hold a null byte; give a model's content as bytes")
+    return path, True
+
+
+def _shape(extents: Iterable[object]) -> str:
+    return "x".join(map(str, extents))
+
+
+def _values(key: str, value: Option) -> list[str]:
+    if value is None:
+        return []
+    if isinstance(value, bool):
+        return ["on" if value else "off"]
+    if isinstance(value, Mapping):
+        return [f"{name}={_shape(shape)}" for name, shape in value.items()]
+    if isinstance(value, os.PathLike):
+        return [os.fspath(value)]
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        return [str(value)]
+    return [_shape(value)] if key == "input_shape" else list(map(str, value))
+
+
+def option_strings(options: Mapping[str, Option]) -> list[str]:
+    return [f"{key}={text}" for key, value in options.items() for text in _values(key, value)]

@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: MIT
+"""A program on a device, called with arrays."""
+
+import threading
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._arguments import Option, Source
+from ._device import Device, default_device
+from ._placement import Placement
+from ._program import Program
+from ._tensors import Array, DType, Tensor
+
+
+def _view(tensor: Tensor, memory: memoryview) -> Array:
+    strides = tensor.strides and [stride * tensor.dtype.itemsize for stride in tensor.strides]
+    return np.ndarray(tensor.shape, tensor.dtype, memory, strides=strides)
+
+
+def _checked(tensor: Tensor, value: ArrayLike) -> Array:
+    """Lists and Python's numbers take the tensor's type. An array must have it already."""
+    array = np.asarray(value)
+    if tensor.type is DType.BFLOAT16:
+        array = array.view(np.uint16) if array.dtype.name == "bfloat16" else array
+    elif not hasattr(value, "dtype") and array.dtype.kind in "biuf":
+        converted = array.astype(tensor.dtype)
+        if tensor.dtype.kind == "f" or np.array_equal(converted, array):
+            array = converted
+    if array.dtype != tensor.dtype:
+        quantized = tensor.quantization or tensor.type is DType.BFLOAT16
+        advice = "use its quantize() for real values" if quantized else "convert it with astype()"
+        raise TypeError(f"input {tensor} was given {array.dtype}; {advice}")
+    if array.shape != tensor.shape:
+        raise ValueError(
+            f"input {tensor} was given the shape {list(array.shape)}; "
+            "to compile for that shape, use the option input_shape"
+        )
+    return array
+
+
+class Model:
+    """A model file, its content or a program, ready to run. Any thread may call it."""
+
+    def __init__(
+        self, source: Source | Program, device: Device | str | None = None, **options: Option
+    ) -> None:
+        self.device = Device(device) if isinstance(device, str) else device or default_device()
+        if not isinstance(source, Program):
+            source = Program.load(source, self.device, **options)
+        elif options:
+            raise ValueError("the program is already compiled, so options cannot apply")
+        self.program = source
+        self.inputs = source.inputs
+        self.outputs = source.outputs
+        self._session = _native.Session(self.device._native, source._native)
+        views = [
+            _view(tensor, self._session.memory(index))
+            for index, tensor in enumerate(self.inputs + self.outputs)
+        ]
+        self._input_views = views[: len(self.inputs)]
+        self._output_views = views[len(self.inputs) :]
+        self._lock = threading.Lock()
+
+    def __call__(self, /, *inputs: ArrayLike, **named: ArrayLike) -> list[Array]:
+        """Run once, with the inputs in order or by name. The results are new arrays."""
+        arrays = list(map(_checked, self.inputs, self._in_order(inputs, named)))
+        with self._lock:
+            for view, array in zip(self._input_views, arrays, strict=True):
+                view[...] = array
+            self._session.run()
+            return [view.copy() for view in self._output_views]
+
+    def reset_state(self) -> None:
+        """Give the state, such as an LSTM's, its initial value."""
+        self._session.reset_state()
+
+    def placement(self) -> list[Placement]:
+        return self.program.placement()
+
+    def _in_order(
+        self, first: Sequence[ArrayLike], named: Mapping[str, ArrayLike]
+    ) -> list[ArrayLike]:
+        rest = [tensor.name for tensor in self.inputs[len(first) :]]
+        if len(first) > len(self.inputs) or sorted(rest) != sorted(named):
+            given = ", ".join([f"{len(first)} in order", *map(repr, named)])
+            wanted = ", ".join(map(str, self.inputs)) or "no inputs"
+            raise TypeError(f"the model takes {wanted}, and was given {given}")
+        return [*first, *(named[name] for name in rest)]

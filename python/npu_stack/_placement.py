@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: MIT
+"""Where nodes run."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+
+from . import _native
+
+
+class Location(IntEnum):
+    UNSUPPORTED = 0
+    DEVICE = 1
+    HOST = 2  # one of the library's own host operators
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """What a compiled node costs, as `npu_footprint` has it."""
+
+    sram_bytes: int
+    streamed_bytes: int
+    scratch_bytes: int
+    model_weight_bytes: int
+    stored_weight_bytes: int
+    weight_error: float
+
+
+@dataclass(frozen=True)
+class Placement:
+    location: Location
+    kind: str
+    name: str
+    reason: str  # why not on the device
+    footprint: Footprint  # zeros for a graph's node
+
+
+def placements(rows: "Iterable[_native.PlacementRow]") -> list[Placement]:
+    return [
+        Placement(Location(location), kind, name, reason, Footprint(*footprint))
+        for location, kind, name, reason, footprint in rows
+    ]

@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: MIT
+"""Compiled programs."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import _native
+from ._arguments import Option, Source, option_strings, source_bytes
+from ._device import Device
+from ._placement import Placement, placements
+from ._tensors import DType, Quantization, Role, Tensor
+
+
+@dataclass(frozen=True)
+class Detector:
+    """Where a detector's results are, as indices among the outputs."""
+
+    class_count: int  # without the background
+    boxes: int  # [1, N, 4]: top, left, bottom and right, from 0 to 1
+    classes: int  # [1, N]
+    scores: int  # [1, N]
+    count: int  # [1]: how many of the N are used
+
+
+def _tensor(row: "_native.TensorRow") -> Tensor:
+    name, role, type, shape, strides, scales, zero_points, axis, size = row
+    quantization = Quantization(tuple(scales), tuple(zero_points), axis) if scales else None
+    return Tensor(
+        name, Role(role), DType(type), tuple(shape), tuple(strides) or None, quantization, size
+    )
+
+
+class Program:
+    """A compiled model, from `Program.load` or `Graph.compile`. It belongs to no device."""
+
+    def __init__(self, native: _native.Program) -> None:
+        self._native = native
+        tensors = list(map(_tensor, native.tensors()))
+        self.inputs = tuple(tensor for tensor in tensors if tensor.role is Role.INPUT)
+        self.outputs = tuple(tensor for tensor in tensors if tensor.role is Role.OUTPUT)
+        self.states = tuple(tensor for tensor in tensors if tensor.role is Role.STATE)
+
+    @staticmethod
+    def load(source: Source, device: Device | None = None, **options: Option) -> "Program":
+        """Read a saved program, or compile a model by way of the program cache.
+
+        Without a device, the program is for one of the default configuration.
+        """
+        target = device._native if device else None
+        return Program(_native.Program.load(*source_bytes(source), target, option_strings(options)))
+
+    def to_bytes(self) -> bytes:
+        """The content of an .npu file."""
+        return self._native.save()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        Path(path).write_bytes(self.to_bytes())
+
+    def disassemble(self) -> str:
+        return self._native.disassemble()
+
+    def placement(self) -> list[Placement]:
+        """The nodes that are left after the compiler's passes."""
+        return placements(self._native.placement())
+
+    @property
+    def detector(self) -> Detector | None:
+        detector = Detector(*self._native.detector())
+        return detector if detector.class_count else None
+
+    @property
+    def handle(self) -> int:
+        """The address of the `npu_program`, which lives as long as this object."""
+        return self._native.handle()

@@ -15,6 +15,7 @@ add_library(npu-umd SHARED
     api/fence.cpp
     api/graph.cpp
     api/options.cpp
+    api/profile.cpp
     api/program.cpp
     api/queue.cpp
     common/log.cpp
@@ -33,6 +34,7 @@ add_library(npu-umd SHARED
     runtime/executable.cpp
     runtime/failure.cpp
     runtime/fence.cpp
+    runtime/profile.cpp
     runtime/queue.cpp
     runtime/range_allocator.cpp
     runtime/sim/bus.cpp

@@ -17,7 +17,8 @@ add_library(npu-sim-objects OBJECT
     job_unit.cpp
     memory/address_space.cpp
     memory/mmu.cpp
-    run_control.cpp)
+    run_control.cpp
+    timing.cpp)
 target_include_directories(npu-sim-objects PUBLIC include)
 target_link_libraries(npu-sim-objects PUBLIC npu-sim-engines fmt::fmt Threads::Threads)
 

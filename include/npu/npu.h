@@ -392,6 +392,49 @@ NPU_API npu_status npu_program_get_tensor(const npu_program* program, uint32_t i
 NPU_API npu_status npu_program_get_placement(const npu_program* program, npu_placement_fn visit,
                                              void* context);
 
+typedef enum NPU_ENUM(npu_engine) {
+    NPU_ENGINE_NONE = 0,
+    NPU_ENGINE_DMA = 1,
+    NPU_ENGINE_MAC = 2,
+    NPU_ENGINE_VECTOR = 3
+} npu_engine;
+
+/* The modelled cycles, from the run's start, for which one command holds its engine. */
+typedef struct npu_busy_span {
+    uint64_t start;
+    uint64_t finish;
+    npu_engine engine;
+    uint32_t reserved;
+} npu_busy_span;
+
+/* A node's part in one run. Over all nodes, `cycles` to `bytes_written` add up to npu_counters. */
+typedef struct npu_node_profile {
+    uint32_t struct_size;
+    npu_engine bound; /* the one that it keeps busy longest; NONE if it has no command */
+    const char* kind;
+    const char* name;
+    uint64_t cycles; /* its share of the run: a transfer that computing hides counts for nothing */
+    uint64_t macs;
+    uint64_t bytes_read;
+    uint64_t bytes_written;
+    uint64_t sram_bytes;
+    uint64_t dma_cycles; /* for which it keeps each engine busy, hidden or not */
+    uint64_t mac_cycles;
+    uint64_t vector_cycles;
+    const npu_busy_span* spans;
+    uint64_t span_count;
+} npu_node_profile;
+
+/* Its strings and spans last until the callback returns. */
+typedef void (*npu_profile_fn)(void* context, uint32_t node, const npu_node_profile* profile);
+
+/*
+ * Times a run on `device` by the cycle model, and runs nothing. Calls `visit` for each node of the
+ * placement, and once more, with an empty kind, if some commands belong to no node.
+ */
+NPU_API npu_status npu_program_profile(const npu_program* program, const npu_device* device,
+                                       npu_profile_fn visit, void* context);
+
 /* Where a detector's results are, as indices among the outputs. Models order them differently. */
 typedef struct npu_detector {
     uint32_t struct_size;

@@ -244,6 +244,19 @@ struct Placement {
     }
 };
 
+struct NodeProfile {
+    std::string kind, name;
+    npu_node_profile figures;  // with null pointers
+    std::vector<npu_busy_span> spans;
+
+    static void append(void* list, std::uint32_t /*node*/, const npu_node_profile* p) {
+        NodeProfile node{p->kind, p->name, *p, {p->spans, p->spans + p->span_count}};
+        node.figures.kind = node.figures.name = nullptr;
+        node.figures.spans = nullptr;
+        static_cast<std::vector<NodeProfile>*>(list)->push_back(std::move(node));
+    }
+};
+
 class Graph : public detail::Handle<npu_graph, npu_graph_release> {
 public:
     Graph() : Handle(detail::result_of<npu_graph*>(npu_graph_create)) {}
@@ -334,6 +347,12 @@ public:
     std::vector<Placement> placement() const {
         std::vector<Placement> nodes;
         check(npu_program_get_placement(get(), Placement::append, &nodes));
+        return nodes;
+    }
+
+    std::vector<NodeProfile> profile(const Device& device) const {
+        std::vector<NodeProfile> nodes;
+        check(npu_program_profile(get(), device.get(), NodeProfile::append, &nodes));
         return nodes;
     }
 

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT */
+/* The device's cycle model on its own: it times a stream, and runs none of it. */
+#ifndef NPU_SIM_TIMING_H
+#define NPU_SIM_TIMING_H
+
+#include <hw/command_cost.h>
+#include <npu_sim.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A job whose memory has sizes but no contents. */
+typedef struct npu_sim_dry_job {
+    const void* stream;
+    const uint64_t* region_sizes;
+    uint32_t stream_size;
+    uint32_t region_count;
+    uint32_t sram_size;
+} npu_sim_dry_job;
+
+/* A command holds its engine from `start` for `cost.cycles`. */
+typedef struct npu_sim_timing {
+    uint32_t tag;
+    uint32_t engine; /* 0 for none, then DMA, MAC and vector */
+    uint64_t start;
+    struct npu_cost cost;
+} npu_sim_timing;
+
+typedef struct npu_sim_dry_fault {
+    uint32_t code; /* enum npu_fault */
+    uint32_t stream_offset;
+    uint32_t tag;
+    uint64_t address;
+} npu_sim_dry_fault;
+
+/*
+ * Checks each command as the device does, up to the first fault, and gives the number that pass.
+ * The first `capacity` of those are described in `timings`.
+ */
+NPU_SIM_API size_t npu_sim_time_job(const struct npu_cost_config* config,
+                                    const npu_sim_dry_job* job, npu_sim_timing* timings,
+                                    size_t capacity, npu_sim_dry_fault* fault);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* NPU_SIM_TIMING_H */

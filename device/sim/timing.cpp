@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: MIT
+// The command processor's walk through a stream, without the engines.
+#include <npu_sim_timing.h>
+
+#include "device/sim/stream/cycle_model.hpp"
+#include "device/sim/stream/validate.hpp"
+
+namespace {
+
+using namespace npu::sim;
+
+// The stream is at address 0, and the table of regions above the longest stream.
+constexpr DeviceAddress kRegionTable = DeviceAddress{1} << 32;
+
+class DryMemory : public JobMemory {
+public:
+    explicit DryMemory(const npu_sim_dry_job& job) : job_(job) {}
+
+    // Only the DMA engine reaches memory, and it works in order. So timing does not depend on where
+    // the regions lie, and they all start at 0.
+    std::span<std::byte> map(DeviceAddress address, std::size_t size, Access) override {
+        if (address < kRegionTable) {
+            return {static_cast<std::byte*>(const_cast<void*>(job_.stream)) + address, size};
+        }
+        region_.size = job_.region_sizes[(address - kRegionTable) / sizeof region_];
+        return std::as_writable_bytes(std::span(&region_, 1));
+    }
+
+private:
+    const npu_sim_dry_job& job_;
+    npu_region region_{};
+};
+
+}  // namespace
+
+size_t npu_sim_time_job(const npu_cost_config* config, const npu_sim_dry_job* job,
+                        npu_sim_timing* timings, size_t capacity, npu_sim_dry_fault* fault) {
+    DryMemory memory(*job);
+    JobContext context{.regions = kRegionTable,
+                       .stream_size = job->stream_size,
+                       .region_count = job->region_count,
+                       .sram_size = job->sram_size};
+    std::size_t count = 0;
+    *fault = {};
+    try {
+        for (; !context.finished(); ++count) {
+            const Command command = fetch(context, memory);
+            OperandChecker operands(context, context.sram_size, memory);
+            std::visit([&](const auto& c) { validate(c, operands); }, command);
+            const Slot slot = schedule(context, *config, command, operands.footprint());
+            retire(context, slot, operands.footprint());
+            context.position += header_of(command).length;
+            if (count < capacity) {
+                timings[count] = {context.tag, static_cast<std::uint32_t>(slot.engine), slot.start,
+                                  slot.cost};
+            }
+        }
+    } catch (const Fault& found) {
+        *fault = {found.code, context.position, context.tag, found.address};
+    }
+    return count;
+}

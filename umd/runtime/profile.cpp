@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: MIT
+#include "umd/runtime/profile.hpp"
+
+#include <npu_sim_timing.h>
+
+#include <algorithm>
+#include <array>
+
+#include "umd/common/error.hpp"
+#include "umd/runtime/failure.hpp"
+
+namespace npu::umd {
+namespace {
+
+std::vector<npu_sim_timing> time_commands(const Program& program, const DeviceInfo& device) {
+    std::vector<std::uint64_t> regions(kFirstTensorRegion);
+    regions[kConstantsRegion] = program.constants.bytes.size();
+    regions[kScratchRegion] = program.scratch_bytes;
+    for (const TensorInfo& tensor : program.tensors) {
+        regions.push_back(tensor.byte_size());
+    }
+    const npu_cost_config config{device.clock_hz, device.bandwidth, device.macs_per_cycle};
+    const npu_sim_dry_job job{program.stream.bytes.data(), regions.data(),
+                              static_cast<std::uint32_t>(program.stream.bytes.size()),
+                              static_cast<std::uint32_t>(regions.size()), program.sram_bytes};
+    npu_sim_dry_fault fault{};
+    std::vector<npu_sim_timing> timings(npu_sim_time_job(&config, &job, nullptr, 0, &fault));
+    if (fault.code != NPU_FAULT_NONE) {
+        const Failure failure{Failure::Cause::Fault, fault.code, fault.address, fault.stream_offset,
+                              fault.tag};
+        fail(ErrorKind::InvalidModel, "the program cannot run; in the cycle model, {}",
+             describe(failure, {}));
+    }
+    npu_sim_time_job(&config, &job, timings.data(), timings.size(), &fault);
+    return timings;
+}
+
+std::uint64_t finish_of(const npu_sim_timing& command) {
+    return command.start + command.cost.cycles;
+}
+
+// A cycle goes to the layer on the MAC array, or else on the vector lanes, or else on the DMA
+// engine, or else to the one whose command starts next.
+void share_cycles(const std::vector<npu_sim_timing>& commands, std::vector<LayerProfile>& layers) {
+    constexpr std::array kPrecedence{NPU_ENGINE_MAC, NPU_ENGINE_VECTOR, NPU_ENGINE_DMA,
+                                     NPU_ENGINE_NONE};
+    std::array<std::size_t, kPrecedence.size()> next{};  // each engine's first unfinished command
+    for (std::uint64_t now = 0;;) {
+        const npu_sim_timing* owner = nullptr;
+        const npu_sim_timing* upcoming = nullptr;
+        for (const npu_engine engine : kPrecedence) {
+            std::size_t& at = next[engine];
+            while (at < commands.size() &&
+                   (commands[at].engine != engine || finish_of(commands[at]) <= now)) {
+                ++at;
+            }
+            if (at == commands.size()) {
+                continue;
+            }
+            if (commands[at].start <= now) {
+                owner = &commands[at];
+                break;
+            }
+            if (upcoming == nullptr || commands[at].start < upcoming->start) {
+                upcoming = &commands[at];
+            }
+        }
+        if (owner == nullptr && upcoming == nullptr) {
+            return;
+        }
+        const std::uint64_t until = std::min(owner != nullptr ? finish_of(*owner) : UINT64_MAX,
+                                             upcoming != nullptr ? upcoming->start : UINT64_MAX);
+        layers[(owner != nullptr ? owner : upcoming)->tag].figures.cycles += until - now;
+        now = until;
+    }
+}
+
+void add_command(LayerProfile& layer, const npu_sim_timing& command) {
+    const auto engine = static_cast<npu_engine>(command.engine);
+    if (engine == NPU_ENGINE_NONE) {
+        return;
+    }
+    npu_node_profile& figures = layer.figures;
+    figures.macs += command.cost.macs;
+    figures.bytes_read += command.cost.bytes_read;
+    figures.bytes_written += command.cost.bytes_written;
+    std::uint64_t& busy = engine == NPU_ENGINE_DMA   ? figures.dma_cycles
+                          : engine == NPU_ENGINE_MAC ? figures.mac_cycles
+                                                     : figures.vector_cycles;
+    busy += command.cost.cycles;
+    if (busy == std::max({figures.dma_cycles, figures.mac_cycles, figures.vector_cycles})) {
+        figures.bound = engine;
+    }
+    layer.spans.push_back({command.start, finish_of(command), engine});
+}
+
+}  // namespace
+
+std::vector<LayerProfile> profile(const Program& program, const DeviceInfo& device) {
+    check_runs_on(program, device.command_set, static_cast<std::uint32_t>(device.features),
+                  device.sram_bytes);
+    std::vector<npu_sim_timing> commands = time_commands(program, device);
+    std::vector<LayerProfile> layers(program.layers.size());
+    for (npu_sim_timing& command : commands) {
+        command.tag = std::min<std::size_t>(command.tag, program.layers.size());
+        layers.resize(std::max<std::size_t>(layers.size(), command.tag + 1));
+        add_command(layers[command.tag], command);
+    }
+    share_cycles(commands, layers);
+    return layers;
+}
+
+}  // namespace npu::umd

@@ -8,20 +8,9 @@ find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
 # Static if possible, since each shared library adds to the start-up time in an emulated guest.
 find_library(NPU_YAML_LIBRARY NAMES libyaml-cpp.a yaml-cpp REQUIRED)
 
-add_executable(npu
+# Inputs and results as files, which the ExecuTorch runner shares.
+add_library(npu-files STATIC
     classes.cpp
-    commands/bench.cpp
-    commands/compile.cpp
-    commands/doctor.cpp
-    commands/info.cpp
-    commands/inspect.cpp
-    commands/ops.cpp
-    commands/run.cpp
-    commands/top.cpp
-    compile/c_source.cpp
-    compile/config.cpp
-    compile/settings.cpp
-    compile/tables.cpp
     inputs.cpp
     io/files.cpp
     io/jpeg.cpp
@@ -34,6 +23,23 @@ add_executable(npu
     io/stb.cpp
     io/text.cpp
     io/truth.cpp
+    tensors.cpp)
+target_include_directories(npu-files SYSTEM PUBLIC "${STB_INCLUDE_DIR}")
+target_link_libraries(npu-files PUBLIC npu-umd fmt::fmt PRIVATE JPEG::JPEG)
+
+add_executable(npu
+    commands/bench.cpp
+    commands/compile.cpp
+    commands/doctor.cpp
+    commands/info.cpp
+    commands/inspect.cpp
+    commands/ops.cpp
+    commands/run.cpp
+    commands/top.cpp
+    compile/c_source.cpp
+    compile/config.cpp
+    compile/settings.cpp
+    compile/tables.cpp
     json.cpp
     main.cpp
     progress.cpp
@@ -42,11 +48,9 @@ add_executable(npu
     results/mask.cpp
     results/reader.cpp
     session.cpp
-    tensors.cpp
     usage.cpp)
-target_include_directories(npu SYSTEM PRIVATE "${STB_INCLUDE_DIR}")
 target_link_libraries(npu PRIVATE
-    npu-umd CLI11::CLI11 JPEG::JPEG fmt::fmt nlohmann_json::nlohmann_json "${NPU_YAML_LIBRARY}")
+    npu-files CLI11::CLI11 nlohmann_json::nlohmann_json "${NPU_YAML_LIBRARY}")
 
 # These are mostly templates that run once, and take long to optimise.
 set_source_files_properties(compile/config.cpp json.cpp main.cpp PROPERTIES COMPILE_OPTIONS -O1)

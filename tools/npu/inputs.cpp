@@ -181,6 +181,21 @@ Bytes read_input(const std::string& path, const Tensor& tensor, const PixelScale
     });
 }
 
+std::size_t count_samples(const std::string& path, const Tensor& tensor, const PixelScale& scale) {
+    const Bytes file = read_file(path);
+    return about_file(path, [&]() -> std::size_t {
+        const Tensor stored = stored_form(tensor, scale);
+        if (dense_size(stored) == 0) {
+            return 1;
+        }
+        if (is_raw_name(path)) {
+            return (file.size() + dense_size(stored) - 1) / dense_size(stored);
+        }
+        return is_npy(file) ? element_count(parse_npy(file).shape) / element_count(stored.shape)
+                            : 1;
+    });
+}
+
 DataSet::DataSet(const std::string& path, std::size_t count, Tensor tensor, PixelScale scale)
     : tensor_(std::move(tensor)), scale_(std::move(scale)), values_(read_file(path)) {
     about_file(path, [&] {

@@ -11,6 +11,9 @@ namespace npu::cli {
 // The value of `tensor` from a picture, an .npy file or raw bytes.
 Bytes read_input(const std::string& path, const Tensor& tensor, const PixelScale& scale);
 
+// How many values of `tensor` a file has room for. Reading them finds any other mismatch.
+std::size_t count_samples(const std::string& path, const Tensor& tensor, const PixelScale& scale);
+
 // A raw or .npy file with the values of `tensor` for `count` samples, one after another.
 class DataSet {
 public:

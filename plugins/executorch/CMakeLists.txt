@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: MIT
+# The ExecuTorch backend and its runner, against the C++ runtime in the stock wheel.
+
+set(NPU_EXECUTORCH "" CACHE PATH "The executorch package's folder, in place of the cache's")
+set(package "${NPU_EXECUTORCH}")
+if(NOT package)
+    file(GLOB package CONFIGURE_DEPENDS
+        "${NPU_SETUP_CACHE}/python-torch/lib/python3*/site-packages/executorch")
+endif()
+if(NOT package)
+    return()
+endif()
+file(STRINGS "${package}/version.py" version REGEX "^__version__")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version}")
+
+# The wheel's own targets need CMake 3.28.
+add_library(executorch-runtime INTERFACE)
+target_include_directories(executorch-runtime SYSTEM INTERFACE
+    "${package}/include" "${package}/include/executorch/runtime/core/portable_type/c10")
+target_compile_definitions(executorch-runtime INTERFACE
+    C10_USING_CUSTOM_GENERATED_MACROS ET_EVENT_TRACER_ENABLED)
+target_link_libraries(executorch-runtime INTERFACE "${package}/lib/libexecutorch.so")
+
+add_library(npu-executorch SHARED backend.cpp delegate.cpp)
+target_compile_definitions(npu-executorch PRIVATE NPU_EXECUTORCH_VERSION="${version}")
+target_link_libraries(npu-executorch PUBLIC npu-umd executorch-runtime)
+npu_python_library(npu-executorch)
+
+add_executable(npu-executorch-run runner/arguments.cpp runner/main.cpp runner/method.cpp)
+# The kernels, for what is not delegated, register themselves, so nothing refers to them.
+target_link_libraries(npu-executorch-run PRIVATE npu-executorch npu-files
+    -Wl,--no-as-needed
+    "${package}/lib/libexecutorch_kernels_optimized.so"
+    "${package}/lib/libexecutorch_kernels_quantized.so")

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tools/npu/tensors.hpp"
+
+namespace npu::cli {
+
+// A method of a .pte file, in ExecuTorch's stock runtime. A failure throws what ExecuTorch logged.
+class Method {
+public:
+    Method(const std::string& path, const std::string& name);
+    ~Method();
+
+    const std::vector<Tensor>& inputs() const { return inputs_; }
+
+    struct Output {
+        Tensor tensor;
+        Bytes values;
+    };
+    std::vector<Output> run(const std::vector<Bytes>& inputs);
+
+private:
+    struct Runtime;
+
+    std::string name_;
+    std::unique_ptr<Runtime> runtime_;
+    std::vector<Tensor> inputs_;
+};
+
+}  // namespace npu::cli

@@ -131,6 +131,19 @@ def test_a_missing_command_exits_127(tmp_path):
     assert result.stderr == "npu-vm: cannot run no-such-program: No such file or directory\n"
 
 
+def test_a_fatal_signal_is_named(tmp_path):
+    result = run_in_vm("kill -SEGV $$", cwd=tmp_path)
+    assert result.returncode == 128 + signal.SIGSEGV
+    assert result.stderr == "npu-vm: the command was ended by signal 11 (Segmentation fault)\n"
+
+
+def test_running_out_of_memory_is_named_with_its_remedy(tmp_path):
+    script = "exec tail /dev/zero"
+    result = run_in_vm(script, "--memory", "320M", cwd=tmp_path)
+    assert result.returncode == 128 + signal.SIGKILL
+    assert "ran out of memory; raise --memory" in result.stderr
+
+
 def test_a_closed_stdout_and_a_signal_reach_the_command(tmp_path):
     script = "trap 'exit 7' TERM; yes || echo $? > status; sleep 1000 & wait"
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}

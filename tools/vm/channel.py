@@ -20,7 +20,7 @@ class Kind(enum.Enum):
     STDERR = b"2"
     WANT_INPUT = b"A"  # there is room for one INPUT
     REQUEST = b"Q"  # a ticket and npu-vm-ctl's argv, each word null-terminated
-    EXIT = b"X"  # the command's status
+    EXIT = b"X"  # the command's status, or minus the signal that ended it
     FAILURE = b"F"  # why init cannot go on
     # From the host
     START = b"s"  # answers READY, with the number of this boot

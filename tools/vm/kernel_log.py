@@ -47,6 +47,9 @@ class KernelLog:
         index = self._first_trouble()
         return None if index is None else self._lines[index].partition("] ")[2]
 
+    def ran_out_of_memory(self) -> bool:
+        return any("Out of memory: Killed process" in line for line in self._lines)
+
     def report(self) -> str:
         """The log around the trouble, or else its end."""
         trouble = self._first_trouble()

@@ -15,7 +15,6 @@ from .kernel import Kernel
 from .layout import Layout
 from .options import Options
 
-_MEMORY = "2G"
 _CPUS = min(max(len(os.sched_getaffinity(0)), 2), 4)
 _FUNCTIONS = 8
 _PR_SET_PDEATHSIG = 1
@@ -105,7 +104,8 @@ class Machine:
         words += ["-machine", "q35,sata=off,smbus=off,smm=off,kernel-irqchip=split"]
         # With memory above 4 GiB, a bus address that was cut to 32 bits shows.
         words += ["-machine", "max-ram-below-4g=1G"]
-        words += ["-accel", accelerator, "-cpu", "max,la57=off", "-smp", str(_CPUS), "-m", _MEMORY]
+        words += ["-accel", accelerator, "-cpu", "max,la57=off", "-smp", str(_CPUS)]
+        words += ["-m", self.options.memory]
         words += ["-kernel", str(self.kernel.image), "-initrd", f"/proc/self/fd/{initramfs}"]
         words += ["-append", self._kernel_line()]
         for name, descriptor in sockets.items():

@@ -47,6 +47,15 @@ def _boot(machine: Machine, console: TextIO | None) -> Session:
     return session
 
 
+def _killed(number: int, session: Session) -> int:
+    """Like a shell, keep quiet about the signals that are everyday ways to end."""
+    if number == signal.SIGKILL and session.log.ran_out_of_memory():
+        say("the command was killed because the guest ran out of memory; raise --memory")
+    elif number not in (signal.SIGINT, signal.SIGPIPE):
+        say(f"the command was ended by signal {number} ({signal.strsignal(number)})")
+    return 128 + number
+
+
 def _run(layout: Layout, chosen: options.Options) -> int:
     writable = _writable_folders(chosen.rw)
     firmware = _firmware(layout, chosen.firmware)
@@ -60,7 +69,7 @@ def _run(layout: Layout, chosen: options.Options) -> int:
         return 128 + session.interrupted_by
     trouble = session.log.trouble()
     if session.status is not None and not trouble and not session.failure:
-        return session.status
+        return session.status if session.status >= 0 else _killed(-session.status, session)
     if report := session.log.report():
         say("the guest's kernel log:")
         sys.stderr.write(report)

@@ -4,6 +4,7 @@
 import argparse
 import math
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ class Options:
     npus: list[str]
     kernel: str
     iommu: bool
+    memory: str
     rw: list[Path]
     timeout: float | None
     root: bool
@@ -32,6 +34,12 @@ def _seconds(text: str) -> float:
     if not 0 < float(text) < math.inf:
         raise ValueError
     return float(text)
+
+
+def _size(text: str) -> str:
+    if not re.fullmatch(r"[1-9][0-9]*[MG]", text):
+        raise argparse.ArgumentTypeError(f"'{text}' is no size such as 512M or 4G")
+    return text
 
 
 def _port(text: str) -> int:
@@ -62,6 +70,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--kernel", default="stock", metavar="stock|debug|TREE", help="the guest's kernel")
     add("--iommu", action="store_true", help="put the devices behind an IOMMU")
+    add("--memory", type=_size, default="2G", metavar="SIZE", help="the guest's; 2G by default")
     add("--rw", action="append", default=[], type=Path, metavar="DIR", help="also writable")
     add("--timeout", type="seconds", metavar="S", help="fail after this many seconds")
     add("--root", action="store_true", help="run COMMAND as the guest's root")

@@ -34,7 +34,7 @@ def _in_background(work: Callable[[], None], delay: float = 0) -> threading.Time
 
 class Session:
     def __init__(self, machine: Machine, accelerator: str, console: TextIO | None) -> None:
-        self.status: int | None = None  # the command's
+        self.status: int | None = None  # the command's, or minus the signal that ended it
         self.failure: str | None = None  # why the guest did not see the command through
         self.interrupted_by: int | None = None  # a signal that could not wait for the command
         self.unable_to_boot = False  # so another accelerator is worth a try

@@ -7,7 +7,7 @@
 namespace npu::vm {
 
 // Runs the command, and carries its streams, signals and requests to and from the host. When it
-// ends, so do all other processes. Returns its status as a shell would.
+// ends, so do all other processes. Returns its status, or minus the signal that ended it.
 int relay_command(const Plan& plan, Channel& channel);
 
 }  // namespace npu::vm

@@ -5,7 +5,7 @@ import pytest
 from harness import check_in_guest
 from public_models import CLASSIFIERS, MOBILEDET, MOBILENET_V1, public_case, teflon_models
 
-CONFIGURATIONS = ["threads=1", "sram=256K,threads=2", "threads=4"]
+CONFIGURATIONS = [f"sram={sram},threads={n}" for sram in ("2M", "256K") for n in (1, 2, 4)]
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ function(npu_firmware_image target)
     list(APPEND arg_DEFINITIONS "NPU_FW_VERSION=\"${PROJECT_VERSION}\"")
     list(TRANSFORM arg_DEFINITIONS PREPEND -D)
     set(flags
-        -march=rv32imc_zicsr -mabi=ilp32 -std=c++20 -O2 -g -ffreestanding -nostdlib
+        -march=rv32imc_zicsr -mabi=ilp32 -std=c++20 -O3 -funroll-loops -g -ffreestanding -nostdlib
         -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-tree-loop-distribute-patterns
         -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${NPU_WERROR}>:-Werror>
         "-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/="

@@ -7,6 +7,7 @@ add_library(npu-sim-objects OBJECT
     config.cpp
     control/compressed.cpp
     control/core.cpp
+    control/decode.cpp
     control/peripherals.cpp
     control/privileged.cpp
     control/window.cpp

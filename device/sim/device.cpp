@@ -5,12 +5,16 @@
 #include <pthread.h>
 
 #include <cstring>
+#include <utility>
 
 namespace npu::sim {
 namespace {
 
 // Instructions in one turn of a core that does not wait: enough for dozens of messages.
 constexpr unsigned kCoreQuantum = 20'000;
+
+// Jobs come in trains, and waking the threads for each would cost more than a small job does.
+constexpr std::chrono::microseconds kLinger{200};
 
 }  // namespace
 
@@ -74,6 +78,7 @@ void Device::run() {
                 sleep();
             } else if (job_unit_.advance()) {
                 peripherals_.raise(NPU_EVENT_JOB_STOPPED);
+                just_worked_ = true;
             }
             continue;
         }
@@ -164,6 +169,9 @@ void Device::run_core() {
 
 // With the engines idle: waits until the core or the host has something to do.
 void Device::sleep() {
+    if (std::exchange(just_worked_, false) && control_.linger(kLinger)) {
+        return;
+    }
     job_unit_.rest();
     if (core_is_live_ && core_.state() == Core::State::Running) {
         return;

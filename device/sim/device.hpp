@@ -53,6 +53,7 @@ private:
     JobUnit job_unit_;
     Peripherals peripherals_;
     Core core_;
+    bool just_worked_ = false;
     bool core_is_live_ = false;  // it has booted, and has neither halted nor been killed
 
     std::thread thread_;

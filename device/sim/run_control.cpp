@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "device/sim/run_control.hpp"
 
+#include <thread>
+
 namespace npu::sim {
 
 template <typename Change>
@@ -76,6 +78,14 @@ void RunControl::park() {
     obeyed_.notify_all();
     commanded_.wait(lock, [this] { return order() != Order::Pause; });
     parked_ = false;
+}
+
+bool RunControl::linger(std::chrono::microseconds limit) const {
+    const auto deadline = std::chrono::steady_clock::now() + limit;
+    while (!woken() && std::chrono::steady_clock::now() < deadline) {
+        std::this_thread::yield();
+    }
+    return woken();
 }
 
 void RunControl::sleep(std::optional<std::chrono::steady_clock::time_point> deadline) {

@@ -35,6 +35,8 @@ public:
     // Obeys Order::Pause, and returns when there is another order.
     void park();
 
+    // Waits without sleeping, but yields the CPU to whoever wants it. Returns woken().
+    bool linger(std::chrono::microseconds limit) const;
     void sleep(std::optional<std::chrono::steady_clock::time_point> deadline);
 
 private:

@@ -46,7 +46,8 @@ FencePtr Queue::submit(const Work& work) {
         poll();
     }
     while (in_flight_.size() >= device_->backend().limits().max_queued_jobs) {
-        wait_for(lock, in_flight_.front(), kNever);
+        // For half of them, so that a full queue does not cost a sleep for each job.
+        wait_for(lock, *std::next(in_flight_.begin(), std::ssize(in_flight_) / 2), kNever);
     }
 
     Job& job = take_job(work.regions.size());

@@ -6,83 +6,21 @@
 #include <cstring>
 #include <utility>
 
-#include "device/sim/control/encoding.hpp"
-
 namespace npu::sim {
 namespace {
 
-using riscv::bits;
-using riscv::sign_extend;
 using Word = std::uint32_t;
 
-// The fields of a 32-bit instruction.
-struct Fields {
-    Word word;
-
-    Word rd() const { return bits(word, 11, 7); }
-    Word rs1() const { return bits(word, 19, 15); }
-    Word rs2() const { return bits(word, 24, 20); }
-    Word funct3() const { return bits(word, 14, 12); }
-    Word funct7() const { return bits(word, 31, 25); }
-
-    Word i_immediate() const { return sign_extend(bits(word, 31, 20), 12); }
-    Word s_immediate() const { return sign_extend(bits(word, 31, 25, 5) | rd(), 12); }
-    Word u_immediate() const { return bits(word, 31, 12, 12); }
-    Word b_immediate() const {
-        return sign_extend(bits(word, 31, 31, 12) | bits(word, 30, 25, 5) | bits(word, 11, 8, 1) |
-                               bits(word, 7, 7, 11),
-                           13);
-    }
-    Word j_immediate() const {
-        return sign_extend(bits(word, 31, 31, 20) | bits(word, 30, 21, 1) | bits(word, 20, 20, 11) |
-                               bits(word, 19, 12, 12),
-                           21);
-    }
-};
+constexpr std::size_t kDecodedEntries = 4096;
 
 // Wide enough that no product or quotient overflows.
 std::int64_t as_signed(Word value) {
     return static_cast<std::int32_t>(value);
 }
 
-Word basic_operation(Word funct3, Word a, Word b) {
-    switch (funct3) {
-    case 0: return a + b;
-    case 1: return a << (b % 32);
-    case 2: return as_signed(a) < as_signed(b) ? 1 : 0;
-    case 3: return a < b ? 1 : 0;
-    case 4: return a ^ b;
-    case 5: return a >> (b % 32);
-    case 6: return a | b;
-    default: return a & b;
-    }
-}
-
-Word multiply_or_divide(Word funct3, Word a, Word b) {
-    switch (funct3) {
-    case 0: return a * b;
-    case 1: return (as_signed(a) * as_signed(b)) >> 32;
-    case 2: return (as_signed(a) * std::int64_t{b}) >> 32;
-    case 3: return (std::uint64_t{a} * b) >> 32;
-    case 4: return b == 0 ? -1 : as_signed(a) / as_signed(b);
-    case 5: return b == 0 ? ~Word{0} : a / b;
-    case 6: return b == 0 ? a : as_signed(a) % as_signed(b);
-    default: return b == 0 ? a : a % b;
-    }
-}
-
-// Copies of a fixed size compile to one instruction.
-Word read_bytes(const std::byte* memory, unsigned size) {
-    const auto read = [memory](auto value) -> Word {
-        std::memcpy(&value, memory, sizeof(value));
-        return value;
-    };
-    return size == 4 ? read(Word{}) : size == 2 ? read(std::uint16_t{}) : read(std::uint8_t{});
-}
-
 }  // namespace
 
-Core::Core(CoreBus& bus) : bus_(bus), ram_(NPU_CORE_RAM_SIZE) {}
+Core::Core(CoreBus& bus) : bus_(bus), ram_(NPU_CORE_RAM_SIZE), decoded_(kDecodedEntries) {}
 
 void Core::reset() {
     std::fill(ram_.begin(), ram_.end(), std::byte{0});
@@ -96,7 +34,7 @@ void Core::start(std::uint32_t entry) {
 }
 
 void Core::run(unsigned quantum) {
-    for (; quantum > 0; --quantum) {
+    while (quantum > 0) {
         if (state_ != State::Running) {
             if (state_ != State::Waiting || !wakes_on(bus_.interrupts())) {
                 return;
@@ -109,7 +47,14 @@ void Core::run(unsigned quantum) {
         if (state_ != State::Running) {
             return;
         }
-        if (const Outcome outcome = step(); outcome.raised()) {
+        std::uint32_t pc = cpu_.pc;
+        Outcome outcome{};
+        do {
+            outcome = step(pc);
+        } while (--quantum > 0 && !outcome.raised() && state_ == State::Running &&
+                 (cpu_.mstatus & kStatusMie) == 0);
+        cpu_.pc = pc;
+        if (outcome.raised()) {
             enter_trap(outcome.cause, outcome.value);
         }
     }
@@ -120,143 +65,127 @@ std::byte* Core::in_ram(std::uint32_t address, unsigned size) {
     return offset <= NPU_CORE_RAM_SIZE - size ? &ram_[offset] : nullptr;
 }
 
-Core::Outcome Core::step() {
-    const std::byte* code = in_ram(cpu_.pc, 2);
-    if (code == nullptr) {
-        return {NPU_TRAP_FETCH_ACCESS, cpu_.pc};
-    }
-    const Word half = read_bytes(code, 2);
-
-    Word instruction = 0;
-    if (bits(half, 1, 0) != 3) {
-        instruction = riscv::expand(half);
-        next_pc_ = cpu_.pc + 2;
-    } else if (in_ram(cpu_.pc, 4) != nullptr) {
-        instruction = read_bytes(code, 4);
-        next_pc_ = cpu_.pc + 4;
+[[gnu::always_inline]] Core::Outcome Core::step(Word& pc) {
+    Word fetched = 0;
+    if (const std::byte* code = in_ram(pc, 4)) {
+        std::memcpy(&fetched, code, 4);
+    } else if (const std::byte* last = in_ram(pc, 2)) {
+        std::memcpy(&fetched, last, 2);
+        if (riscv::decode(fetched).length != 2) {
+            return {NPU_TRAP_FETCH_ACCESS, pc + 2};
+        }
     } else {
-        return {NPU_TRAP_FETCH_ACCESS, cpu_.pc + 2};
+        return {NPU_TRAP_FETCH_ACCESS, pc};
     }
 
-    const Outcome outcome = execute(instruction);
+    riscv::Instruction& instruction = decoded_[pc / 2 % kDecodedEntries];
+    if (instruction.fetched != fetched) {
+        instruction = riscv::decode(fetched);
+    }
+    Word next_pc = pc + instruction.length;
+    const Outcome outcome = execute(instruction, pc, next_pc);
     if (!outcome.raised()) {
         cpu_.x[0] = 0;
-        cpu_.pc = next_pc_;
+        pc = next_pc;
     }
     return outcome;
 }
 
-Core::Outcome Core::execute(std::uint32_t instruction) {
-    const Fields fields{instruction};
-    Word& rd = cpu_.x[fields.rd()];
-
-    switch (bits(instruction, 6, 0)) {
-    case riscv::kOp:
-    case riscv::kOpImm: return execute_arithmetic(instruction);
-    case riscv::kLoad: return execute_load(instruction);
-    case riscv::kStore: return execute_store(instruction);
-    case riscv::kBranch: return execute_branch(instruction);
-    case riscv::kSystem: return execute_system(instruction);
-    case riscv::kMiscMem:
-        // Both fences are free: every access completes in order, and nothing caches code.
-        return fields.funct3() <= 1 ? Outcome{} : kIllegalInstruction;
-    case riscv::kLui: rd = fields.u_immediate(); return {};
-    case riscv::kAuipc: rd = cpu_.pc + fields.u_immediate(); return {};
-    case riscv::kJal: rd = std::exchange(next_pc_, cpu_.pc + fields.j_immediate()); return {};
-    case riscv::kJalr:
-        if (fields.funct3() != 0) {
-            return kIllegalInstruction;
+[[gnu::always_inline]] Core::Outcome Core::execute(const riscv::Instruction& instruction, Word pc,
+                                                   Word& next_pc) {
+    Word& rd = cpu_.x[instruction.rd];
+    const Word immediate = instruction.immediate;
+    const Word a = cpu_.x[instruction.rs1];
+    const Word rs2 = cpu_.x[instruction.rs2];
+    const Word b = rs2 + immediate;
+    const auto branch_if = [&](bool taken) {
+        if (taken) {
+            next_pc = pc + immediate;
         }
-        rd = std::exchange(next_pc_, (cpu_.x[fields.rs1()] + fields.i_immediate()) & ~1U);
-        return {};
-    default: return kIllegalInstruction;
+    };
+
+    switch (instruction.operation) {
+        using enum riscv::Operation;
+    case Illegal: return kIllegalInstruction;
+    case Fence: break;  // every access completes in order
+    case System: {
+        cpu_.pc = pc;
+        next_pc_ = next_pc;
+        const Outcome outcome = execute_system(immediate);
+        next_pc = next_pc_;
+        return outcome;
     }
-}
 
-Core::Outcome Core::execute_arithmetic(std::uint32_t instruction) {
-    const Fields fields{instruction};
-    const bool has_immediate = bits(instruction, 6, 0) == riscv::kOpImm;
-    const Word funct3 = fields.funct3();
-    const bool is_shift = funct3 == 1 || funct3 == 5;
-    // An immediate takes the place of funct7, unless it is only a shift's count.
-    const Word funct7 = has_immediate && !is_shift ? 0 : fields.funct7();
-    const Word a = cpu_.x[fields.rs1()];
-    const Word b = has_immediate ? fields.i_immediate() : cpu_.x[fields.rs2()];
-    Word& rd = cpu_.x[fields.rd()];
+    case Lui: rd = immediate; break;
+    case Auipc: rd = pc + immediate; break;
+    case Jal: rd = std::exchange(next_pc, pc + immediate); break;
+    case Jalr: rd = std::exchange(next_pc, (a + immediate) & ~1U); break;
 
-    if (funct7 == 0) {
-        rd = basic_operation(funct3, a, b);
-    } else if (funct7 == 1 && !has_immediate) {
-        rd = multiply_or_divide(funct3, a, b);
-    } else if (funct7 == 0x20 && funct3 == 0) {
-        rd = a - b;
-    } else if (funct7 == 0x20 && funct3 == 5) {
-        rd = as_signed(a) >> (b % 32);
-    } else {
-        return kIllegalInstruction;
+    case Beq: branch_if(a == rs2); break;
+    case Bne: branch_if(a != rs2); break;
+    case Blt: branch_if(as_signed(a) < as_signed(rs2)); break;
+    case Bge: branch_if(as_signed(a) >= as_signed(rs2)); break;
+    case Bltu: branch_if(a < rs2); break;
+    case Bgeu: branch_if(a >= rs2); break;
+
+    case Lb: return load<std::int8_t>(a + immediate, rd);
+    case Lh: return load<std::int16_t>(a + immediate, rd);
+    case Lw: return load<Word>(a + immediate, rd);
+    case Lbu: return load<std::uint8_t>(a + immediate, rd);
+    case Lhu: return load<std::uint16_t>(a + immediate, rd);
+    case Sb: return store<std::uint8_t>(a + immediate, rs2);
+    case Sh: return store<std::uint16_t>(a + immediate, rs2);
+    case Sw: return store<Word>(a + immediate, rs2);
+
+    case Add: rd = a + b; break;
+    case Sub: rd = a - b; break;
+    case Sll: rd = a << (b % 32); break;
+    case Slt: rd = as_signed(a) < as_signed(b) ? 1 : 0; break;
+    case Sltu: rd = a < b ? 1 : 0; break;
+    case Xor: rd = a ^ b; break;
+    case Srl: rd = a >> (b % 32); break;
+    case Sra: rd = as_signed(a) >> (b % 32); break;
+    case Or: rd = a | b; break;
+    case And: rd = a & b; break;
+
+    case Mul: rd = a * b; break;
+    case Mulh: rd = (as_signed(a) * as_signed(b)) >> 32; break;
+    case Mulhsu: rd = (as_signed(a) * std::int64_t{b}) >> 32; break;
+    case Mulhu: rd = (std::uint64_t{a} * b) >> 32; break;
+    case Div: rd = b == 0 ? -1 : as_signed(a) / as_signed(b); break;
+    case Divu: rd = b == 0 ? ~Word{0} : a / b; break;
+    case Rem: rd = b == 0 ? a : as_signed(a) % as_signed(b); break;
+    case Remu: rd = b == 0 ? a : a % b; break;
     }
     return {};
 }
 
-Core::Outcome Core::execute_load(std::uint32_t instruction) {
-    const Fields fields{instruction};
-    const unsigned size = 1U << (fields.funct3() % 4);
-    const bool is_unsigned = fields.funct3() >= 4;
-    if (size > (is_unsigned ? 2 : 4)) {
-        return kIllegalInstruction;
-    }
-    const Word address = cpu_.x[fields.rs1()] + fields.i_immediate();
-    if ((address & (size - 1)) != 0) {
+template <typename T>
+Core::Outcome Core::load(std::uint32_t address, std::uint32_t& destination) {
+    if (address % sizeof(T) != 0) {
         return {NPU_TRAP_LOAD_MISALIGNED, address};
     }
-
-    Word value = 0;
-    if (const std::byte* memory = in_ram(address, size)) {
-        value = read_bytes(memory, size);
-    } else if (const auto loaded = bus_.load(address, size)) {
-        value = *loaded;
+    T value = 0;
+    if (const std::byte* memory = in_ram(address, sizeof(T))) {
+        std::memcpy(&value, memory, sizeof(T));
+    } else if (const auto loaded = bus_.load(address, sizeof(T))) {
+        value = static_cast<T>(*loaded);
     } else {
         return {NPU_TRAP_LOAD_ACCESS, address};
     }
-    cpu_.x[fields.rd()] = is_unsigned ? value : sign_extend(value, 8 * size);
+    destination = static_cast<Word>(value);
     return {};
 }
 
-Core::Outcome Core::execute_store(std::uint32_t instruction) {
-    const Fields fields{instruction};
-    if (fields.funct3() > 2) {
-        return kIllegalInstruction;
-    }
-    const unsigned size = 1U << fields.funct3();
-    const Word address = cpu_.x[fields.rs1()] + fields.s_immediate();
-    if ((address & (size - 1)) != 0) {
+template <typename T>
+Core::Outcome Core::store(std::uint32_t address, T value) {
+    if (address % sizeof(T) != 0) {
         return {NPU_TRAP_STORE_MISALIGNED, address};
     }
-
-    const Word value = cpu_.x[fields.rs2()];
-    if (std::byte* memory = in_ram(address, size)) {
-        std::memcpy(memory, &value, size);
-    } else if (!bus_.store(address, size, value)) {
+    if (std::byte* memory = in_ram(address, sizeof(T))) {
+        std::memcpy(memory, &value, sizeof(T));
+    } else if (!bus_.store(address, sizeof(T), value)) {
         return {NPU_TRAP_STORE_ACCESS, address};
-    }
-    return {};
-}
-
-Core::Outcome Core::execute_branch(std::uint32_t instruction) {
-    const Fields fields{instruction};
-    const Word a = cpu_.x[fields.rs1()];
-    const Word b = cpu_.x[fields.rs2()];
-
-    // The upper bits of funct3 pick a comparison, and the lowest inverts it.
-    bool holds = false;
-    switch (fields.funct3() / 2) {
-    case 0: holds = a == b; break;
-    case 2: holds = as_signed(a) < as_signed(b); break;
-    case 3: holds = a < b; break;
-    default: return kIllegalInstruction;
-    }
-    if (holds == (fields.funct3() % 2 == 0)) {
-        next_pc_ = cpu_.pc + fields.b_immediate();
     }
     return {};
 }

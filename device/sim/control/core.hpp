@@ -10,6 +10,8 @@
 #include <span>
 #include <vector>
 
+#include "device/sim/control/decode.hpp"
+
 namespace npu::sim {
 
 // All that the core reaches besides its RAM. Accesses are naturally aligned, of 1, 2 or 4 bytes.
@@ -80,12 +82,14 @@ private:
         bool raised() const { return cause != 0; }
     };
 
-    Outcome step();
-    Outcome execute(std::uint32_t instruction);
-    Outcome execute_arithmetic(std::uint32_t instruction);
-    Outcome execute_load(std::uint32_t instruction);
-    Outcome execute_store(std::uint32_t instruction);
-    Outcome execute_branch(std::uint32_t instruction);
+    // These are parts of run(), which keeps the program counter in a register of the host's.
+    inline Outcome step(std::uint32_t& pc);
+    inline Outcome execute(const riscv::Instruction& instruction, std::uint32_t pc,
+                           std::uint32_t& next_pc);
+    template <typename T>
+    Outcome load(std::uint32_t address, std::uint32_t& destination);
+    template <typename T>
+    Outcome store(std::uint32_t address, T value);
     std::byte* in_ram(std::uint32_t address, unsigned size);
 
     // The privileged architecture, in privileged.cpp.
@@ -100,8 +104,10 @@ private:
 
     CoreBus& bus_;
     std::vector<std::byte> ram_;
+    // By address. An entry counts only while memory still has the same bits, so none goes stale.
+    std::vector<riscv::Instruction> decoded_;
     Registers cpu_;
-    std::uint32_t next_pc_ = 0;  // of the instruction being executed
+    std::uint32_t next_pc_ = 0;  // of a System instruction that is being executed
     State state_ = State::Off;
 };
 

@@ -4,10 +4,10 @@
  * forwards register accesses, and provides memory and an interrupt line.
  *
  * Each device has one thread of its own, the device thread, and only that thread calls the host's
- * callbacks. A callback must not call into the library, and must not wait for a lock that is held
- * around a call of npu_sim_pause(), npu_sim_reset() or npu_sim_destroy(). Any other thread may call
- * any function at any time before npu_sim_destroy(). The library never prints and never exits, and
- * its threads block all asynchronous signals.
+ * callbacks. A callback may call nothing of the library but npu_sim_write32() on the doorbell, and
+ * must not wait for a lock that is held around a call of npu_sim_pause(), npu_sim_reset() or
+ * npu_sim_destroy(). Any other thread may call any function at any time before npu_sim_destroy().
+ * The library never prints and never exits, and its threads block all asynchronous signals.
  */
 #ifndef NPU_SIM_H
 #define NPU_SIM_H

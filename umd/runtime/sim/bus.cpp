@@ -34,6 +34,10 @@ void store_words(std::byte* shared, const std::byte* data, std::size_t size) {
 }  // namespace
 
 std::span<std::byte> Bus::resolve(std::uint64_t address) const {
+    const std::uint64_t offset = address - reinterpret_cast<std::uintptr_t>(favourite_.data());
+    if (offset < favourite_.size()) {
+        return favourite_.subspan(offset);
+    }
     const std::lock_guard lock(mutex_);
     const auto found = by_end_.upper_bound(address);
     if (found == by_end_.end() || found->first - address > found->second.size()) {

@@ -18,6 +18,10 @@ public:
     // From `address` to the end of its BusMemory, or nothing.
     std::span<std::byte> resolve(std::uint64_t address) const;
 
+    // Spares the lock for memory that is accessed a word at a time. It must outlive the device's
+    // thread, and be named before that starts.
+    void favour(std::span<std::byte> memory) { favourite_ = memory; }
+
     // As npu_sim_host asks: whole words move atomically.
     bool read(std::uint64_t address, void* data, std::size_t size) const;
     bool write(std::uint64_t address, const void* data, std::size_t size) const;
@@ -25,6 +29,7 @@ public:
 private:
     friend class BusMemory;
 
+    std::span<std::byte> favourite_;
     mutable std::mutex mutex_;
     std::map<std::uint64_t, std::span<std::byte>> by_end_;
 };

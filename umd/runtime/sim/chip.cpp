@@ -38,6 +38,7 @@ Chip::Chip(Bus& bus, const std::string& config, std::span<const std::byte> firmw
       window_(bus, sizeof(npu_shared)),
       sim_(nullptr, npu_sim_destroy) {
     std::ranges::copy(firmware, firmware_.data());
+    bus.favour({window_.data(), window_.size()});
     const npu_sim_host host = host_callbacks();
     npu_sim_error error{};
     sim_.reset(npu_sim_create(config.c_str(), &host, &error));

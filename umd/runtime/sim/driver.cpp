@@ -40,6 +40,33 @@ SimDriver::~SimDriver() {
     service_.join();
 }
 
+template <typename Condition>
+bool SimDriver::await(Lock& lock, JobId job, Deadline deadline, Condition condition) {
+    Waiter self{job, waiters_};
+    waiters_ = &self;
+    bool met = true;
+    if (deadline == kNever) {
+        ended_.wait(lock, condition);
+    } else {
+        met = ended_.wait_until(lock, deadline, condition);
+    }
+    Waiter** link = &waiters_;
+    while (*link != &self) {
+        link = &(*link)->next;
+    }
+    *link = self.next;
+    return met;
+}
+
+bool SimDriver::has_due_waiter() const {
+    for (const Waiter* waiter = waiters_; waiter != nullptr; waiter = waiter->next) {
+        if (queues_[waiter->job.queue].has_ended(waiter->job.number)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 std::size_t SimDriver::open_queue(Priority priority) {
     const Lock lock(mutex_);
     if (health_ == Health::Lost) {
@@ -60,7 +87,7 @@ void SimDriver::stop_queue(std::size_t queue) {
     if (ring.is_with_firmware()) {
         abort(queue);
     }
-    ended_.wait(lock, [&] { return ring.is_idle() && !aborting_[queue]; });
+    await(lock, {}, kNever, [&] { return ring.is_idle() && !aborting_[queue]; });
     ended_.notify_all();
     feed();
 }
@@ -87,12 +114,7 @@ JobId SimDriver::submit(std::size_t queue, const JobRing::Job& job) {
 
 bool SimDriver::wait(JobId job, Deadline deadline) {
     Lock lock(mutex_);
-    const auto has_ended = [&] { return queues_[job.queue].has_ended(job.number); };
-    if (deadline == kNever) {
-        ended_.wait(lock, has_ended);
-        return true;
-    }
-    return ended_.wait_until(lock, deadline, has_ended);
+    return await(lock, job, deadline, [&] { return queues_[job.queue].has_ended(job.number); });
 }
 
 UniqueFd SimDriver::watch(JobId job) {
@@ -112,19 +134,21 @@ void SimDriver::invalidate() {
         request.invalidate.space = kSimSpace;
         send(request);
     }
-    ended_.wait(lock, [&] { return invalidations_done_ >= number; });
+    await(lock, {}, kNever, [&] { return invalidations_done_ >= number; });
 }
 
 // NPU_REG_IRQ_STATUS is left set: the device interrupts for each event regardless.
 void SimDriver::interrupt() {
-    {
-        const Lock lock(mutex_);
-        // With no reply to show for it, the interrupt may mean that the core has halted.
-        if (!take_replies() || std::ranges::any_of(queues_, &JobRing::has_backlog)) {
-            wake_service();
-        }
+    Lock lock(mutex_);
+    // With no reply to show for it, the interrupt may mean that the core has halted.
+    if (!take_replies()) {
+        wake_service();
     }
-    ended_.notify_all();
+    feed();
+    if (has_due_waiter()) {
+        lock.unlock();
+        ended_.notify_all();
+    }
 }
 
 bool SimDriver::take_replies() {

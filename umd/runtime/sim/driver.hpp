@@ -23,8 +23,8 @@ struct JobId {
 // its replies and recovers from its failures. Thread-safe.
 //
 // A job's way is short: the submitting thread rings the doorbell, and the device's own thread takes
-// the reply and wakes the waiter. A service thread does what an interrupt handler may not, and is
-// the watchdog; it sleeps for good while the firmware has nothing to answer.
+// the reply, hands over the next job and wakes the waiter. A service thread is the watchdog and
+// reloads the firmware; it sleeps for good while the firmware has nothing to answer.
 class SimDriver {
 public:
     SimDriver(Bus& bus, const std::string& config, std::span<const std::byte> firmware);
@@ -59,6 +59,9 @@ private:
     };
 
     void interrupt();
+    bool has_due_waiter() const;
+    template <typename Condition>
+    bool await(Lock& lock, JobId job, Deadline deadline, Condition condition);
     bool take_replies();
     bool take_reply(const npu_message& reply);
     void send(const npu_message& request);
@@ -73,6 +76,12 @@ private:
 
     std::mutex mutex_;
     std::condition_variable ended_;  // a job or a request has
+    // Waking a thread costs more than a small job, so the interrupt wakes only those that are due.
+    struct Waiter {
+        JobId job;  // with no job, it is due at every reply
+        Waiter* next;
+    };
+    Waiter* waiters_ = nullptr;
     Health health_ = Health::Resetting;
     std::array<JobRing, kSimQueues> queues_;
     std::bitset<kSimQueues> aborting_;

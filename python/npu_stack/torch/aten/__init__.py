@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: MIT
+"""The mapping from ATen operators to the NPU's graph, for eager mode, Dynamo and ExecuTorch.
+
+Each module that is imported below for its rules covers one family of operators.
+"""
+
+from . import (  # noqa: F401
+    activation,
+    arithmetic,
+    creation,
+    indexing,
+    layout,
+    logic,
+    matrix,
+    normalization,
+    picture,
+    reduction,
+)
+from .builder import Builder, Value
+from .draft import Spec, Unsupported
+from .fx import lower_graph, lower_node, refusal
+from .rules import RULES, apply, name_of, rule
+
+__all__ = [
+    "RULES",
+    "Builder",
+    "Spec",
+    "Unsupported",
+    "Value",
+    "apply",
+    "lower_graph",
+    "lower_node",
+    "name_of",
+    "refusal",
+    "rule",
+]

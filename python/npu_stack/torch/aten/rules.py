@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: MIT
+"""The table of rules, and how one is applied.
+
+A rule takes the builder, the `Spec` of the operator's first result, and the operator's arguments in
+the order of its schema. PyTorch has checked those, and the first result is not empty. A rule may
+give its results in another type, and without their dimensions of one element.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import torch
+
+from .builder import Builder, Operand, Value
+from .draft import Spec, Unsupported
+
+# None stands for a result that the device cannot compute.
+Result = Value | Sequence[Value | None]
+Rule = Callable[..., Result]
+_Rule = TypeVar("_Rule", bound=Rule)
+
+RULES: dict[str, Rule] = {}
+
+
+def rule(*names: str) -> Callable[[_Rule], _Rule]:
+    """Registers a rule for operators such as "add.Tensor", or "space::name" outside ATen."""
+
+    def register(function: _Rule) -> _Rule:
+        for name in " ".join(names).split():
+            RULES[name if "::" in name else f"aten::{name}"] = function
+        return function
+
+    return register
+
+
+def name_of(operator: Any) -> str:
+    """Such as "aten::add.Tensor", for an operator of PyTorch or of ExecuTorch's Edge dialect."""
+    schema = getattr(operator, "_schema", None)
+    if schema is None:
+        return str(getattr(operator, "__name__", operator))
+    return f"{schema.name}.{schema.overload_name}" if schema.overload_name else str(schema.name)
+
+
+def positional(operator: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Any]:
+    rest = operator._schema.arguments[len(args) :]
+    return [*args, *(kwargs.get(argument.name, argument.default_value) for argument in rest)]
+
+
+def apply(
+    b: Builder, name: str, arguments: Sequence[Any], specs: Sequence[Spec]
+) -> list[Value | None]:
+    """The operator's results, each just as its spec says."""
+    if name not in RULES:
+        raise Unsupported("it has no mapping")
+    results: Result = [None] * len(specs)
+    if specs and (0 not in specs[0].shape or name.startswith("aten::split")):
+        results = RULES[name](b, specs[0], *arguments)
+    return [
+        b.full(spec, 0) if 0 in spec.shape else x and b.reshape(b.cast(x, spec.dtype), spec.shape)
+        for x, spec in zip([results] if isinstance(results, Value) else results, specs, strict=True)
+    ]
+
+
+def require(condition: object, reason: str) -> None:
+    if not condition:
+        raise Unsupported(reason)
+
+
+def promoted(b: Builder, x: Operand, dtype: torch.dtype) -> Value:
+    """The operand as arithmetic in `dtype` reads it. Floats compute in fp32, bool in int32."""
+    if dtype == torch.bool:
+        return b.cast(b.cast(x, dtype), torch.int32)
+    if not dtype.is_floating_point:
+        require(not dtype.is_complex, f"the device has no type {dtype}")
+        return b.cast(x, dtype)
+    require(dtype != torch.float64, f"the device has no type {dtype}")
+    return x if isinstance(x, Value) and x.dtype.is_floating_point else b.cast(x, torch.float32)
+
+
+def common_type(x: Operand, y: Operand) -> torch.dtype:
+    def stand_in(operand: Operand) -> Any:
+        if not isinstance(operand, Value):
+            return operand
+        if operand.weak:
+            return torch.zeros((), dtype=operand.dtype, device="cpu").item()
+        return torch.empty((0,) * min(operand.rank, 1), dtype=operand.dtype, device="cpu")
+
+    return torch.result_type(stand_in(x), stand_in(y))

@@ -9,6 +9,7 @@ from .cache import Cache, Part
 from .shell import say
 
 _BASICS = (parts.STOCK_KERNEL, parts.QEMU, parts.TEFLON, parts.PICTURE)
+_VISION_SUITE = frameworks.Suite("main.py", python_env.TEST, ("npu", "npu-vm"))
 
 
 def set_up(cache: Cache, packages: list[str], *wanted: Part) -> None:
@@ -77,18 +78,25 @@ def test(cache: Cache, everything: bool, long: bool, ctest_options: list[str]) -
 
 
 def bench(cache: Cache, arguments: list[str]) -> int:
-    set_up(cache, [], python_env.TEST)
-    project.MAIN.build("npu", "npu-vm")
+    framework = frameworks.by_name().get(arguments[0]) if arguments else None
+    if framework and framework.bench:
+        suite, arguments = framework.bench, arguments[1:]
+    else:
+        suite, framework = _VISION_SUITE, frameworks.Framework()
+    set_up(cache, list(framework.packages), *framework.build, suite.python, *suite.parts)
+    project.MAIN.build(*suite.targets)
     data: dict[str, str | Path] = {
         "NPU_BUILD": files.BUILD,
         "NPU_CACHE": "off",
+        "NPU_SETUP_CACHE": cache.root,
+        "PYTHONPATH": files.BUILD / "python",
         "NPU_TEFLON": cache.get(parts.TEFLON),
         "NPU_DEMO_PICTURE": cache.get(parts.PICTURE) / "grace_hopper.jpg",
         "NPU_CORPUS": os.environ.get("NPU_CORPUS") or files.CHECKOUT.parent / "shared/corpus",
     }
-    python = python_env.python(cache, python_env.TEST)
+    python = python_env.python(cache, suite.python)
     return shell.call(
-        [python, files.CHECKOUT / "tools/bench/main.py", *arguments],
+        [python, files.CHECKOUT / "tools/bench" / suite.script, *arguments],
         env={name: str(value) for name, value in data.items()},
     )
 

@@ -2,6 +2,7 @@
 #include "umd/api/boundary.hpp"
 #include "umd/api/model_handles.hpp"
 #include "umd/common/os.hpp"
+#include "umd/import/tensorflow.hpp"
 
 namespace npu::umd {
 
@@ -10,7 +11,8 @@ SharedBytes copy_of(std::span<const std::byte> bytes) {
 }
 
 SharedBytes contents_of(const char* path) {
-    return SharedBytes::own(read_file(required(path, "path")));
+    refuse_tensorflow_folder(required(path, "path"));
+    return SharedBytes::own(read_file(path));
 }
 
 }  // namespace npu::umd

@@ -2,6 +2,7 @@
 #include "umd/import/import.hpp"
 
 #include "umd/common/error.hpp"
+#include "umd/import/tensorflow.hpp"
 #include "umd/import/tflite/reader.hpp"
 #include "umd/import/tflite/translate.hpp"
 
@@ -12,6 +13,7 @@ Graph import_model(const SharedBytes& image, const ImportOptions& options) {
         fail(ErrorKind::InvalidModel, "the file is empty");
     }
     if (!tflite::is_model(image.bytes)) {
+        refuse_tensorflow(image.bytes);
         fail(ErrorKind::InvalidModel,
              "this is not a TFLite model or a compiled program; convert the model to .tflite");
     }

@@ -147,7 +147,7 @@ def test_doctor_and_top_say_that_there_is_no_npu():
 
 
 def test_the_library_exports_its_header_with_versions_and_nothing_else():
-    header = (CHECKOUT / "include/npu/npu.h").read_text()
+    header = "".join(path.read_text() for path in (CHECKOUT / "include/npu").glob("*.h"))
     declared = re.findall(r"^NPU_API .*?(\w+)\(", header, re.MULTILINE)
     listing = execute("nm", "-D", "--defined-only", BUILD / "lib/libnpu-umd.so.1").stdout
     exported = [line.split()[2] for line in listing.splitlines() if line.split()[1] != "A"]

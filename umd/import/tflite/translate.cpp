@@ -33,10 +33,14 @@ std::string input_names(const Model& model) {
     return names;
 }
 
+void make_input(Tensor& tensor) {
+    tensor.role = TensorRole::Input;
+    tensor.data = {};
+}
+
 void prepare_inputs(Model& model, const ImportOptions& options) {
     for (const std::int32_t index : model.inputs) {
-        model.tensors[index].tensor.role = TensorRole::Input;
-        model.tensors[index].tensor.data = {};
+        make_input(model.tensors[index].tensor);
     }
     for (const auto& [key, shape] : options.input_shapes) {
         Tensor* input = nullptr;
@@ -132,7 +136,54 @@ void add_output(Graph& graph, TensorId id) {
                     {{"shape", copy.shape}}});
 }
 
+std::string node_name(const Model& model, std::size_t index) {
+    return fmt::format("{} #{}", model.operators[index].name, index);
+}
+
+// Gives the reason if the operator cannot be mapped. Its outputs then come from outside.
+std::string try_to_map(Model& model, Translation& translation, std::size_t index) {
+    const SourceOperator& op = model.operators[index];
+    const std::size_t nodes = translation.graph.nodes.size();
+    try {
+        const auto mapper = mappers().find(op.name);
+        if (mapper == mappers().end()) {
+            fail(ErrorKind::Unsupported, "the NPU has no such operator");
+        }
+        Mapping mapping(translation, op, node_name(model, index));
+        mapper->second.map(mapping);
+        return "";
+    } catch (const Error& error) {
+        translation.graph.nodes.resize(nodes);
+        for (const std::int32_t output : op.outputs) {
+            translation.ids[output] = kNoTensor;
+            make_input(model.tensors[output].tensor);
+        }
+        return error.what();
+    }
+}
+
 }  // namespace
+
+std::vector<Verdict> check(Model model) {
+    prepare_inputs(model, {});
+    Translation translation(model);
+    std::vector<Verdict> verdicts;
+    std::vector<std::size_t> operator_of_node;
+    for (std::size_t i = 0; i < model.operators.size(); ++i) {
+        const std::string reason = try_to_map(model, translation, i);
+        const Placement placement = reason.empty() ? Placement::Device : Placement::Unsupported;
+        verdicts.push_back({model.operators[i].name, node_name(model, i), {placement, reason}});
+        operator_of_node.resize(translation.graph.nodes.size(), i);
+    }
+    // Only now, because a node's support can depend on what reads it.
+    for (std::size_t i = 0; i < operator_of_node.size(); ++i) {
+        Support& support = verdicts[operator_of_node[i]].support;
+        if (support.placement == Placement::Device) {
+            support = check_support(translation.graph, translation.graph.nodes[i]);
+        }
+    }
+    return verdicts;
+}
 
 Graph translate(Model model, const ImportOptions& options) {
     prepare_inputs(model, options);
@@ -148,7 +199,7 @@ Graph translate(Model model, const ImportOptions& options) {
         }
         for (const std::size_t i : operators) {
             const SourceOperator& op = model.operators[i];
-            Mapping mapping(translation, op, fmt::format("{} #{}", op.name, i));
+            Mapping mapping(translation, op, node_name(model, i));
             where = fmt::format("node {}: ", mapping.name());
             mappers().at(op.name).map(mapping);
         }

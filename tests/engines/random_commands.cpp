@@ -105,8 +105,13 @@ npu_mac mac_types(RandomOperands& r, std::uint64_t depth) {
             ? r.float_type()
             : r.pick({NPU_TYPE_U8, NPU_TYPE_I8, NPU_TYPE_I8, NPU_TYPE_I4, NPU_TYPE_I16});
     mac.accumulator_type = floats ? NPU_TYPE_F32 : r.chance(80) ? NPU_TYPE_I32 : NPU_TYPE_I64;
+    if (r.chance(40)) {  // what most models have
+        mac.input_type = floats ? std::uint32_t{NPU_TYPE_F32} : r.pick({NPU_TYPE_U8, NPU_TYPE_I8});
+        mac.weights.type = mac.input_type;
+        mac.accumulator_type = floats ? NPU_TYPE_F32 : NPU_TYPE_I32;
+    }
     mac.input_zero_point = r.zero_point(mac.input_type);
-    mac.weights.zero_point = r.zero_point(mac.weights.type);
+    mac.weights.zero_point = r.chance(30) ? 0 : r.zero_point(mac.weights.type);
     mac.result = r.result(floats, npu_type_bits(mac.input_type) + npu_type_bits(mac.weights.type) +
                                       static_cast<int>(std::bit_width(depth)) / 2);
     if (floats && !is_float(mac.weights.type) && r.chance(80)) {

@@ -8,6 +8,7 @@
 #include <list>
 #include <random>
 #include <string>
+#include <vector>
 
 #include "tests/engines/descriptors.hpp"
 #include "tests/engines/random_commands.hpp"
@@ -24,12 +25,25 @@ testing::AssertionResult same(std::span<const std::byte> expected, std::span<con
            << "byte " << want - expected.begin() << " is " << int(*have) << ", not " << int(*want);
 }
 
-// Runs commands on the scalar engines and on tuned ones with several numbers of threads.
+const char* name_of(sim::Isa isa) {
+    return isa == sim::Isa::Avx512 ? "Avx512" : isa == sim::Isa::Avx2 ? "Avx2" : "Scalar";
+}
+
+// Runs commands on the scalar engines, and on those of each instruction set that the host has with
+// several numbers of threads.
 class Tuned : public testing::Test {
 protected:
     Tuned() {
-        for (const unsigned threads : {1, 2, 4}) {
-            others.emplace_back(tuned(threads));
+        for (const sim::Isa isa : {sim::Isa::Avx2, sim::Isa::Avx512}) {
+            for (const unsigned threads : {1, 2, 4}) {
+                sim::EngineConfig config = tuned(threads);
+                config.simd = isa;
+                if (isa == sim::Isa::Avx2 || isa <= sim::host_isa()) {
+                    others.emplace_back(config);
+                    names.push_back(name_of(isa) + std::string(", threads ") +
+                                    std::to_string(threads));
+                }
+            }
         }
     }
 
@@ -39,7 +53,9 @@ protected:
             std::memcpy(other.processor.sram().data(), scalar.processor.sram().data(), kSramBytes);
         }
         ASSERT_EQ(scalar.run_stream(stream).code, NPU_FAULT_NONE) << trace;
+        auto name = names.begin();
         for (Rig& other : others) {
+            SCOPED_TRACE(*name++);
             ASSERT_EQ(other.run_stream(stream).code, NPU_FAULT_NONE) << trace;
             ASSERT_TRUE(same(scalar.processor.sram(), other.processor.sram())) << trace;
             ASSERT_TRUE(same(scalar.memory.data, other.memory.data)) << trace;
@@ -50,7 +66,21 @@ protected:
     std::string trace;
     Rig scalar{kScalar, {.trace = [this](std::string_view line) { trace = line; }}};
     std::list<Rig> others;
+    std::vector<std::string> names;
 };
+
+class TunedFor : public Tuned, public testing::WithParamInterface<sim::Isa> {};
+
+// The other tests quietly leave out a set that the host lacks. This one says so.
+TEST_P(TunedFor, IsAmongThoseCompared) {
+    if (GetParam() > sim::host_isa()) {
+        GTEST_SKIP() << "this CPU cannot run the " << name_of(GetParam()) << " engines";
+    }
+    EXPECT_EQ(std::ranges::count(names, name_of(GetParam()) + std::string(", threads 1")), 1);
+}
+
+INSTANTIATE_TEST_SUITE_P(Isa, TunedFor, testing::Values(sim::Isa::Avx2, sim::Isa::Avx512),
+                         [](const auto& test) { return name_of(test.param); });
 
 // Random commands are too small for the operands to be cut into many blocks.
 TEST_F(Tuned, EqualsScalarOnLayersOfManyBlocks) {

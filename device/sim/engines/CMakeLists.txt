@@ -23,6 +23,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
         avx2/blocks.cpp
         avx2/depthwise.cpp
         avx2/elementwise.cpp
+        avx2/few_rows.cpp
         avx2/gemm.cpp
         avx2/gemm_kernel.cpp
         avx2/lookup.cpp
@@ -33,8 +34,20 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
         avx2/resize.cpp
         avx2/results.cpp
         avx2/sums.cpp)
-    target_sources(npu-sim-engines PRIVATE ${avx2_sources})
+    set(avx512_sources
+        avx512/depthwise_bytes.cpp
+        avx512/depthwise_floats.cpp
+        avx512/elementwise.cpp
+        avx512/gemm.cpp
+        avx512/gemm_kernel.cpp
+        avx512/panels.cpp
+        avx512/results.cpp
+        avx512/windows.cpp)
+    target_sources(npu-sim-engines PRIVATE ${avx2_sources} ${avx512_sources})
     # They rely on loops being vectorised and short ones unrolled.
-    set_source_files_properties(${avx2_sources} PROPERTIES
+    set_source_files_properties(${avx2_sources} ${avx512_sources} PROPERTIES
         COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>")
+    # gcc 12 takes the undefined vectors in its own AVX-512 header for mistakes.
+    set_property(SOURCE ${avx512_sources} APPEND PROPERTY
+        COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
 endif()

@@ -31,6 +31,16 @@ struct Convolution {
         return std::uint64_t{window.height} * window.width * (depthwise ? 1 : input.channels);
     }
 
+    // Whether each output pixel reads the input pixel in its own place, and no other.
+    bool is_one_to_one() const {
+        return window.height == 1 && window.width == 1 && window.stride_y == 1 &&
+               window.stride_x == 1 && window.pad_top == 0 && window.pad_left == 0 &&
+               input.width == output.width && input.height >= output.height;
+    }
+
+    // The same, with all the input's pixels evenly spaced.
+    bool is_pointwise() const { return is_one_to_one() && rows_abut(input); }
+
     // The weights of output row y.
     const std::byte* weights(Sram sram, std::uint64_t y) const {
         return sram.at(mac.weights.address + y * weights_row_stride);

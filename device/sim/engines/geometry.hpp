@@ -83,6 +83,21 @@ inline bool rows_abut(const npu_feature_map& map) {
     return map.height == 1 || map.row_stride == std::uint64_t{map.width} * map.pixel_stride;
 }
 
+// Calls visit(first, done, count) for each evenly spaced run of `pixels` pixels that follow each
+// other in row-major order from `pixel`.
+template <typename Visit>
+[[gnu::always_inline]] inline void for_each_even_run(Sram sram, const npu_feature_map& map,
+                                                     std::uint32_t pixel, std::size_t pixels,
+                                                     Visit visit) {
+    const std::uint32_t longest = map.width * (rows_abut(map) ? map.height : 1);
+    std::uint32_t y = pixel < longest ? 0 : pixel / longest;
+    for (std::size_t x = pixel - y * longest, done = 0; done < pixels; x = 0, ++y) {
+        const std::size_t count = std::min(pixels - done, longest - x);
+        visit(sram.pixel(map, y, x), done, count);
+        done += count;
+    }
+}
+
 // The input row that tap row i of output row y reads, and likewise the column.
 inline std::int64_t tap_row(const npu_window& window, std::int64_t y, std::int64_t i) {
     return y * window.stride_y + i * window.dilation_y - window.pad_top;

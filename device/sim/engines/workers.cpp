@@ -2,6 +2,7 @@
 #include "device/sim/engines/workers.hpp"
 
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include <cfenv>
 #include <utility>
@@ -46,6 +47,10 @@ bool spin(std::chrono::microseconds limit, Condition condition, Between between_
 }
 
 }  // namespace
+
+PageBuffer::PageBuffer(std::size_t size) : data_(new (kAlignment) std::byte[size]) {
+    madvise(data(), size, MADV_HUGEPAGE);
+}
 
 Workers::Workers(unsigned threads, std::function<bool()> poll)
     : poll_(std::move(poll)), seats_(std::max(threads, 1U)) {

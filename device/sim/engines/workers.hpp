@@ -17,14 +17,15 @@ namespace npu::sim {
 
 inline constexpr std::size_t kCacheLine = 64;
 
-// Uninitialised memory on a page boundary.
+// Uninitialised memory, in huge pages if the host has any. Those spare the TLB, and spread evenly
+// over the sets of the L2 cache.
 class PageBuffer {
 public:
-    explicit PageBuffer(std::size_t size) : data_(new (kAlignment) std::byte[size]) {}
+    explicit PageBuffer(std::size_t size);
     std::byte* data() const { return data_.get(); }
 
 private:
-    static constexpr std::align_val_t kAlignment{4096};
+    static constexpr std::align_val_t kAlignment{2 << 20};
     struct Free {
         void operator()(std::byte* data) const { operator delete[](data, kAlignment); }
     };

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "device/sim/engines/avx2/avx2.hpp"
+#include "device/sim/engines/avx512/avx512.hpp"
 #include "device/sim/engines/dma.hpp"
 #include "device/sim/engines/scalar/scalar.hpp"
 #include "device/sim/engines/workers.hpp"
@@ -28,7 +29,9 @@ public:
     DefaultFloatEnvironment() : saved_(__builtin_ia32_stmxcsr()) {
         __builtin_ia32_ldmxcsr(kDefault);
     }
-    ~DefaultFloatEnvironment() { __builtin_ia32_ldmxcsr(saved_); }
+    ~DefaultFloatEnvironment() {
+        __builtin_ia32_ldmxcsr(saved_);
+    }
 
 private:
     static constexpr unsigned kDefault = 0x1f80;  // to nearest, with every exception masked
@@ -38,7 +41,9 @@ private:
         std::fegetenv(&saved_);
         std::fesetenv(FE_DFL_ENV);
     }
-    ~DefaultFloatEnvironment() { std::fesetenv(&saved_); }
+    ~DefaultFloatEnvironment() {
+        std::fesetenv(&saved_);
+    }
 
 private:
     std::fenv_t saved_;
@@ -72,6 +77,9 @@ struct CommandProcessor::State {
     template <typename Operation>
     void compute(const Operation& operation) {
 #ifdef __x86_64__
+        if (isa >= Isa::Avx512 && avx512::run(operation, sram, workers)) {
+            return;
+        }
         if (isa >= Isa::Avx2 && avx2::run(operation, sram, workers)) {
             return;
         }

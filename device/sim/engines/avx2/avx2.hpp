@@ -11,10 +11,17 @@
 
 namespace npu::sim::avx2 {
 
+// Whether a command is one for run_few_rows, which beats the others there on any host.
+bool has_few_rows(const Convolution& conv);
+
+bool run_few_rows(const Convolution& conv, Sram sram, Workers& workers);
 bool run_gemm(const Convolution& conv, Sram sram, Workers& workers);
 bool run_depthwise(const Convolution& conv, Sram sram, Workers& workers);
 
 inline bool run(const Convolution& conv, Sram sram, Workers& workers) {
+    if (has_few_rows(conv)) {
+        return run_few_rows(conv, sram, workers);
+    }
     return conv.depthwise ? run_depthwise(conv, sram, workers) : run_gemm(conv, sram, workers);
 }
 

@@ -40,14 +40,25 @@ Block::Block(Sram sram, const npu_block& block, const Extents& extents, ElementT
 
 // Calls visit(first, done, count) for each part of the chunk that lies along the inner dimension.
 template <typename Visit>
-void Block::for_each_run(Chunk chunk, Visit visit) const {
+[[gnu::always_inline]] inline void Block::for_each_run(Chunk chunk, Visit visit) const {
+    const std::uint32_t length = extents_[kInner];
+    const std::ptrdiff_t row_stride = block_.stride[kInner - 1];
     Position position = position_at(extents_, chunk.begin);
-    for (std::uint32_t done = 0; done < chunk.count;) {
-        const std::uint32_t count =
-            std::min(chunk.count - done, extents_[kInner] - position[kInner]);
-        visit(sram_.at(block_, position), done, count);
-        done += count;
-        position[kInner] += count - 1;
+    std::uint32_t done = 0;
+    if (position[kInner] != 0) {
+        done = std::min(chunk.count, length - position[kInner]);
+        visit(sram_.at(block_, position), 0, done);
+        position[kInner] = length - 1;
+        advance(position, extents_);
+    }
+    while (done < chunk.count) {
+        std::byte* const first = sram_.at(block_, position);
+        const std::uint32_t rows = extents_[kInner - 1] - position[kInner - 1];
+        for (std::uint32_t row = 0; row < rows && done < chunk.count; ++row, done += length) {
+            visit(first + row * row_stride, done, std::min(chunk.count - done, length));
+        }
+        position[kInner - 1] += rows - 1;
+        position[kInner] = length - 1;
         advance(position, extents_);
     }
 }
@@ -65,11 +76,35 @@ const std::byte* Block::read(Chunk chunk, ChunkBytes& buffer) const {
     if (const std::byte* elements = contiguous(chunk)) {
         return elements;
     }
-    for_each_run(chunk, [&](const std::byte* first, std::uint32_t done, std::uint32_t count) {
-        StridedCopy{buffer.data() + done * size_, first, size_, count, size_, block_.stride[kInner]}
-            .perform();
-    });
+    // A row that is broadcast, such as one of channels, is gathered once and then doubled.
+    const bool repeats = extents_[kInner - 2] == 1 && block_.stride[kInner - 1] == 0;
+    const std::uint32_t once = repeats ? std::min(chunk.count, extents_[kInner]) : chunk.count;
+    gather({chunk.begin, once}, buffer.data());
+    for (std::size_t done = once; done < chunk.count; done *= 2) {
+        std::memcpy(buffer.data() + done * size_, buffer.data(),
+                    std::min(done, chunk.count - done) * size_);
+    }
     return buffer.data();
+}
+
+void Block::gather(Chunk chunk, std::byte* to) const {
+    const std::size_t size = size_;
+    const std::ptrdiff_t stride = block_.stride[kInner];
+    if (stride != 0) {
+        return for_each_run(
+            chunk, [&](const std::byte* first, std::size_t done, std::uint32_t count) {
+                StridedCopy{to + done * size, first, size_, count, size_, stride}.perform();
+            });
+    }
+    for_each_run(chunk, [&](const std::byte* first, std::size_t done, std::size_t count) {
+        const __m256i repeated = size == 1   ? _mm256_set1_epi8(sim::read<char>(first))
+                                 : size == 2 ? _mm256_set1_epi16(sim::read<std::int16_t>(first))
+                                 : size == 4 ? _mm256_set1_epi32(sim::read<std::int32_t>(first))
+                                             : _mm256_set1_epi64x(sim::read<std::int64_t>(first));
+        for (std::size_t at = 0; at < count * size; at += kVectorBytes) {
+            store256(to + done * size + at, repeated);
+        }
+    });
 }
 
 std::byte* Block::reserve(Chunk chunk, ChunkBytes& buffer) const {

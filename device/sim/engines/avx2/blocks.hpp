@@ -20,7 +20,9 @@ inline constexpr std::uint32_t kChunk = 512;
 inline constexpr std::uint32_t kTaskElements = 16 * kChunk;
 
 using ChunkLanes = std::array<Lanes, kChunk / kLanes>;
-using ChunkBytes = std::array<std::byte, kChunk * sizeof(std::int64_t)>;
+// With room for a vector that is written past the last element.
+struct alignas(Lanes) ChunkBytes
+    : std::array<std::byte, kChunk * sizeof(std::int64_t) + kVectorBytes> {};
 
 struct Chunk {
     std::uint32_t begin;
@@ -33,6 +35,10 @@ class Block {
 public:
     Block(Sram sram, const npu_block& block, const Extents& extents, ElementType type);
 
+    bool is_one_element() const {
+        return extents_[NPU_DIMS - 2] == 1 && block_.stride[NPU_DIMS - 1] == 0;
+    }
+
     // A chunk's elements side by side: where they lie, or else gathered in `buffer`.
     const std::byte* read(Chunk chunk, ChunkBytes& buffer) const;
     // Where to put a chunk's elements side by side, before calling commit.
@@ -43,6 +49,7 @@ private:
     template <typename Visit>
     void for_each_run(Chunk chunk, Visit visit) const;
     std::byte* contiguous(Chunk chunk) const;
+    void gather(Chunk chunk, std::byte* to) const;
 
     Sram sram_;
     npu_block block_;  // with as few dimensions as will do
@@ -54,6 +61,10 @@ private:
 class OperandReader {
 public:
     OperandReader(Sram sram, const npu_operand& operand, const Extents& extents, bool as_floats);
+
+    const Block& block() const { return block_; }
+    // Whether every position has the same value.
+    bool is_constant() const { return operand_.type == NPU_TYPE_NONE || block_.is_one_element(); }
 
     void read(Chunk chunk, ChunkLanes& values) const;
 
@@ -70,6 +81,8 @@ public:
     BlockWriter(Sram sram, const npu_block& block, const Extents& extents, const npu_result& result,
                 bool of_floats)
         : block_(sram, block, extents, result.type), writer_(result, of_floats) {}
+
+    const Block& block() const { return block_; }
 
     // Spoils the values.
     void write(Chunk chunk, ChunkLanes& values) const;

@@ -9,14 +9,6 @@ NPU_AVX2_BEGIN
 namespace npu::sim::avx2 {
 namespace {
 
-// Whether output pixel i reads input pixel i and no other, with even spacing throughout.
-bool is_pointwise(const Convolution& conv) {
-    const npu_window& w = conv.window;
-    return w.height == 1 && w.width == 1 && w.stride_y == 1 && w.stride_x == 1 && w.pad_top == 0 &&
-           w.pad_left == 0 && conv.input.width == conv.output.width &&
-           conv.input.height >= conv.output.height && rows_abut(conv.input);
-}
-
 template <ElementType Type>
 void widen_edge_window(const Widener<Type>& widener, const Convolution& conv, Sram sram,
                        std::uint32_t y, std::uint32_t x, std::byte* to) {
@@ -100,7 +92,7 @@ void widen_patches(const Convolution& conv, Sram sram, std::uint32_t pixel, std:
     const std::size_t pitch = patch_pitch(conv);
     with_widener(mac.input_type, mac.input_zero_point, end_of(sram, input, mac.input_type),
                  [&](const auto& widener) {
-                     if (is_pointwise(conv)) {
+                     if (conv.is_pointwise()) {
                          widener.widen(sram.pixel(input, 0, pixel), input.channels, to, count,
                                        input.pixel_stride, pitch);
                      } else {

@@ -10,8 +10,7 @@ Sums::Sums(const Convolution& conv, Sram sram)
     : conv_(conv),
       sram_(sram),
       floats_(is_float(conv.mac.accumulator_type)),
-      writer_(conv.mac.result, floats_),
-      row_pixels_(conv.output.width * (rows_abut(conv.output) ? conv.output.height : 1)) {}
+      writer_(conv.mac.result, floats_) {}
 
 Lanes Sums::bias(std::uint32_t channel) const {
     const std::byte* table = sram_.at(conv_.mac.bias);
@@ -61,13 +60,12 @@ void Sums::finish(std::span<Lanes> strip, std::uint32_t pixel, std::uint32_t cha
         }
     }
 
-    std::uint32_t y = pixel < row_pixels_ ? 0 : pixel / row_pixels_;
-    for (std::uint32_t x = pixel - y * row_pixels_; !strip.empty(); x = 0, ++y) {
-        const std::size_t count = std::min<std::size_t>(strip.size(), row_pixels_ - x);
-        std::byte* first = sram_.pixel(output, y, x) + channel * size_of(mac.result.type);
-        writer_.write(strip.first(count), {first, output.pixel_stride, width}, scales);
-        strip = strip.subspan(count);
-    }
+    for_each_even_run(
+        sram_, output, pixel, strip.size(),
+        [&](std::byte* first, std::size_t done, std::size_t count) {
+            first += channel * size_of(mac.result.type);
+            writer_.write(strip.subspan(done, count), {first, output.pixel_stride, width}, scales);
+        });
 }
 
 void Sums::finish(std::span<const WideLanes> strip, std::uint32_t pixel,

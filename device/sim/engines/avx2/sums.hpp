@@ -33,7 +33,6 @@ private:
     Sram sram_;
     bool floats_;
     ResultWriter writer_;
-    std::uint32_t row_pixels_;  // how many in a row are evenly spaced; all, if the rows abut
 };
 
 }  // namespace npu::sim::avx2

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: MIT
+// MATMUL of a few rows of floats by plain [N][K] weights, as in a language model's decoding.
+//
+// Each weight is used about once, so there is no time to lay the weights out anew. A sum must take
+// its products in order, so the lanes hold eight channels, whose weights are transposed in
+// registers on their way to the multipliers.
+#include <algorithm>
+
+#include "device/sim/engines/avx2/avx2.hpp"
+#include "device/sim/engines/avx2/factors.hpp"
+#include "device/sim/engines/avx2/sums.hpp"
+
+NPU_AVX2_BEGIN
+namespace npu::sim::avx2 {
+namespace {
+
+constexpr std::size_t kMostRows = 4;
+constexpr std::size_t kTaskBytes = 64 << 10;
+// Weights are taken this many bytes of a channel at a time.
+constexpr std::size_t kPieceBytes = 16;
+
+// The pieces of eight channels, as four vectors that have 32 bits of each channel.
+[[gnu::always_inline]] inline void transpose(const std::byte* from, std::size_t stride,
+                                             __m256i (&words)[4]) {
+    __m256i rows[4];
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < 4; ++i) {
+        rows[i] = _mm256_set_m128i(load128(from + (i + 4) * stride), load128(from + i * stride));
+    }
+    const __m256i a = _mm256_unpacklo_epi32(rows[0], rows[1]);
+    const __m256i b = _mm256_unpackhi_epi32(rows[0], rows[1]);
+    const __m256i c = _mm256_unpacklo_epi32(rows[2], rows[3]);
+    const __m256i d = _mm256_unpackhi_epi32(rows[2], rows[3]);
+    words[0] = _mm256_unpacklo_epi64(a, c);
+    words[1] = _mm256_unpackhi_epi64(a, c);
+    words[2] = _mm256_unpacklo_epi64(b, d);
+    words[3] = _mm256_unpackhi_epi64(b, d);
+}
+
+// The same as floats, a vector for each value of k.
+template <ElementType Type>
+[[gnu::always_inline]] inline void load_piece(const std::byte* from, std::size_t stride,
+                                              __m256 (&weights)[kPieceBytes / kSize<Type>]) {
+    __m256i words[4];
+    transpose(from, stride, words);
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < 4; ++i) {
+        if constexpr (Type == NPU_TYPE_F32) {
+            weights[i] = as_floats(words[i]);
+        } else if constexpr (Type == NPU_TYPE_BF16) {
+            weights[2 * i] = as_floats(_mm256_slli_epi32(words[i], 16));
+            weights[2 * i + 1] = as_floats(_mm256_and_si256(words[i], _mm256_set1_epi32(~0xffff)));
+        } else {
+            const __m256i apart = _mm256_broadcastsi128_si256(
+                _mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15));
+            const __m256i halves =
+                _mm256_permute4x64_epi64(_mm256_shuffle_epi8(words[i], apart), 0b11'01'10'00);
+            weights[2 * i] = _mm256_cvtph_ps(_mm256_castsi256_si128(halves));
+            weights[2 * i + 1] = _mm256_cvtph_ps(_mm256_extracti128_si256(halves, 1));
+        }
+    }
+}
+
+struct Operands {
+    const std::byte* rows;  // fp32
+    std::size_t pitch;
+    const std::byte* weights;
+    std::size_t stride;
+    std::size_t depth;  // in whole pieces
+};
+
+// Adds to sums[panel * kMostRows + row]. One row needs two panels to hide the multipliers' latency.
+template <ElementType Type, std::size_t Rows, std::size_t Panels>
+[[gnu::noinline]] void multiply(Operands operands, Lanes* sums) {
+    constexpr std::size_t kPiece = kPieceBytes / kSize<Type>;
+    __m256 held[2 * Panels][Rows];
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < 2 * Panels * Rows; ++i) {
+        const std::size_t h = i / Rows;
+        held[h][i % Rows] = as_floats(sums[h / 2 * kMostRows + i % Rows].half[h % 2]);
+    }
+    for (std::size_t k = 0; k < operands.depth; k += kPiece) {
+#pragma GCC unroll 4
+        for (std::size_t h = 0; h < 2 * Panels; ++h) {
+            const std::byte* from = operands.weights + 8 * h * operands.stride + k * kSize<Type>;
+            asm("" : "+r"(from));  // or gcc keeps a pointer to each channel, on the stack
+            __m256 weights[kPiece];
+            load_piece<Type>(from, operands.stride, weights);
+#pragma GCC unroll 32
+            for (std::size_t i = 0; i < kPiece * Rows; ++i) {
+                const auto input = read<float>(operands.rows + i % Rows * operands.pitch +
+                                               (k + i / Rows) * sizeof(float));
+                held[h][i % Rows] =
+                    _mm256_fmadd_ps(_mm256_set1_ps(input), weights[i / Rows], held[h][i % Rows]);
+            }
+        }
+    }
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < 2 * Panels * Rows; ++i) {
+        const std::size_t h = i / Rows;
+        sums[h / 2 * kMostRows + i % Rows].half[h % 2] = as_bits(held[h][i % Rows]);
+    }
+}
+
+template <ElementType Type>
+void multiply_panels(const Operands& operands, std::size_t rows, std::size_t panels, Lanes* sums) {
+    static constexpr std::array kByRows = {multiply<Type, 1, 1>, multiply<Type, 2, 1>,
+                                           multiply<Type, 3, 1>, multiply<Type, 4, 1>};
+    (panels == 2 ? multiply<Type, 1, 2> : kByRows[rows - 1])(operands, sums);
+}
+
+class FewRows {
+public:
+    FewRows(const Convolution& conv, Sram sram)
+        : conv_(conv),
+          sram_(sram),
+          sums_(conv, sram),
+          depth_(conv.depth()),
+          pitch_(round_up(depth_ * sizeof(float), kVectorBytes)),
+          task_channels_(round_up(
+              npu_divide_up(kTaskBytes, depth_ * size_of(conv.mac.weights.type)), 2 * kLanes)),
+          batch_tasks_(npu_divide_up(conv.output.channels, task_channels_)) {}
+
+    std::size_t scratch_bytes() const { return kMostRows * pitch_ + kCacheLine; }
+    std::uint32_t tasks() const { return conv_.output.height * batch_tasks_; }
+
+    void operator()(std::uint32_t task, Scratch scratch) const {
+        const std::uint32_t batch = task / batch_tasks_;
+        const std::size_t rows = conv_.output.width;
+        auto& widened_batch = *reinterpret_cast<std::uint32_t*>(scratch.data);
+        std::byte* factors = scratch.data + kCacheLine;
+        if (scratch.fresh || widened_batch != batch) {
+            widened_batch = batch;
+            const ElementType type = conv_.mac.input_type;
+            with_widener(type, 0, end_of(sram_, conv_.input, type), [&](const auto& widener) {
+                widener.widen(sram_.pixel(conv_.input, batch, 0), depth_, factors, rows,
+                              conv_.input.pixel_stride, pitch_);
+            });
+        }
+        std::uint32_t channel = task % batch_tasks_ * task_channels_;
+        const std::uint32_t end = std::min(channel + task_channels_, conv_.output.channels);
+        while (channel < end) {
+            const std::size_t panels = rows == 1 && end - channel >= 2 * kLanes ? 2 : 1;
+            compute(factors, batch, channel, panels);
+            channel += panels * kLanes;
+        }
+    }
+
+private:
+    void compute(const std::byte* factors, std::uint32_t batch, std::uint32_t channel,
+                 std::size_t panels) const {
+        const npu_weights& w = conv_.mac.weights;
+        const std::size_t rows = conv_.output.width;
+        Lanes sums[2 * kMostRows] = {};
+        for (std::size_t p = 0; p < panels && conv_.mac.partial != NPU_SRAM_NONE; ++p) {
+            sums_.resume({&sums[p * kMostRows], rows}, batch * rows, channel + p * kLanes);
+        }
+
+        // The last panel, if it is short, is moved back so as to read no further than the weights.
+        const std::size_t back = channel - std::min(channel, conv_.output.channels - kLanes);
+        shift_lanes(sums, rows, 0, back);
+        const std::size_t piece = kPieceBytes / size_of(w.type);
+        const Operands operands{factors, pitch_,
+                                conv_.weights(sram_, batch) + (channel - back) * w.stride, w.stride,
+                                depth_ / piece * piece};
+        (w.type == NPU_TYPE_F32    ? multiply_panels<NPU_TYPE_F32>
+         : w.type == NPU_TYPE_BF16 ? multiply_panels<NPU_TYPE_BF16>
+                                   : multiply_panels<NPU_TYPE_F16>)(operands, rows, panels, sums);
+        multiply_rest(operands, rows, panels, sums);
+        shift_lanes(sums, rows, back, 0);
+
+        for (std::size_t p = 0; p < panels; ++p) {
+            sums_.finish(std::span(&sums[p * kMostRows], rows), batch * rows, channel + p * kLanes);
+        }
+    }
+
+    // Moves the lanes of each row so that lane `from` becomes lane `to`.
+    static void shift_lanes(Lanes* sums, std::size_t rows, std::size_t from, std::size_t to) {
+        for (std::size_t row = 0; row < rows && from != to; ++row) {
+            auto* lanes = reinterpret_cast<std::byte*>(&sums[row]);
+            std::memmove(lanes + to * 4, lanes + from * 4, (kLanes - from - to) * 4);
+        }
+    }
+
+    // The products after the last whole piece.
+    void multiply_rest(const Operands& operands, std::size_t rows, std::size_t panels,
+                       Lanes* sums) const {
+        const ElementType type = conv_.mac.weights.type;
+        for (std::size_t k = operands.depth; k < depth_; ++k) {
+            for (std::size_t n = 0; n < panels * kLanes; ++n) {
+                const float weight =
+                    read_float(operands.weights + n * operands.stride + k * size_of(type), type);
+                for (std::size_t row = 0; row < rows; ++row) {
+                    Lanes* sum = &sums[n / kLanes * kMostRows + row];
+                    const auto input = read<float>(operands.rows + row * pitch_ + k * 4);
+                    set_lane(sum, n % kLanes,
+                             std::fma(input, weight, lane<float>(sum, n % kLanes)));
+                }
+            }
+        }
+    }
+
+    const Convolution& conv_;
+    Sram sram_;
+    Sums sums_;
+    std::size_t depth_;
+    std::size_t pitch_;
+    std::uint32_t task_channels_;
+    std::uint32_t batch_tasks_;
+};
+
+}  // namespace
+
+bool has_few_rows(const Convolution& conv) {
+    const npu_weights& weights = conv.mac.weights;
+    const bool batches_apart = conv.output.height == 1 || conv.weights_row_stride != 0;
+    return !conv.depthwise && conv.is_one_to_one() && batches_apart &&
+           conv.output.width <= kMostRows && conv.output.channels >= kLanes &&
+           is_float(weights.type) && weights.layout == NPU_WEIGHTS_NK;
+}
+
+bool run_few_rows(const Convolution& conv, Sram sram, Workers& workers) {
+    const FewRows product(conv, sram);
+    if (product.scratch_bytes() > Scratch::kBytes) {
+        return false;
+    }
+    workers.run(product.tasks(), product);
+    return true;
+}
+
+}  // namespace npu::sim::avx2
+NPU_AVX2_END

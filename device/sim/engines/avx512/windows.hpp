@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: MIT
+// A convolution's input as the rows of a matrix product.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "device/sim/engines/avx512/byte_factors.hpp"
+#include "device/sim/engines/avx512/rectangles.hpp"
+#include "device/sim/engines/convolution.hpp"
+
+namespace npu::sim::avx512 {
+
+// The factors of one window lie in runs of equal length, each of which takes whole steps.
+struct Runs {
+    std::size_t steps_of_one() const { return npu_divide_up(bytes, NPU_LANE_BYTES); }
+    std::size_t steps() const { return count * steps_of_one(); }
+
+    std::size_t count;
+    std::size_t bytes;
+};
+
+// The multipliers read windows where they lie in SRAM if they can. Otherwise the input under a
+// rectangle of the output is first copied to a patch, converted and with its padding.
+class Windows {
+public:
+    // `conv` is one of bytes or of floats.
+    Windows(const Convolution& conv, Sram sram, const Rectangles& rectangles);
+
+    const Runs& runs() const { return runs_; }
+    // What the largest rectangle needs; possibly far more than there is.
+    Int128 patch_bytes() const;
+
+    // Where each step lies in a window.
+    void find_offsets(std::uint32_t* offsets) const;
+    // Where the window of each pixel of a rectangle starts.
+    void find_windows(const Rectangle& rectangle, std::byte* patch,
+                      const std::byte** windows) const;
+    // What the weights' zero point adds to the sums of each of `count` windows.
+    void find_starts(const std::byte* const* windows, std::size_t count,
+                     const std::uint32_t* offsets, std::int32_t* starts) const;
+
+private:
+    void fill_patch(const Rectangle& rectangle, std::byte* patch) const;
+    void convert(const std::byte* from, std::size_t pixels, std::byte* to) const;
+
+    const Convolution& conv_;
+    Sram sram_;
+    ByteFactors factors_;
+    std::size_t pixel_bytes_;  // of factors
+    bool in_place_;
+    std::size_t pixel_pitch_;
+    std::size_t row_pitch_;
+    std::size_t patch_rows_;
+    Runs runs_;
+};
+
+}  // namespace npu::sim::avx512

@@ -7,6 +7,7 @@
 #ifndef NPU_HW_COMMAND_COST_H
 #define NPU_HW_COMMAND_COST_H
 
+#include "block_format.h"
 #include "commands.h"
 
 #define NPU_ISSUE_CYCLES	8	/* to fetch a command and queue it on its engine */
@@ -142,6 +143,23 @@ static inline struct npu_cost npu_matmul_cost(const struct npu_cost_config *conf
 					      const struct npu_cmd_matmul *cmd)
 {
 	return npu_mac_cost(config, &cmd->mac, (__u64)cmd->batches * cmd->m, cmd->n, cmd->k);
+}
+
+/* The array takes one pass, while the weights stream in and the lanes quantize and drain. */
+static inline struct npu_cost npu_block_matmul_cost(const struct npu_cost_config *config,
+						    const struct npu_cmd_block_matmul *cmd)
+{
+	__u64 m = cmd->m, panels = npu_divide_up(cmd->n, NPU_PANEL_CHANNELS);
+	__u64 bytes = panels * npu_panel_bytes(cmd->format, cmd->k);
+	__u64 array = npu_divide_up(m * panels * NPU_PANEL_CHANNELS * cmd->k,
+				    config->macs_per_cycle);
+	__u64 lanes = npu_lane_cycles(config, m * ((__u64)cmd->k + cmd->n));
+	struct npu_cost cost = npu_transfer_cost(config, npu_divide_up(bytes, NPU_SRAM_PORT_BYTES),
+						 cmd->region != NPU_REGION_SRAM ? bytes : 0, 0);
+
+	cost.cycles = NPU_PIPELINE_CYCLES + npu_larger(cost.cycles, npu_larger(array, lanes));
+	cost.macs = m * cmd->n * cmd->k;
+	return cost;
 }
 
 static inline struct npu_cost npu_vector_cost(const struct npu_cost_config *config, __u64 steps)

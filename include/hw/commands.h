@@ -75,6 +75,7 @@ enum npu_opcode {
 	NPU_OP_CONV = 0x20,		/* struct npu_cmd_conv */
 	NPU_OP_DEPTHWISE = 0x21,	/* struct npu_cmd_conv */
 	NPU_OP_MATMUL = 0x22,		/* struct npu_cmd_matmul */
+	NPU_OP_BLOCK_MATMUL = 0x23,	/* struct npu_cmd_block_matmul */
 
 	NPU_OP_ELEMENTWISE = 0x30,	/* struct npu_cmd_elementwise */
 	NPU_OP_LOOKUP = 0x31,		/* struct npu_cmd_lookup */
@@ -376,6 +377,44 @@ struct npu_cmd_matmul {
 	struct npu_mac mac;
 };
 
+/*
+ * Block-quantized weights, whose layout block_format.h gives. A weight is an unsigned code. It
+ * stands for scale * (code - 2^(bits - 1)), or with offsets for scale * code + offset. A group has
+ * an fp16 scale and offset. If it has several blocks, each has an int8 multiplier for both.
+ */
+struct npu_block_format {
+	__u8 bits;		/* 4, 5, 6 or 8 */
+	__u8 offsets;		/* 1 if there are offsets */
+	__u16 block;		/* values of k: 32, or 16 in a group of 256 */
+	__u16 group;		/* 32 or 256 */
+	__u16 reserved;
+};
+
+#define NPU_MAX_BLOCK_DEPTH	(1u << 16)	/* k of a BLOCK_MATMUL */
+#define NPU_MAX_BLOCK_INPUTS	(1u << 20)	/* and its m * k */
+
+/*
+ * output[m][n] = input[m][k] x weights, from fp32 to fp32. Each 32 inputs of a row are quantized to
+ * 8 bits with a scale of their own, so that a block's products are summed as integers.
+ *
+ * The DMA engine feeds the weights to the MAC array a panel at a time. They need no room in SRAM.
+ */
+struct npu_cmd_block_matmul {
+	struct npu_cmd_header header;
+	__u32 m;
+	__u32 n;		/* the last panel may be padded */
+	__u32 k;		/* whole groups */
+	__u32 accumulate;	/* 1: each sum starts from the output's element */
+	__u32 input;		/* SRAM address */
+	__u32 input_stride;	/* between rows */
+	__u32 output;
+	__u32 output_stride;
+	__u64 weights;		/* offset of the first panel */
+	__u32 region;		/* of the weights; may be NPU_REGION_SRAM */
+	__u32 panel_stride;
+	struct npu_block_format format;
+};
+
 /* ---- Vector engine ---- */
 
 /* A strided block in SRAM. A stride of 0 broadcasts a source. */
@@ -560,6 +599,8 @@ NPU_STATIC_ASSERT(sizeof(struct npu_mac) == 72, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_cmd_conv) == 144, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_matrix) == 12, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_cmd_matmul) == 128, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_block_format) == 8, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_cmd_block_matmul) == 64, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_block) == 20, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_operand) == 48, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_cmd_elementwise) == 224, "fixed layout");

@@ -6,6 +6,7 @@ npu_host_test(engines-test
     SOURCES conversion_test.cpp cycle_model_test.cpp dma_test.cpp elementwise_test.cpp mac_test.cpp
             processor_test.cpp tuned_test.cpp validation_test.cpp vector_test.cpp
     LIBRARIES npu-engines-rig)
+npu_host_test(block-matmul-test SOURCES block_matmul_test.cpp LIBRARIES npu-engines-rig)
 
 npu_fuzz_test(stream-fuzzer
     SOURCES stream_fuzzer.cpp

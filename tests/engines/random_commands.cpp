@@ -331,6 +331,29 @@ Bytes resize(RandomOperands& r) {
     return stream_of(c);
 }
 
+Bytes block_matmul(RandomOperands& r) {
+    const std::vector<npu_block_format> formats = block_formats();
+    npu_cmd_block_matmul c{.header = header<npu_cmd_block_matmul>(NPU_OP_BLOCK_MATMUL),
+                           .m = r.size(20),
+                           .n = r.size(150),
+                           .accumulate = r.chance(30),
+                           .region = NPU_REGION_SRAM,
+                           .format = formats[r.between(0, std::ssize(formats) - 1)]};
+    c.k = c.format.group * r.size(512 / c.format.group);
+    limit_work(std::uint64_t{c.m} * c.n * c.k);
+    const npu_feature_map input = r.map(1, c.m, c.k, NPU_TYPE_F32);
+    const npu_feature_map output = r.map(1, c.m, c.n, NPU_TYPE_F32);
+    c.input = input.address;
+    c.input_stride = input.pixel_stride;
+    c.output = output.address;
+    c.output_stride = output.pixel_stride;
+    const std::uint32_t bytes = npu_panel_bytes(c.format, c.k);
+    const std::uint32_t panels = npu_divide_up(c.n, NPU_PANEL_CHANNELS);
+    c.panel_stride = bytes + r.pick({0, 0, 2, 64});
+    c.weights = r.array((panels - 1) * c.panel_stride + bytes, r.pick({NPU_TYPE_F16, NPU_TYPE_U8}));
+    return stream_of(c);
+}
+
 Bytes attempt(RandomOperands& r, npu_opcode opcode) {
     switch (opcode) {
     case NPU_OP_COPY: return copy(r);
@@ -341,6 +364,7 @@ Bytes attempt(RandomOperands& r, npu_opcode opcode) {
     case NPU_OP_CONV:
     case NPU_OP_DEPTHWISE: return conv(r, opcode);
     case NPU_OP_MATMUL: return matmul(r);
+    case NPU_OP_BLOCK_MATMUL: return block_matmul(r);
     case NPU_OP_ELEMENTWISE: return elementwise(r);
     case NPU_OP_LOOKUP: return lookup(r);
     case NPU_OP_POOL: return pool(r);
@@ -351,6 +375,18 @@ Bytes attempt(RandomOperands& r, npu_opcode opcode) {
 }
 
 }  // namespace
+
+std::vector<npu_block_format> block_formats() {
+    std::vector<npu_block_format> formats;
+    for (const __u8 bits : {4, 5, 6, 8}) {
+        for (const __u8 offsets : {0, 1}) {
+            formats.insert(
+                formats.end(),
+                {{bits, offsets, 32, 32}, {bits, offsets, 32, 256}, {bits, offsets, 16, 256}});
+        }
+    }
+    return formats;
+}
 
 Bytes random_command(npu_opcode opcode, std::uint64_t seed, std::span<std::byte> sram) {
     RandomOperands operands(seed, sram);

@@ -106,7 +106,7 @@ void report_weights(const Graph& graph, const NarrowedWeights& narrowed,
 
 bool computes_floats(const Kernel& kernel) {
     if (const auto* indexed = std::get_if<kernel::Indexed>(&kernel.operation)) {
-        return indexed->scatter && is_float(kernel.output.type);
+        return indexed->adds && is_float(kernel.output.type);
     }
     if (std::holds_alternative<kernel::Copy>(kernel.operation) ||
         std::holds_alternative<kernel::Fill>(kernel.operation)) {

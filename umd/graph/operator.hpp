@@ -39,6 +39,7 @@ using Operators = std::vector<Operator>;
 // One for each file of umd/graph/operators/.
 Operators activation_operators();
 Operators arithmetic_operators();
+Operators block_operators();
 Operators conversion_operators();
 Operators detection_operators();
 Operators indexing_operators();

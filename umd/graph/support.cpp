@@ -14,9 +14,9 @@ const std::map<std::string_view, Operator>& operators() {
     static const auto table = [] {
         std::map<std::string_view, Operator> by_kind;
         for (const auto family :
-             {activation_operators, arithmetic_operators, conversion_operators, detection_operators,
-              indexing_operators, layout_operators, lstm_operators, matrix_operators,
-              picture_operators, reduction_operators}) {
+             {activation_operators, arithmetic_operators, block_operators, conversion_operators,
+              detection_operators, indexing_operators, layout_operators, lstm_operators,
+              matrix_operators, picture_operators, reduction_operators}) {
             for (Operator& op : family()) {
                 by_kind.emplace(op.kind, std::move(op));
             }

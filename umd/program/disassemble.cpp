@@ -139,6 +139,14 @@ std::string text(const npu_cmd_matmul& c) {
                        text(c.mac.result));
 }
 
+std::string text(const npu_cmd_block_matmul& c) {
+    return fmt::format(
+        "m={} n={} k={}: @{:#x}/{}, weights {}/{} u{} in blocks of {}/{}{} -> @{:#x}/{}{}", c.m,
+        c.n, c.k, c.input, c.input_stride, place(c.region, c.weights), c.panel_stride,
+        c.format.bits, c.format.block, c.format.group, c.format.offsets ? " with offsets" : "",
+        c.output, c.output_stride, c.accumulate ? " accumulated" : "");
+}
+
 std::string text(const npu_cmd_elementwise& c) {
     std::string operands;
     for (const npu_operand& operand : c.operand) {
@@ -198,6 +206,7 @@ std::string line_for(__u16 opcode, std::span<const std::byte> bytes) {
     case NPU_OP_CONV: return line<npu_cmd_conv>("CONV", bytes);
     case NPU_OP_DEPTHWISE: return line<npu_cmd_conv>("DEPTHWISE", bytes);
     case NPU_OP_MATMUL: return line<npu_cmd_matmul>("MATMUL", bytes);
+    case NPU_OP_BLOCK_MATMUL: return line<npu_cmd_block_matmul>("BLOCK_MATMUL ", bytes);
     case NPU_OP_ELEMENTWISE: return line<npu_cmd_elementwise>("ELEMENTWISE", bytes);
     case NPU_OP_LOOKUP: return line<npu_cmd_lookup>("LOOKUP", bytes);
     case NPU_OP_POOL: return line<npu_cmd_pool>("POOL", bytes);

@@ -8,8 +8,10 @@ add_library(npu-sim-engines STATIC
     ../stream/validate_dma.cpp
     ../stream/validate_mac.cpp
     ../stream/validate_vector.cpp
+    block_matmul.cpp
     decompressor.cpp
     dma.cpp
+    scalar/block_matmul.cpp
     scalar/blocks.cpp
     scalar/mac.cpp
     scalar/pictures.cpp
@@ -20,6 +22,7 @@ target_compile_options(npu-sim-engines PRIVATE -fno-math-errno -fno-trapping-mat
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
     set(avx2_sources
+        avx2/block_matmul.cpp
         avx2/blocks.cpp
         avx2/depthwise.cpp
         avx2/elementwise.cpp
@@ -35,6 +38,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
         avx2/results.cpp
         avx2/sums.cpp)
     set(avx512_sources
+        avx512/block_matmul.cpp
         avx512/depthwise_bytes.cpp
         avx512/depthwise_floats.cpp
         avx512/elementwise.cpp

@@ -11,6 +11,7 @@
 
 #include "device/sim/engines/avx2/avx2.hpp"
 #include "device/sim/engines/avx512/avx512.hpp"
+#include "device/sim/engines/block_matmul.hpp"
 #include "device/sim/engines/dma.hpp"
 #include "device/sim/engines/scalar/scalar.hpp"
 #include "device/sim/engines/workers.hpp"
@@ -70,7 +71,8 @@ struct CommandProcessor::State {
           storage(sram_bytes),
           sram(storage.data()),
           workers(config.threads, std::move(hooks.poll)),
-          dma(sram, workers) {
+          dma(sram, workers),
+          blocks(sram, workers, isa) {
         std::memset(storage.data(), 0, sram_bytes);
     }
 
@@ -92,6 +94,8 @@ struct CommandProcessor::State {
         if constexpr (OneOf<Descriptor, npu_cmd_copy, npu_cmd_fill, npu_cmd_indexed,
                             npu_cmd_decompress>) {
             dma.run(command, memory, region);
+        } else if constexpr (OneOf<Descriptor, npu_cmd_block_matmul>) {
+            blocks.run(command, memory, region);
         } else if constexpr (OneOf<Descriptor, npu_cmd_conv, npu_cmd_matmul>) {
             compute(Convolution(command));
         } else if constexpr (!OneOf<Descriptor, Nop>) {
@@ -107,6 +111,7 @@ struct CommandProcessor::State {
     Sram sram;
     Workers workers;
     DmaEngine dma;
+    BlockEngine blocks;
 };
 
 CommandProcessor::CommandProcessor(const EngineConfig& config, EngineHooks hooks)

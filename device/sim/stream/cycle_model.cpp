@@ -34,6 +34,11 @@ std::uint64_t after(std::uint64_t time, std::uint64_t delay) {
     return time > UINT64_MAX - delay ? UINT64_MAX : time + delay;
 }
 
+// A MAC command whose weights come from memory holds the DMA engine as well as its own.
+std::size_t feeder_of(Engine engine, const npu_cost& cost) {
+    return static_cast<std::size_t>(cost.bytes_read != 0 ? Engine::Dma : engine);
+}
+
 struct Pricer {
     using Price = std::pair<Engine, npu_cost>;
     const npu_cost_config* config;
@@ -56,6 +61,9 @@ struct Pricer {
     }
     Price operator()(const npu_cmd_matmul& c) const {
         return {Engine::Mac, npu_matmul_cost(config, &c)};
+    }
+    Price operator()(const npu_cmd_block_matmul& c) const {
+        return {Engine::Mac, npu_block_matmul_cost(config, &c)};
     }
     Price operator()(const npu_cmd_elementwise& c) const {
         return {Engine::Vector, npu_elementwise_cost(config, &c)};
@@ -83,7 +91,8 @@ Slot schedule(const JobContext& job, const npu_cost_config& config, const Comman
     const InFlight& oldest = pipeline.window[pipeline.commands % NPU_ISSUE_WINDOW];
     const std::uint64_t issued = after(std::max(pipeline.issued, oldest.finish), NPU_ISSUE_CYCLES);
 
-    std::uint64_t start = std::max(issued, pipeline.engine_free[static_cast<std::size_t>(engine)]);
+    std::uint64_t start = std::max({issued, pipeline.engine_free[static_cast<std::size_t>(engine)],
+                                    pipeline.engine_free[feeder_of(engine, cost)]});
     for (const InFlight& earlier : pipeline.window) {
         if (earlier.finish > start && earlier.footprint.conflicts_with(footprint)) {
             start = earlier.finish;
@@ -97,6 +106,7 @@ void retire(JobContext& job, const Slot& slot, const Footprint& footprint) {
     pipeline.window[pipeline.commands++ % NPU_ISSUE_WINDOW] = {slot.finish, footprint};
     pipeline.issued = slot.issued;
     pipeline.engine_free[static_cast<std::size_t>(slot.engine)] = slot.finish;
+    pipeline.engine_free[feeder_of(slot.engine, slot.cost)] = slot.finish;
     std::memcpy(job.pipeline.data(), &pipeline, sizeof pipeline);
 
     job.counters.cycles = std::max(job.counters.cycles, slot.finish);

@@ -105,4 +105,28 @@ void validate(const npu_cmd_matmul& command, OperandChecker& operands) {
     validate(Convolution(command), operands);
 }
 
+void validate(const npu_cmd_block_matmul& command, OperandChecker& operands) {
+    require(npu_block_format_is_valid(command.format) && command.k % command.format.group == 0 &&
+            command.accumulate <= 1);
+    const auto panels = static_cast<std::uint32_t>(npu_divide_up(command.n, NPU_PANEL_CHANNELS));
+    const std::uint64_t panel_bytes = npu_panel_bytes(command.format, command.k);
+    require_work({command.m, panels, NPU_PANEL_CHANNELS, command.k}, NPU_MAX_MACS);
+    require_work({command.k}, NPU_MAX_BLOCK_DEPTH);
+    require_work({command.m, command.k}, NPU_MAX_BLOCK_INPUTS);
+    require_work({panels, panel_bytes}, NPU_MAX_DMA_BYTES);
+
+    const auto rows = [&](std::uint32_t address, std::uint32_t length, std::uint32_t stride) {
+        Layout layout = Layout::array(address, length, sizeof(float));
+        layout.dimensions[0] = {command.m, stride};
+        return layout;
+    };
+    operands.destination(rows(command.output, command.n, command.output_stride));
+    operands.source(rows(command.input, command.k, command.input_stride));
+    operands.source({.address = command.weights,
+                     .run = panel_bytes,
+                     .alignment = 1,
+                     .dimensions = {{{panels, command.panel_stride}}},
+                     .region = command.region});
+}
+
 }  // namespace npu::sim

@@ -19,6 +19,9 @@ void generate(Emitter& emitter, const Kernel& kernel, const kernel::Conv& conv);
 void generate(Emitter& emitter, const Kernel& kernel, const kernel::Depthwise& depthwise);
 void generate(Emitter& emitter, const Kernel& kernel, const kernel::MatMul& matmul);
 
+// block_matmul.cpp
+void generate(Emitter& emitter, const Kernel& kernel, const kernel::BlockMatMul& matmul);
+
 // vector.cpp
 void generate(Emitter& emitter, const Kernel& kernel, const kernel::Elementwise& elementwise);
 void generate(Emitter& emitter, const Kernel& kernel, const kernel::Lookup& lookup);

@@ -75,7 +75,7 @@ void generate(Emitter& emitter, const Kernel& kernel, const kernel::Indexed& ind
             .data = positions(tiler[dense]).dma_operand(),
             .indices = positions(tiler[index]).dma_operand(),
             .index_type = device_type(indices.type),
-            .add_type = indexed.scatter ? device_type(kernel.output.type) : __u8{NPU_TYPE_NONE},
+            .add_type = indexed.adds ? device_type(kernel.output.type) : __u8{NPU_TYPE_NONE},
         };
         positions(tiler[dense]).write_extent(command.extent);
         emitter.emit(indexed.scatter ? NPU_OP_SCATTER : NPU_OP_GATHER, command);

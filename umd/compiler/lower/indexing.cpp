@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <algorithm>
+
 #include "umd/compiler/lower/vector_math.hpp"
 
 namespace npu::umd {
@@ -40,6 +42,24 @@ void lower_gather(Lowering& l) {
            l.attributes().integer("batch_dims", 0));
 }
 
+void lower_scatter(Lowering& l) {
+    const std::size_t axis =
+        resolve_axis(l.attributes().integer("axis", 0), l.input().shape.size());
+    const View indices = device_indices(l, l.in(1));
+    const bool in_place = std::ranges::count(l.node.inputs, l.node.outputs[0]) == 1 &&
+                          l.node.inputs[0] == l.node.outputs[0];
+    const View table = in_place ? l.in(0) : l.out();
+    if (!in_place) {
+        l.copy(l.in(0), table);
+    }
+    if (element_count(l.input(2).shape) != 0) {
+        const auto [rows, index] =
+            aligned(table, indices, axis, l.attributes().integer("batch_dims", 0));
+        l.add(kernel::Indexed{true, table.shape[axis], table.strides[axis]}, {l.in(2), index},
+              rows);
+    }
+}
+
 // Each tuple as one index into the leading dimensions of `shape`; negative if any part is out of
 // range.
 View flat_indices(Lowering& l, const View& tuples, const Shape& shape) {
@@ -73,15 +93,17 @@ void lower_scatter_nd(Lowering& l) {
     const View table = l.temporary(l.output().type, rows_of(shape, l.input(1).shape.back()));
     l.fill(table, 0);
     const auto [rows, index] = aligned(table, flat_indices(l, l.in(1), shape), 0, 0);
-    l.add(kernel::Indexed{true, table.shape[0], table.strides[0]}, {l.in(0), index}, rows);
+    l.add(kernel::Indexed{true, table.shape[0], table.strides[0], true}, {l.in(0), index}, rows);
     l.set_out(l.reshaped(table, shape));
 }
 
 }  // namespace
 
 Rules indexing_rules() {
-    return {
-        {"gather", lower_gather}, {"gather_nd", lower_gather_nd}, {"scatter_nd", lower_scatter_nd}};
+    return {{"gather", lower_gather},
+            {"gather_nd", lower_gather_nd},
+            {"scatter", lower_scatter},
+            {"scatter_nd", lower_scatter_nd}};
 }
 
 }  // namespace npu::umd

@@ -14,9 +14,9 @@ namespace {
 const std::map<std::string_view, Rule>& rules() {
     static const auto table = [] {
         std::map<std::string_view, Rule> by_kind;
-        for (const auto family :
-             {activation_rules, arithmetic_rules, conversion_rules, indexing_rules, layout_rules,
-              lstm_rules, matrix_rules, picture_rules, reduction_rules, softmax_rules}) {
+        for (const auto family : {activation_rules, arithmetic_rules, block_rules, conversion_rules,
+                                  indexing_rules, layout_rules, lstm_rules, matrix_rules,
+                                  picture_rules, reduction_rules, softmax_rules}) {
             for (const Rule& rule : family()) {
                 by_kind.emplace(rule.kind, rule);
             }

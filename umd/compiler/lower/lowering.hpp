@@ -57,6 +57,7 @@ using Rules = std::vector<Rule>;
 
 Rules activation_rules();
 Rules arithmetic_rules();
+Rules block_rules();
 Rules conversion_rules();
 Rules indexing_rules();
 Rules layout_rules();

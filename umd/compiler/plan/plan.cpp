@@ -43,8 +43,8 @@ BufferId Plan::add_buffer(Buffer buffer) {
 }
 
 std::string to_string(const Plan& plan) {
-    constexpr std::array kNames{"copy", "fill",      "indexed", "elementwise", "lookup", "reduce",
-                                "conv", "depthwise", "matmul",  "pool",        "resize"};
+    constexpr std::array kNames{"copy", "fill",      "indexed", "elementwise",  "lookup", "reduce",
+                                "conv", "depthwise", "matmul",  "block_matmul", "pool",   "resize"};
     static_assert(kNames.size() == std::variant_size_v<Kernel::Operation>);
     std::string text;
     for (const Kernel& kernel : plan.kernels) {

@@ -57,11 +57,12 @@ struct Fill {
 };
 
 // The table has stride 0 along the dimensions that the indices vary in.
-// Gather: (table, indices). Scatter: (updates, indices), added to the output, which is the table.
+// Gather: (table, indices). Scatter: (updates, indices), and the output is the table.
 struct Indexed {
     bool scatter;
     std::int64_t rows;
     std::int64_t row_stride;
+    bool adds = false;  // a scatter's updates to the rows, in place of replacing them
 };
 
 // (a, b?, c?); an immediate's view is absent. The operands' blocks and types are left to fill in.
@@ -114,6 +115,11 @@ struct MatMul {
     Mac mac;
 };
 
+// Float32 input [..., M, K], bytes [..., panels, bytes] that have rows, float32 output [..., M, N].
+struct BlockMatMul {
+    npu_block_format format;
+};
+
 // (NHWC picture), with a window of at most kMaxPoolTaps.
 struct Pool {
     npu_pool_kind kind;
@@ -129,9 +135,10 @@ struct Resize {
 }  // namespace kernel
 
 struct Kernel {
-    using Operation = std::variant<kernel::Copy, kernel::Fill, kernel::Indexed, kernel::Elementwise,
-                                   kernel::Lookup, kernel::Reduce, kernel::Conv, kernel::Depthwise,
-                                   kernel::MatMul, kernel::Pool, kernel::Resize>;
+    using Operation =
+        std::variant<kernel::Copy, kernel::Fill, kernel::Indexed, kernel::Elementwise,
+                     kernel::Lookup, kernel::Reduce, kernel::Conv, kernel::Depthwise,
+                     kernel::MatMul, kernel::BlockMatMul, kernel::Pool, kernel::Resize>;
 
     Operation operation;
     std::vector<View> inputs;  // none shares the output's buffer

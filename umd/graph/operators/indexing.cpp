@@ -23,6 +23,15 @@ std::vector<Shape> infer_gather(const NodeView& view) {
         dimensions(table, axis + 1, table.size()))};
 }
 
+std::vector<Shape> infer_scatter(const NodeView& view) {
+    const Shape expected = infer_gather(view)[0];
+    if (view.input(2).shape != expected) {
+        fail(ErrorKind::InvalidArgument, "the updates have the shape {} in place of {}",
+             to_string(view.input(2).shape), to_string(expected));
+    }
+    return {view.input(0).shape};
+}
+
 // The shape of the parts of `table` that tuples of indices pick.
 Shape picked_shape(const Shape& table, const Shape& indices) {
     if (indices.empty() || indices.back() < 1 || indices.back() > std::ssize(table)) {
@@ -52,7 +61,8 @@ constexpr Constraint kIndexTypes{
     "The indices are int16, int32 or int64, and the other tensors have one type.",
     [](const NodeView& view) {
         return has_type(view.input(1), {DataType::Int16, DataType::Int32, DataType::Int64}) &&
-               view.input(0).type == view.output().type;
+               view.input(0).type == view.output().type &&
+               (!view.has_input(2) || view.input(2).type == view.output().type);
     }};
 
 constexpr Constraint kIndexable{"No tensor has 2^31 elements or more.", [](const NodeView& view) {
@@ -78,6 +88,13 @@ Operators indexing_operators() {
          {},
          infer_gather_nd,
          {kIndexTypes, kIndexable, kNotEmpty}},
+        {"scatter",
+         "Of (table, indices, updates): the table, with the slices that `gather` would pick "
+         "replaced. A state that is both the table and the output is updated in place.",
+         {3, 3},
+         {"axis", "batch_dims"},
+         infer_scatter,
+         {kIndexTypes, kIndexable}},
         {"scatter_nd",
          "Of (updates, indices): zeros, with each update added where its tuple points.",
          {2, 2},

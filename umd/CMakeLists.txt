@@ -8,6 +8,7 @@ pkg_check_modules(LIBUDEV REQUIRED IMPORTED_TARGET libudev)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 
 add_library(npu-umd SHARED
+    api/beside.cpp
     api/boundary.cpp
     api/buffer.cpp
     api/device.cpp

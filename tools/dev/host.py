@@ -21,7 +21,7 @@ _TOOLS = "ca-certificates cmake debian-archive-keyring g++ make ninja-build pkgc
 _OURS = """
     flatbuffers-compiler gcc-riscv64-unknown-elf libcli11-dev libdrm-dev libflatbuffers-dev
     libfmt-dev libfp16-dev libgemmlowp-dev libgmock-dev libgtest-dev libjpeg-dev libpng-dev
-    libstb-dev libudev-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev
+    libprotozero-dev libstb-dev libudev-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev
 """
 _QEMU = "bzip2 libattr1-dev libglib2.0-dev python3-setuptools python3-venv zlib1g-dev"
 _MODULE = "libelf-dev"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "umd/api/beside.hpp"
 #include "umd/api/boundary.hpp"
 #include "umd/api/model_handles.hpp"
 #include "umd/common/os.hpp"
@@ -13,6 +14,12 @@ SharedBytes copy_of(std::span<const std::byte> bytes) {
 SharedBytes contents_of(const char* path) {
     refuse_tensorflow_folder(required(path, "path"));
     return SharedBytes::own(read_file(path));
+}
+
+Options options_for_file(const char* path, const char* const* options) {
+    Options parsed = parse_options(options);
+    parsed.import.read_beside = [path](const std::string& name) { return read_beside(path, name); };
+    return parsed;
 }
 
 }  // namespace npu::umd
@@ -125,7 +132,7 @@ npu_status npu_graph_load(const void* data, size_t size, const char* const* opti
 npu_status npu_graph_load_file(const char* path, const char* const* options, npu_graph** graph) {
     return guarded([&] {
         required(graph, "graph");
-        const Options parsed = parse_options(options);
+        const Options parsed = options_for_file(path, options);
         const SharedBytes image = contents_of(path);
         *graph =
             new npu_graph{about_file(path, [&] { return import_model(image, parsed.import); })};

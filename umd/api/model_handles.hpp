@@ -28,6 +28,8 @@ static_assert(NPU_LOCATION_HOST == static_cast<int>(Placement::Host));
 
 SharedBytes copy_of(std::span<const std::byte> bytes);
 SharedBytes contents_of(const char* path);
+// With the means to read the files that the model at `path` names.
+Options options_for_file(const char* path, const char* const* options);
 
 // Runs `body`, and puts `path` in front of the message of any Error.
 template <typename Body>

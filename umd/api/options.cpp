@@ -79,12 +79,20 @@ void dump_passes(Options& options, std::string_view folder_name) {
     };
 }
 
-template <bool CompileOptions::*kField>
-void set_switch(Options& options, std::string_view value) {
+bool is_on(std::string_view value) {
     if (value != "on" && value != "off") {
         fail(ErrorKind::InvalidArgument, "bad switch '{}': give on or off", value);
     }
-    options.compile.*kField = value == "on";
+    return value == "on";
+}
+
+template <bool CompileOptions::*kField>
+void set_switch(Options& options, std::string_view value) {
+    options.compile.*kField = is_on(value);
+}
+
+void keep_unsupported(Options& options, std::string_view value) {
+    options.import.keep_unsupported = is_on(value);
 }
 
 template <WeightFormat CompileOptions::*kField>
@@ -116,6 +124,7 @@ struct Key {
 constexpr std::array kKeys = {
     Key{"input_shape", set_input_shape},
     Key{"output_tensor", add_output},
+    Key{"keep_unsupported", keep_unsupported},
     Key{"sram", set_sram},
     Key{"disable_pass", disable_pass},
     Key{"dump_passes", dump_passes},

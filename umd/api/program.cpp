@@ -30,24 +30,31 @@ Program compile_for(Graph graph, const Target& target, const Options& options) {
 }
 
 Program compile_model(const SharedBytes& model, const Target& target, const Options& options) {
-    const auto build = [&] {
-        return compile_for(import_model(model, options.import), target, options);
+    // The key covers one file, so a model that reads others is never stored.
+    bool is_one_file = true;
+    ImportOptions import = options.import;
+    if (import.read_beside) {
+        import.read_beside = [&](const std::string& name) { is_one_file = false;
+        return options.import.read_beside(name);
     };
-    // Only a real compilation dumps its passes.
-    const auto cache = options.compile.dump ? std::nullopt : ProgramCache::from_environment();
-    if (!cache) {
-        return build();
-    }
-    static_assert(std::has_unique_object_representations_v<Target>);
-    const CacheKey key =
-        cache->key(model.bytes, options.given, std::as_bytes(std::span(&target, 1)));
-    if (auto program = cache->find(key)) {
-        return std::move(*program);
-    }
-    Program program = build();
-    cache->store(key, program);
-    return program;
 }
+const auto build = [&] { return compile_for(import_model(model, import), target, options); };
+// Only a real compilation dumps its passes.
+const auto cache = options.compile.dump ? std::nullopt : ProgramCache::from_environment();
+if (!cache) {
+    return build();
+}
+static_assert(std::has_unique_object_representations_v<Target>);
+const CacheKey key = cache->key(model.bytes, options.given, std::as_bytes(std::span(&target, 1)));
+if (auto program = cache->find(key)) {
+    return std::move(*program);
+}
+Program program = build();
+if (is_one_file) {
+    cache->store(key, program);
+}
+return program;
+}  // namespace
 
 Program load(const SharedBytes& image, const npu_device* device, const Options& options) {
     if (!is_container(image.bytes)) {
@@ -121,7 +128,7 @@ npu_status npu_program_load_file(const char* path, const npu_device* device,
                                  const char* const* options, npu_program** program) {
     return guarded([&] {
         required(program, "program");
-        const Options parsed = parse_options(options);
+        const Options parsed = options_for_file(path, options);
         const SharedBytes image = contents_of(path);
         *program = new npu_program{about_file(path, [&] { return load(image, device, parsed); })};
     });

@@ -6,6 +6,7 @@ find_path(NPU_FLATBUFFERS_INCLUDE flatbuffers/flatbuffers.h REQUIRED)
 find_library(NPU_FLATBUFFERS_LIB flatbuffers REQUIRED)
 find_path(NPU_FP16_INCLUDE fp16.h REQUIRED)
 find_path(NPU_GEMMLOWP_INCLUDE gemmlowp/fixedpoint/fixedpoint.h REQUIRED)
+find_path(NPU_PROTOZERO_INCLUDE protozero/pbf_reader.hpp REQUIRED)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 
 set(umd "${PROJECT_SOURCE_DIR}/umd")
@@ -24,6 +25,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS
 list(REMOVE_ITEM sources "${umd}/program/cache.cpp")
 add_library(npu-compiler STATIC ${sources} ${headers})
 target_include_directories(npu-compiler SYSTEM PRIVATE "${generated}"
-    "${NPU_FLATBUFFERS_INCLUDE}" "${NPU_FP16_INCLUDE}" "${NPU_GEMMLOWP_INCLUDE}")
+    "${NPU_FLATBUFFERS_INCLUDE}" "${NPU_FP16_INCLUDE}" "${NPU_GEMMLOWP_INCLUDE}"
+    "${NPU_PROTOZERO_INCLUDE}")
 target_link_libraries(npu-compiler PUBLIC fmt::fmt
     PRIVATE PkgConfig::XXHASH "${NPU_FLATBUFFERS_LIB}")

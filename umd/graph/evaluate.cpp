@@ -106,7 +106,14 @@ Folded convert(const NodeView& view) {
     if (!is_real(input)) {
         return pack_integers(view.output().type, integer_values(input));
     }
-    return {};
+    Integers values;
+    for (const float value : real_values(input)) {
+        if (view.output().type == DataType::Bool || !(std::abs(value) < 0x1p62F)) {
+            return {};
+        }
+        values.push_back(static_cast<std::int64_t>(value));
+    }
+    return pack_integers(view.output().type, values);
 }
 
 std::optional<float> apply(std::string_view kind, float a, float b) {
@@ -119,11 +126,26 @@ std::optional<float> apply(std::string_view kind, float a, float b) {
     if (kind == "sqrt" || kind == "rsqrt") {
         return kind == "sqrt" ? std::sqrt(a) : 1 / std::sqrt(a);
     }
+    if (kind == "floor" || kind == "ceil") {
+        return kind == "floor" ? std::floor(a) : std::ceil(a);
+    }
     return {};
 }
 
-// Only for small values, where no width of integer wraps differently from another.
 std::optional<std::int64_t> apply(std::string_view kind, std::int64_t a, std::int64_t b) {
+    if (kind == "minimum" || kind == "maximum") {
+        return kind == "minimum" ? std::min(a, b) : std::max(a, b);
+    }
+    if (kind == "equal" || kind == "not_equal") {
+        return (a == b) == (kind == "equal");
+    }
+    if (kind == "less" || kind == "less_equal") {
+        return kind == "less" ? a < b : a <= b;
+    }
+    if (kind == "logical_and" || kind == "logical_or" || kind == "logical_not") {
+        return kind == "logical_not" ? a == 0 : kind == "logical_and" ? a & b : a | b;
+    }
+    // The rest only for small values, where no width of integer wraps differently from another.
     constexpr std::int64_t kLimit = std::int64_t{1} << 31;
     if (std::min(a, b) <= -kLimit || std::max(a, b) >= kLimit) {
         return {};
@@ -134,11 +156,12 @@ std::optional<std::int64_t> apply(std::string_view kind, std::int64_t a, std::in
     if (kind == "mul") {
         return a * b;
     }
-    if (kind == "minimum" || kind == "maximum") {
-        return kind == "minimum" ? std::min(a, b) : std::max(a, b);
+    if (kind == "neg" || kind == "abs") {
+        return kind == "neg" ? -a : std::abs(a);
     }
-    if (a >= 0 && b > 0 && (kind == "div" || kind == "floor_div" || kind == "floor_mod")) {
-        return kind == "floor_mod" ? a % b : a / b;
+    if (b > 0 && (kind == "div" || kind == "floor_div" || kind == "floor_mod")) {
+        const std::int64_t remainder = (a % b + b) % b;
+        return kind == "div" ? a / b : kind == "floor_mod" ? remainder : (a - remainder) / b;
     }
     return {};
 }
@@ -162,18 +185,32 @@ Folded arithmetic(const NodeView& view) {
     }
     const Tensor a = broadcast_to(view.input(0), output.shape);
     const Tensor b = broadcast_to(view.input(view.node.inputs.size() - 1), output.shape);
+    const bool is_test = output.type == DataType::Bool && !is_real(a) && !a.quantization.present();
     if (all_real(view)) {
         std::vector<float> values = real_values(a);
         if (combine(view.node.kind, values, real_values(b))) {
             return pack_reals(output.type, values);
         }
-    } else if (all_plain_integer(view) && size_of(output.type) >= 4) {
+    } else if (is_test || (all_plain_integer(view) && size_of(output.type) >= 4)) {
         Integers values = integer_values(a);
         if (combine(view.node.kind, values, integer_values(b))) {
             return pack_integers(output.type, values);
         }
     }
     return {};
+}
+
+SharedBytes select(const NodeView& view) {
+    const Tensor& output = view.output();
+    const Integers conditions = integer_values(broadcast_to(view.input(0), output.shape));
+    const Tensor sides[] = {broadcast_to(view.input(2), output.shape),
+                            broadcast_to(view.input(1), output.shape)};
+    const std::int64_t size = size_of(output.type);
+    std::vector<std::byte> bytes(output.byte_size());
+    for (std::size_t i = 0; i < conditions.size(); ++i) {
+        std::memcpy(&bytes[i * size], &sides[conditions[i]].data.bytes[i * size], size);
+    }
+    return SharedBytes::own(std::move(bytes));
 }
 
 Folded product(const NodeView& view) {
@@ -212,12 +249,16 @@ Folded evaluate(const NodeView& view) {
     if (kind == "cast" || kind == "dequantize") {
         return convert(view);
     }
+    if (kind == "select") {
+        return select(view);
+    }
     if (kind == "product") {
         return product(view);
     }
-    constexpr std::string_view kArithmetic[] = {"add",       "sub",       "mul",     "div",
-                                                "floor_div", "floor_mod", "minimum", "maximum",
-                                                "sqrt",      "rsqrt"};
+    constexpr std::string_view kArithmetic[] = {
+        "add",     "sub",       "mul",   "div",        "floor_div",   "floor_mod",  "minimum",
+        "maximum", "sqrt",      "rsqrt", "floor",      "ceil",        "neg",        "abs",
+        "equal",   "not_equal", "less",  "less_equal", "logical_and", "logical_or", "logical_not"};
     return std::ranges::count(kArithmetic, kind) != 0 ? arithmetic(view) : Folded{};
 }
 

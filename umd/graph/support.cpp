@@ -85,6 +85,9 @@ std::vector<Shape> infer_shapes(const Graph& graph, const Node& node) {
 
 Support check_support(const Graph& graph, const Node& node) {
     try {
+        if (node.kind == kRefusal) {
+            return {Placement::Unsupported, node.attributes.text("reason", "it is not supported")};
+        }
         const Operator& op = operator_of(node);
         const NodeView view{graph, node};
         check_outputs(view, infer_shapes(graph, node));

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "umd/graph/graph.hpp"
@@ -21,6 +22,10 @@ struct Support {
     Placement placement;
     std::string reason;  // why the node is not on the device
 };
+
+// The kind of node that stands for one which an importer could not map. The check refuses it, and
+// gives its attribute `reason`.
+inline constexpr std::string_view kRefusal = "unsupported";
 
 Support check_support(const Graph& graph, const Node& node);
 

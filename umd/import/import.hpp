@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -14,6 +15,10 @@ struct ImportOptions {
     std::map<std::string, Shape> input_shapes;
     // Names of the tensors to compute in place of the model's outputs.
     std::vector<std::string> outputs;
+    // An ONNX node that cannot be imported becomes a refusal in the graph, and is no error.
+    bool keep_unsupported = false;
+    // Gives a file that the model names. Empty for a model that has no folder.
+    std::function<SharedBytes(const std::string& name)> read_beside;
 };
 
 // Builds the graph of a model, whose format is told by its content. Constants keep pointing into

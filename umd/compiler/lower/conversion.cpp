@@ -43,11 +43,13 @@ void lower_quantize(Lowering& l) {
     const VectorMath f(l, DataType::Float32);
     const Affine affine = affine_of(l, l.output());
     const View steps = f(NPU_FN_DIV, {l.in(), affine.scale});
+    const npu_function round =
+        l.attributes().text("ties", "away") == "even" ? NPU_FN_ROUND_EVEN : NPU_FN_ROUND_AWAY;
     if (out.per_channel()) {
-        f.into(l.out(), NPU_FN_ADD, {f(NPU_FN_ROUND_AWAY, {steps}), affine.zero_point},
+        f.into(l.out(), NPU_FN_ADD, {f(round, {steps}), affine.zero_point},
                saturating(l.output().type));
     } else {
-        f.finish(NPU_FN_ROUND_AWAY, {steps});
+        f.finish(round, {steps});
     }
 }
 

@@ -19,6 +19,13 @@ constexpr Constraint kQuantizable{
         return is_real(view.input()) ? is_fixed_point(view.output()) : all_tensors(view, one_scale);
     }};
 
+constexpr Constraint kTies{
+    "`ties`, the way in which a float halfway between steps rounds, is `away` or `even`.",
+    [](const NodeView& view) {
+        const std::string ties = view.attributes().text("ties", "away");
+        return ties == "away" || ties == "even";
+    }};
+
 constexpr Constraint kDequantizable{
     "The input is quantized to at most 32 bits, and the output is float.",
     [](const NodeView& view) { return is_fixed_point(view.input()) && is_real(view.output()); }};
@@ -36,9 +43,9 @@ Operators conversion_operators() {
         {"quantize",
          "Real values in the output's quantization.",
          {1, 1},
-         {},
+         {"ties"},
          same_shape,
-         {kQuantizable}},
+         {kQuantizable, kTies}},
         {"dequantize",
          "The real values of a quantized tensor.",
          {1, 1},

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "umd/common/error.hpp"
 #include "umd/graph/shapes.hpp"
+#include "umd/import/checks.hpp"
 #include "umd/import/tflite/model.hpp"
 
 namespace npu::umd::tflite {
@@ -78,19 +78,6 @@ private:
     Translation& translation_;
     std::string name_;
 };
-
-template <typename... Args>
-void expect(bool holds, fmt::format_string<Args...> format, Args&&... args) {
-    if (!holds) {
-        fail(ErrorKind::InvalidModel, format, std::forward<Args>(args)...);
-    }
-}
-
-inline void refuse_if(bool present, std::string_view feature) {
-    if (present) {
-        fail(ErrorKind::Unsupported, "it is not supported with {}", feature);
-    }
-}
 
 struct Mapper {
     std::string_view name;

@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: MIT
+// Functions of one tensor.
+#include <cmath>
+
+#include "umd/import/onnx/mapping.hpp"
+
+namespace npu::umd::onnx {
+namespace {
+
+Value of(std::string kind, const Value& x) {
+    return apply(std::move(kind), {x});
+}
+
+Value clamped(const Value& x, double low, double high) {
+    return apply("clamp", {x}, {{"min", low}, {"max", high}});
+}
+
+Value is_above(const Value& x, double bound) {
+    return compare("less", x.scalar(bound), x);
+}
+
+Value is_below(const Value& x, double bound) {
+    return compare("less", x, x.scalar(bound));
+}
+
+// log(1 + x). The rounding of the sum is divided out again, which keeps the precision near 0.
+Value log_1p(const Value& x) {
+    const Value sum = x + 1;
+    const Value kept = sum + -1;
+    const Value corrected =
+        of("log", sum) * select(compare("equal", kept, x), x.scalar(1), x / kept);
+    return select(compare("equal", kept, x.scalar(0)), x, corrected);
+}
+
+Value softplus(const Value& x) {
+    return clamped(x, 0, HUGE_VAL) + log_1p(of("exp", of("neg", of("abs", x))));
+}
+
+Value hyperbolic_cosine(const Value& x) {
+    // In two halves, since exp(x) overflows before the result does.
+    const Value root = of("exp", of("abs", x) * 0.5);
+    return root * 0.5 * root + 0.5 / (root * root);
+}
+
+Value scaled_elu(const Value& x, double alpha) {
+    return alpha == 1 ? of("elu", x) : select(is_above(x, 0), x, of("elu", x) * alpha);
+}
+
+using Formula = Value (*)(const Mapping&, const Value&);
+
+template <Formula kFormula>
+Value in_fp32(Mapping& m) {
+    return cast(kFormula(m, widened(m.in())), m.in().type());
+}
+
+Value tangent(const Mapping&, const Value& x) {
+    return of("sin", x) / of("cos", x);
+}
+
+Value sinh(const Mapping&, const Value& x) {
+    return of("tanh", x) * hyperbolic_cosine(x);
+}
+
+Value cosh(const Mapping&, const Value& x) {
+    return hyperbolic_cosine(x);
+}
+
+Value log1p(const Mapping&, const Value& x) {
+    return log_1p(x);
+}
+
+Value soft_plus(const Mapping&, const Value& x) {
+    return softplus(x);
+}
+
+Value soft_sign(const Mapping&, const Value& x) {
+    return x / (of("abs", x) + 1);
+}
+
+Value mish(const Mapping&, const Value& x) {
+    return x * of("tanh", softplus(x));
+}
+
+Value swish(const Mapping& m, const Value& x) {
+    return x * of("logistic", x * m.real("alpha", 1));
+}
+
+Value elu(const Mapping& m, const Value& x) {
+    return scaled_elu(x, m.real("alpha", 1));
+}
+
+Value selu(const Mapping& m, const Value& x) {
+    return scaled_elu(x, m.real("alpha", 1.67326319F)) * m.real("gamma", 1.05070102F);
+}
+
+Value celu(const Mapping& m, const Value& x) {
+    const float alpha = m.real("alpha", 1);
+    refuse_if(!(alpha > 0), "an alpha that is not positive");
+    return of("elu", x / x.scalar(alpha)) * alpha;
+}
+
+Value hard_sigmoid(const Mapping& m, const Value& x) {
+    return clamped(x * m.real("alpha", 0.2F) + m.real("beta", 0.5F), 0, 1);
+}
+
+Value thresholded_relu(const Mapping& m, const Value& x) {
+    return select(is_above(x, m.real("alpha", 1)), x, x.scalar(0));
+}
+
+Value shrink(const Mapping& m, const Value& x) {
+    const float bound = m.real("lambd", 0.5F);
+    const float bias = m.real("bias", 0);
+    return select(is_below(x, -bound), x + bias,
+                  select(is_above(x, bound), x + -bias, x.scalar(0)));
+}
+
+Value sign(Mapping& m) {
+    const Value& x = m.in();
+    return select(is_above(x, 0), x.scalar(1), select(is_below(x, 0), x.scalar(-1), x));
+}
+
+Value relu(Mapping& m) {
+    const Value& x = m.in();
+    return is_float(x.type()) ? clamped(x, 0, HUGE_VAL) : apply("maximum", {x.scalar(0), x});
+}
+
+Value leaky_relu(Mapping& m) {
+    return apply("leaky_relu", {m.in()}, {{"alpha", double{m.real("alpha", 0.01F)}}});
+}
+
+Value gelu(Mapping& m) {
+    const std::string mode = m.text("approximate", "none");
+    expect(mode == "none" || mode == "tanh", "it has the unknown approximation '{}'", mode);
+    return apply("gelu", {m.in()}, {{"approximate", std::int64_t{mode == "tanh"}}});
+}
+
+// Where the bounds cross, the upper one wins.
+Value clip(Mapping& m) {
+    Value x = m.in();
+    const auto is_number = [&](std::size_t i) {
+        return !m.has_input(i) || (m.in(i).is_constant() && m.in(i).count() == 1);
+    };
+    if (is_float(x.type()) && is_number(1) && is_number(2)) {
+        const float low = m.has_input(1) ? m.in(1).reals()[0] : m.real("min", -HUGE_VALF);
+        const float high = m.has_input(2) ? m.in(2).reals()[0] : m.real("max", HUGE_VALF);
+        return clamped(x, std::min(low, high), high);
+    }
+    x = m.has_input(1) ? apply("maximum", {reshaped(m.in(1), {}), x}) : x;
+    return m.has_input(2) ? apply("minimum", {reshaped(m.in(2), {}), x}) : x;
+}
+
+Value is_infinite(Mapping& m) {
+    const Value x = widened(m.in());
+    // Nothing equals NaN.
+    const auto is = [&](std::string_view attribute, double infinity) {
+        return compare("equal", x, x.scalar(m.integer(attribute, 1) != 0 ? infinity : NAN));
+    };
+    const Value positive = is("detect_positive", HUGE_VAL);
+    return apply("logical_or", {positive, is("detect_negative", -HUGE_VAL)});
+}
+
+Value dropout(Mapping& m) {
+    refuse_if(m.has_input(2) && m.number(2) != 0, "training");
+    if (m.has_output(1)) {
+        refuse_if(m.opset < 12, "a mask before opset 12");
+        m.further_outputs = {broadcast(cast(m.in().scalar(1), DataType::Bool), m.in().shape())};
+    }
+    return m.in();
+}
+
+}  // namespace
+
+// In a log-softmax, one exponential is 1 and the others may be too small to change the sum. They
+// are added up apart, so that the logarithm keeps them.
+Value logarithm(const Value& x) {
+    Builder& builder = x.builder();
+    const std::optional<Node> sum = builder.writer(builder.unrounded(x.stored()));
+    const std::optional<Node> exp =
+        sum && sum->kind == "sum" ? builder.writer(sum->inputs[0]) : std::nullopt;
+    if (!exp || exp->kind != "exp") {
+        return of("log", x);
+    }
+    const Value terms(builder, sum->inputs[0]);
+    const Value whole = of("floor", terms);
+    const auto total = [&](const Value& parts) {
+        return x.laid_alike(reduced("sum", parts, sum->attributes.integers("axes")).stored());
+    };
+    const Value is_near_one = compare("equal", total(whole), terms.scalar(1));
+    const Value plain = of("log", x.laid_alike(sum->outputs[0]));
+    return cast(select(is_near_one, log_1p(total(terms - whole)), plain), x.type());
+}
+
+Mappers activation_mappers() {
+    return {
+        {"Abs", [](Mapping& m) { return of("abs", m.in()); }},
+        {"Cast", [](Mapping& m) { return cast(m.in(), data_type(ElementType{m.integer("to")})); },
+         "round_mode saturate to"},
+        {"CastLike", [](Mapping& m) { return cast(m.in(), m.in(1).type()); },
+         "round_mode saturate"},
+        {"Ceil", [](Mapping& m) { return of("ceil", m.in()); }},
+        {"Celu", in_fp32<celu>, "alpha"},
+        {"Clip", clip, "max min"},
+        {"Cos", [](Mapping& m) { return of("cos", m.in()); }},
+        {"Cosh", in_fp32<cosh>},
+        {"Dropout", dropout, "ratio seed"},
+        {"Elu", in_fp32<elu>, "alpha"},
+        {"Erf", [](Mapping& m) { return of("erf", m.in()); }},
+        {"Exp", [](Mapping& m) { return of("exp", m.in()); }},
+        {"Floor", [](Mapping& m) { return of("floor", m.in()); }},
+        {"Gelu", gelu, "approximate"},
+        {"HardSigmoid", in_fp32<hard_sigmoid>, "alpha beta"},
+        {"HardSwish", [](Mapping& m) { return of("hard_swish", m.in()); }},
+        {"Identity", [](Mapping& m) { return m.in(); }},
+        {"IsInf", is_infinite, "detect_negative detect_positive"},
+        {"IsNaN", [](Mapping& m) { return compare("not_equal", m.in(), m.in()); }},
+        {"LeakyRelu", leaky_relu, "alpha"},
+        {"Log", [](Mapping& m) { return logarithm(m.in()); }},
+        {"Log1p", in_fp32<log1p>},
+        {"Mish", in_fp32<mish>},
+        {"Neg", [](Mapping& m) { return of("neg", m.in()); }},
+        {"Not", [](Mapping& m) { return of("logical_not", m.in()); }},
+        {"Reciprocal", [](Mapping& m) { return 1 / m.in(); }},
+        {"Relu", relu},
+        {"Round", [](Mapping& m) { return of("round", m.in()); }},
+        {"Selu", in_fp32<selu>, "alpha gamma"},
+        {"Shrink", in_fp32<shrink>, "bias lambd"},
+        {"Sigmoid", [](Mapping& m) { return of("logistic", m.in()); }},
+        {"Sign", sign},
+        {"Sin", [](Mapping& m) { return of("sin", m.in()); }},
+        {"Sinh", in_fp32<sinh>},
+        {"Softplus", in_fp32<soft_plus>},
+        {"Softsign", in_fp32<soft_sign>},
+        {"Sqrt", [](Mapping& m) { return of("sqrt", m.in()); }},
+        {"Swish", in_fp32<swish>, "alpha"},
+        {"Tan", in_fp32<tangent>},
+        {"Tanh", [](Mapping& m) { return of("tanh", m.in()); }},
+        {"ThresholdedRelu", in_fp32<thresholded_relu>, "alpha"},
+    };
+}
+
+}  // namespace npu::umd::onnx

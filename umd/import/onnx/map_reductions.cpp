@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: MIT
+// Operators that fold, scan or normalise along axes.
+#include <algorithm>
+#include <cmath>
+
+#include "umd/import/onnx/mapping.hpp"
+
+namespace npu::umd::onnx {
+namespace {
+
+Shape with_ones(Shape shape, const Integers& axes) {
+    for (const std::int64_t axis : axes) {
+        shape[resolve_axis(axis, shape.size())] = 1;
+    }
+    return shape;
+}
+
+// `nothing` is the result for no elements.
+Value fold(std::string kind, const Value& x, const Integers& axes, const Value& nothing) {
+    return x.count() == 0 ? broadcast(nothing, with_ones(x.shape(), axes))
+                          : reduced(std::move(kind), x, axes);
+}
+
+Value bound_of(const Value& x, bool lowest) {
+    if (is_float(x.type())) {
+        return x.scalar(lowest ? -HUGE_VAL : HUGE_VAL);
+    }
+    const IntegerRange range = range_of(x.type());
+    const Value bound = integer_list(x.builder(), {lowest ? range.min : range.max});
+    return cast(reshaped(bound, {}), x.type());
+}
+
+Value sum(const Value& x, const Integers& axes) {
+    return fold("sum", x, axes, x.scalar(0));
+}
+
+Value product(const Value& x, const Integers& axes) {
+    return fold("product", x, axes, x.scalar(1));
+}
+
+Value greatest(const Value& x, const Integers& axes) {
+    return fold("reduce_max", x, axes, bound_of(x, true));
+}
+
+Value least(const Value& x, const Integers& axes) {
+    return fold("reduce_min", x, axes, bound_of(x, false));
+}
+
+Value mean(const Value& x, const Integers& axes) {
+    return reduced("mean", x, axes);
+}
+
+Value sum_of_magnitudes(const Value& x, const Integers& axes) {
+    return sum(apply("abs", {x}), axes);
+}
+
+Value sum_of_squares(const Value& x, const Integers& axes) {
+    const Value wide = is_float(x.type()) ? widened(x) : x;
+    return sum(wide * wide, axes);
+}
+
+Value length(const Value& x, const Integers& axes) {
+    return apply("sqrt", {sum_of_squares(x, axes)});
+}
+
+Value log_sum(const Value& x, const Integers& axes) {
+    return logarithm(sum(widened(x), axes));
+}
+
+Value log_sum_exp(const Value& x, const Integers& axes) {
+    // An infinite offset would turn an infinite result into NaN.
+    const Value offset =
+        apply("clamp", {widened(greatest(x, axes))}, {{"min", -3e38}, {"max", 3e38}});
+    return log_sum(apply("exp", {widened(x) - offset}), axes) + offset;
+}
+
+Value dropped(const Mapping& m, const Value& x, const Integers& axes) {
+    const std::vector<bool> named = resolve_axes(axes, x.rank());
+    Shape shape;
+    for (std::size_t d = 0; d < x.rank(); ++d) {
+        if (!named[d] || m.integer("keepdims", 1) != 0) {
+            shape.push_back(x.shape()[d]);
+        }
+    }
+    return reshaped(x, shape);
+}
+
+using Reduction = Value (*)(const Value&, const Integers&);
+
+template <Reduction kReduction>
+Value reduce(Mapping& m) {
+    const Value& x = m.in();
+    // An input without elements says that it is empty by its shape, even if it is no constant.
+    const bool none = m.has_input(1) && m.in(1).count() == 0;
+    Integers axes = none ? Integers() : m.setting("axes", 1).value_or(Integers());
+    if (axes.empty() && !m.flag("noop_with_empty_axes")) {
+        axes = sequence(std::ssize(x.shape()));
+    }
+    return dropped(m, cast(kReduction(x, axes), x.type()), axes);
+}
+
+template <Reduction kReduction>
+Value pool_globally(Mapping& m) {
+    Integers axes = sequence(std::ssize(m.in().shape()));
+    std::erase_if(axes, [](std::int64_t axis) { return axis < 2; });
+    return kReduction(m.in(), axes);
+}
+
+Value reversed(const Value& x, std::size_t axis) {
+    return sliced(x, axis, x.shape()[axis] - 1, x.shape()[axis], -1);
+}
+
+// The axis stays, with an extent of 1.
+Value position_of(std::string kind, const Value& x, std::size_t axis) {
+    Builder& builder = x.builder();
+    const std::int64_t stored_axis = x.order()[axis];
+    const Shape shape = with_ones(builder.tensor(x.stored()).shape, {stored_axis});
+    const TensorId found =
+        builder.add(std::move(kind), {x.stored()}, {{"axis", stored_axis}}, DataType::Int64);
+    return x.laid_alike(reshaped({builder, found}, shape).stored());
+}
+
+Value find(const Mapping& m, std::string kind) {
+    const std::size_t axis = m.axis(0);
+    const bool last = m.flag("select_last_index");
+    Value found = position_of(std::move(kind), last ? reversed(m.in(), axis) : m.in(), axis);
+    if (last) {
+        found = found.scalar(static_cast<double>(m.in().shape()[axis] - 1)) - found;
+    }
+    return dropped(m, found, {static_cast<std::int64_t>(axis)});
+}
+
+// Applies a function of the last axis. Before opset 13 that was all the axes from `axis` on.
+template <typename Function>
+Value over_rows(const Mapping& m, Function function) {
+    const Value& x = m.in();
+    const std::size_t axis = m.axis(m.opset < 13 ? 1 : -1);
+    if (m.opset < 13 && axis + 1 < x.rank()) {
+        const Shape rows{element_count(dimensions(x.shape(), 0, axis)),
+                         element_count(dimensions(x.shape(), axis, x.rank()))};
+        return reshaped(function(reshaped(x, rows)), x.shape());
+    }
+    Integers axes = inverse(x.order());
+    std::erase(axes, static_cast<std::int64_t>(axis));
+    axes.push_back(static_cast<std::int64_t>(axis));
+    return transposed(function(transposed(x, axes)), inverse(axes));
+}
+
+Value softmax(Mapping& m) {
+    return over_rows(m, [](const Value& x) { return compute("softmax", {x}); });
+}
+
+Value log_softmax(Mapping& m) {
+    return over_rows(m, [](const Value& x) {
+        const Value shifted = widened(x) - widened(greatest(x, {-1}));
+        return cast(shifted - log_sum(apply("exp", {shifted}), {-1}), x.type());
+    });
+}
+
+Value hardmax(Mapping& m) {
+    return over_rows(m, [&](const Value& x) {
+        const Value places = integer_list(m.builder, sequence(x.shape().back()));
+        return cast(compare("equal", position_of("arg_max", x, x.rank() - 1), places), x.type());
+    });
+}
+
+// Each round adds the sums so far from twice as far back.
+Value cumulative_sum(Mapping& m) {
+    const std::size_t axis = resolve_axis(m.number(1), m.in().rank());
+    const std::int64_t extent = m.in().shape()[axis];
+    const auto delayed = [&](const Value& x, std::int64_t distance) {
+        Integers amounts(2 * x.rank());
+        amounts[2 * axis] = distance;
+        return padded(sliced(x, axis, 0, extent - distance), amounts);
+    };
+    Value x = is_float(m.in().type()) ? widened(m.in()) : m.in();
+    x = m.flag("reverse") ? reversed(x, axis) : x;
+    x = m.flag("exclusive") && extent > 0 ? delayed(x, 1) : x;
+    for (std::int64_t distance = 1; distance < extent; distance *= 2) {
+        x = x + delayed(x, distance);
+    }
+    return cast(m.flag("reverse") ? reversed(x, axis) : x, m.in().type());
+}
+
+}  // namespace
+
+Mappers reduction_mappers() {
+    constexpr std::string_view kFinding = "axis keepdims select_last_index";
+    constexpr std::string_view kReducing = "axes keepdims noop_with_empty_axes";
+    return {
+        {"ArgMax", [](Mapping& m) { return find(m, "arg_max"); }, kFinding},
+        {"ArgMin", [](Mapping& m) { return find(m, "arg_min"); }, kFinding},
+        {"CumSum", cumulative_sum, "exclusive reverse"},
+        {"GlobalAveragePool", pool_globally<mean>},
+        {"GlobalMaxPool", pool_globally<greatest>},
+        {"Hardmax", hardmax, "axis"},
+        {"LogSoftmax", log_softmax, "axis"},
+        {"ReduceL1", reduce<sum_of_magnitudes>, kReducing},
+        {"ReduceL2", reduce<length>, kReducing},
+        {"ReduceLogSum", reduce<log_sum>, kReducing},
+        {"ReduceLogSumExp", reduce<log_sum_exp>, kReducing},
+        {"ReduceMax", reduce<greatest>, kReducing},
+        {"ReduceMean", reduce<mean>, kReducing},
+        {"ReduceMin", reduce<least>, kReducing},
+        {"ReduceProd", reduce<product>, kReducing},
+        {"ReduceSum", reduce<sum>, kReducing},
+        {"ReduceSumSquare", reduce<sum_of_squares>, kReducing},
+        {"Softmax", softmax, "axis"},
+    };
+}
+
+}  // namespace npu::umd::onnx

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: MIT
+// Resize and Upsample. The device's own resizing serves the common cases. Any other is done an axis
+// at a time, by gathering the neighbours and weighting them.
+#include <algorithm>
+#include <cmath>
+
+#include "umd/import/onnx/mapping.hpp"
+
+namespace npu::umd::onnx {
+namespace {
+
+struct Axis {
+    std::int64_t from;
+    std::int64_t to;
+    float scale;
+
+    bool changes() const { return from != to || scale != 1; }
+};
+
+std::int64_t to_extent(double size) {
+    expect(size >= 0 && size <= static_cast<double>(kMaxTensorBytes), "it has a size of {}", size);
+    return static_cast<std::int64_t>(size);
+}
+
+void resize_to(const Mapping& m, std::vector<Axis*>& named) {
+    const Integers sizes = m.list(3);
+    expect(sizes.size() == named.size(), "it has {} sizes for {} axes", sizes.size(), named.size());
+    std::vector<float> scales;
+    for (std::size_t i = 0; i < named.size(); ++i) {
+        named[i]->to = to_extent(static_cast<double>(sizes[i]));
+        named[i]->scale = static_cast<float>(sizes[i]) / static_cast<float>(named[i]->from);
+        scales.push_back(named[i]->scale);
+    }
+    const std::string policy = m.text("keep_aspect_ratio_policy", "stretch");
+    for (std::size_t i = 0; policy != "stretch" && i < named.size(); ++i) {
+        Axis& axis = *named[i];
+        axis.scale = policy == "not_larger" ? std::ranges::min(scales) : std::ranges::max(scales);
+        axis.to = to_extent(std::round(axis.scale * static_cast<float>(axis.from)));
+    }
+}
+
+std::vector<Axis> axes_of(const Mapping& m) {
+    std::vector<Axis> axes;
+    for (const std::int64_t extent : m.in().shape()) {
+        axes.push_back({extent, extent, 1});
+    }
+    std::vector<Axis*> named;
+    for (const std::int64_t axis : m.integers("axes", sequence(std::ssize(axes)))) {
+        named.push_back(&axes[resolve_axis(axis, axes.size())]);
+    }
+    if (m.has_input(3) && m.in(3).count() > 0) {
+        resize_to(m, named);
+        return axes;
+    }
+    const std::vector<float> scales = m.has("scales") ? m.attribute<std::vector<float>>("scales")
+                                                      : m.known(m.opset < 11 ? 1 : 2).reals();
+    expect(scales.size() == named.size(), "it has {} scales for {} axes", scales.size(),
+           named.size());
+    for (std::size_t i = 0; i < named.size(); ++i) {
+        named[i]->scale = scales[i];
+        named[i]->to = to_extent(scales[i] * static_cast<float>(named[i]->from));
+    }
+    return axes;
+}
+
+std::string transformation(const Mapping& m) {
+    return m.text("coordinate_transformation_mode", m.opset < 11 ? "asymmetric" : "half_pixel");
+}
+
+// Where each output position lies in the input. In fp32, as in ONNX Runtime, so that ties agree.
+std::vector<float> coordinates(const Mapping& m, const Axis& axis) {
+    const std::string mode = transformation(m);
+    const auto from = static_cast<float>(axis.from);
+    const auto to = static_cast<float>(axis.to);
+    std::vector<float> result;
+    for (const std::int64_t position : sequence(axis.to)) {
+        const auto x = static_cast<float>(position);
+        const float centred = (x + 0.5F) / axis.scale - 0.5F;
+        if (mode == "half_pixel" || mode == "pytorch_half_pixel") {
+            result.push_back(mode == "half_pixel" || axis.to > 1 ? centred : 0);
+        } else if (mode == "half_pixel_symmetric") {
+            result.push_back(from / 2 * (1 - to / (axis.scale * from)) + centred);
+        } else if (mode == "align_corners") {
+            // The specification divides by the length before it is rounded, and ONNX Runtime after.
+            refuse_if(std::abs(axis.scale * from - to) > 1e-3F,
+                      "align_corners and a scale that gives no whole size");
+            result.push_back(axis.to > 1 ? x * (from - 1) / (to - 1) : 0);
+        } else {
+            refuse_if(mode != "asymmetric", "the transformation " + mode);
+            result.push_back(x / axis.scale);
+        }
+    }
+    return result;
+}
+
+std::int64_t inside(float position, const Axis& axis) {
+    return std::clamp<std::int64_t>(std::llround(position), 0, axis.from - 1);
+}
+
+Integers nearest_sources(const Mapping& m, const Axis& axis) {
+    const char* oldest = axis.scale < 1 ? "ceil" : "floor";
+    const std::string mode = m.text("nearest_mode", m.opset < 11 ? oldest : "round_prefer_floor");
+    Integers sources;
+    for (const float x : coordinates(m, axis)) {
+        const float rounded = mode == "floor"               ? std::floor(x)
+                              : mode == "ceil"              ? std::ceil(x)
+                              : mode == "round_prefer_ceil" ? std::floor(x + 0.5F)
+                                                            : std::ceil(x - 0.5F);
+        sources.push_back(inside(rounded, axis));
+    }
+    return sources;
+}
+
+// The weight of a neighbour at this distance.
+float weight(float distance, bool cubic, float a) {
+    const float d = std::abs(distance);
+    if (!cubic) {
+        return 1 - d;
+    }
+    return d <= 1 ? ((a + 2) * d - (a + 3)) * d * d + 1 : a * (((d - 5) * d + 8) * d - 4);
+}
+
+Value interpolated(const Mapping& m, const Value& x, std::size_t d, const Axis& axis, bool cubic) {
+    const std::vector<float> places = coordinates(m, axis);
+    const int reach = cubic ? 2 : 1;
+    const float a = m.real("cubic_coeff_a", -0.75F);
+    const bool exclude_outside = m.flag("exclude_outside");
+    std::vector<float> totals(places.size());
+    std::optional<Value> sum;
+    for (int tap = 1 - reach; tap <= reach; ++tap) {
+        Integers sources;
+        std::vector<float> weights;
+        for (std::size_t i = 0; i < places.size(); ++i) {
+            const float neighbour = std::floor(places[i]) + static_cast<float>(tap);
+            sources.push_back(inside(neighbour, axis));
+            const bool excluded = exclude_outside && static_cast<float>(sources[i]) != neighbour;
+            weights.push_back(excluded ? 0 : weight(places[i] - neighbour, cubic, a));
+            totals[i] += weights[i];
+        }
+        const Value term = gathered(x, d, integer_list(m.builder, sources)) *
+                           along(real_list(m.builder, weights), d, x.rank());
+        sum = sum ? *sum + term : term;
+    }
+    return exclude_outside ? *sum / along(real_list(m.builder, totals), d, x.rank()) : *sum;
+}
+
+bool repeats_pixels(const Mapping& m, const Axis& axis) {
+    if (axis.to % axis.from != 0) {
+        return false;
+    }
+    Integers repeated = sequence(axis.to);
+    for (std::int64_t& source : repeated) {
+        source /= axis.to / axis.from;
+    }
+    return nearest_sources(m, axis) == repeated;
+}
+
+// The device takes the ratio of the sizes for the scale.
+bool is_plainly_linear(const Axis& axis) {
+    return axis.to > 1 && axis.scale == static_cast<float>(axis.to) / static_cast<float>(axis.from);
+}
+
+std::optional<Value> on_resizer(const Mapping& m, const std::vector<Axis>& axes, bool nearest) {
+    constexpr std::int64_t kMaxExtent = 1 << 16;
+    const std::string mode = transformation(m);
+    const auto fits = [&](const Axis& axis) {
+        return axis.to > 0 && std::max(axis.from, axis.to) <= kMaxExtent &&
+               (nearest ? repeats_pixels(m, axis) : is_plainly_linear(axis));
+    };
+    const bool half_pixel = nearest || mode.find("half_pixel") != std::string::npos;
+    if (axes.size() != 4 || axes[0].changes() || axes[1].changes() || !fits(axes[2]) ||
+        !fits(axes[3])) {
+        return {};
+    }
+    const Value resized =
+        compute(nearest ? "resize_nearest" : "resize_bilinear", {transposed(m.in(), {0, 2, 3, 1})},
+                {{"size", Integers{axes[2].to, axes[3].to}},
+                 {"half_pixel_centers", std::int64_t{half_pixel}},
+                 {"align_corners", std::int64_t{!nearest && mode == "align_corners"}}});
+    return transposed(resized, {0, 3, 1, 2});
+}
+
+Value resize(Mapping& m) {
+    const std::string mode = m.text("mode", "nearest");
+    const bool nearest = mode == "nearest";
+    refuse_if(!nearest && mode != "linear" && mode != "cubic", "the mode " + mode);
+    refuse_if(transformation(m).starts_with("tf_"), "the transformation " + transformation(m));
+    refuse_if(m.flag("antialias"), "antialiasing");
+    refuse_if(!nearest && !is_float(m.in().type()), "interpolation of integers");
+    refuse_if(m.in().count() == 0, "an empty input");
+    const std::vector<Axis> axes = axes_of(m);
+    if (mode != "cubic") {
+        if (const std::optional<Value> resized = on_resizer(m, axes, nearest)) {
+            return *resized;
+        }
+    }
+    Value x = nearest ? m.in() : widened(m.in());
+    for (std::size_t d = 0; d < axes.size(); ++d) {
+        if (axes[d].changes()) {
+            x = nearest ? gathered(x, d, integer_list(m.builder, nearest_sources(m, axes[d])))
+                        : interpolated(m, x, d, axes[d], mode == "cubic");
+        }
+    }
+    return cast(x, m.in().type());
+}
+
+}  // namespace
+
+Mappers resize_mappers() {
+    return {
+        {"Resize", resize,
+         "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside "
+         "extrapolation_value keep_aspect_ratio_policy mode nearest_mode"},
+        {"Upsample", resize, "mode scales"},
+    };
+}
+
+}  // namespace npu::umd::onnx

@@ -53,6 +53,23 @@ nb::list tensors_of(const Program& program) {
     return all;
 }
 
+nb::list profile_of(const Program& program, const LocalClient& client) {
+    nb::list nodes;
+    for (const NodeProfile& node : program.profile(client.get().device)) {
+        nb::list spans;
+        for (const npu_busy_span& span : node.spans) {
+            spans.append(nb::make_tuple(span.start, span.finish, int(span.engine)));
+        }
+        const npu_node_profile& f = node.figures;
+        nodes.append(nb::make_tuple(
+            text(node.kind), text(node.name), int(f.bound),
+            nb::make_tuple(f.cycles, f.macs, f.bytes_read, f.bytes_written, f.sram_bytes,
+                           f.dma_cycles, f.mac_cycles, f.vector_cycles),
+            spans));
+    }
+    return nodes;
+}
+
 std::uint32_t add_tensor(Graph& graph, const std::string& name, std::uint32_t role,
                          std::uint32_t type, const Integers& shape, const Integers& strides,
                          const std::vector<float>& scales,
@@ -118,6 +135,7 @@ void bind_compiler(nb::module_& module) {
         .def("disassemble", [](const Program& self) { return text(self.disassemble()); })
         .def("tensors", tensors_of)
         .def("placement", placement_of<Program>)
+        .def("profile", profile_of)
         .def("detector",
              [](const Program& self) {
                  const npu_detector d = self.detector();

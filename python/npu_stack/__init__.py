@@ -7,29 +7,33 @@
 Importing this package imports no ML framework. Each has a module of its own here.
 """
 
-from . import _native
+from . import _native, litert
 from ._device import Counters, Device, DeviceInfo, default_device
 from ._errors import Error, Status
 from ._files import library_path
 from ._graph import Graph, Operator, operators
 from ._model import Model
 from ._placement import Footprint, Location, Placement
+from ._profile import BusySpan, Engine, NodeProfile
 from ._program import Detector, Program
 from ._tensors import DType, Quantization, Role, Tensor
 
 __version__ = _native.version()
 
 __all__ = [
+    "BusySpan",
     "Counters",
     "DType",
     "Detector",
     "Device",
     "DeviceInfo",
+    "Engine",
     "Error",
     "Footprint",
     "Graph",
     "Location",
     "Model",
+    "NodeProfile",
     "Operator",
     "Placement",
     "Program",
@@ -39,5 +43,6 @@ __all__ = [
     "Tensor",
     "default_device",
     "library_path",
+    "litert",
     "operators",
 ]

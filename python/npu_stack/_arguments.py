@@ -42,7 +42,9 @@ def _values(key: str, value: Option) -> list[str]:
         return [os.fspath(value)]
     if isinstance(value, str) or not isinstance(value, Iterable):
         return [str(value)]
-    return [_shape(value)] if key == "input_shape" else list(map(str, value))
+    if key == "input_shape" and not any(isinstance(item, str) for item in value):
+        return [_shape(value)]
+    return list(map(str, value))
 
 
 def option_strings(options: Mapping[str, Option]) -> list[str]:

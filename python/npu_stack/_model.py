@@ -11,6 +11,7 @@ from . import _native
 from ._arguments import Option, Source
 from ._device import Device, default_device
 from ._placement import Placement
+from ._profile import NodeProfile
 from ._program import Program
 from ._tensors import Array, DType, Tensor
 
@@ -79,6 +80,9 @@ class Model:
 
     def placement(self) -> list[Placement]:
         return self.program.placement()
+
+    def profile(self) -> list[NodeProfile]:
+        return self.program.profile(self.device)
 
     def _in_order(
         self, first: Sequence[ArrayLike], named: Mapping[str, ArrayLike]

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from . import _native
 from ._arguments import Option, Source, option_strings, source_bytes
-from ._device import Device
+from ._device import Device, default_device
 from ._placement import Placement, placements
+from ._profile import NodeProfile, node_profile
 from ._tensors import DType, Quantization, Role, Tensor
 
 
@@ -63,6 +64,10 @@ class Program:
     def placement(self) -> list[Placement]:
         """The nodes that are left after the compiler's passes."""
         return placements(self._native.placement())
+
+    def profile(self, device: Device | None = None) -> list[NodeProfile]:
+        """Time a run on the device by the cycle model. Nothing is run."""
+        return list(map(node_profile, self._native.profile((device or default_device())._native)))
 
     @property
     def detector(self) -> Detector | None:

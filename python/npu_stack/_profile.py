@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: MIT
+"""Each node's part in a run, by the cycle model."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from . import _native
+
+
+class Engine(IntEnum):
+    NONE = 0
+    DMA = 1
+    MAC = 2
+    VECTOR = 3
+
+
+@dataclass(frozen=True)
+class BusySpan:
+    """The modelled cycles, from the run's start, for which one command holds its engine."""
+
+    start: int
+    finish: int
+    engine: Engine
+
+
+@dataclass(frozen=True)
+class NodeProfile:
+    """Over all nodes, `cycles` to `bytes_written` add up to the counters of one run."""
+
+    kind: str
+    name: str
+    bound: Engine  # the one that it keeps busy longest
+    cycles: int  # its share of the run: a transfer that computing hides counts for nothing
+    macs: int
+    bytes_read: int
+    bytes_written: int
+    sram_bytes: int
+    dma_cycles: int  # for which it keeps each engine busy, hidden or not
+    mac_cycles: int
+    vector_cycles: int
+    spans: tuple[BusySpan, ...]
+
+
+def node_profile(row: "_native.ProfileRow") -> NodeProfile:
+    kind, name, bound, figures, spans = row
+    busy = tuple(BusySpan(start, finish, Engine(engine)) for start, finish, engine in spans)
+    return NodeProfile(kind, name, Engine(bound), *figures, busy)

@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: MIT
+"""Run a model on the NPU and on its framework's CPU, and name the first tensor that differs."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from .._device import Device
+from . import TOLERANCE, compare
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m npu_stack.compare", description=__doc__)
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL", help="a .tflite or .onnx file")
+    add("-i", "--input", action="append", default=[], metavar="NPY", help="one for each input")
+    add("--seed", type=int, default=0, help="of the random inputs that are used without -i")
+    add("--device", default="", help="auto, sim or a node's path")
+    add("--option", action="append", default=[], metavar="KEY=VALUE", help="for the compiler")
+    add(
+        "--tolerance",
+        type=float,
+        default=TOLERANCE,
+        help="for floats, as a part of the tensor's largest magnitude (default: %(default)s)",
+    )
+    add("--all", action="store_true", help="list every tensor")
+    arguments = parser.parse_args()
+    if not all("=" in option for option in arguments.option):
+        parser.error("write --option KEY=VALUE")
+    return arguments
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    options: dict[str, list[str]] = {}
+    for option in arguments.option:
+        key, _, value = option.partition("=")
+        options.setdefault(key, []).append(value)
+    inputs = []
+    for path in arguments.input:
+        try:
+            with open(path, "rb") as file:
+                inputs.append(np.lib.format.read_array(file))
+        except ValueError as error:
+            raise ValueError(f"{path} is not a .npy file: {error}") from error
+
+    device = Device(arguments.device)
+    report = compare(
+        arguments.model,
+        device,
+        inputs,
+        seed=arguments.seed,
+        tolerance=arguments.tolerance,
+        options=options,
+    )
+    counters = device.counters()
+    print(f"CPU: {report.reference}")
+    print(f"NPU: {device.info.name}, {counters.jobs} jobs, {counters.macs} MACs")
+    for each in report.tensors if arguments.all else ():
+        print(f"{each.tensor}: {each.difference or 'agrees'}")
+    first = report.first_difference()
+    if first is None:
+        print(f"all {len(report.tensors)} tensors agree")
+        return 0
+    differing = sum(bool(each.difference) for each in report.tensors)
+    print(f"first difference: {first.tensor}: {first.difference}")
+    if differing:
+        print(f"{differing} of {len(report.tensors)} tensors differ")
+    else:
+        print("it differs only when the other tensors are not outputs; try disabling passes")
+    return 1
+
+
+def main() -> int:
+    arguments = _arguments()
+    try:
+        return _run(arguments)
+    except ModuleNotFoundError as error:
+        package = str(error.name).replace("flatbuffers", "ai-edge-litert").replace("_", "-")
+        sys.exit(f"compare: error: {error}; run `pip install {package}`")
+    except (OSError, RuntimeError, TypeError, ValueError) as error:
+        sys.exit(f"compare: error: {error}")
+
+
+if __name__ == "__main__":
+    sys.exit(main())

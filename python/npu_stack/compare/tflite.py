@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: MIT
+"""LiteRT's reference kernels, with which the NPU's integer results agree byte for byte."""
+
+import importlib.metadata
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import flatbuffers
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+from .._tensors import Array
+
+
+class Reference:
+    tolerated_steps = 0
+
+    def __init__(self, path: Path) -> None:
+        self.source: Path | bytes = path
+        self._content = path.read_bytes()
+        model = schema.ModelT.InitFromPackedBuf(self._content, 0)
+        graph = model.subgraphs[0]
+        self._computed = [int(index) for op in graph.operators or () for index in op.outputs]
+        names = [(tensor.name or b"").decode(errors="replace") for tensor in graph.tensors]
+        # Tensors are asked for by name, and a file need not give them distinct ones.
+        uses = Counter(names)
+        self._names = [
+            name if name and uses[name] == 1 and "\ufffd" not in name else f"{name}#{index}"
+            for index, name in enumerate(names)
+        ]
+        if self._names != names:
+            for tensor, name in zip(graph.tensors, self._names, strict=True):
+                tensor.name = name
+            builder = flatbuffers.Builder()
+            builder.Finish(model.Pack(builder), b"TFL3")
+            self.source = bytes(builder.Output())
+        self.title = ""
+        self._interpreter = self._prepared()
+
+    def _prepared(self) -> Interpreter:
+        """The reference resolver lacks a few operators, and some versions of others."""
+        for resolver in (
+            OpResolverType.BUILTIN_REF,
+            OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+        ):
+            self.title = f"LiteRT {importlib.metadata.version('ai-edge-litert')}, {resolver.name}"
+            try:
+                return Interpreter(
+                    model_content=self._content,
+                    experimental_op_resolver_type=resolver,
+                    experimental_preserve_all_tensors=True,
+                )
+            except ValueError as error:
+                refusal = error
+        raise ValueError(f"LiteRT refuses the model: {refusal}")
+
+    def run(self, inputs: Sequence[Array]) -> dict[str, Array]:
+        interpreter = self._interpreter
+        indices = [details["index"] for details in interpreter.get_input_details()]
+        for index, array in zip(indices, inputs, strict=True):
+            interpreter.resize_tensor_input(index, array.shape)
+        interpreter.allocate_tensors()
+        for index, array in zip(indices, inputs, strict=True):
+            interpreter.set_tensor(index, array)
+        interpreter.invoke()
+        return {self._names[index]: interpreter.get_tensor(index) for index in self._computed}

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: MIT
+#include "plugins/litert/partition.hpp"
+
+#include <npu/tflite.h>
+
+#include <set>
+
+#include "plugins/litert/model_writer.hpp"
+
+namespace npu::litert {
+namespace {
+
+// A file gives 1 for each free dimension, and many networks cannot take so small an input.
+constexpr int kTypicalExtent = 256;
+
+bool is_refused(const Placement& placement) {
+    return placement.location == NPU_LOCATION_UNSUPPORTED;
+}
+
+Shapes typical_shapes(const TfLiteContext& context, const Indices& inputs) {
+    Shapes shapes;
+    for (const int index : inputs) {
+        Shape shape = to_vector(context.tensors[index].dims);
+        const Shape signature = to_vector(context.tensors[index].dims_signature);
+        const std::size_t after_batch = shape.size() > 1 ? 1 : 0;
+        for (std::size_t d = after_batch; d < std::min(shape.size(), signature.size()); ++d) {
+            if (signature[d] == -1 && shape[d] == 1) {
+                shape[d] = kTypicalExtent;
+                shapes[index] = shape;
+            }
+        }
+    }
+    return shapes;
+}
+
+std::vector<Placement> check_at(const TfLiteContext& context, const Partition& partition,
+                                const Shapes& shapes) {
+    const std::vector<std::byte> model = write_model(context, partition, shapes);
+    std::vector<Placement> placement;
+    npu::check(npu_tflite_check(model.data(), model.size(), Placement::append, &placement));
+    return placement;
+}
+
+std::vector<Placement> check(const TfLiteContext& context, const Partition& partition) {
+    std::vector<Placement> placement = check_at(context, partition, {});
+    const Shapes typical = typical_shapes(context, partition.inputs);
+    if (!typical.empty() && std::ranges::any_of(placement, is_refused)) {
+        const std::vector<Placement> resized = check_at(context, partition, typical);
+        for (std::size_t i = 0; i < placement.size(); ++i) {
+            if (is_refused(placement[i])) {
+                placement[i] = resized[i];
+            }
+        }
+    }
+    for (std::size_t i = 0; i < placement.size(); ++i) {
+        // The importer would compile in the file's shape, where LiteRT allows any.
+        const Operator& op = partition.operators[i];
+        if (op.code == kTfLiteBuiltinTransposeConv && !is_refused(placement[i]) &&
+            std::ranges::count(partition.inputs, op.inputs[0]) != 0) {
+            placement[i].location = NPU_LOCATION_UNSUPPORTED;
+            placement[i].reason = "its output's shape is known only at run time";
+        }
+    }
+    return placement;
+}
+
+class Partitioner {
+public:
+    Partitioner(TfLiteContext& context, const std::vector<Operator>& operators)
+        : context_(context) {
+        for (const Operator& op : operators) {
+            by_node_[op.node] = &op;
+            result_.nodes.push_back(op.node);
+        }
+        for (const TfLiteDelegateParams& whole : preview()) {
+            const Indices outputs = to_vector(whole.output_tensors);
+            read_outside_.insert(outputs.begin(), outputs.end());
+        }
+    }
+
+    // A refusal moves the partitions' borders, which can turn a shape that was known at compile
+    // time into an input, and so bring more refusals.
+    Partitioning run() && {
+        do {
+            form_partitions();
+        } while (drop_refused() > 0);
+        return std::move(result_);
+    }
+
+private:
+    std::span<const TfLiteDelegateParams> preview() {
+        TfLiteDelegateParams* first = nullptr;
+        int count = 0;
+        require(context_.PreviewDelegatePartitioning(&context_, to_array(result_.nodes).get(),
+                                                     &first, &count),
+                "partition the model");
+        return {first, static_cast<std::size_t>(count)};
+    }
+
+    // LiteRT puts every DEQUANTIZE of weights into the first partition. Each partition gets its own
+    // copy in place of an input, so that the weights stay constants.
+    std::map<int, const Operator*> widened_weights() const {
+        std::map<int, const Operator*> by_output;
+        for (const int node : result_.nodes) {
+            const Operator& op = *by_node_.at(node);
+            if (op.code == kTfLiteBuiltinDequantize && op.inputs.size() == 1 &&
+                op.outputs.size() == 1 && op.inputs[0] >= 0 &&
+                is_constant(context_.tensors[op.inputs[0]])) {
+                by_output[op.outputs[0]] = &op;
+            }
+        }
+        return by_output;
+    }
+
+    void form_partitions() {
+        const auto weights = widened_weights();
+        result_.partitions.clear();
+        for (const TfLiteDelegateParams& params : preview()) {
+            Partition partition{.nodes = to_vector(params.nodes_to_replace)};
+            for (const int index : to_vector(params.input_tensors)) {
+                if (weights.contains(index)) {
+                    partition.operators.push_back(*weights.at(index));
+                } else if (index >= 0 && !is_constant(context_.tensors[index])) {
+                    const bool variable = context_.tensors[index].is_variable;
+                    (variable ? partition.variables : partition.inputs).push_back(index);
+                }
+            }
+            for (const int node : partition.nodes) {
+                partition.operators.push_back(*by_node_.at(node));
+            }
+            for (const int index : to_vector(params.output_tensors)) {
+                if (!weights.contains(index) || read_outside_.contains(index)) {
+                    partition.outputs.push_back(index);
+                }
+            }
+            result_.partitions.push_back(std::move(partition));
+        }
+    }
+
+    std::size_t drop_refused() {
+        for (const Partition& partition : result_.partitions) {
+            const std::vector<Placement> placement = check(context_, partition);
+            for (std::size_t i = 0; i < placement.size(); ++i) {
+                const Operator& op = partition.operators[i];
+                result_.placement[op.node] = placement[i];
+                if (is_refused(placement[i])) {
+                    read_outside_.insert(op.inputs.begin(), op.inputs.end());
+                }
+            }
+        }
+        return std::erase_if(result_.nodes,
+                             [&](int node) { return is_refused(result_.placement.at(node)); });
+    }
+
+    TfLiteContext& context_;
+    std::map<int, const Operator*> by_node_;
+    std::set<int> read_outside_;  // by the CPU's operators or by the application
+    Partitioning result_;
+};
+
+}  // namespace
+
+Partitioning partition(TfLiteContext& context, const std::vector<Operator>& operators) {
+    return Partitioner(context, operators).run();
+}
+
+}  // namespace npu::litert

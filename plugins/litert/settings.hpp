@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <npu/npu.hpp>
+#include <string>
+#include <string_view>
+
+namespace npu::litert {
+
+// The delegate's options. docs/litert.md describes them.
+struct Settings {
+    // Starts from the environment's.
+    Settings();
+
+    // Throws for an unknown key or a malformed value.
+    void set(const std::string& key, const std::string& value);
+
+    std::string device;
+    bool strict = false;
+    bool verbose = false;
+    Options compiler;
+};
+
+}  // namespace npu::litert

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: MIT
+// A copy of LiteRT's operators, which it shows only while it applies a delegate.
+#pragma once
+
+#include <tensorflow/lite/builtin_ops.h>
+#include <tensorflow/lite/core/c/common.h>
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "plugins/litert/parameters.hpp"
+
+namespace npu::litert {
+
+using Indices = std::vector<int>;  // of tensors or of nodes, as LiteRT numbers them
+using Shape = std::vector<int>;
+
+struct Operator {
+    int node;
+    std::int32_t code;
+    std::string custom_name;
+    std::vector<std::uint8_t> custom_options;
+    OptionsTable options;
+    Indices inputs;  // may hold kTfLiteOptionalTensor
+    Indices outputs;
+    Indices intermediates;
+    std::vector<Shape> declared_shapes;  // of the outputs, which preparing a kernel overwrites
+};
+
+// The operators of the execution plan, in order.
+std::vector<Operator> read_operators(TfLiteContext& context);
+
+// Empty for null.
+std::vector<int> to_vector(const TfLiteIntArray* array);
+
+struct FreeArray {
+    void operator()(TfLiteIntArray* array) const;
+};
+using IntArray = std::unique_ptr<TfLiteIntArray, FreeArray>;
+
+// An array that LiteRT can take over.
+IntArray to_array(std::span<const int> values);
+
+inline bool is_constant(const TfLiteTensor& tensor) {
+    return tensor.allocation_type == kTfLiteMmapRo;
+}
+
+// Null unless the tensor has one scale, or one for each channel.
+const TfLiteAffineQuantization* affine_quantization(const TfLiteTensor& tensor);
+
+// Throws if a call into LiteRT failed.
+void require(TfLiteStatus status, const char* action);
+
+}  // namespace npu::litert

@@ -1,0 +1,6 @@
+# SPDX-License-Identifier: MIT
+
+set(needs NEEDS lib/libnpu-litert.so python/npu_stack)
+npu_pytest(litert-models FILES test_delegate_models.py LABEL all ${needs})
+npu_pytest(litert FILES test_delegate_life_cycle.py test_delegate_partitions.py LABEL all ${needs})
+npu_pytest(litert-guest FILES test_delegate_in_guest.py LABEL all ${needs})

@@ -1,12 +1,24 @@
 # SPDX-License-Identifier: MIT
 """Interpreters that use the delegate, and what they say of themselves."""
 
+import os
+import sys
+from pathlib import Path
+
+import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from reference import assert_matches
 
 from npu_stack import litert
 
 NO_DEFAULT_DELEGATES = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+
+
+def old_python():
+    """The one with tflite-runtime 2.14."""
+    if sys.version_info >= (3, 12):
+        pytest.skip("tflite-runtime 2.14 has no wheel for this Python")
+    return Path(os.environ["NPU_SETUP_CACHE"]) / "python-tflite-runtime/bin/python"
 
 
 def delegated(content, delegate, resolver=NO_DEFAULT_DELEGATES):

@@ -8,11 +8,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
+from delegation import old_python
 from harness import BIN, TEFLON
 from public_models import MOBILENET_V1, model_path
 
-OLD_PYTHON = Path(os.environ["NPU_SETUP_CACHE"]) / "python-tflite-runtime/bin/python"
 EXAMPLE = Path(__file__).parents[2] / "examples/python/litert_classify.py"
 JOBS = "cat /sys/class/accel/accel0/device/jobs_completed"
 
@@ -34,10 +33,8 @@ def in_guest(command, folder, *options):
 
 
 def test_teflons_script_runs_unmodified_under_tflite_runtime(tmp_path):
-    if sys.version_info >= (3, 12):
-        pytest.skip("tflite-runtime 2.14 has no wheel for this Python")
     command = [
-        *(OLD_PYTHON, TEFLON / "classification.py", "-i", os.environ["NPU_DEMO_PICTURE"]),
+        *(old_python(), TEFLON / "classification.py", "-i", os.environ["NPU_DEMO_PICTURE"]),
         *("-m", model_path(MOBILENET_V1), "-l", TEFLON / "labels_mobilenet_quant_v1_224.txt"),
         *("-e", "libnpu-litert.so"),
     ]

@@ -2,18 +2,19 @@
 """Published models and every mapped operator, through the delegate."""
 
 import re
+import subprocess
 
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import OpResolverType
-from delegation import assert_all_match, check_case, delegated, invoke
+from delegation import assert_all_match, check_case, delegated, invoke, old_python
 from harness import corpus
 from public_models import MOBILEDET, MOBILENET_V1, model_path, public_case
 from random_layers import LAYERS
 from reference import interpreter, random_sample, run_reference
 from test_random_graphs import OPERATORS, random_graph, single_operator
-from tflite_builder import operator_name, parse, serialize
+from tflite_builder import ModelBuilder, operator_name, parse, serialize
 
 from npu_stack import litert
 
@@ -73,6 +74,48 @@ def test_lstm_state_lasts_until_litert_resets_it(strict):
         results.append(invoke(ours, sample)[0].tolist())
         assert results[-1] == invoke(reference, sample)[0].tolist()
     assert results[0] == results[2] != results[1]
+
+
+OLD_RUNTIME = """
+import sys, numpy, npu_stack
+from tflite_runtime.interpreter import Interpreter
+delegate = npu_stack.litert.delegate()
+model = Interpreter(sys.argv[1], experimental_delegates=[delegate])
+model.allocate_tensors()
+values, index = numpy.load("input.npy"), model.get_input_details()[0]["index"]
+model.resize_tensor_input(index, values.shape)
+model.allocate_tensors()
+model.set_tensor(index, values)
+model.invoke()
+numpy.savez("outputs.npz", *(model.get_tensor(o["index"]) for o in model.get_output_details()))
+print(npu_stack.litert.counters(delegate).jobs)
+"""
+
+
+def run_in_old_runtime(path, values, folder, jobs):
+    np.save(folder / "input.npy", values)
+    command = [old_python(), "-c", OLD_RUNTIME, path]
+    assert int(subprocess.check_output(command, cwd=folder)) == jobs
+    return list(np.load(folder / "outputs.npz").values())
+
+
+@pytest.mark.parametrize("name", [MOBILEDET, "keras_lstm_mnist_ptq", "derived_resnet8_int16x8"])
+def test_tflite_runtime_gets_the_same_results(name, tmp_path):
+    case = public_case(name)
+    results = run_in_old_runtime(model_path(name), case.samples[0][0], tmp_path, jobs=1)
+    assert_all_match(results, case.expected[0], name)
+
+
+def test_tflite_runtime_resizes_a_model_that_is_partly_on_the_cpu(tmp_path):
+    b = ModelBuilder()
+    x = b.input("float32", (1, 4))
+    y = b.operator("CUMSUM", [x, b.integers(1)], [b.tensor("float32", (1, 4))], "Cumsum")
+    (tmp_path / "model.tflite").write_bytes(
+        b.build([b.operator("NEG", [y], [b.tensor("float32", (1, 4))])])
+    )
+    values = np.arange(12, dtype=np.float32).reshape(3, 4)
+    (result,) = run_in_old_runtime("model.tflite", values, tmp_path, jobs=1)
+    np.testing.assert_array_equal(result, -values.cumsum(1))
 
 
 def with_converters_versions(content):

@@ -70,3 +70,11 @@ def in_guest(results: Sequence[Result], threads: int) -> str:
             rows.append([result.name, _ms(timings.ours), f"{extra:+.2f}", *peer])
     header = ["Model", "NPU, ms", "Over in process, ms", "Guest's CPU, ms", "Guest's CPU / NPU"]
     return _table(header, rows)
+
+
+def delegate_overhead(results: Mapping[str, Timings]) -> str:
+    rows = [
+        [name, _ms(each.ours), _ms(each.litert), _with_spread(_ratios(each.litert, each.ours), 3)]
+        for name, each in results.items()
+    ]
+    return _table(["Model", "`npu bench`, ms", "Delegate, ms", "Ratio"], rows)

@@ -14,7 +14,7 @@ import time
 from dataclasses import asdict, dataclass, field
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
+from ai_edge_litert.interpreter import Interpreter, load_delegate
 
 _ROUND_MS = 400
 _MOST_RUNS = 200
@@ -28,6 +28,7 @@ class Trial:
     threads: int  # of LiteRT, and of an in-process device
     rounds: int
     with_litert: bool = True
+    delegate: str = ""  # the library through which LiteRT is to use an in-process device
 
 
 @dataclass
@@ -65,7 +66,11 @@ def _time_litert(trial: Trial) -> float:
 
     The interpreter does not outlive the call, because its threads spin while they wait.
     """
-    interpreter = Interpreter(trial.model, num_threads=trial.threads)
+    options = {"device": f"sim:threads={trial.threads}", "strict": 1}
+    delegates = [load_delegate(trial.delegate, options)] if trial.delegate else []
+    interpreter = Interpreter(
+        trial.model, num_threads=trial.threads, experimental_delegates=delegates
+    )
     interpreter.allocate_tensors()
     random = np.random.default_rng(0)
     inputs = [

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .. import debian, python_env
 from ..cache import Cache, Part, Release
-from . import Framework
+from . import Framework, Suite
 
 
 def _headers(cache: Cache) -> Release:
@@ -49,4 +49,9 @@ TENSORFLOW = python_env.environment(
 
 # tflite-runtime has no wheel for a later Python.
 _OLD = (OLD_RUNTIME,) if sys.version_info < (3, 12) else ()
-FRAMEWORK = Framework(build=(HEADERS,), test=(EXAMPLES, *_OLD), long=(TENSORFLOW,))
+FRAMEWORK = Framework(
+    build=(HEADERS,),
+    test=(EXAMPLES, *_OLD),
+    long=(TENSORFLOW,),
+    bench=Suite("litert_delegate.py", python_env.TEST, ("npu", "npu-litert")),
+)

@@ -14,11 +14,19 @@ void lower_broadcast(Lowering& l) {
     l.set_out(l.in().broadcast(l.output().shape));
 }
 
+// The MAC engine reads weights by rows or by columns, so attention's keys need not move.
+bool next_reads_columns(const Lowering& l, const View& view) {
+    const Node* next = &l.node + 1;
+    return next != l.graph.nodes.data() + l.graph.nodes.size() && next->kind == "batch_matmul" &&
+           next->inputs[1] == l.node.outputs[0] &&
+           view.swapped(view.rank() - 2, view.rank() - 1).has_rows();
+}
+
 // A reader takes the new strides as they are. Only when the innermost dimension has moved, which
 // would make every read a shuffle, are the elements put in order once.
 void lower_transpose(Lowering& l) {
     const View view = l.in().transposed(l.attributes().integers("permutation"));
-    if (view.has_rows() || l.input().is_constant()) {
+    if (view.has_rows() || l.input().is_constant() || next_reads_columns(l, view)) {
         l.set_out(view);
     } else {
         l.copy(view, l.out());

@@ -45,9 +45,8 @@ std::vector<Shape> infer_norm(const NodeView& view) {
     return {shape};
 }
 
-constexpr Constraint kEpsilon{"`epsilon` is finite and not negative.", [](const NodeView& view) {
-                                  const double epsilon = view.attributes().real("epsilon");
-                                  return epsilon >= 0 && epsilon < 1e38;
+constexpr Constraint kEpsilon{"`epsilon` is finite.", [](const NodeView& view) {
+                                  return std::abs(view.attributes().real("epsilon")) < 1e38;
                               }};
 
 constexpr Constraint kIndexOutput{

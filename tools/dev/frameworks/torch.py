@@ -1,8 +1,13 @@
 # SPDX-License-Identifier: MIT
 """PyTorch and ExecuTorch, as stock wheels. They bring their own headers and C++ libraries."""
 
+from pathlib import Path
+
+from .. import files
+from ..cache import Part, Release
+from ..download import HUGGING_FACE
 from ..python_env import PYTEST, SHARED, environment
-from . import Framework
+from . import Framework, Suite
 
 # An ExecuTorch wheel works with one release of torch.
 _FRAMEWORKS = "executorch==1.6.0 torch==2.15.0 torchao==0.18.0"
@@ -40,4 +45,48 @@ ENVIRONMENT = environment(
     *SHARED,
 )
 
-FRAMEWORK = Framework(build=(ENVIRONMENT,))
+# For the test that rebuilds the device. It borrows all else from the environment above.
+OLDER = environment(
+    "python-torch-older",
+    "an older PyTorch",
+    1200,
+    *("--no-deps", "--no-compile", "--no-cache-dir", "torch==2.14.1"),
+)
+
+
+def _model(name: str, repository: str, megabytes: int, listing: str) -> Part:
+    """`listing` has a SHA-256 and a file's name on each line."""
+    version = files.short_hash(listing.encode())
+
+    def unpack(folder: Path) -> None:
+        for sha256, file in map(str.split, listing.strip().splitlines()):
+            HUGGING_FACE.download(f"{repository}/resolve/main/{file}", sha256, folder / file)
+
+    return Part(name, repository, megabytes, lambda _: Release(version, unpack), pinned=version)
+
+
+RESNET18 = _model(
+    "resnet18",
+    "timm/resnet18.a1_in1k",
+    50,
+    "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612 model.safetensors",
+)
+SMOLLM2 = _model(
+    "smollm2",
+    "HuggingFaceTB/SmolLM2-135M-Instruct",
+    280,
+    """
+    8eb740e8bbe4cff95ea7b4588d17a2432deb16e8075bc5828ff7ba9be94d982a config.json
+    87b916edaaab66b3899b9d0dd0752727dff6666686da0504d89ae0a6e055a013 generation_config.json
+    5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c model.safetensors
+    9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c tokenizer.json
+    4ec77d44f62efeb38d7e044a1db318f6a939438425312dfa333b8382dbad98df tokenizer_config.json
+    """,
+)
+
+FRAMEWORK = Framework(
+    build=(ENVIRONMENT,),
+    test=(RESNET18,),
+    long=(SMOLLM2, OLDER),
+    bench=Suite("torch_suite.py", ENVIRONMENT, ("npu-python",), (RESNET18, SMOLLM2)),
+)

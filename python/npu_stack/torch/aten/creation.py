@@ -58,8 +58,13 @@ def arange_from(b: Builder, out: Spec, start: Operand, *_: object) -> Value:
     return sequence(b, out, start, 1)
 
 
-@rule("arange.start_step npu_stack::sequence")
+@rule("arange.start_step")
 def arange_by(
     b: Builder, out: Spec, start: Operand, end: object, step: Operand, *_: object
 ) -> Value:
+    return sequence(b, out, start, step)
+
+
+@rule("npu_stack::sequence")
+def sequence_like(b: Builder, out: Spec, like: Value, start: Operand, step: Operand) -> Value:
     return sequence(b, out, start, step)

@@ -32,7 +32,7 @@ _MAX_BYTES = 4 << 30
 # The kinds whose output must have the type of their input. Others round to any float type.
 _KEEPS_TYPE = frozenset(
     "average_pool_2d broadcast concat gather gather_nd max_pool_2d pad reduce_max reduce_min "  # noqa: SIM905
-    "reshape resize_bilinear resize_nearest select slice transpose".split()
+    "reshape resize_bilinear resize_nearest scatter select slice transpose".split()
 )
 
 

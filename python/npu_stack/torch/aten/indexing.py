@@ -59,13 +59,8 @@ def index_copy(b: Builder, out: Spec, x: Value, dim: int, indices: Value, source
     if indices.size == 0:
         return x
     x, source = b.reshape(x, x.shape or [1]), b.reshape(source, source.shape or [1])
-    places = b.iota(x.shape[dim])
-    # Looking the indices up fails the job if one is out of range.
-    matches = b.test("equal", b.along(places, 0, 2), b.take(places, 0, indices))
-    if indices.size > 1:
-        latest = b.reduce("reduce_max", b.select(matches, b.iota(indices.size), 0), [1])
-        source = b.take(source, dim, latest)
-    return b.select(b.along(b.reduce("reduce_max", matches, [1]), dim, x.rank), source, x)
+    inputs = [x, b.reshape(indices, [indices.size]), source]
+    return b.node("scatter", inputs, Spec(x.shape, x.dtype), axis=dim % x.rank)
 
 
 @rule("index_put")

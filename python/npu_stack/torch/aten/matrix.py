@@ -50,7 +50,7 @@ def addmm(
     return b.map("add", result, scaled(b, term, beta, out.dtype))
 
 
-@rule("scaled_dot_product_attention npu_stack::attention")
+@rule("scaled_dot_product_attention")
 def attention(
     b: Builder,
     out: Spec,

@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: MIT
+"""What `import torch` calls. It stands outside npu_stack, whose import could itself fail."""
+
+import warnings
+
+
+def autoload() -> None:
+    try:
+        from npu_stack.torch.startup import start
+
+        start()
+    except Exception as error:
+        warnings.warn(f"PyTorch's NPU device is not available: {error}", stacklevel=1)

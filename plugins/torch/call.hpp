@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: MIT
+// One call of an operator, split into what chooses its program and what the program is bound to.
+#pragma once
+
+#include <ATen/core/dispatch/Dispatcher.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <string>
+#include <vector>
+
+#include "device.hpp"
+
+namespace npu::pytorch {
+
+inline Use use_of(const at::Tensor& tensor, bool writes) {
+    if (tensor.numel() == 0) {
+        return {};
+    }
+    Block* block = block_of(tensor.storage());
+    TORCH_CHECK(block != nullptr, "a tensor reaches past the end of its storage");
+    return {block, tensor.storage_offset() * tensor.itemsize(), writes};
+}
+
+// python/npu_stack/torch/eager.py declares the program's inputs in the order of `uses`.
+struct Call {
+    std::string key;
+    std::vector<Use> uses;
+    std::vector<std::int64_t> numbers;    // each a bool, an int64 or a float32
+    std::vector<std::int64_t> variables;  // the Scalar arguments that are among `numbers`
+
+    Call(const c10::OperatorHandle& op, c10::ArrayRef<c10::IValue> arguments) : op_(op) {
+        note(op.schema().name());
+        note(op.schema().overload_name());
+        note(c10::get_default_dtype_as_scalartype());
+        for (std::size_t i = 0; i < arguments.size(); ++i) {
+            if (is_variable(op.schema().arguments()[i], arguments[i])) {
+                variables.push_back(static_cast<std::int64_t>(i));
+                add_number(arguments[i].toScalar());
+            } else {
+                add(arguments[i]);
+            }
+        }
+    }
+
+private:
+    // A few numbers are worth programs of their own: x ** 2 is a product, and alpha=1 is nothing.
+    static bool is_variable(const c10::Argument& argument, const c10::IValue& value) {
+        static constexpr std::array kFolded{-2.0, -1.0, -0.5, 0.0, 0.5, 1.0, 2.0, 3.0};
+        const c10::TypePtr& type = argument.type();
+        const bool optional = type->kind() == c10::TypeKind::OptionalType;
+        const c10::TypeKind kind = optional ? type->containedType(0)->kind() : type->kind();
+        return kind == c10::TypeKind::NumberType && (value.isInt() || value.isDouble()) &&
+               std::ranges::count(kFolded, value.toScalar().toDouble()) == 0;
+    }
+
+    template <typename T>
+    void note(const T& item) {
+        key.append(reinterpret_cast<const char*>(&item), sizeof(item));
+    }
+
+    void note(const std::string& text) { key.append(text.c_str(), text.size() + 1); }
+
+    void note(c10::IntArrayRef items) {
+        note(items.size());
+        key.append(reinterpret_cast<const char*>(items.data()), items.size() * sizeof(items[0]));
+    }
+
+    void add_number(const c10::Scalar& number) {
+        note('n');
+        note(number.type());
+        uses.push_back({.offset = numbers.size() * sizeof(std::int64_t)});
+        if (number.isIntegral(/*includeBool=*/true)) {
+            numbers.push_back(number.toLong());
+        } else {
+            const double real = number.isComplex() ? 0 : number.toDouble();
+            numbers.push_back(std::bit_cast<std::uint32_t>(static_cast<float>(real)));
+        }
+    }
+
+    void add_tensor(const at::Tensor& tensor) {
+        note('t');
+        note(tensor.scalar_type());
+        if (tensor.is_cpu() && tensor.dim() == 0) {
+            note(tensor.unsafeGetTensorImpl()->is_wrapped_number());
+            add_number(tensor.item());
+            return;
+        }
+        TORCH_CHECK(tensor.is_privateuseone(),
+                    "Expected all tensors to be on the same device, but ", op_.schema().name(),
+                    " got one on the NPU and one on ", tensor.device());
+        note('d');
+        note(tensor.is_neg());
+        note(tensor.sizes());
+        note(tensor.strides());
+        uses.push_back(use_of(tensor, false));
+    }
+
+    void add(const c10::IValue& value) {
+        if (value.isTensor()) {
+            value.toTensor().defined() ? add_tensor(value.toTensor()) : note('-');
+        } else if (value.isNone()) {
+            note('-');
+        } else if (value.isInt()) {
+            note('i');
+            note(value.toInt());
+        } else if (value.isDouble()) {
+            note('f');
+            note(value.toDouble());
+        } else if (value.isBool()) {
+            note(value.toBool() ? 'T' : 'F');
+        } else if (value.isList()) {
+            note('[');
+            for (const c10::IValue& item : value.toListRef()) {
+                add(item);
+            }
+            note(']');
+        } else {
+            note('s');
+            note(c10::str(value));
+        }
+    }
+
+    const c10::OperatorHandle& op_;
+};
+
+}  // namespace npu::pytorch

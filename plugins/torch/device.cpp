@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: MIT
+// What makes PrivateUse1 a device: its allocator, its guard and its hooks.
+#include "device.hpp"
+
+#include <ATen/detail/PrivateUse1HooksInterface.h>
+#include <c10/core/CPUAllocator.h>
+#include <c10/core/CachingDeviceAllocator.h>
+#include <c10/core/impl/DeviceGuardImplInterface.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace npu::pytorch {
+namespace {
+
+c10::Device the_device() {
+    return {kDeviceType, 0};
+}
+
+c10::Stream the_stream() {
+    return c10::Stream(c10::Stream::DEFAULT, the_device());
+}
+
+void free_block(void* block) {
+    if (Runtime* runtime = Runtime::if_open(); runtime != nullptr && block != nullptr) {
+        runtime->free(static_cast<Block*>(block));
+    }
+}
+
+void synchronize() {
+    if (Runtime::if_open() != nullptr) {
+        with_runtime([](Runtime& runtime) { runtime.synchronize(); });
+    }
+}
+
+class Allocator final : public c10::DeviceAllocator {
+public:
+    // A tensor's data pointer is where the CPU sees the buffer.
+    c10::DataPtr allocate(std::size_t size) override {
+        if (size == 0) {
+            return {nullptr, nullptr, free_block, the_device()};
+        }
+        Block* block = with_runtime([&](Runtime& runtime) { return runtime.allocate(size); });
+        return {block->bytes.data(), block, free_block, the_device()};
+    }
+
+    void copy_data(void* destination, const void* source, std::size_t size) const override {
+        synchronize();
+        std::memcpy(destination, source, size);
+    }
+
+    bool initialized() override { return Runtime::if_open() != nullptr; }
+
+    void emptyCache(c10::MempoolId_t /*pool*/) override {
+        with_runtime([](Runtime& runtime) { runtime.empty_cache(); });
+    }
+
+    void recordStream(const c10::DataPtr& /*data*/, c10::Stream /*stream*/) override {}
+
+    c10::CachingDeviceAllocator::DeviceStats getDeviceStats(c10::DeviceIndex /*index*/) override {
+        return with_runtime([](Runtime& runtime) {
+            constexpr auto kAll =
+                static_cast<std::size_t>(c10::CachingAllocator::StatType::AGGREGATE);
+            c10::CachingDeviceAllocator::DeviceStats stats;
+            const MemoryUse use = runtime.memory_use();
+            stats.allocated_bytes[kAll].current = static_cast<std::int64_t>(use.allocated);
+            stats.allocated_bytes[kAll].peak = static_cast<std::int64_t>(use.peak);
+            stats.reserved_bytes[kAll].current =
+                static_cast<std::int64_t>(runtime.device().counters().memory_reserved);
+            return stats;
+        });
+    }
+
+    void resetAccumulatedStats(c10::DeviceIndex /*index*/) override {}
+
+    void resetPeakStats(c10::DeviceIndex /*index*/) override {
+        with_runtime([](Runtime& runtime) { runtime.reset_peak(); });
+    }
+};
+
+// One device with one stream. So nothing need wait for an event on the device, and the host waits
+// for one by waiting for everything.
+class Guard final : public c10::impl::DeviceGuardImplInterface {
+public:
+    c10::DeviceType type() const override { return kDeviceType; }
+    c10::DeviceIndex deviceCount() const noexcept override { return 1; }
+    c10::Device getDevice() const override { return the_device(); }
+    void setDevice(c10::Device device) const override { check_index(device); }
+    void uncheckedSetDevice(c10::Device /*device*/) const noexcept override {}
+    c10::Device exchangeDevice(c10::Device device) const override {
+        check_index(device);
+        return the_device();
+    }
+
+    c10::Stream getStream(c10::Device /*device*/) const noexcept override { return the_stream(); }
+    c10::Stream getDefaultStream(c10::Device /*device*/) const override { return the_stream(); }
+    c10::Stream getNewStream(c10::Device /*device*/, int /*priority*/) const override {
+        return the_stream();
+    }
+    c10::Stream exchangeStream(c10::Stream /*stream*/) const noexcept override {
+        return the_stream();
+    }
+
+    void record(void** /*event*/, const c10::Stream& /*stream*/, c10::DeviceIndex /*index*/,
+                c10::EventFlag /*flag*/) const override {}
+    void block(void* /*event*/, const c10::Stream& /*stream*/) const override {}
+    bool queryEvent(void* /*event*/) const override {
+        synchronize();
+        return true;
+    }
+    bool queryStream(const c10::Stream& /*stream*/) const override {
+        synchronize();
+        return true;
+    }
+    void synchronizeEvent(void* /*event*/) const override { synchronize(); }
+    void synchronizeStream(const c10::Stream& /*stream*/) const override { synchronize(); }
+    void synchronizeDevice(c10::DeviceIndex /*index*/) const override { synchronize(); }
+};
+
+class Hooks final : public at::PrivateUse1HooksInterface {
+public:
+    bool isBuilt() const override { return true; }
+    bool isAvailable() const override { return true; }
+    c10::DeviceIndex deviceCount() const override { return 1; }
+    c10::DeviceIndex getCurrentDevice() const override { return 0; }
+    bool hasPrimaryContext(c10::DeviceIndex /*index*/) const override {
+        return Runtime::if_open() != nullptr;
+    }
+    at::Device getDeviceFromPtr(void* /*data*/) const override { return the_device(); }
+    // The CPU makes every copy to and from the device, so any memory will do.
+    c10::Allocator* getPinnedMemoryAllocator() const override { return c10::GetCPUAllocator(); }
+    void resizePrivateUse1Bytes(const c10::Storage& storage, std::size_t size) const override {
+        resize_storage(storage, size);
+    }
+};
+
+[[maybe_unused]] const bool registered = [] {
+    c10::SetAllocator(kDeviceType, allocator());
+    at::RegisterPrivateUse1HooksInterface(new Hooks);
+    return true;
+}();
+
+C10_REGISTER_GUARD_IMPL(PrivateUse1, Guard)
+
+}  // namespace
+
+c10::Allocator* allocator() {
+    static auto* const instance = new Allocator;
+    return instance;
+}
+
+bool is_ours(const c10::Storage& storage) {
+    return storage.data() == nullptr || storage.data_ptr().get_deleter() == free_block;
+}
+
+Block* block_of(const c10::Storage& storage) {
+    TORCH_CHECK(is_ours(storage), "a tensor on the NPU has memory that the NPU did not allocate");
+    return storage.data() != nullptr ? static_cast<Block*>(storage.data_ptr().get_context())
+                                     : nullptr;
+}
+
+void resize_storage(const c10::Storage& storage, std::size_t size) {
+    TORCH_CHECK(storage.resizable(), "Trying to resize storage that is not resizable");
+    c10::DataPtr data = allocator()->allocate(size);
+    if (const std::size_t kept = std::min(size, storage.nbytes()); kept != 0) {
+        allocator()->copy_data(data.get(), storage.data(), kept);
+    }
+    storage.set_data_ptr_noswap(std::move(data));
+    storage.set_nbytes(size);
+}
+
+void check_index(c10::Device device) {
+    TORCH_CHECK(device.index() <= 0, "there is no device ", device,
+                ": a process has one NPU, which NPU_DEVICE chooses");
+}
+
+}  // namespace npu::pytorch

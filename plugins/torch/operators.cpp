@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: MIT
+// One kernel runs every operator that has a mapping: it finds the program for the call's shapes,
+// and asks Python for one if there is none yet. C++ and Python call each other as operators of the
+// namespace npu_stack, so this library does not depend on the version of Python.
+#include "operators.hpp"
+
+#include <ATen/EmptyTensor.h>
+#include <ATen/MemoryOverlap.h>
+#include <ATen/native/CPUFallback.h>
+#include <ATen/native/Resize.h>
+#include <torch/csrc/autograd/autograd_not_implemented_fallback.h>
+#include <torch/library.h>
+
+#include <list>
+
+#include "call.hpp"
+#include "program_cache.hpp"
+
+namespace npu::pytorch {
+namespace {
+
+using Stack = std::vector<c10::IValue>;
+
+struct Plan {
+    std::unique_ptr<Loaded> program;  // none if refused, or if there is nothing to write
+    std::vector<at::Tensor> results;  // meta tensors
+    std::string refusal;
+    bool suspect = false;  // the arguments look wrong, so the CPU's kernel will probably throw
+};
+
+Stack call_python(const char* name, Stack arguments) {
+    c10::Dispatcher::singleton().findSchemaOrThrow(name, "").callBoxed(&arguments);
+    return arguments;
+}
+
+std::string name_of(const c10::OperatorHandle& op) {
+    return c10::toString(op.operator_name());
+}
+
+// Counts and warns, or in strict mode throws.
+void report_fallback(const c10::OperatorHandle& op, const std::string& reason) {
+    call_python("npu_stack::fall_back", {name_of(op), reason});
+}
+
+std::shared_ptr<const Plan> plan_for(const c10::OperatorHandle& op, const Call& call,
+                                     c10::ArrayRef<c10::IValue> arguments) {
+    static auto* const cache = new ProgramCache<Plan>;
+    if (auto known = cache->find(call.key)) {
+        return known;
+    }
+    c10::impl::GenericList list(c10::AnyType::get());
+    for (const c10::IValue& argument : arguments) {
+        list.push_back(argument);
+    }
+    const Stack answer = call_python("npu_stack::plan", {name_of(op), list, call.variables});
+    auto plan = std::make_shared<Plan>();
+    plan->program.reset(reinterpret_cast<Loaded*>(answer[0].toInt()));
+    plan->results = answer[1].toTensorVector();
+    plan->refusal = answer[2].toStringRef();
+    plan->suspect = answer[3].toBool();
+    return cache->add(call.key, std::move(plan));
+}
+
+void check_overlap(const at::Tensor& written, c10::ArrayRef<c10::IValue> arguments) {
+    for (const c10::IValue& argument : arguments) {
+        if (argument.isList()) {
+            check_overlap(written, argument.toListRef());
+        } else if (argument.isTensor() && argument.toTensor().defined()) {
+            at::assert_no_partial_overlap(written, argument.toTensor());
+        }
+    }
+}
+
+// Replaces the arguments on the stack with the results, unless the plan that it returns refuses.
+std::shared_ptr<const Plan> try_on_device(const c10::OperatorHandle& op, Stack& stack) {
+    const auto& declared = op.schema().arguments();
+    const auto arguments = torch::jit::last(stack, declared.size());
+    Call call(op, arguments);
+    auto plan = plan_for(op, call, arguments);
+    if (!plan->refusal.empty()) {
+        return plan;
+    }
+
+    c10::SmallVector<at::Tensor, 3> results;
+    for (std::size_t i = 0; i < declared.size(); ++i) {
+        if (const c10::AliasInfo* alias = declared[i].alias_info(); alias && alias->isWrite()) {
+            const at::Tensor& written = arguments[i].toTensor();
+            TORCH_CHECK(written.is_privateuseone(), "Expected all tensors to be on the same device",
+                        ", but ", name_of(op), " would write one on ", written.device());
+            if (const auto shape = plan->results[results.size()].sizes();
+                written.sizes() != shape) {
+                at::native::resize_output(written, shape);
+                return try_on_device(op, stack);
+            }
+            check_overlap(written, arguments);
+            results.push_back(written);
+        }
+    }
+    for (std::size_t i = results.size(); i < plan->results.size(); ++i) {
+        const at::Tensor& like = plan->results[i];
+        results.emplace_back(at::detail::empty_strided_generic(
+            like.sizes(), like.strides(), allocator(),
+            c10::DispatchKeySet(c10::DispatchKey::PrivateUse1), like.scalar_type()));
+    }
+    if (plan->program) {
+        for (const at::Tensor& result : results) {
+            call.uses.push_back(use_of(result, true));
+        }
+        with_runtime(
+            [&](Runtime& runtime) { runtime.run(*plan->program, call.uses, call.numbers); });
+    }
+    torch::jit::drop(stack, declared.size());
+    stack.insert(stack.end(), results.begin(), results.end());
+    return plan;
+}
+
+// As on other devices, a tensor on the NPU may be indexed by one on the CPU.
+void upload_indices(const c10::OperatorHandle& op, Stack& stack) {
+    c10::IValue& argument = torch::jit::peek(stack, 1, op.schema().arguments().size());
+    auto indices = argument.toList().copy();
+    for (std::size_t i = 0; i < indices.size(); ++i) {
+        if (const c10::IValue index = indices.get(i); index.isTensor()) {
+            const at::Tensor& tensor = index.toTensor();
+            indices.set(i, tensor.defined() ? tensor.to(kDeviceType) : tensor);
+        }
+    }
+    argument = indices;
+}
+
+void run_mapped(const c10::OperatorHandle& op, Stack* stack) {
+    if (const auto& declared = op.schema().arguments();
+        declared.size() > 1 && declared[1].name() == "indices" &&
+        declared[1].type()->kind() == c10::TypeKind::ListType) {
+        upload_indices(op, *stack);
+    }
+    const auto plan = try_on_device(op, *stack);
+    if (plan->suspect) {
+        at::native::cpu_fallback(op, stack);
+        report_fallback(op, plan->refusal);
+    } else if (!plan->refusal.empty()) {
+        report_fallback(op, plan->refusal);
+        at::native::cpu_fallback(op, stack);
+    }
+}
+
+void run_unmapped(const c10::OperatorHandle& op, Stack* stack) {
+    report_fallback(op, "it has no mapping");
+    at::native::cpu_fallback(op, stack);
+}
+
+// An operator that PyTorch would otherwise take apart has no derivative of its own.
+void enable(const std::string& name, bool composite) {
+    const std::string space = name.substr(0, name.find(':'));
+    // Registrations last as long as their library object.
+    static auto* const libraries = new std::list<torch::Library>;
+    const auto add = [&](c10::DispatchKey key, torch::CppFunction kernel) {
+        libraries->emplace_back(torch::Library::IMPL, space, key, __FILE__, __LINE__)
+            .impl(name.c_str(), std::move(kernel));
+    };
+    add(c10::DispatchKey::PrivateUse1, torch::CppFunction::makeFromBoxedFunction<run_mapped>());
+    if (composite) {
+        add(c10::DispatchKey::AutogradPrivateUse1,
+            torch::autograd::autogradNotImplementedFallback());
+    }
+}
+
+// Python holds a graph or a program by its address.
+std::int64_t load(std::int64_t graph) {
+    return reinterpret_cast<std::int64_t>(with_runtime([&](Runtime& runtime) {
+        return runtime.load(reinterpret_cast<const npu_graph*>(graph)).release();
+    }));
+}
+
+void release(std::int64_t program) {
+    if (Runtime::if_open() != nullptr) {
+        delete reinterpret_cast<Loaded*>(program);
+    }
+}
+
+// The program's inputs are `inputs` and then, if there are any, `numbers` as one vector.
+void run(std::int64_t address, at::TensorList inputs, c10::IntArrayRef numbers,
+         at::TensorList outputs) {
+    const auto& program = *reinterpret_cast<const Loaded*>(address);
+    std::vector<Use> uses;
+    std::vector<c10::DataPtr> copies;
+    for (const at::Tensor& input : inputs) {
+        const std::uint64_t needed = program.sizes.at(uses.size());
+        Use& use = uses.emplace_back(use_of(input, false));
+        // A program for a bucket of shapes is bound to more than this shape may have.
+        if (use.block != nullptr && use.offset + needed > use.block->bytes.size()) {
+            Block& larger = *static_cast<Block*>(
+                copies.emplace_back(allocator()->allocate(needed)).get_context());
+            with_runtime([&](Runtime& runtime) {
+                runtime.acquire(*use.block, false);
+                runtime.acquire(larger, true);
+            });
+            std::ranges::copy(use.block->bytes.subspan(use.offset), larger.bytes.begin());
+            use = {&larger};
+        }
+    }
+    if (!numbers.empty()) {
+        uses.emplace_back();
+    }
+    for (const at::Tensor& output : outputs) {
+        uses.push_back(use_of(output, true));
+    }
+    with_runtime([&](Runtime& runtime) {
+        runtime.run(program, uses, {numbers.data(), numbers.size()});
+    });
+}
+
+// Numbers that change whenever one of the tensors may have.
+std::vector<std::int64_t> stamps(at::TensorList tensors) {
+    std::vector<std::int64_t> result;
+    for (const at::Tensor& tensor : tensors) {
+        const Use use = use_of(tensor, false);
+        result.push_back(use.block != nullptr ? static_cast<std::int64_t>(use.block->stamp) : 0);
+        result.push_back(static_cast<std::int64_t>(use.offset));
+    }
+    return result;
+}
+
+std::tuple<std::string, std::vector<std::int64_t>> describe() {
+    return with_runtime([](Runtime& runtime) {
+        const npu_counters c = runtime.device().counters();
+        const std::array counts{c.jobs,          c.modelled_cycles, c.macs,           c.bytes_read,
+                                c.bytes_written, c.memory_used,     c.memory_reserved};
+        return std::tuple(std::string(runtime.device().info().name),
+                          std::vector<std::int64_t>(counts.begin(), counts.end()));
+    });
+}
+
+}  // namespace
+
+bool copy_on_device(const at::Tensor& source, const at::Tensor& destination) {
+    static const auto copy = c10::Dispatcher::singleton().findSchemaOrThrow("aten::copy_", "");
+    Stack stack{destination, source, false};
+    const auto plan = try_on_device(copy, stack);
+    if (!plan->refusal.empty() && !plan->suspect) {
+        report_fallback(copy, plan->refusal);
+    }
+    return plan->refusal.empty();
+}
+
+TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {
+    library.fallback(torch::CppFunction::makeFromBoxedFunction<run_unmapped>());
+}
+
+TORCH_LIBRARY_FRAGMENT(npu_stack, library) {
+    library.def("enable", enable);
+    library.def("load", load);
+    library.def("release", release);
+    library.def("run", run);
+    library.def("stamps", stamps);
+    library.def("describe", describe);
+}
+
+}  // namespace npu::pytorch

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: MIT
+#include "runtime.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace npu::pytorch {
+namespace {
+
+constexpr std::uint64_t kSmallestBlock = 256;
+constexpr std::uint64_t kMaxCachedBytes = 128 << 20;
+
+std::atomic<Runtime*> instance = nullptr;
+bool forked = false;
+
+// Eight sizes to each doubling, so that a tensor that grows a little finds its last block again.
+std::uint64_t capacity_for(std::uint64_t size) {
+    const std::uint64_t step = std::max(std::bit_floor(size) / 8, kSmallestBlock);
+    return (size + step - 1) / step * step;
+}
+
+}  // namespace
+
+Runtime& Runtime::get() {
+    if (forked) {
+        throw Error(NPU_ERROR_NO_DEVICE,
+                    "the NPU was opened before this process was forked; start processes that use "
+                    "it with the 'spawn' method");
+    }
+    static Runtime* const opened = [] {
+        instance = new Runtime;
+        pthread_atfork(nullptr, nullptr, [] { forked = true; });
+        return instance.load();
+    }();
+    return *opened;
+}
+
+Runtime* Runtime::if_open() {
+    return forked ? nullptr : instance.load();
+}
+
+Block* Runtime::allocate(std::uint64_t size) {
+    const std::uint64_t capacity = capacity_for(size);
+    std::unique_lock lock(memory_mutex_);
+    std::unique_ptr<Block> block;
+    if (const auto found = cache_.find(capacity); found != cache_.end() && !found->second.empty()) {
+        block = std::move(found->second.back());
+        found->second.pop_back();
+        cached_bytes_ -= capacity;
+    } else {
+        lock.unlock();
+        block = create_block(capacity);
+        lock.lock();
+    }
+    block->requested = size;
+    block->stamp = ++stamps_;
+    use_.allocated += size;
+    use_.peak = std::max(use_.peak, use_.allocated);
+    return block.release();
+}
+
+std::unique_ptr<Block> Runtime::create_block(std::uint64_t capacity) {
+    auto block = std::make_unique<Block>();
+    try {
+        block->buffer = Buffer(device_, capacity);
+    } catch (const Error& error) {
+        if (error.status() != NPU_ERROR_OUT_OF_MEMORY) {
+            throw;
+        }
+        synchronize();
+        empty_cache();
+        block->buffer = Buffer(device_, capacity);
+    }
+    block->bytes = block->buffer.map();
+    return block;
+}
+
+void Runtime::free(Block* block) noexcept {
+    std::unique_ptr<Block> owned(block);
+    const std::uint64_t capacity = block->bytes.size();
+    const std::lock_guard lock(memory_mutex_);
+    use_.allocated -= block->requested;
+    if (capacity > kMaxCachedBytes / 2) {
+        return;
+    }
+    if (cached_bytes_ + capacity > kMaxCachedBytes) {
+        cache_.clear();
+        cached_bytes_ = 0;
+    }
+    cache_[capacity].push_back(std::move(owned));
+    cached_bytes_ += capacity;
+}
+
+void Runtime::empty_cache() {
+    const std::lock_guard lock(memory_mutex_);
+    cache_.clear();
+    cached_bytes_ = 0;
+}
+
+MemoryUse Runtime::memory_use() {
+    const std::lock_guard lock(memory_mutex_);
+    return use_;
+}
+
+void Runtime::reset_peak() {
+    const std::lock_guard lock(memory_mutex_);
+    use_.peak = use_.allocated;
+}
+
+std::unique_ptr<Loaded> Runtime::load(const npu_graph* graph) {
+    npu_program* compiled = nullptr;
+    check(npu_program_compile(graph, device_.get(), nullptr, &compiled));
+    const std::unique_ptr<npu_program, void (*)(npu_program*)> program(compiled,
+                                                                       npu_program_release);
+    npu_executable* executable = nullptr;
+    check(npu_executable_create(device_.get(), compiled, &executable));
+    auto loaded = std::make_unique<Loaded>(Loaded{Executable(executable), {}});
+    for (std::uint32_t i = 0; i < npu_program_tensor_count(compiled); ++i) {
+        npu_tensor tensor{.struct_size = sizeof(npu_tensor)};
+        check(npu_program_get_tensor(compiled, i, &tensor));
+        loaded->sizes.push_back(tensor.size);
+    }
+    return loaded;
+}
+
+void Runtime::run(const Loaded& program, std::span<const Use> uses,
+                  std::span<const std::int64_t> numbers) {
+    // The library keeps a released buffer until its jobs have ended.
+    Buffer fresh;
+    if (!numbers.empty()) {
+        fresh = Buffer(device_, numbers.size_bytes());
+        std::ranges::copy(numbers, fresh.map<std::int64_t>().begin());
+    }
+    thread_local std::vector<npu_binding> bindings;
+    bindings.clear();
+    for (const Use& use : uses) {
+        const Buffer& otherwise = numbers.empty() ? nothing_ : fresh;
+        bindings.push_back((use.block != nullptr ? use.block->buffer : otherwise).at(use.offset));
+    }
+    const npu_job job{.struct_size = sizeof(npu_job),
+                      .binding_count = static_cast<std::uint32_t>(bindings.size()),
+                      .bindings = bindings.data()};
+
+    const std::lock_guard lock(queue_mutex_);
+    check(npu_executable_run(program.executable.get(), queue_.get(), &job, nullptr));
+    ++submitted_;
+    for (const Use& use : uses) {
+        if (use.block != nullptr) {
+            use.block->last_job = submitted_;
+            if (use.writes) {
+                use.block->stamp = ++stamps_;
+            }
+        }
+    }
+}
+
+void Runtime::synchronize() {
+    std::unique_lock lock(queue_mutex_);
+    const std::uint64_t last = submitted_;
+    lock.unlock();
+    queue_.finish();
+    finished_ = last;
+}
+
+void Runtime::acquire(Block& block, bool writes) {
+    if (block.last_job > finished_) {
+        synchronize();
+    }
+    if (writes) {
+        block.stamp = ++stamps_;
+    }
+}
+
+}  // namespace npu::pytorch

@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: MIT
+"""Values whose open sizes are rounded up, so that one program serves a range of shapes.
+
+Along each dimension of such a value the real elements come first, and the rest hold anything at
+all, even NaN. The real sizes are an input of the program. PyTorch's tensors have no such gaps, so
+the program spreads its inputs out and gathers its outputs together.
+"""
+
+import math
+
+import torch
+
+from ... import Role
+from ..aten import Builder, Spec, Value
+from ..aten.builder import Operand
+from ..aten.draft import Tensor
+from ..aten.rules import require
+from .symbols import Bindings, Size, Sizes, evaluate, is_open
+
+
+def bucket_of(size: int) -> int:
+    return 1 << (size - 1).bit_length()
+
+
+class Bucket:
+    def __init__(self, b: Builder, bindings: Bindings) -> None:
+        self.b = b
+        self.bindings = bindings  # the symbols' rounded values
+        self._numbers: dict[Size, Value] = {}
+        self._vector = Tensor((0,), torch.int64, Role.INPUT, name="sizes")
+
+    def finish(self) -> list[Size]:
+        """What the program's last input must hold."""
+        if self._numbers:
+            self._vector.shape = (len(self._numbers),)
+            self.b.draft.inputs.append(self._vector)
+        return list(self._numbers)
+
+    def padded(self, size: Size) -> int:
+        return int(evaluate(size, self.bindings))
+
+    def number(self, size: Size) -> Operand:
+        """The real value."""
+        if not is_open(size):
+            return size  # type: ignore[no-any-return]
+        require(size.is_integer, "a float or a truth value depends on a size")
+        if size not in self._numbers:
+            begin, spec = (len(self._numbers),), Spec((1,), torch.int64)
+            element = self.b.draft.node("slice", [self._vector], spec, begin=begin, shape=(1,))
+            self._numbers[size] = Value(self.b.reshape(Value.of(element), ()).tensor, (), weak=True)
+        return self._numbers[size]
+
+    def real(self, size: Size) -> Value:
+        """Which places along a dimension hold elements."""
+        return self.b.test("less", self.b.iota(self.padded(size)), self.number(size))
+
+    def masked(self, x: Value, shape: Sizes, dims: list[int], filler: Operand) -> Value:
+        for d in dims:
+            if is_open(shape[d]):
+                x = self.b.select(self.b.along(self.real(shape[d]), d, x.rank), x, filler)
+        return x
+
+    def spread(self, x: Value, shape: Sizes) -> Value:
+        """Puts in their places the elements that lie without gaps at the start of x."""
+        padded = tuple(map(self.padded, shape))
+        return self._rearranged(self.b.reshape(x, padded), shape, shape, padded)
+
+    def gather(self, x: Value, shape: Sizes) -> Value:
+        """The reverse of `spread`."""
+        return self._rearranged(x, shape, x.shape, shape)
+
+    def _rearranged(self, x: Value, shape: Sizes, source: Sizes, target: Sizes) -> Value:
+        b = self.b
+        dims = [d for d, size in enumerate(shape) if is_open(size)]
+        if not dims or math.prod(x.shape[: dims[-1]]) == 1:
+            return x
+        rows = math.prod(x.shape[: dims[-1] + 1])
+        rest, index, step = b.iota(rows), b.cast(0, torch.int64), 1
+        for d in range(dims[-1], -1, -1):
+            if x.shape[d] > 1:
+                place = b.map("floor_mod", rest, self.number(target[d]))
+                index = b.map("add", index, b.map("mul", place, self.number(step)))
+                rest, step = b.map("floor_div", rest, self.number(target[d])), step * source[d]
+        return b.reshape(b.take(b.reshape(x, (rows, x.size // rows)), 0, index), x.shape)
+
+    def reshape(self, x: Value, old: Sizes, new: Sizes) -> Value:
+        target = tuple(map(self.padded, new))
+        require(math.prod(target) == x.size, "a reshape does not keep the padded size")
+        if _runs(old) == _runs(new):
+            return self.b.reshape(x, target)
+        return self.spread(self.gather(x, old), new)
+
+
+def _runs(shape: Sizes) -> list[Size]:
+    """From the inside out, how many things lie between one gap and the next."""
+    runs = [1]
+    for size in reversed(shape):
+        runs[-1] *= size
+        if is_open(size):
+            runs[-1:] = [runs[-1].expand(), 1]  # type: ignore[attr-defined]
+    return runs

@@ -1,0 +1,245 @@
+# SPDX-License-Identifier: MIT
+"""Lowers nodes whose values are padded to a bucket.
+
+Most operators do not mind the padding. Those that mix the elements of a padded dimension get it
+masked first, and those that find elements by their place get the places as data. For any other,
+`Unsupported` says that the program must be compiled for each exact shape.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import fx
+
+from ..aten import Spec, Value, apply, lower_node, name_of
+from ..aten.builder import Operand
+from ..aten.fx import Values, spec_of
+from ..aten.layout import RESHAPES
+from ..aten.reduction import folded
+from ..aten.rules import positional, require
+from . import symbols
+from .bucket import Bucket
+from .symbols import Sizes, is_open
+
+
+@dataclass
+class _Call:
+    bucket: Bucket
+    args: list[Any]  # as the operator's rule takes them
+    shapes: list[Any]  # the same, with a real shape in place of each tensor
+    shape: Sizes  # the real one of the first result
+    out: Spec
+
+    def mask(self, index: int, dims: list[int] | None, filler: Operand) -> None:
+        shape = self.shapes[index]
+        dims = list(range(len(shape))) if dims is None else dims
+        self.args[index] = self.bucket.masked(self.args[index], shape, dims, filler)
+
+    def require_static(self, dims: list[int] | range) -> None:
+        require(not any(is_open(self.shapes[0][d]) for d in dims), "it works along an open size")
+        numbers = [n for arg in self.shapes if isinstance(arg, list) for n in arg] + self.shapes
+        require(not any(hasattr(n, "free_symbols") for n in numbers), "an argument is an open size")
+
+
+# It gives the result, or else prepares the arguments for the operator's usual rule.
+_Handler = Callable[[_Call], Value | None]
+_HANDLERS: dict[str, _Handler] = {}
+
+
+def _handles(names: str) -> Callable[[_Handler], _Handler]:
+    """By name alone, for all of an operator's overloads."""
+
+    def register(handler: _Handler) -> _Handler:
+        _HANDLERS.update({f"aten::{name.partition('.')[0]}": handler for name in names.split()})
+        return handler
+
+    return register
+
+
+def lower_padded(bucket: Bucket, node: fx.Node, values: Values, example: Any) -> Any:
+    b, sources = bucket.b, node.all_input_nodes
+    if node.target is operator.getitem or not (
+        any(map(symbols.is_number, sources))
+        or any(any(True for _ in symbols.open_sizes(each)) for each in (node, *sources))
+    ):
+        return lower_node(b, node, values, example)
+
+    def real(of: fx.Node) -> Any:
+        value = of.meta["val"]
+        return symbols.size_of(value) if symbols.is_number(of) else symbols.shape_of(value)
+
+    def arguments(convert: Callable[[fx.Node], Any]) -> list[Any]:
+        return positional(node.target, *fx.map_arg((node.args, node.kwargs), convert))
+
+    b.draft.name, name = node.name, name_of(node.target)
+    several = isinstance(example, list)
+    specs = [spec_of(each) for each in (example if several else [example])]
+    shape = symbols.shape_of(symbols.tensors_of(node)[0])
+    call = _Call(bucket, arguments(values.__getitem__), arguments(real), shape, specs[0])
+    if torch.Tag.pointwise not in getattr(node.target, "tags", ()):
+        handler = _HANDLERS.get(name.partition(".")[0])
+        require(handler, "it has no rule for an open size")
+        if handler and (result := handler(call)):
+            return b.reshape(b.cast(result, call.out.dtype), call.out.shape)
+    results = apply(b, name, call.args, specs)
+    return results if several else results[0]
+
+
+@_handles(
+    "_to_copy alias arange copy detach empty empty_like expand fill floor_divide full full_like "
+    "_prelu_kernel hardswish lift_fresh_copy masked_fill new_empty new_full new_ones new_zeros "
+    "ones ones_like permute rsub scalar_tensor stack t transpose where zero zeros zeros_like"
+)
+def _indifferent(call: _Call) -> None:
+    pass
+
+
+@_handles("tril triu cumsum")
+def _looks_back_only(call: _Call) -> None:
+    call.require_static([])
+
+
+@_handles(
+    "_adaptive_avg_pool2d _native_batch_norm_legit_no_training avg_pool2d convolution max_pool2d "
+    "max_pool2d_with_indices native_batch_norm pixel_shuffle upsample_bilinear2d upsample_nearest2d"
+)
+def _on_each_sample(call: _Call) -> None:
+    rank = len(call.shapes[0])
+    call.require_static(range(1, rank))
+    others = [shape for shape in call.shapes[1:] if isinstance(shape, tuple)]
+    require(not any(is_open(n) for shape in others for n in shape), "its weights' size is open")
+
+
+@_handles("layer_norm native_layer_norm rms_norm")
+def _norm(call: _Call) -> None:
+    call.require_static(range(-len(call.args[1]), 0))
+
+
+@_handles("split split_with_sizes unbind")
+def _split(call: _Call) -> None:
+    call.require_static([call.args[-1]])
+
+
+@_handles(RESHAPES)
+def _reshape(call: _Call) -> Value:
+    return call.bucket.reshape(call.args[0], call.shapes[0], call.shape)
+
+
+def _reduction(names: str, neutral: Callable[[torch.dtype], Operand]) -> None:
+    @_handles(names)
+    def handle(call: _Call) -> None:
+        x = call.args[0]
+        call.mask(0, folded(x, call.args[1] if call.args[1:] else None), neutral(x.dtype))
+
+
+def _limit(dtype: torch.dtype, sign: int) -> Operand:
+    if dtype.is_floating_point or dtype == torch.bool:
+        return sign * math.inf if dtype.is_floating_point else sign > 0
+    return int(torch.iinfo(dtype).max if sign > 0 else torch.iinfo(dtype).min)
+
+
+_reduction("sum any", lambda _: 0)
+_reduction("prod all", lambda _: 1)
+_reduction("max amax argmax _softmax _safe_softmax _log_softmax", lambda dtype: _limit(dtype, -1))
+_reduction("min amin argmin", lambda dtype: _limit(dtype, 1))
+
+
+@_handles("mean")
+def _mean(call: _Call) -> Value:
+    b, dims = call.bucket.b, folded(call.args[0], call.args[1])
+    call.mask(0, dims, 0)
+    count = call.bucket.number(math.prod(call.shapes[0][d] for d in dims))
+    total = b.reduce("sum", b.cast(call.args[0], torch.float32), dims)
+    return b.map("div", total, b.cast(count, torch.float32))
+
+
+@_handles("mm bmm mv dot addmm baddbmm")
+def _product(call: _Call) -> None:
+    first = 0 if len(call.args) == 2 else 1
+    call.mask(first, [-1], 0)
+    call.mask(first + 1, [max(len(call.shapes[first + 1]) - 2, 0)], 0)
+
+
+@_handles("scaled_dot_product_attention")
+def _attention(call: _Call) -> None:
+    require(not is_open(call.shapes[0][-1]), "its heads' size is open")
+    b, keys, mask = call.bucket.b, call.shapes[1][-2], call.args[3]
+    if not is_open(keys):
+        return
+    real = call.bucket.real(keys)
+    call.mask(2, [-2], 0)
+    if mask is None or mask.dtype == torch.bool:
+        call.args[3] = b.test("logical_and", mask, real) if mask else real
+    else:
+        call.mask(1, [-2], 0)
+        call.args[3] = b.select(real, mask, -math.inf)
+
+
+@_handles("embedding")
+def _embedding(call: _Call) -> None:
+    call.mask(1, None, 0)
+
+
+@_handles("index_select gather")
+def _gather(call: _Call) -> None:
+    call.mask(2, None, 0)
+
+
+def _from_either_end(call: _Call, index: Operand, dim: int) -> Value:
+    b = call.bucket.b
+    index = b.cast(index, torch.int64)
+    wrapped = b.map("add", index, call.bucket.number(call.shapes[0][dim]))
+    return b.select(b.test("less", index, 0), wrapped, index)
+
+
+@_handles("index _unsafe_index")
+def _index(call: _Call) -> None:
+    call.args[1] = [
+        each and call.bucket.masked(_from_either_end(call, each, d), shape, [*range(each.rank)], 0)
+        for d, (each, shape) in enumerate(zip(call.args[1], call.shapes[1], strict=True))
+    ]
+
+
+@_handles("select")
+def _select(call: _Call) -> Value | None:
+    x, dim, index = call.args
+    if isinstance(index, int) and (index >= 0 or not is_open(call.shapes[0][dim])):
+        return None
+    return call.bucket.b.take(x, dim, _from_either_end(call, index, dim))
+
+
+@_handles("slice")
+def _slice(call: _Call) -> Value:
+    b, (x, dim, start, _, step) = call.bucket.b, call.args
+    start, count = start or 0, call.out.shape[dim]
+    if isinstance(start, int) and isinstance(step, int):
+        first = start if start >= 0 or is_open(call.shapes[0][dim]) else start + x.shape[dim]
+        if first >= 0 and first + (count - 1) * step < x.shape[dim]:
+            return b.slice(x, dim, first, count, step)
+    origin = b.map("maximum", _from_either_end(call, start, dim), 0)
+    places = b.map("add", b.map("mul", b.iota(count), step), origin)
+    return b.take(x, dim, b.map("minimum", places, x.shape[dim] - 1))
+
+
+@_handles("cat")
+def _cat(call: _Call) -> Value:
+    bucket, b, dim = call.bucket, call.bucket.b, call.args[1]
+    parts = [
+        (x, shape[dim]) for x, shape in zip(call.args[0], call.shapes[0], strict=True) if x.size
+    ]
+    joined = b.concat([b.cast(x, call.out.dtype) for x, _ in parts], dim)
+    require(joined.shape == call.out.shape, "its parts do not add up to the padded size")
+    places = index = b.iota(joined.shape[dim])
+    end = 0
+    for x, size in parts[:-1]:
+        end += size
+        if is_open(size):
+            beyond = b.map("add", index, bucket.number(x.shape[dim] - size))
+            index = b.select(b.test("less", places, bucket.number(end)), index, beyond)
+    if index is places:
+        return joined
+    return b.take(joined, dim, b.map("minimum", index, joined.shape[dim] - 1))

@@ -1,0 +1,141 @@
+# SPDX-License-Identifier: MIT
+"""Runs an ATen graph as programs, with whatever the device refuses in between."""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import fx
+
+from ..aten import name_of, refusal
+from ..fallback import fall_back
+from . import symbols
+from .segment import Segment, Values, is_write
+from .symbols import Bindings
+
+Step = Callable[[Values, Bindings], None]
+
+
+def _is_view(node: fx.Node) -> bool:
+    if node.target is operator.getitem:
+        return _is_view(node.all_input_nodes[0])
+    return bool(getattr(node.target, "is_view", False))
+
+
+def _value(node: fx.Node, values: Values, bindings: Bindings) -> Any:
+    return values[node] if node in values else symbols.concrete(node, bindings)
+
+
+def _eagerly(node: fx.Node, reason: str | None) -> Step:
+    # With tensors on the NPU, the operator's own kernel reports a fallback.
+    on_cpu = all(each.is_cpu for each in symbols.tensors_of(node))
+    reports = on_cpu and bool(symbols.tensors_of(node)) and node.target is not operator.getitem
+
+    def step(values: Values, bindings: Bindings) -> None:
+        if reason and reports:
+            fall_back(name_of(node.target), reason)
+        args, kwargs = fx.map_arg((node.args, node.kwargs), lambda n: _value(n, values, bindings))
+        target: Any = node.target
+        values[node] = target(*args, **kwargs)
+
+    return step
+
+
+class Schedule:
+    _boxed_call = True
+
+    def __init__(self, module: fx.GraphModule, device: torch.device) -> None:
+        self._module = module
+        self._device = device
+        self._placeholders = module.graph.find_nodes(op="placeholder")
+        self._outputs = module.graph.find_nodes(op="output")[0].args[0]
+        self._readers: dict[str, Callable[[Sequence[Any]], int]] = {}
+        self._steps: list[Step] | None = None
+
+    def __call__(self, args: list[Any]) -> list[Any]:
+        # Not before now, since Dynamo goes on learning about its symbols after it has called us.
+        if self._steps is None:
+            self._readers = symbols.readers(self._placeholders)
+        bindings = {name: read(args) for name, read in self._readers.items()}
+        if self._steps is None:
+            self._steps = self._divide(bindings)
+        values = dict(zip(self._placeholders, args, strict=True))
+        for step in self._steps:
+            step(values, bindings)
+        return [_value(n, values, bindings) if isinstance(n, fx.Node) else n for n in self._outputs]
+
+    def _divide(self, bindings: Bindings) -> list[Step]:
+        """A size that depends on data is known only once the node that finds it has run."""
+        steps: list[Step] = []
+        pending: list[fx.Node] = []
+        reasons: dict[object, str | None] = {}
+        for node in self._module.graph.nodes:
+            if node.op in ("placeholder", "output"):
+                continue
+            reason: str | None
+            if not all(_is_known(each, bindings) for each in (node, *node.all_input_nodes)):
+                reason = "a size depends on data"
+            elif symbols.is_number(node):
+                continue
+            elif node.op == "get_attr":
+                steps.append(self._attribute(node))
+                continue
+            elif is_write(node):
+                reason = None
+            else:
+                key = _signature(node)
+                if key not in reasons:
+                    reasons[key] = _refusal(node, bindings)
+                reason = reasons[key]
+            if reason is None:
+                pending.append(node)
+            else:
+                steps += [*self._flush(pending), _eagerly(node, None if _is_view(node) else reason)]
+                pending = []
+        return steps + self._flush(pending)
+
+    def _attribute(self, node: fx.Node) -> Step:
+        value = operator.attrgetter(str(node.target))(self._module)
+        return lambda values, _: values.__setitem__(node, value)
+
+    def _flush(self, nodes: list[fx.Node]) -> list[Step]:
+        """A view that outlives the program must share its base's memory, so PyTorch makes it."""
+        inside = set(nodes)
+        views: list[fx.Node] = []
+        outputs: list[fx.Node] = []
+        for node in reversed(nodes):
+            later = any(u not in inside and not symbols.is_number(u) for u in node.users)
+            if later and _is_view(node):
+                inside.remove(node)
+                views.insert(0, node)
+            elif later or is_write(node):
+                outputs.insert(0, node)
+        program: list[Step] = [Segment(nodes, outputs, self._device)] if outputs else []
+        return program + [_eagerly(view, None) for view in views]
+
+
+def _is_known(node: fx.Node, bindings: Bindings) -> bool:
+    number = [symbols.size_of(node.meta["val"])] if symbols.is_number(node) else []
+    sizes = (*number, *symbols.open_sizes(node))
+    return all(symbols.names_in(size) <= bindings.keys() for size in sizes)
+
+
+def _signature(node: fx.Node) -> object:
+    """The same for two nodes that the device would judge alike, as a model's layers are."""
+
+    def describe(of: fx.Node) -> object:
+        tensors = [(symbols.shape_of(each), each.dtype) for each in symbols.tensors_of(of)]
+        return tensors or symbols.size_of(of.meta.get("val"))
+
+    if node.target is operator.getitem:
+        return _signature(node.all_input_nodes[0])
+    used = [user.args[1] for user in node.users if user.target is operator.getitem]
+    return repr((node.target, fx.map_arg((node.args, node.kwargs), describe), used))
+
+
+def _refusal(node: fx.Node, bindings: Bindings) -> str | None:
+    if node.target is operator.getitem:
+        node = node.all_input_nodes[0]
+    examples = {each: symbols.concrete(each, bindings) for each in (node, *node.all_input_nodes)}
+    return refusal(node, examples)

@@ -1,0 +1,223 @@
+# SPDX-License-Identifier: MIT
+"""Nodes that run as one job, with a program for each bucket of shapes."""
+
+import math
+import weakref
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import fx
+
+from .. import programs
+from ..aten import Builder, Unsupported, Value, lower_node, name_of
+from ..aten.fx import spec_of
+from . import symbols
+from .bucket import Bucket, bucket_of
+from .padded import lower_padded
+from .symbols import Bindings, Size
+
+Values = dict[fx.Node, Any]
+
+_MAX_PROGRAMS = 32
+# Weights that have changed this often are taken to be inputs like any other.
+_MAX_FREEZES = 3
+
+# The arguments that are worth compiling in: the device then gets them folded together and packed.
+_FROZEN = {
+    "aten::convolution": (1, 2),
+    "aten::_native_batch_norm_legit_no_training": (1, 2, 3, 4),
+    "aten::native_batch_norm": (1, 2, 3, 4),
+}
+
+
+def _is_static(example: torch.Tensor) -> bool:
+    return not any(map(symbols.is_open, symbols.shape_of(example) + symbols.strides_of(example)))
+
+
+def is_write(node: fx.Node) -> bool:
+    """Whether the node updates an argument of the graph, in a way that a program can."""
+    if node.target is not torch.ops.aten.copy_.default:
+        return False
+    target, source = (each.meta["val"] for each in node.all_input_nodes[:2])
+    fits = not target.is_cpu and _is_static(target) and target.itemsize <= 8
+    return fits and torch.float64 not in (target.dtype, source.dtype) and not target.is_complex()
+
+
+def _is_weight(node: fx.Node) -> bool:
+    def as_weight(user: fx.Node) -> bool:
+        places = [i for i, argument in enumerate(user.args) if argument is node]
+        if name_of(user.target) in ("aten::detach", "aten::alias"):
+            return _is_weight(user)
+        return bool(places) and set(places) <= set(_FROZEN.get(name_of(user.target), ()))
+
+    return all(map(as_weight, node.users))
+
+
+def _order_of(example: torch.Tensor, bindings: Bindings) -> list[int]:
+    """The dimensions from the outermost in memory to the innermost."""
+    strides = [symbols.evaluate(size, bindings) for size in symbols.strides_of(example)]
+    return sorted(range(len(strides)), key=lambda d: -strides[d])
+
+
+def _dense_strides(shape: Sequence[int], order: Sequence[int]) -> list[int]:
+    strides, step = [0] * len(shape), 1
+    for d in reversed(order):
+        strides[d], step = step, step * max(shape[d], 1)
+    return strides
+
+
+@dataclass
+class _Output:
+    node: fx.Node
+    shape: tuple[Size, ...]
+    dtype: torch.dtype
+    order: list[int]
+    room: int | None  # the elements that the program writes, if the shape is padded
+
+
+class _Program:
+    def __init__(self, b: Builder, numbers: list[Size], outputs: list[_Output]) -> None:
+        self.address = programs.load(b)
+        self.numbers = numbers
+        self.outputs = outputs
+        weakref.finalize(self, torch.ops.npu_stack.release, self.address)
+
+
+class Segment:
+    def __init__(self, nodes: list[fx.Node], outputs: list[fx.Node], device: torch.device) -> None:
+        self._nodes, self._outputs, self._device = nodes, outputs, device
+        inside = set(nodes)
+        read = dict.fromkeys(n for node in nodes for n in node.all_input_nodes if n not in inside)
+        self._numbers = [node for node in read if symbols.is_number(node)]
+        self._tensors = [node for node in read if not symbols.is_number(node)]
+        self._sizes = {s for node in (*read, *nodes) for s in symbols.open_sizes(node)}
+        self._in_shapes = sorted({name for s in self._sizes for name in symbols.names_in(s)})
+        self._paddable = True
+        self._programs: dict[object, _Program] = {}
+        self._freezes = 0
+        self._stamps: list[int] = []
+        self._freeze(
+            [
+                node
+                for node in self._tensors
+                if node.op == "placeholder" and _is_weight(node)
+                for example in [node.meta["val"]]
+                if _is_static(example) and not example.is_cpu
+            ]
+        )
+
+    def _freeze(self, nodes: list[fx.Node]) -> None:
+        self._frozen = nodes
+        self._inputs = [node for node in self._tensors if node not in nodes]
+        # Tensors that the program may not find where, or as, it needs them.
+        self._prepared = [
+            (i, node.meta["val"])
+            for i, node in enumerate(self._inputs)
+            if node.meta["val"].is_cpu
+            or node.op != "placeholder"
+            or not _is_static(node.meta["val"])
+        ]
+
+    def __call__(self, values: Values, bindings: Bindings) -> None:
+        program = self._program_for(values, bindings)
+        inputs = [values[node] for node in self._inputs]
+        for i, example in self._prepared:
+            inputs[i] = self._prepare(inputs[i], example)
+        outputs = [self._allocate(output, values, bindings) for output in program.outputs]
+        numbers = [symbols.evaluate(size, bindings) for size in program.numbers]
+        torch.ops.npu_stack.run.default(program.address, inputs, numbers, outputs)
+        for node, tensor in zip(self._outputs, outputs, strict=True):
+            values[node] = tensor.cpu() if node.meta["val"].is_cpu else tensor
+
+    def _prepare(self, x: torch.Tensor, example: torch.Tensor) -> torch.Tensor:
+        if not self._keeps_strides(example):
+            return x.to(self._device, memory_format=torch.contiguous_format).contiguous()
+        if x.stride() == (strides := symbols.strides_of(example)):
+            return x
+        return torch.empty_strided(x.shape, strides, dtype=x.dtype, device=self._device).copy_(x)
+
+    @staticmethod
+    def _keeps_strides(example: torch.Tensor) -> bool:
+        return _is_static(example) and not example.is_cpu
+
+    def _allocate(self, output: _Output, values: Values, bindings: Bindings) -> torch.Tensor:
+        if is_write(output.node):
+            return values[output.node.all_input_nodes[0]]
+        shape = [symbols.evaluate(size, bindings) for size in output.shape]
+        strides = _dense_strides(shape, output.order)
+        room = math.prod(shape) if output.room is None else output.room
+        return torch.empty(room, dtype=output.dtype, device=self._device).as_strided_(
+            shape, strides
+        )
+
+    def _program_for(self, values: Values, bindings: Bindings) -> _Program:
+        if self._frozen:
+            stamps = torch.ops.npu_stack.stamps.default([values[node] for node in self._frozen])
+            if stamps != self._stamps:
+                self._programs.clear()
+                self._stamps, self._freezes = stamps, self._freezes + 1
+                if self._freezes > _MAX_FREEZES:
+                    self._freeze([])
+        if self._paddable:
+            padded = bindings | {name: bucket_of(bindings[name]) for name in self._in_shapes}
+            if all(
+                0 < symbols.evaluate(size, bindings) <= symbols.evaluate(size, padded)
+                for size in self._sizes
+            ):
+                key = tuple(padded[name] for name in self._in_shapes)
+                try:
+                    return self._cached(key, values, padded, pads=True)
+                except Unsupported:
+                    self._paddable = False
+        return self._cached(tuple(bindings.items()), values, bindings, pads=False)
+
+    def _cached(self, key: object, values: Values, bindings: Bindings, *, pads: bool) -> _Program:
+        program = self._programs.pop(key, None) or self._compile(values, bindings, pads)
+        self._programs[key] = program
+        if len(self._programs) > _MAX_PROGRAMS:
+            del self._programs[next(iter(self._programs))]
+        return program
+
+    def _compile(self, tensors: Values, bindings: Bindings, pads: bool) -> _Program:
+        b = Builder()
+        bucket = Bucket(b, bindings)
+        values: Values = {node: b.constant(tensors[node]) for node in self._frozen}
+        for node in self._inputs:
+            example, spec = node.meta["val"], spec_of(symbols.concrete(node, bindings))
+            if self._keeps_strides(example):
+                values[node] = b.input(spec, symbols.strides_of(example), node.name)
+            else:
+                x = b.input(spec, name=node.name)
+                values[node] = bucket.spread(x, symbols.shape_of(example)) if pads else x
+        for node in self._numbers:
+            size = symbols.size_of(node.meta["val"])
+            values[node] = bucket.number(size) if pads else symbols.evaluate(size, bindings)
+
+        for node in self._nodes:
+            example = symbols.concrete(node, bindings)
+            if is_write(node):
+                values[node] = b.full(spec_of(example), values[node.all_input_nodes[1]])
+            elif pads:
+                values[node] = lower_padded(bucket, node, values, example)
+            else:
+                values[node] = lower_node(b, node, values, example)
+
+        outputs = [self._output(bucket, node, values[node], pads) for node in self._outputs]
+        return _Program(b, bucket.finish(), outputs)
+
+    @staticmethod
+    def _output(bucket: Bucket, node: fx.Node, x: Value, pads: bool) -> _Output:
+        b, example = bucket.b, node.meta["val"]
+        shape, order = symbols.shape_of(example), _order_of(example, bucket.bindings)
+        if is_write(node):
+            b.output(x, symbols.strides_of(example), node.name)
+        elif pads and any(map(symbols.is_open, shape)):
+            b.output(
+                bucket.gather(x.permute(order), tuple(shape[d] for d in order)), name=node.name
+            )
+            return _Output(node, shape, x.dtype, order, x.size)
+        else:
+            b.output(x, _dense_strides(x.shape, order), node.name)
+        return _Output(node, shape, x.dtype, order, None)

@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: MIT
+"""The record of what ran on the CPU in the device's place."""
+
+import contextlib
+import os
+import threading
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+
+
+class FallbackWarning(UserWarning):
+    """An operator ran on the CPU, for the first time."""
+
+
+class FallbackError(RuntimeError):
+    """An operator would have run on the CPU, in strict mode."""
+
+
+_lock = threading.Lock()
+_counts: Counter[str] = Counter()
+_strict = os.environ.get("NPU_STRICT", "") not in ("", "0")
+
+
+def fall_back(name: str, reason: str) -> None:
+    if _strict:
+        raise FallbackError(f"{name} cannot run on the NPU, and strict mode is on: {reason}")
+    with _lock:
+        _counts[name] += 1
+        first = _counts[name] == 1
+    if first:
+        warnings.warn(f"{name} runs on the CPU, not the NPU: {reason}", FallbackWarning, 1)
+
+
+def fallbacks(*, reset: bool = False) -> dict[str, int]:
+    """How often each operator ran on the CPU. After a reset, each warns again."""
+    with _lock:
+        counts = dict(_counts)
+        if reset:
+            _counts.clear()
+    return counts
+
+
+@contextlib.contextmanager
+def strict(on: bool = True) -> Iterator[None]:
+    """Within it, in every thread, a fallback raises `FallbackError`."""
+    global _strict
+    before, _strict = _strict, on
+    try:
+        yield
+    finally:
+        _strict = before

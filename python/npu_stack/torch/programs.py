@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: MIT
+"""Compiles what a builder holds, for the device that PyTorch has open."""
+
+import torch
+
+from .aten import Builder
+
+count = 0
+
+
+def load(b: Builder) -> int:
+    """The program's address, which the caller must see released."""
+    global count
+    graph = b.draft.finish()
+    address = int(torch.ops.npu_stack.load(graph.handle))
+    count += 1
+    return address

@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: MIT
+"""Registers the device with PyTorch. The NPU itself is opened when a tensor first needs it."""
+
+import atexit
+import contextlib
+import functools
+import os
+import re
+import shlex
+import sys
+from typing import Any
+
+import torch
+
+from . import library
+
+
+def start() -> str | None:
+    """The device's name, or None if it is turned off. Raises if it cannot be registered."""
+    name = os.environ.get("NPU_TORCH_NAME") or "npu"
+    if name == "off" or library.BUILD_MODULE in sys.orig_argv:
+        return None
+    return _register(name)
+
+
+@functools.cache
+def _register(name: str) -> str:
+    if (taken := torch._C._get_privateuse1_backend_name()) != "privateuseone":
+        raise RuntimeError(
+            f"PyTorch has room for one more kind of device, and '{taken}' has taken it. "
+            "NPU_TORCH_NAME=off stops this warning."
+        )
+    if not re.fullmatch(r"[a-z][a-z_]*", name) or hasattr(torch, name):
+        raise RuntimeError(f"NPU_TORCH_NAME={name} is not a lower-case word that torch has free")
+    path = library.find()
+    if path is None:
+        raise RuntimeError(
+            f"it has not been built for torch {torch.__version__}. To build it, run\n"
+            f"    {shlex.quote(sys.executable)} -m {library.BUILD_MODULE}\n"
+            "NPU_TORCH_NAME=off stops this warning."
+        )
+
+    from . import device, eager
+
+    torch.ops.load_library(str(path))
+    torch.utils.rename_privateuse1_backend(name)
+    torch._register_device_module(name, device)
+    torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
+    eager.enable()
+    _print_from_the_cpu(name)
+    atexit.register(_finish)
+    return name
+
+
+def _print_from_the_cpu(name: str) -> None:
+    """PyTorch chooses a tensor's format in float64, so printing would count as many fallbacks."""
+    plain = torch._tensor_str._tensor_str
+
+    def format_values(x: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
+        return plain(x.cpu() if x.device.type == name else x, *args, **kwargs)
+
+    torch._tensor_str._tensor_str = format_values
+
+
+def _finish() -> None:
+    """No job may still run while the process takes its libraries apart."""
+    with contextlib.suppress(RuntimeError):
+        torch.accelerator.synchronize()

@@ -82,6 +82,7 @@ void bind_runtime(nb::module_& module) {
             },
             nb::keep_alive<1, 2>())
         .def("memory", memory_of)
+        .def("require_own", [](const LocalSession& self) { self.get(); })
         .def("run", run)
         .def("reset_state", [](const LocalSession& self) { self.get().executable.reset_state(); });
 }

@@ -18,6 +18,11 @@ CHECKOUT = Path(__file__).parents[2]
 CACHE = Path(os.environ["NPU_SETUP_CACHE"])
 WHEELS = Path(os.environ["NPU_BUILD"]) / "wheel"
 CLEAN = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+# pip configures, links and packs anew, but need not compile what the build tree has compiled.
+SETTING = (
+    f"--config-settings=cmake.args=-DNPU_SETUP_CACHE={CACHE};"
+    f"-DCMAKE_CXX_COMPILER_LAUNCHER={Path(__file__).with_name('reuse-object.sh')}"
+)
 
 RUN = """
 import ctypes, sys, numpy, npu_stack
@@ -62,8 +67,7 @@ def test_the_built_wheel_runs_mobilenet_and_pins_no_framework(tmp_path):
     call(
         *(CACHE / "python-build/bin/python", "-m", "pip", "wheel", CHECKOUT, "-w", WHEELS),
         *("--no-build-isolation", "--no-deps", "--no-index"),
-        f"--config-settings=cmake.args=-DNPU_SETUP_CACHE={CACHE};"
-        f"-DCMAKE_CXX_COMPILER_LAUNCHER={Path(__file__).with_name('reuse-object.sh')}",
+        SETTING,
     )
     (wheel,) = WHEELS.glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
@@ -82,7 +86,6 @@ def test_the_built_wheel_runs_mobilenet_and_pins_no_framework(tmp_path):
 
 
 def test_pip_installs_from_git(tmp_path):
-    """This builds the last commit from nothing, and needs the package index."""
-    setting = f"--config-settings=cmake.args=-DNPU_SETUP_CACHE={CACHE}"
-    call(*new_environment(tmp_path), setting, f"git+{CHECKOUT.as_uri()}", cwd=tmp_path)
+    """This takes the last commit, and needs the package index."""
+    call(*new_environment(tmp_path), SETTING, f"git+{CHECKOUT.as_uri()}", cwd=tmp_path)
     check_installed(tmp_path)

@@ -1,11 +1,14 @@
 # SPDX-License-Identifier: MIT
 """What builds the npu_stack package and its wheel."""
 
-from .. import python_env
+import tomllib
+
+from .. import files, python_env
 from . import Framework
 
+_PROJECT = tomllib.loads((files.CHECKOUT / "pyproject.toml").read_text())
 BUILD = python_env.environment(
-    "python-build", "the package's build tools", 40, "nanobind==3.1.0", "scikit-build-core==1.2.1"
+    "python-build", "the package's build tools", 40, *_PROJECT["build-system"]["requires"]
 )
 
 FRAMEWORK = Framework(packages=("python3-dev",), build=(BUILD,))

@@ -115,7 +115,8 @@ void refuse_unmapped(const Model& model, const std::vector<std::size_t>& operato
     }
     if (!list.empty()) {
         fail(ErrorKind::Unsupported,
-             "unsupported operator{} {}; cut the model before {}, or see `npu ops` for what runs",
+             "unsupported operator{} {}; cut the model before {}, run it in LiteRT with our "
+             "delegate, or see `npu ops` for what runs",
              seen.size() > 1 ? "s" : "", list, seen.size() > 1 ? "them" : "it");
     }
 }

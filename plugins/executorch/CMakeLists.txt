@@ -24,6 +24,7 @@ target_link_libraries(executorch-runtime INTERFACE "${package}/lib/libexecutorch
 add_library(npu-executorch SHARED backend.cpp delegate.cpp)
 target_compile_definitions(npu-executorch PRIVATE NPU_EXECUTORCH_VERSION="${version}")
 target_link_libraries(npu-executorch PUBLIC npu-umd executorch-runtime)
+set_target_properties(npu-executorch PROPERTIES INSTALL_RPATH "$ORIGIN/../../executorch/lib")
 npu_python_library(npu-executorch)
 
 add_executable(npu-executorch-run runner/arguments.cpp runner/main.cpp runner/method.cpp)

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <numeric>
 #include <string>
 #include <utility>
 
@@ -46,6 +47,7 @@ std::span<const std::byte> program_in(std::span<const std::byte> blob) {
 HostTensor checked_tensor(const executorch::runtime::EValue& value, const Tensor& expected) {
     if (!value.isTensor() || dtype_of(value.toTensor().scalar_type()) != expected.type ||
         !std::ranges::equal(value.toTensor().sizes(), expected.shape) ||
+        value.toTensor().nbytes() != expected.size ||
         (expected.size > 0 && value.toTensor().const_data_ptr() == nullptr)) {
         refuse(NPU_ERROR_INVALID_ARGUMENT,
                "'" + expected.name + "' is not a tensor of the type and shape that were exported");
@@ -53,34 +55,48 @@ HostTensor checked_tensor(const executorch::runtime::EValue& value, const Tensor
     return value.toTensor();
 }
 
-// Calls `visit(offset, size)` for each stretch of the tensor's bytes, in row-major order. A tensor
-// that is not channels-last, or otherwise permuted, is a single stretch.
+// A program's tensor is dense, but its axes may lie in any order. This gives the outermost first.
+std::vector<std::size_t> axes_in_memory(const Tensor& tensor) {
+    std::vector<std::size_t> axes(tensor.shape.size());
+    std::iota(axes.begin(), axes.end(), 0);
+    if (!tensor.strides.empty()) {
+        std::ranges::sort(axes, {}, [&](std::size_t axis) { return -tensor.strides[axis]; });
+    }
+    return axes;
+}
+
+// Calls `visit(offset, size)` for each stretch of the tensor's bytes, in the order of `axes`. A
+// tensor in the memory format that was exported is a single stretch.
 template <typename Visit>
-void for_each_stretch(const HostTensor& tensor, Visit visit) {
-    std::int64_t outer = tensor.dim();
+void for_each_stretch(const HostTensor& tensor, std::span<const std::size_t> axes, Visit visit) {
     std::int64_t length = 1;
-    while (outer > 0 && (tensor.size(outer - 1) == 1 || tensor.strides()[outer - 1] == length)) {
-        length *= tensor.size(--outer);
+    for (; !axes.empty(); axes = axes.first(axes.size() - 1)) {
+        if (tensor.size(axes.back()) != 1 && tensor.strides()[axes.back()] != length) {
+            break;
+        }
+        length *= tensor.size(axes.back());
     }
     for (std::int64_t stretch = 0; stretch * length < tensor.numel(); ++stretch) {
         std::int64_t offset = 0;
-        for (std::int64_t axis = outer, rest = stretch; axis-- > 0; rest /= tensor.size(axis)) {
-            offset += rest % tensor.size(axis) * tensor.strides()[axis];
+        std::int64_t rest = stretch;
+        for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
+            offset += rest % tensor.size(*axis) * tensor.strides()[*axis];
+            rest /= tensor.size(*axis);
         }
         visit(offset * tensor.element_size(), length * tensor.element_size());
     }
 }
 
-void copy_in(const HostTensor& tensor, std::byte* dense) {
-    for_each_stretch(tensor, [&](std::size_t offset, std::size_t size) {
-        dense = std::copy_n(tensor.const_data_ptr<std::byte>() + offset, size, dense);
+void copy_in(const HostTensor& tensor, std::span<const std::size_t> axes, std::byte* to) {
+    for_each_stretch(tensor, axes, [&](std::size_t offset, std::size_t size) {
+        to = std::copy_n(tensor.const_data_ptr<std::byte>() + offset, size, to);
     });
 }
 
-void copy_out(const std::byte* dense, const HostTensor& tensor) {
-    for_each_stretch(tensor, [&](std::size_t offset, std::size_t size) {
-        std::copy_n(dense, size, tensor.mutable_data_ptr<std::byte>() + offset);
-        dense += size;
+void copy_out(const std::byte* from, std::span<const std::size_t> axes, const HostTensor& tensor) {
+    for_each_stretch(tensor, axes, [&](std::size_t offset, std::size_t size) {
+        std::copy_n(from, size, tensor.mutable_data_ptr<std::byte>() + offset);
+        from += size;
     });
 }
 
@@ -108,7 +124,7 @@ Delegate::Delegate(npu_device* device, std::shared_ptr<SharedQueue> queue,
         for (const Tensor& tensor : tensors) {
             npu_buffer* buffer = nullptr;
             check(npu_buffer_create(device, tensor.size, 0, &buffer));
-            ports_.push_back({tensor, Buffer(buffer)});
+            ports_.push_back({tensor, axes_in_memory(tensor), Buffer(buffer)});
             bindings_.push_back(ports_.back().buffer);
         }
     }
@@ -123,13 +139,13 @@ void Delegate::run(std::span<executorch::runtime::EValue* const> arguments) {
     for (std::size_t i = 0; i < ports_.size(); ++i) {
         const HostTensor tensor = checked_tensor(*arguments[i], ports_[i].tensor);
         if (ports_[i].tensor.role == NPU_ROLE_INPUT) {
-            copy_in(tensor, ports_[i].buffer.map().data());
+            copy_in(tensor, ports_[i].axes, ports_[i].buffer.map().data());
         }
     }
     queue_->run(executable_, bindings_);
     for (std::size_t i = 0; i < ports_.size(); ++i) {
         if (ports_[i].tensor.role == NPU_ROLE_OUTPUT) {
-            copy_out(ports_[i].buffer.map().data(), arguments[i]->toTensor());
+            copy_out(ports_[i].buffer.map().data(), ports_[i].axes, arguments[i]->toTensor());
         }
     }
 }

@@ -27,7 +27,7 @@ private:
 
 class Delegate {
 public:
-    // `blob` is what python/npu_stack/executorch/backend.py wrote.
+    // `blob` is what python/npu_stack/executorch/_backend.py wrote.
     Delegate(npu_device* device, std::shared_ptr<SharedQueue> queue,
              std::span<const std::byte> blob);
 
@@ -37,6 +37,7 @@ public:
 private:
     struct Port {
         Tensor tensor;
+        std::vector<std::size_t> axes;  // as they lie in the buffer, the outermost first
         Buffer buffer;
     };
 

@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: MIT
+"""Exports a PyTorch model as an ExecuTorch program."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from . import NpuPartitioner, lower, quantize
+from ._sources import read_model, read_samples
+
+
+def _shape(text: str) -> list[int]:
+    sizes = text.replace(",", "x").split("x")
+    if not all(size.isdecimal() for size in sizes):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a shape such as 1x3x224x224")
+    return [int(size) for size in sizes]
+
+
+def _option(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"'{text}' is not KEY=VALUE")
+    return key, value
+
+
+def _parse(words: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m npu_stack.executorch", description=__doc__)
+    add = parser.add_argument
+    add(
+        "model",
+        metavar="MODEL",
+        help="a .pt2 file; or FILE.py:FUNCTION or MODULE:FUNCTION, where the function returns a "
+        "module, or a module and a tuple of example inputs",
+    )
+    add("-o", "--output", type=Path, required=True, metavar="FILE.pte")
+    add("--input-shape", type=_shape, action="append", metavar="SHAPE", help="one for each input")
+    add("--quantize", action="store_true", help="quantize to int8")
+    add("--calibration", type=Path, action="append", metavar="NPY", help="samples of each input")
+    add("--keep-float", action="append", metavar="NAME", help="a module not to quantize")
+    add("--delegate", action="store_true", help="compile for the NPU whatever it can run")
+    add("--strict", action="store_true", help="fail if any node is left to the CPU")
+    add("--option", type=_option, action="append", metavar="KEY=VALUE", help="for the compiler")
+    arguments = parser.parse_args(words)
+    if not arguments.quantize and (arguments.calibration or arguments.keep_float):
+        parser.error("--calibration and --keep-float need --quantize")
+    if not arguments.delegate and (arguments.strict or arguments.option):
+        parser.error("--strict and --option need --delegate")
+    if arguments.output.suffix != ".pte":
+        parser.error("the output's name must end in .pte")
+    return arguments
+
+
+def _write(path: Path, content: bytes) -> None:
+    """Afterwards the file has all of the content, or is as it was."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    except OSError as error:
+        partial.unlink(missing_ok=True)
+        raise OSError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _export(arguments: argparse.Namespace) -> None:
+    partitioner = None
+    if arguments.delegate:
+        partitioner = NpuPartitioner(strict=arguments.strict, **dict(arguments.option or ()))
+    program = read_model(arguments.model, arguments.input_shape or ())
+    if arguments.quantize:
+        samples = read_samples(arguments.calibration or (), program)
+        if not arguments.calibration:
+            print("there is no --calibration, so the ranges are the example's", file=sys.stderr)
+        program = quantize(program, samples, arguments.keep_float or ())
+    content = lower(program, partitioner).buffer
+    _write(arguments.output, content)
+    where = "all on the CPU"
+    if partitioner:
+        left = sum(bool(node.reason) for node in partitioner.placement)
+        where = f"{len(partitioner.placement) - left} nodes on the NPU and {left} on the CPU"
+    print(f"wrote {arguments.output}: {len(content)} bytes, {where}")
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    arguments = _parse(words)
+    try:
+        _export(arguments)
+    except (ImportError, OSError, RuntimeError, ValueError) as error:
+        print(f"npu_stack.executorch: {error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

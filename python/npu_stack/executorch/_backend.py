@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: MIT
+"""The ahead-of-time half of the backend, which compiles one partition."""
+
+import struct
+
+import torch
+from executorch.exir.backend.backend_details import BackendDetails, PreprocessResult
+from executorch.exir.backend.compile_spec_schema import CompileSpec
+from torch.export import ExportedProgram
+from torch.export.graph_signature import InputKind
+from torch.fx import Node
+
+from ..torch.aten import Builder, Value, lower_graph
+from ..torch.aten.fx import spec_of
+from ._integers import use_integers
+
+# plugins/executorch/delegate.cpp reads this, and says what a change of it takes.
+_HEADER = struct.pack("<4sI", b"NPUD", 1)
+
+
+def constants_of(program: ExportedProgram) -> dict[str, torch.Tensor]:
+    """The values of the placeholders that never change, by name."""
+    signature = program.graph_signature
+    changed = {*signature.buffers_to_mutate.values(), *signature.parameters_to_mutate.values()}
+    values = {**program.state_dict, **program.constants}
+    return {
+        spec.arg.name: values[spec.target]
+        for spec in signature.input_specs
+        if spec.kind in (InputKind.PARAMETER, InputKind.BUFFER, InputKind.CONSTANT_TENSOR)
+        and spec.target not in changed
+    }
+
+
+def _strides(node: Node) -> tuple[int, ...] | None:
+    """A channels-last tensor stays so in the device's memory, and the CPU copies it whole."""
+    example = node.meta["val"]
+    last = example.is_contiguous(memory_format=torch.channels_last)
+    return example.stride() if last and not example.is_contiguous() else None
+
+
+def _input(b: Builder, node: Node) -> Value:
+    value = b.input(spec_of(node.meta["val"]), name=node.name)
+    value.tensor.strides = _strides(node)
+    return value
+
+
+# Stored programs name their backend by the name of this class.
+class NpuBackend(BackendDetails):  # type: ignore[misc]
+    @staticmethod
+    def preprocess(
+        edge_program: ExportedProgram, compile_specs: list[CompileSpec]
+    ) -> PreprocessResult:
+        b, graph, constants = Builder(), edge_program.graph, constants_of(edge_program)
+        placeholders = [
+            b.constant(constants[node.name]) if node.name in constants else _input(b, node)
+            for node in graph.find_nodes(op="placeholder")
+        ]
+        results = lower_graph(b, graph, placeholders)
+        for node, result in zip(graph.output_node().args[0], results, strict=True):
+            b.draft.add_output(b.arranged(result), _strides(node), node.name)
+        use_integers(b.draft)
+        options: dict[str, list[str]] = {}
+        for spec in compile_specs:
+            options.setdefault(spec.key, []).append(spec.value.decode())
+        return PreprocessResult(_HEADER + b.draft.finish().compile(None, **options).to_bytes())

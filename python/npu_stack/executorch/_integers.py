@@ -1,0 +1,159 @@
+# SPDX-License-Identifier: MIT
+"""Turns float nodes between a dequantize and a quantize into integer ones.
+
+The ATen mapping knows floats only, so this works on the nodes that it made. It pushes each
+dequantize forward, past whatever can be done on the integers, until it meets a quantize and both
+vanish. A node that it cannot pass stays as it is, which is slower but just as right.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+
+from .. import Quantization, Role
+from ..torch.aten import Unsupported
+from ..torch.aten.draft import Draft, Node, Tensor
+
+# These give some of their input's values, or zeros, so they work on integers in any quantization.
+_MOVES = {"broadcast", "concat", "max_pool_2d", "pad", "reshape", "slice", "transpose"}
+# These compute new values, so they need to know how their result will be quantized.
+_LAYERS = {"conv_2d", "depthwise_conv_2d", "fully_connected", "transpose_conv_2d"}
+_COMPUTES = {
+    *_LAYERS,
+    *("add", "average_pool_2d", "batch_matmul", "clamp", "gelu", "hard_swish", "leaky_relu"),
+    *("logistic", "mean", "mul", "sub", "tanh"),
+}
+# Quantizing before one of these is the same as quantizing after it.
+_COMMUTES = {"clamp", "concat", "reshape", "slice", "transpose"}
+
+_MAX_BIAS = 2**30  # leaves half of the accumulator's range to the products
+
+
+def _same_steps(tensors: Sequence[Tensor]) -> bool:
+    return len({(x.dtype, x.quantization) for x in tensors}) == 1
+
+
+def _runs(node: Node) -> bool:
+    trial = Draft()
+    inputs = [x and replace(x, role=Role.INPUT, data=None) for x in node.inputs]
+    trial.inputs = [x for x in inputs if x]
+    trial.outputs = [replace(node.output, role=Role.OUTPUT)]
+    trial.nodes = [replace(node, inputs=tuple(inputs), output=trial.outputs[0])]
+    try:
+        trial.finish()
+    except Unsupported:
+        return False
+    return True
+
+
+def _channels_after(node: Node, source: Tensor, q: Quantization) -> Quantization | None:
+    """The quantization of a moved tensor that has a scale for each channel, if it keeps one."""
+    before, after = source.shape, node.output.shape
+    if node.kind == "transpose":
+        order = node.attributes["permutation"]
+        assert isinstance(order, tuple)
+        return replace(q, axis=order.index(q.axis))
+    if node.kind == "reshape":
+        for axis, size in enumerate(after):
+            if (math.prod(after[:axis]), size) == (math.prod(before[: q.axis]), before[q.axis]):
+                return replace(q, axis=axis)
+    return None
+
+
+class _Rewriter:
+    def __init__(self, nodes: Sequence[Node]) -> None:
+        self.nodes: list[Node] = []
+        self._readers: dict[Tensor | None, list[Node]] = defaultdict(list)
+        for node in nodes:
+            for tensor in node.inputs:
+                self._readers[tensor].append(node)
+        self._steps: dict[Tensor | None, Tensor] = {}  # what a float tensor was dequantized from
+        self._equal: dict[Tensor | None, Tensor] = {}  # what stands in for a quantize's result
+
+    def add(self, node: Node) -> None:
+        node = replace(node, inputs=tuple(self._equal.get(x, x) for x in node.inputs))
+        source = node.inputs[0]
+        if node.kind == "dequantize" and source:
+            self._steps[node.output] = source
+        elif node.kind == "quantize" and source in self._steps:
+            if _same_steps([self._steps[source], node.output]):
+                self._equal[node.output] = self._steps[source]
+                return
+        elif (integer := self._moved(node) or self._computed(node)) and _runs(integer):
+            self.nodes.append(integer)
+            self._steps[node.output] = integer.output
+            node = Node("dequantize", (integer.output,), node.output, {}, node.name)
+        self.nodes.append(node)
+
+    def _moved(self, node: Node) -> Node | None:
+        if node.kind not in _MOVES or not all(x in self._steps for x in node.inputs):
+            return None
+        inputs = [self._steps[x] for x in node.inputs]
+        q = inputs[0].quantization
+        if q and len(q.scales) > 1:
+            q = _channels_after(node, inputs[0], q)
+        if not q or not _same_steps(inputs):
+            return None
+        output = Tensor(node.output.shape, inputs[0].dtype, quantization=q)
+        return replace(node, inputs=tuple(inputs), output=output)
+
+    def _computed(self, node: Node) -> Node | None:
+        operands = node.inputs[:2] if node.kind in _LAYERS else node.inputs
+        if node.kind not in _COMPUTES or not all(x in self._steps for x in operands):
+            return None
+        inputs, target = [self._steps[x] for x in operands], self._target(node.output)
+        # The 16-bit operators are approximations that PyTorch's are not.
+        if not target or any(x.dtype.itemsize != 1 for x in (*inputs, target)):
+            return None
+        if node.kind == "average_pool_2d" and not _same_steps([*inputs, target]):
+            # A pool cannot change the scale. A mean can, and a pool of the whole picture is one.
+            whole = {"window": inputs[0].shape[1:3], "padding": (0, 0, 0, 0)}
+            if any(node.attributes.get(key) != value for key, value in whole.items()):
+                return None
+            node = replace(node, kind="mean", attributes={"axes": (1, 2), "keep_dims": 1})
+        if node.kind in _LAYERS and len(node.inputs) > 2 and node.inputs[2]:
+            if not (bias := self._bias(node.inputs[2], *inputs)):
+                return None
+            inputs.append(bias)
+        output = Tensor(node.output.shape, target.dtype, quantization=target.quantization)
+        return replace(node, inputs=tuple(inputs), output=output)
+
+    def _target(self, tensor: Tensor) -> Tensor | None:
+        """A tensor with the quantization that all uses of a float tensor end in."""
+        targets = []
+        for node in self._readers[tensor]:
+            further = self._target(node.output) if node.kind in _COMMUTES else None
+            if not (target := node.output if node.kind == "quantize" else further):
+                return None
+            targets.append(target)
+        return targets[0] if tensor.role == Role.INTERMEDIATE and _same_steps(targets) else None
+
+    def _bias(self, bias: Tensor, source: Tensor, weights: Tensor) -> Tensor | None:
+        """A constant bias in the accumulator's steps, if it fits there."""
+        bias = self._steps.get(bias, bias)
+        if bias.data is None or not source.quantization or not weights.quantization:
+            return None
+
+        def vector(numbers: Sequence[float]) -> torch.Tensor:
+            return torch.tensor(numbers, dtype=torch.float64)
+
+        real = bias.data.double()
+        if q := bias.quantization:
+            real = (real - vector(q.zero_points)) * vector(q.scales)
+        scales = vector(weights.quantization.scales) * source.quantization.scales[0]
+        if len(scales) not in (1, len(real)):
+            return None
+        steps = (real / scales).round()
+        fits = (steps.abs() < _MAX_BIAS).all()
+        return Tensor(bias.shape, torch.int32, Role.CONSTANT, data=steps.int()) if fits else None
+
+
+def use_integers(draft: Draft) -> None:
+    """Rewrites a draft that has its outputs. The dequantize nodes that nothing reads stay in it."""
+    rewriter = _Rewriter(draft.nodes)
+    for node in draft.nodes:
+        rewriter.add(node)
+    draft.nodes = rewriter.nodes

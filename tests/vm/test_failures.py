@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: MIT
 """npu-vm fails, and says why, whenever the guest was not sound."""
 
+import os
 import re
+import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from vm_support import (
@@ -15,6 +18,8 @@ from vm_support import (
     faulty_line,
     misbehave,
     run_in_vm,
+    vm_command,
+    wait_until,
 )
 
 
@@ -109,6 +114,15 @@ def test_a_firmware_trap_is_traced_to_its_file_and_line():
 def test_the_timeout_ends_the_guest():
     result = run_in_vm("sleep 1000", "--timeout", "1")
     assert last_line(result) == "npu-vm: error: timed out after 1 s"
+
+
+def test_the_timeout_tells_a_frozen_qemu_from_a_stuck_guest():
+    command = vm_command("sleep 1000", "--timeout", "5")
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE) as vm:
+        wait_until(lambda: len(os.listdir(f"/proc/{vm.pid}/task")) > 1)
+        (qemu,) = Path(f"/proc/{vm.pid}/task/{vm.pid}/children").read_text().split()
+        os.kill(int(qemu), signal.SIGSTOP)
+        assert vm.communicate()[1].endswith(b"after 5 s, and QEMU itself does not answer\n")
 
 
 def test_a_guest_that_resets_by_itself_is_a_failure():

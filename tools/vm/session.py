@@ -22,6 +22,7 @@ from .symbols import Symbols
 
 _FORWARDED_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
 _KVM_BOOT_SECONDS = 40
+_MONITOR_SECONDS = 15
 _INPUT_CHUNK = 32768
 
 
@@ -176,11 +177,15 @@ class Session:
             self._qemu.process.kill()
 
     def _time_out(self) -> None:
-        self.failure = f"timed out after {self._machine.options.timeout:g} s"
-        _in_background(self._qemu.process.kill, delay=3)
+        failure = f"timed out after {self._machine.options.timeout:g} s"
+        self.failure = f"{failure}, and QEMU itself does not answer"
+        watchdog = _in_background(self._qemu.process.kill, delay=_MONITOR_SECONDS)
         # SysRq-W lists the blocked tasks.
         with contextlib.suppress(VmError, OSError):
             self._qmp.execute("chardev-send-break", {"id": "console"})
+            self.failure = failure
+            watchdog.cancel()
+            _in_background(self._qemu.process.kill, delay=3)
             time.sleep(0.2)
             self._qemu.console.sendall(b"w")
 

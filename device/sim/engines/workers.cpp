@@ -53,7 +53,7 @@ PageBuffer::PageBuffer(std::size_t size) : data_(new (kAlignment) std::byte[size
 }
 
 Workers::Workers(unsigned threads, std::function<bool()> poll)
-    : poll_(std::move(poll)), seats_(std::max(threads, 1U)) {
+    : seats_(std::max(threads, 1U)), poll_(std::move(poll)) {
     try {
         for (unsigned seat = 1; seat < seats_.size(); ++seat) {
             helpers_.emplace_back([this, seat] { help(seat); });
@@ -103,65 +103,80 @@ void Workers::checkpoint() {
 }
 
 void Workers::run(std::uint32_t count, TaskRef task, bool polled) {
-    task_ = task;
     ++run_;
     if (count == 1 || helpers_.empty()) {
         for (std::uint32_t index = 0; index < count; ++index) {
             if (polled && index != 0) {
                 checkpoint();
             }
-            execute(0, index);
+            task.call(task.task, index, {seats_[0].scratch.data(), index == 0});
         }
         return;
     }
 
-    share_out(count);
-    std::uint32_t done = 0;
+    share_out(count, task);
     std::uint32_t index = 0;
     try {
-        while (claim(0, index)) {
+        while (claim_any(0, index)) {
             execute(0, index);
-            ++done;
+            --count;
             if (polled) {
                 checkpoint();
             }
         }
     } catch (...) {
-        while (claim(0, index)) {
-            ++done;
+        while (claim_any(0, index)) {
+            --count;
         }
-        await_helpers(done);
+        await_helpers(count);
         throw;
     }
-    await_helpers(done);
+    await_helpers(count);
 }
 
-void Workers::share_out(std::uint32_t count) {
-    unfinished_.store(count, std::memory_order_relaxed);
+void Workers::share_out(std::uint32_t count, TaskRef task) {
     const auto boundary = [&](std::uint64_t seat) {
         return static_cast<std::uint32_t>((seat * count + threads() - 1) / threads());
     };
+    // Every seat learns of the run before any task can be taken.
+    for (Seat& seat : seats_) {
+        seat.task.store(task.task, std::memory_order_relaxed);
+        seat.task_size.store(task.size, std::memory_order_relaxed);
+        seat.call.store(task.call, std::memory_order_relaxed);
+        seat.run.store(run_, std::memory_order_relaxed);
+    }
+    if (resting_.load(std::memory_order_relaxed)) {
+        resting_.store(false, std::memory_order_relaxed);
+    }
     for (unsigned seat = 0; seat < threads(); ++seat) {
         seats_[seat].share.store({boundary(seat), boundary(seat + 1)}, std::memory_order_release);
+        seats_[seat].announced.store(run_, std::memory_order_release);
     }
-    resting_.store(false, std::memory_order_relaxed);
-    announced_.store(run_);
+    // A helper that falls asleep at this very moment may miss the run, which is then only slower.
     if (sleepers_.load() != 0) {
         const std::lock_guard lock(mutex_);
         work_arrived_.notify_all();
     }
 }
 
-bool Workers::claim(unsigned seat, std::uint32_t& index) {
+// From the near end of a thread's own share, or the far end of that of the thread `distance` on.
+bool Workers::claim(unsigned seat, unsigned distance, std::uint32_t& index) {
+    std::atomic<Share>& share = seats_[(seat + distance) % threads()].share;
+    Share old = share.load(std::memory_order_relaxed);
+    while (old.begin < old.end) {
+        Share left = old;
+        index = distance == 0 ? left.begin++ : --left.end;
+        if (share.compare_exchange_weak(old, left, std::memory_order_acquire)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool Workers::claim_any(unsigned seat, std::uint32_t& index) {
     for (unsigned distance = 0; distance < threads(); ++distance) {
-        std::atomic<Share>& share = seats_[(seat + distance) % threads()].share;
-        Share old = share.load(std::memory_order_relaxed);
-        while (old.begin < old.end) {
-            Share left = old;
-            index = distance == 0 ? left.begin++ : --left.end;
-            if (share.compare_exchange_weak(old, left, std::memory_order_acquire)) {
-                return true;
-            }
+        if (claim(seat, distance, index)) {
+            return true;
         }
     }
     return false;
@@ -169,12 +184,22 @@ bool Workers::claim(unsigned seat, std::uint32_t& index) {
 
 void Workers::execute(unsigned seat, std::uint32_t index) {
     Seat& own = seats_[seat];
-    task_.call(task_.task, index, {own.scratch.data(), std::exchange(own.last_run, run_) != run_});
+    const std::uint64_t run = own.run.load(std::memory_order_relaxed);
+    own.call.load(std::memory_order_relaxed)(
+        own.task.load(std::memory_order_relaxed), index,
+        {own.scratch.data(), std::exchange(own.last_run, run) != run});
 }
 
-void Workers::await_helpers(std::uint32_t done_here) {
-    unfinished_.fetch_sub(done_here);
-    const auto finished = [this] { return unfinished_.load() == 0; };
+// Until they have finished this many more tasks.
+void Workers::await_helpers(std::uint32_t tasks) {
+    given_ += tasks;
+    const auto finished = [this] {
+        std::uint32_t total = 0;
+        for (unsigned seat = 1; seat < threads(); ++seat) {
+            total += seats_[seat].finished.load();
+        }
+        return total == given_;
+    };
     if (!spin(kDeviceSpin, finished, [] {})) {
         std::unique_lock lock(mutex_);
         device_sleeps_.store(true);
@@ -186,22 +211,39 @@ void Workers::await_helpers(std::uint32_t done_here) {
 void Workers::help(unsigned seat) {
     pthread_setname_np(pthread_self(), "npu-worker");
     std::fesetenv(FE_DFL_ENV);
-    for (std::uint64_t seen = 0; await_run(seen);) {
-        seen = announced_.load();
-        std::uint32_t done = 0;
-        for (std::uint32_t index = 0; claim(seat, index); ++done) {
-            execute(seat, index);
+    Seat& own = seats_[seat];
+    for (std::uint64_t seen = 0; await_run(own, seen);) {
+        seen = own.announced.load(std::memory_order_acquire);
+        // The task's lines are then on their way together, and not one after another.
+        const auto* task = static_cast<const std::byte*>(own.task.load(std::memory_order_relaxed));
+        const std::size_t size = own.task_size.load(std::memory_order_relaxed);
+        for (std::size_t offset = 0; offset < size + kCacheLine; offset += kCacheLine) {
+            __builtin_prefetch(task + std::min(offset, size - 1));
         }
-        if (done != 0 && unfinished_.fetch_sub(done) == done && device_sleeps_.load()) {
-            const std::lock_guard lock(mutex_);
-            work_finished_.notify_one();
+        for (unsigned distance = 0; distance < threads(); ++distance) {
+            std::uint32_t done = 0;
+            for (std::uint32_t index = 0; claim(seat, distance, index); ++done) {
+                execute(seat, index);
+            }
+            report(own, done);
         }
     }
 }
 
+void Workers::report(Seat& seat, std::uint32_t tasks) {
+    if (tasks == 0) {
+        return;
+    }
+    seat.finished.fetch_add(tasks);
+    if (device_sleeps_.load()) {
+        const std::lock_guard lock(mutex_);
+        work_finished_.notify_one();
+    }
+}
+
 // Returns false when it is time to stop.
-bool Workers::await_run(std::uint64_t seen) {
-    const auto announced = [&] { return announced_.load() != seen; };
+bool Workers::await_run(const Seat& seat, std::uint64_t seen) {
+    const auto announced = [&] { return seat.announced.load() != seen; };
     // Yielding lets a busy host take the CPU here, where no task is held.
     spin(
         kHelperSpin, [&] { return announced() || resting_.load(std::memory_order_relaxed); },

@@ -48,6 +48,9 @@ struct Abandoned {};
 // Each thread starts on its own contiguous share of the tasks, so that it meets the same part of
 // the data from one command to the next, and then takes from the far end of the others' shares.
 // Nobody waits for a helper that holds no task, so one that is asleep or descheduled costs little.
+//
+// A cache line takes up to a quarter of a microsecond to pass between cores, and a small layer only
+// ten in all. So all that a thread exchanges with the others is in one line.
 class Workers {
 public:
     Workers(unsigned threads, std::function<bool()> poll);
@@ -59,20 +62,20 @@ public:
     // thread polls between its tasks, so they may use SRAM only.
     template <typename Task>
     void run(std::uint32_t count, const Task& task) {
-        run(count, {&task, call<Task>}, true);
+        run(count, {&task, sizeof task, call<Task>}, true);
     }
 
     // The same without polling, for brief tasks that use a job's memory.
     template <typename Task>
     void run_unpolled(std::uint32_t count, const Task& task) {
-        run(count, {&task, call<Task>}, false);
+        run(count, {&task, sizeof task, call<Task>}, false);
     }
 
     // Calls body(begin, end) on pieces of [0, items), of `grain` items each.
     template <typename Body>
     void split(std::uint32_t items, std::uint64_t grain, const Body& body) {
         const auto step = static_cast<std::uint32_t>(std::clamp<std::uint64_t>(grain, 1, items));
-        run((items + step - 1) / step, [&](std::uint32_t task, Scratch) {
+        run((items + step - 1) / step, [items, step, body](std::uint32_t task, Scratch) {
             body(task * step, std::min(items, (task + 1) * step));
         });
     }
@@ -87,9 +90,12 @@ public:
 private:
     using Clock = std::chrono::steady_clock;
 
+    using Call = void (*)(const void* task, std::uint32_t index, Scratch scratch);
+
     struct TaskRef {
         const void* task;
-        void (*call)(const void* task, std::uint32_t index, Scratch scratch);
+        std::size_t size;
+        Call call;
     };
 
     struct alignas(8) Share {
@@ -97,9 +103,20 @@ private:
         std::uint32_t end;
     };
 
+    // Twice a line apart, since cores fetch lines in pairs.
+    static constexpr std::size_t kApart = 2 * kCacheLine;
+
     struct Seat {
-        alignas(kCacheLine) std::atomic<Share> share{};
-        alignas(kCacheLine) PageBuffer scratch{Scratch::kBytes};
+        // The present run, which stays as it is while any thread holds a task.
+        alignas(kApart) std::atomic<const void*> task = nullptr;
+        std::atomic<std::size_t> task_size = 0;
+        std::atomic<Call> call = nullptr;
+        std::atomic<std::uint64_t> run = 0;
+        std::atomic<Share> share{};
+        std::atomic<std::uint64_t> announced = 0;  // the last run that was shared out
+        std::atomic<std::uint32_t> finished = 0;   // tasks of all runs, wrapping
+
+        alignas(kApart) PageBuffer scratch{Scratch::kBytes};
         std::uint64_t last_run = 0;
     };
 
@@ -109,31 +126,30 @@ private:
     }
 
     void run(std::uint32_t count, TaskRef task, bool polled);
-    void share_out(std::uint32_t count);
-    bool claim(unsigned seat, std::uint32_t& index);
+    void share_out(std::uint32_t count, TaskRef task);
+    bool claim(unsigned seat, unsigned distance, std::uint32_t& index);
+    bool claim_any(unsigned seat, std::uint32_t& index);
     void execute(unsigned seat, std::uint32_t index);
-    void await_helpers(std::uint32_t done_here);
+    void await_helpers(std::uint32_t tasks);
     void count_progress();
     void help(unsigned seat);
-    bool await_run(std::uint64_t seen);
+    void report(Seat& seat, std::uint32_t tasks);
+    bool await_run(const Seat& seat, std::uint64_t seen);
     void stop();
 
-    std::function<bool()> poll_;
-    std::vector<Seat> seats_;  // the first is the device thread's
+    // These seldom change.
+    alignas(kApart) std::vector<Seat> seats_;  // the first is the device thread's
+    std::atomic<bool> resting_ = true;
+    std::atomic<bool> device_sleeps_ = false;
+    std::atomic<unsigned> sleepers_ = 0;
+
+    // The device thread's own.
+    alignas(kApart) std::function<bool()> poll_;
     std::vector<std::thread> helpers_;
     Clock::time_point next_poll_;
     std::atomic<std::uint32_t> progress_ = 0;
-
-    // The present run. A helper reads these two only while it holds a task.
-    alignas(kCacheLine) TaskRef task_{};
     std::uint64_t run_ = 0;
-
-    alignas(kCacheLine) std::atomic<std::uint64_t> announced_ = 0;  // the last run shared out
-    std::atomic<bool> resting_ = true;
-    std::atomic<unsigned> sleepers_ = 0;
-
-    alignas(kCacheLine) std::atomic<std::uint32_t> unfinished_ = 0;
-    std::atomic<bool> device_sleeps_ = false;
+    std::uint32_t given_ = 0;  // tasks that the helpers have taken, wrapping
 
     std::mutex mutex_;
     std::condition_variable work_arrived_;

@@ -32,7 +32,7 @@ template <typename Kernel>
 void run_by_pairs(const Kernel& kernel, const Convolution& conv, Sram sram, Workers& workers) {
     constexpr std::uint32_t kBlockChannels = kStripPanels * kLanes;
     constexpr std::size_t kTaskPixels = 1024;
-    const npu_feature_map& output = conv.output;
+    const npu_feature_map output = conv.output;
     const Sums sums(conv, sram);
     // The threads part the work as they do in the convolutions before and after.
     const bool by_bands = output.height * output.width >= output.channels;
@@ -42,7 +42,8 @@ void run_by_pairs(const Kernel& kernel, const Convolution& conv, Sram sram, Work
                       by_bands ? workers.threads() : 1);
     const std::uint32_t blocks = npu_divide_up(output.channels, kBlockChannels);
 
-    workers.run(bands.count * blocks, [&](std::uint32_t task, Scratch scratch) {
+    // By value, so that a helper thread can fetch all of it at once.
+    workers.run(bands.count * blocks, [=](std::uint32_t task, Scratch scratch) {
         const std::uint32_t band = by_bands ? task / blocks : task % bands.count;
         const std::uint32_t channel =
             (by_bands ? task % blocks : task / bands.count) * kBlockChannels;
@@ -55,12 +56,12 @@ void run_by_pairs(const Kernel& kernel, const Convolution& conv, Sram sram, Work
         }
         for (std::uint32_t i = bands.begin(band), last = bands.begin(band + 1); i < last; ++i) {
             const Rectangle rectangle = rectangles[i];
+            const std::uint32_t pixel = rectangle.y * output.width + rectangle.x;
             for (std::uint32_t pair = 0; pair < pairs; ++pair) {
                 kernel.sum(weights[pair], rectangle, channel + pair * kPairChannels,
                            reinterpret_cast<Lanes*>(weights + 2), &strip[2 * pair * kStripRows]);
             }
-            sums.finish(strip, rectangle.pixels(), rectangle.y * output.width + rectangle.x,
-                        channel, end);
+            sums.finish(strip, rectangle.pixels(), pixel, channel, end);
         }
     });
 }

@@ -214,7 +214,7 @@ private:
         }
     }
 
-    const Convolution& conv_;
+    Convolution conv_;
     Sram sram_;
     ByteFactors factors_;
     std::size_t levels_;  // stacks in a column of the window

@@ -95,7 +95,7 @@ private:
         }
     }
 
-    const Convolution& conv_;
+    Convolution conv_;
     Sram sram_;
 };
 

@@ -54,7 +54,7 @@ public:
                 std::uint32_t end) const;
 
 private:
-    const Convolution& conv_;
+    Convolution conv_;
     Sram sram_;
     avx2::Sums narrow_;
     ResultWriter writer_;

@@ -103,6 +103,26 @@ TEST_F(Tuned, EqualsScalarOnLayersOfManyBlocks) {
         stream_of(conv(NPU_OP_DEPTHWISE, {2, 2, 1}, {2, 2, 1}, window(3, 65535, 1), NPU_TYPE_I8)));
 }
 
+// Sums of thousands of products, and the shapes at which a kernel changes.
+TEST_F(Tuned, EqualsScalarOnFloatProductsOfFewAndOfManyRows) {
+    std::mt19937 random(2);
+    for (const ElementType type : {NPU_TYPE_F32, NPU_TYPE_F16, NPU_TYPE_BF16}) {
+        for (std::uint32_t at = kA; at < kOut; at += size_of(type)) {
+            const float value = static_cast<float>(random() % 4001) / 1000 - 2;
+            sim::write_float(&scalar.processor.sram()[at], type, value);
+        }
+        for (const std::uint32_t rows : {1, 2, 3, 4, 5}) {
+            expect_agreement(stream_of(matmul(rows, 87, 1101, type)));
+            npu_cmd_matmul resumed = matmul(rows, 41, 64, type);
+            resumed.mac.partial = resumed.output.address;
+            resumed.batches = 2;
+            resumed.weights_batch_stride = 41 * resumed.mac.weights.stride;
+            expect_agreement(stream_of(resumed));
+        }
+        expect_agreement(stream_of(matmul(80, 20, 600, type)));
+    }
+}
+
 class TunedRandom : public Tuned, public testing::WithParamInterface<npu_opcode> {};
 
 TEST_P(TunedRandom, EqualsScalarAtOneTwoAndFourThreads) {

@@ -45,6 +45,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
         avx512/gemm.cpp
         avx512/gemm_kernel.cpp
         avx512/panels.cpp
+        avx512/resize.cpp
         avx512/results.cpp
         avx512/windows.cpp)
     target_sources(npu-sim-engines PRIVATE ${avx2_sources} ${avx512_sources})

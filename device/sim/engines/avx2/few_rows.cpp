@@ -9,6 +9,7 @@
 #include "device/sim/engines/avx2/avx2.hpp"
 #include "device/sim/engines/avx2/factors.hpp"
 #include "device/sim/engines/avx2/sums.hpp"
+#include "device/sim/engines/avx2/transpose.hpp"
 
 NPU_AVX2_BEGIN
 namespace npu::sim::avx2 {
@@ -19,30 +20,12 @@ constexpr std::size_t kTaskBytes = 64 << 10;
 // Weights are taken this many bytes of a channel at a time.
 constexpr std::size_t kPieceBytes = 16;
 
-// The pieces of eight channels, as four vectors that have 32 bits of each channel.
-[[gnu::always_inline]] inline void transpose(const std::byte* from, std::size_t stride,
-                                             __m256i (&words)[4]) {
-    __m256i rows[4];
-#pragma GCC unroll 4
-    for (std::size_t i = 0; i < 4; ++i) {
-        rows[i] = _mm256_set_m128i(load128(from + (i + 4) * stride), load128(from + i * stride));
-    }
-    const __m256i a = _mm256_unpacklo_epi32(rows[0], rows[1]);
-    const __m256i b = _mm256_unpackhi_epi32(rows[0], rows[1]);
-    const __m256i c = _mm256_unpacklo_epi32(rows[2], rows[3]);
-    const __m256i d = _mm256_unpackhi_epi32(rows[2], rows[3]);
-    words[0] = _mm256_unpacklo_epi64(a, c);
-    words[1] = _mm256_unpackhi_epi64(a, c);
-    words[2] = _mm256_unpacklo_epi64(b, d);
-    words[3] = _mm256_unpackhi_epi64(b, d);
-}
-
-// The same as floats, a vector for each value of k.
+// The pieces of eight channels as floats, a vector for each value of k.
 template <ElementType Type>
 [[gnu::always_inline]] inline void load_piece(const std::byte* from, std::size_t stride,
                                               __m256 (&weights)[kPieceBytes / kSize<Type>]) {
     __m256i words[4];
-    transpose(from, stride, words);
+    load_columns(from, stride, words);
 #pragma GCC unroll 4
     for (std::size_t i = 0; i < 4; ++i) {
         if constexpr (Type == NPU_TYPE_F32) {

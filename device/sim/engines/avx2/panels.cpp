@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "device/sim/engines/avx2/transpose.hpp"
+
 NPU_AVX2_BEGIN
 namespace npu::sim::avx2 {
 namespace {
@@ -78,25 +80,6 @@ void widen_packed(const Convolution& conv, const std::byte* from, Lanes* to) {
     }
 }
 
-// Turns eight steps of eight channels into one half of eight Lanes.
-[[gnu::always_inline]] inline void transpose(const __m256i (&channels)[8], Lanes* to, int h) {
-    __m256i quads[8];
-    for (int i = 0; i < 8; i += 4) {
-        const __m256i a = _mm256_unpacklo_epi32(channels[i], channels[i + 1]);
-        const __m256i b = _mm256_unpackhi_epi32(channels[i], channels[i + 1]);
-        const __m256i c = _mm256_unpacklo_epi32(channels[i + 2], channels[i + 3]);
-        const __m256i d = _mm256_unpackhi_epi32(channels[i + 2], channels[i + 3]);
-        quads[i] = _mm256_unpacklo_epi64(a, c);
-        quads[i + 1] = _mm256_unpackhi_epi64(a, c);
-        quads[i + 2] = _mm256_unpacklo_epi64(b, d);
-        quads[i + 3] = _mm256_unpackhi_epi64(b, d);
-    }
-    for (int i = 0; i < 4; ++i) {
-        to[i].half[h] = _mm256_permute2x128_si256(quads[i], quads[i + 4], 0x20);
-        to[i + 4].half[h] = _mm256_permute2x128_si256(quads[i], quads[i + 4], 0x31);
-    }
-}
-
 template <ElementType Type>
 void widen_nk(Widener<Type> widener, const Convolution& conv, const std::byte* weights,
               std::size_t first, Lanes* to) {
@@ -110,7 +93,10 @@ void widen_nk(Widener<Type> widener, const Convolution& conv, const std::byte* w
                 channels[i] =
                     widener.vector(weights + std::min(first + i, last) * stride + k * kSize<Type>);
             }
-            transpose(channels, to + k / widener.kPerVector * kStepBlock, h);
+            transpose(channels);
+            for (std::size_t i = 0; i < kStepBlock; ++i) {
+                to[k / widener.kPerVector * kStepBlock + i].half[h] = channels[i];
+            }
         }
     }
 }

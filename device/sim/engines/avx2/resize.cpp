@@ -6,34 +6,11 @@
 
 #include "device/sim/engines/avx2/avx2.hpp"
 #include "device/sim/engines/avx2/pictures.hpp"
+#include "device/sim/engines/resize_taps.hpp"
 
 NPU_AVX2_BEGIN
 namespace npu::sim::avx2 {
 namespace {
-
-// A struct npu_resize_tap with its indices turned into byte offsets.
-struct Tap {
-    std::size_t offset[2];
-    std::int32_t weight[2];
-};
-
-Tap tap_at(Sram sram, std::uint32_t table, std::uint32_t index, std::int32_t origin,
-           std::uint32_t size, std::size_t stride) {
-    const auto tap = sram.entry<npu_resize_tap>(table, index);
-    return {{resize_source(tap.index[0], origin, size) * stride,
-             resize_source(tap.index[1], origin, size) * stride},
-            {tap.weight[0], tap.weight[1]}};
-}
-
-Tap row_tap(const npu_cmd_resize& command, Sram sram, std::uint32_t y) {
-    return tap_at(sram, command.rows, y, command.row_origin, command.input.height,
-                  command.input.row_stride);
-}
-
-Tap column_tap(const npu_cmd_resize& command, Sram sram, std::uint32_t x) {
-    return tap_at(sram, command.columns, x, command.column_origin, command.input.width,
-                  command.input.pixel_stride);
-}
 
 void copy_nearest(const npu_cmd_resize& command, Sram sram, Segment segment) {
     const std::byte* row =
@@ -92,14 +69,6 @@ template <ElementType Type, bool Fixed>
         }
     }
     return sum;
-}
-
-// A result that stores a value in the type, saturating an integer.
-npu_result saturating(ElementType type) {
-    if (is_float(type)) {
-        return {.min = kSignBit | kInfinityBits, .max = kInfinityBits, .type = type};
-    }
-    return {.min = range_of(type).min, .max = range_of(type).max, .type = type};
 }
 
 template <ElementType Type, bool Fixed>

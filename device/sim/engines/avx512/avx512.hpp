@@ -23,6 +23,7 @@ inline bool run(const Convolution& conv, Sram sram, Workers& workers) {
 }
 
 bool run(const npu_cmd_elementwise& command, Sram sram, Workers& workers);
+bool run(const npu_cmd_resize& command, Sram sram, Workers& workers);
 
 // The other commands.
 template <typename Command>

@@ -27,7 +27,8 @@ const std::vector<Bytes>& Session::run(const std::vector<Bytes>& inputs) {
         const Tensor& tensor = inputs_[i];
         std::byte* memory = buffers_[i].map().data();
         if (tensor.strides.empty()) {
-            std::ranges::copy(inputs[i], memory);
+            // gcc 12 makes a loop over single bytes of std::ranges::copy.
+            std::copy_n(inputs[i].data(), inputs[i].size(), memory);
         } else {
             copy_strided(tensor.shape, traits_of(tensor.type).size, inputs[i].data(),
                          dense_strides(tensor.shape), memory, tensor.strides);

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 
+add_subdirectory(bench)
 add_subdirectory(npu)
 
 # The guest runs the host's own programs, and QEMU cannot load a sanitized library.

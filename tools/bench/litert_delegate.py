@@ -4,10 +4,25 @@
 import argparse
 import os
 import sys
+import tempfile
 from pathlib import Path
 
 import tables
-import timing
+from vision import litert, programs
+
+_ROUND_MS = 400
+
+
+def _measure(path: Path, delegate: str, rounds: int) -> list[str]:
+    with tempfile.NamedTemporaryFile(suffix=".npu") as compiled:
+        model = programs.Model(path.stem, path)
+        program = programs.compile_model(model, Path(compiled.name), _ROUND_MS)
+        direct, delegated = [], []
+        for _ in range(rounds):
+            direct.append(programs.time_program(program, 1))
+            delegated.append(litert.time_model(str(path), 1, _ROUND_MS, delegate))
+    ratio = tables.with_spread(tables.ratios(delegated, direct), ".3f")
+    return [path.stem, tables.median(direct), tables.median(delegated), ratio]
 
 
 def main() -> int:
@@ -24,17 +39,15 @@ def main() -> int:
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
 
-    npu, delegate = str(build / "bin/npu"), str(build / "lib/libnpu-litert.so")
-    results = {
-        path.stem: timing.measure(
-            timing.Trial(npu, str(path), "sim", 1, arguments.rounds, delegate=delegate)
-        )
-        for path in arguments.models
-    }
-    failed = {name: timings.error for name, timings in results.items() if timings.error}
-    print(tables.delegate_overhead({n: t for n, t in results.items() if n not in failed}))
-    for name, error in failed.items():
-        print(f"\nNot measured: {name}: {error}")
+    rows, failed = [], {}
+    for path in arguments.models:
+        try:
+            rows.append(_measure(path, str(build / "lib/libnpu-litert.so"), arguments.rounds))
+        except programs.BenchError as error:
+            failed[path.stem] = str(error)
+    print(tables.table(["Model", "`npu bench`, ms", "Delegate, ms", "Ratio"], rows))
+    for name, reason in failed.items():
+        print(f"\nNot measured: {name}: {reason}")
     return 1 if failed else 0
 
 

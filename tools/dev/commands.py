@@ -9,7 +9,7 @@ from .cache import Cache, Part
 from .shell import say
 
 _BASICS = (parts.STOCK_KERNEL, parts.QEMU, parts.TEFLON, parts.PICTURE)
-_VISION_SUITE = frameworks.Suite("main.py", python_env.TEST, ("npu", "npu-vm"))
+_VISION_SUITE = frameworks.Suite("main.py", python_env.TEST, ("npu", "npu-bench-probe", "npu-vm"))
 
 
 def set_up(cache: Cache, packages: list[str], *wanted: Part) -> None:

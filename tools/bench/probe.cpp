@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: MIT
+// Measures what `npu bench` does not, on the device that NPU_DEVICE names, and prints it as JSON.
+#include <fmt/core.h>
+#include <hw/commands.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <ctime>
+#include <npu/npu.hpp>
+#include <random>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "tools/bench/host_limits.hpp"
+
+namespace npu::bench {
+namespace {
+
+constexpr const char* kUsage =
+    R"(usage: npu-bench-probe job PROGRAM RUNS | empty RUNS | idle | limit
+  job    the time from a run's submission to its completion
+  empty  the same for a job of one NOP
+  idle   the share of a core that this process uses in the second after a job
+  limit  a core's multiply-adds a second, and the nanoseconds that a store takes to another core
+)";
+
+// The first call is not timed.
+template <typename Submit>
+void print_median(int runs, Submit submit) {
+    submit().wait();
+    std::vector<double> times(std::max(runs, 1));
+    for (double& time : times) {
+        const auto start = std::chrono::steady_clock::now();
+        submit().wait();
+        time = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+                   .count();
+    }
+    std::ranges::sort(times);
+    fmt::print("{{\"median_ms\": {}}}\n", times[times.size() / 2]);
+}
+
+void time_job(const std::string& path, int runs) {
+    const Device device;
+    const Queue queue(device);
+    const Program program(path, device);
+    const Executable executable(device, program);
+    std::vector<Buffer> buffers;
+    std::minstd_rand random;
+    for (const Tensor& input : program.inputs()) {
+        // Bytes below 64 make no float that is infinite, and those from 32 none that is subnormal.
+        std::ranges::generate(buffers.emplace_back(device, input.size).map<std::uint8_t>(),
+                              [&] { return 32 + random() % 32; });
+    }
+    for (const Tensor& output : program.outputs()) {
+        buffers.emplace_back(device, output.size);
+    }
+    const std::vector<npu_binding> bindings(buffers.begin(), buffers.end());
+    print_median(runs, [&] { return executable.run(queue, bindings); });
+}
+
+struct EmptyJob {
+    EmptyJob() { stream.map<npu_cmd_header>()[0] = {NPU_OP_NOP, sizeof(npu_cmd_header)}; }
+    Fence operator()() const { return queue.submit(stream, 0, {}); }
+
+    Device device;
+    Queue queue{device};
+    Buffer stream{device, sizeof(npu_cmd_header)};
+};
+
+void measure_idle() {
+    const EmptyJob job;
+    job().wait();
+    const std::clock_t start = std::clock();
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+    fmt::print("{{\"share\": {}}}\n", static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
+}
+
+int probe(const std::vector<std::string>& words) {
+    if (words.size() == 3 && words[0] == "job") {
+        time_job(words[1], std::stoi(words[2]));
+    } else if (words.size() == 2 && words[0] == "empty") {
+        const EmptyJob job;
+        print_median(std::stoi(words[1]), std::cref(job));
+    } else if (words.size() == 1 && words[0] == "idle") {
+        measure_idle();
+    } else if (words.size() == 1 && words[0] == "limit") {
+        const MultiplyAddLimit limit = measure_multiply_add_limit();
+        fmt::print(
+            "{{\"instructions\": \"{}\", \"integers\": {}, \"floats\": {}, \"distance\": {}}}\n",
+            limit.instructions, limit.integers_per_second, limit.floats_per_second,
+            measure_core_distance());
+    } else {
+        std::fputs(kUsage, stderr);
+        return 2;
+    }
+    return 0;
+}
+
+}  // namespace
+}  // namespace npu::bench
+
+int main(int argc, char** argv) {
+    try {
+        return npu::bench::probe({argv + 1, argv + argc});
+    } catch (const std::exception& error) {
+        fmt::print(stderr, "npu-bench-probe: {}\n", error.what());
+        return 1;
+    }
+}

@@ -1,0 +1,106 @@
+# SPDX-License-Identifier: MIT
+"""The device through the driver, in a guest under TCG, in turns with the in-process one."""
+
+import contextlib
+import json
+import os
+import shlex
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import tables
+
+from . import litert, programs
+from .programs import BenchError, Program
+
+_EMPTY_RUNS = 500
+
+
+class _Guest:
+    """A shell in a guest, which does nothing between commands."""
+
+    def __init__(self, vm: subprocess.Popen[str]) -> None:
+        assert vm.stdin and vm.stdout
+        self._pid, self._commands, self._answers = vm.pid, vm.stdin, vm.stdout
+
+    def median_ms(self, *words: object) -> float:
+        """Runs a command that prints a line of JSON."""
+        command = shlex.join(map(str, words))
+        with contextlib.suppress(BrokenPipeError):
+            print(f"{command} </dev/null || echo", file=self._commands, flush=True)
+        if not (answer := self._answers.readline().strip()):
+            raise BenchError(f"{command} failed in the guest")
+        return float(json.loads(answer)["median_ms"])
+
+    def probe(self, *words: object) -> float:
+        return self.median_ms(programs.tool("npu-bench-probe"), *words)
+
+    def device_seconds(self) -> float:
+        """The CPU time of the device's threads, which are in npu-vm's QEMU."""
+        threads = [
+            thread
+            for children in Path(f"/proc/{self._pid}/task").glob("*/children")
+            for child in children.read_text().split()
+            for thread in Path(f"/proc/{child}/task").iterdir()
+            if (thread / "comm").read_text().strip() in ("npu-device", "npu-worker")
+        ]
+        if not threads:
+            raise BenchError("the device's threads are not in /proc")
+        return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
+
+
+@contextlib.contextmanager
+def _boot() -> Iterator[_Guest]:
+    settings = f"{os.environ.get('NPU_SIM', '')},threads=1".lstrip(",")
+    command = [str(programs.tool("npu-vm")), "--accel", "tcg", "--npu", settings, "--", "sh"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as vm:
+        yield _Guest(vm)
+    if vm.returncode != 0:
+        raise BenchError(f"npu-vm exited with status {vm.returncode}")
+
+
+def _overhead(guest: _Guest, program: Program, rounds: int) -> list[str]:
+    inside, outside = [], []
+    for _ in range(rounds):
+        inside.append(guest.probe("job", program.path, program.runs))
+        outside.append(programs.probe("job", program.path, program.runs)["median_ms"])
+    extra = [a - b for a, b in zip(inside, outside, strict=True)]
+    return [
+        program.model.name,
+        *(tables.median(outside), tables.median(inside)),
+        *(tables.with_spread(extra, "+.2f"), f"{_whole_run(guest, program):.2f}"),
+    ]
+
+
+def _whole_run(guest: _Guest, program: Program) -> float:
+    """With the copying of inputs and outputs, which the emulated CPU does."""
+    bench = shlex.join(
+        map(str, [programs.tool("npu"), "bench", program.path, "--runs", program.runs, "--json"])
+    )
+    return guest.median_ms("sh", "-c", f"{bench} | tr -d '\\n'; echo")
+
+
+def report(compiled: Sequence[Program], rounds: int) -> tuple[str, list[list[str]]]:
+    """A table of the programs, and rows of single figures."""
+    with _boot() as guest:
+        rows = [_overhead(guest, program, rounds) for program in compiled]
+        empty = [1000 * guest.probe("empty", _EMPTY_RUNS) for _ in range(rounds)]
+
+        before = guest.device_seconds()
+        time.sleep(1)
+        idle = guest.device_seconds() - before
+
+        # One inference on the guest's CPU takes seconds.
+        first = compiled[0]
+        on_cpu = guest.median_ms(sys.executable, litert.__file__, first.model.path)
+        gain = on_cpu / _whole_run(guest, first)
+    header = ["Model", "In process, ms", "In the guest, ms", "Difference, ms", "Whole run, ms"]
+    return tables.table(header, rows), [
+        ["An empty job's round trip in the guest, µs", tables.with_spread(empty, ".0f")],
+        ["An idle device's share of a core, in QEMU", f"{idle:.2%}"],
+        [f"{first.model.name} with XNNPACK on the guest's CPU, ms", f"{on_cpu:.0f}"],
+        ["The same over the NPU's whole run there", f"{gain:.0f}"],
+    ]

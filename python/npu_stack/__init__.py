@@ -7,7 +7,7 @@
 Importing this package imports no ML framework. Each has a module of its own here.
 """
 
-from . import _native, litert
+from . import _native, litert, onnxruntime
 from ._device import Counters, Device, DeviceInfo, default_device
 from ._errors import Error, Status
 from ._files import library_path
@@ -44,5 +44,6 @@ __all__ = [
     "default_device",
     "library_path",
     "litert",
+    "onnxruntime",
     "operators",
 ]

@@ -15,7 +15,11 @@ if(TEST model-fuzzer)
         "${NPU_SETUP_CACHE}/python/bin/python" "${PROJECT_SOURCE_DIR}/tests/models/write_fuzz_seeds.py"
         "${seeds}")
     npu_finish_test(fuzz-seeds fuzz 900)
-    set_tests_properties(fuzz-seeds PROPERTIES FIXTURES_SETUP fuzz-seeds)
+    add_test(NAME fuzz-seeds-onnx COMMAND "${NPU_SKIP_UNLESS}" python-onnx
+        "${NPU_SETUP_CACHE}/python-onnx/bin/python"
+        "${PROJECT_SOURCE_DIR}/tests/onnx/write_fuzz_seeds.py" "${seeds}")
+    npu_finish_test(fuzz-seeds-onnx fuzz 900)
+    set_tests_properties(fuzz-seeds fuzz-seeds-onnx PROPERTIES FIXTURES_SETUP fuzz-seeds)
     set_tests_properties(model-fuzzer model-fuzzer.long program-fuzzer program-fuzzer.long
         PROPERTIES FIXTURES_REQUIRED fuzz-seeds)
 endif()

@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "plugins/onnxruntime/source_graph.hpp"
+
+namespace npu::ort {
+
+using Partition = std::vector<std::size_t>;
+
+// Groups the nodes that have no refusal, so that no path leaves a group and returns to it. A node
+// that only prepares an operand for the CPU is given a refusal.
+std::vector<Partition> partitions(const SourceGraph& graph, std::vector<std::string>& refusals);
+
+// The values that the device's nodes derive from shapes and constants alone. The importer needs to
+// know these, so a partition that takes one as an input is compiled for its contents.
+std::set<std::string> shape_values(const SourceGraph& graph,
+                                   const std::vector<std::string>& refusals);
+
+}  // namespace npu::ort

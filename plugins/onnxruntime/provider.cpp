@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: MIT
+#include "plugins/onnxruntime/provider.hpp"
+
+#include <algorithm>
+
+#include "plugins/onnxruntime/context_model.hpp"
+#include "plugins/onnxruntime/partitions.hpp"
+#include "plugins/onnxruntime/support.hpp"
+
+namespace npu::ort {
+namespace {
+
+std::string describe(const SourceNode& node) {
+    const std::string& label =
+        node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name;
+    return node.type + " '" + label + "'";
+}
+
+void fuse(const SourceGraph& graph, const Partition& partition, OrtEpGraphSupportInfo* claims) {
+    std::vector<const OrtNode*> nodes;
+    for (const std::size_t i : partition) {
+        nodes.push_back(graph.nodes[i].handle);
+    }
+    const OrtNodeFusionOptions options{.ort_version_supported = ORT_API_VERSION,
+                                       .drop_constant_initializers = true};
+    check(ep_api().EpGraphSupportInfo_AddNodesToFuse(claims, nodes.data(), nodes.size(), &options));
+}
+
+// A model beyond the library's limits as a whole is the CPU's, like any node that is.
+std::vector<std::string> judge(const SourceGraph& graph) {
+    std::vector<std::string> reasons;
+    try {
+        reasons = refusals(graph);
+    } catch (const Error& error) {
+        reasons.assign(graph.nodes.size(), error.what());
+    }
+    // ONNX Runtime cannot expand a function whose subgraph has a partition in it.
+    if (const std::string& parent = graph.parent_type;
+        !parent.empty() && parent != "If" && parent != "Loop" && parent != "Scan") {
+        reasons.assign(reasons.size(), "it is inside a " + parent);
+    }
+    for (std::size_t i = 0; i < reasons.size(); ++i) {
+        if (graph.nodes[i].is_taken) {
+            reasons[i] = "it is taken";
+        }
+    }
+    return reasons;
+}
+
+}  // namespace
+
+Provider::Provider(const OrtSessionOptions* options) : OrtEp{}, session_(options) {
+    ort_version_supported = ORT_API_VERSION;
+    GetName = [](const OrtEp*) noexcept { return kProviderName; };
+    GetCapability = [](OrtEp* self, const OrtGraph* graph, OrtEpGraphSupportInfo* claims) noexcept {
+        return guarded([&] { static_cast<Provider*>(self)->claim(graph, claims); });
+    };
+    Compile = [](OrtEp* self, const OrtGraph** graphs, const OrtNode** fused, std::size_t count,
+                 OrtNodeComputeInfo** kernels, OrtNode** contexts) noexcept {
+        return guarded([&] {
+            static_cast<Provider*>(self)->compile_all({graphs, count}, fused, kernels, contexts);
+        });
+    };
+    ReleaseNodeComputeInfos = [](OrtEp*, OrtNodeComputeInfo** kernels, std::size_t count) noexcept {
+        for (OrtNodeComputeInfo* kernel : std::span(kernels, count)) {
+            delete static_cast<Kernel*>(kernel);
+        }
+    };
+}
+
+// ONNX Runtime expands the refused nodes that are functions of others, and then asks again.
+void Provider::claim(const OrtGraph* handle, OrtEpGraphSupportInfo* claims) {
+    const SourceGraph graph(handle);
+    std::vector<std::string> reasons = judge(graph);
+    std::vector<Partition> groups = partitions(graph, reasons);
+    shape_values_.merge(shape_values(graph, reasons));
+
+    std::string refused;
+    Partition blamed;
+    for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
+        const SourceNode& node = graph.nodes[i];
+        if (node.is_taken) {
+            continue;
+        }
+        if (is_own_context(node)) {
+            groups.push_back({i});
+            reasons[i].clear();
+        }
+        const std::string line =
+            describe(node) + (reasons[i].empty() ? ": device" : ": refused: " + reasons[i]);
+        session_.report("node " + line);
+        if (!reasons[i].empty()) {
+            refused += "\n  " + line;
+            blamed = {i};
+        }
+    }
+    // An error from here would only be logged, so the provider takes a node and fails to compile
+    // it.
+    strict_failure_ = session_.settings.strict ? refused : "";
+    if (!strict_failure_.empty()) {
+        groups = {blamed};
+    }
+    for (const Partition& group : groups) {
+        fuse(graph, group, claims);
+    }
+}
+
+std::unique_ptr<Kernel> Provider::compile(const OrtGraph* handle, const OrtNode* fused,
+                                          Owned<OrtNode>& context) {
+    const SourceGraph graph(handle);
+    const std::string name = "partition " + std::to_string(partition_count_++);
+    const char* path = get<const char*>(api().Graph_GetModelPath, handle);
+    const std::string model_path = path != nullptr ? path : "";
+    if (const SourceNode& first = graph.nodes.at(0); is_own_context(first)) {
+        if (session_.settings.write_context) {
+            throw std::runtime_error("the model is already compiled; unset ep.context_enable");
+        }
+        session_.report(name + ": precompiled");
+        return std::make_unique<Kernel>(session_, name, read_context(session_, first, model_path),
+                                        first, fused);
+    }
+    session_.report(name + ": " + std::to_string(graph.nodes.size()) + " nodes");
+    auto kernel = std::make_unique<Kernel>(session_, name, graph, fused, shape_values_);
+    if (session_.settings.write_context) {
+        const std::optional<Kernel::Compiled> compiled = kernel->take_compiled();
+        if (!compiled) {
+            throw std::runtime_error(
+                "an EPContext model needs static shapes, which " + name +
+                " lacks; fix the free dimensions with add_free_dimension_override_by_name(), and "
+                "leave graph optimisation on");
+        }
+        context = write_context(session_, *compiled, fused, model_path);
+    }
+    return kernel;
+}
+
+// Nothing is handed over until all have compiled.
+void Provider::compile_all(std::span<const OrtGraph*> graphs, const OrtNode** fused,
+                           OrtNodeComputeInfo** kernels, OrtNode** contexts) {
+    if (!strict_failure_.empty()) {
+        throw std::runtime_error("strict mode is on, and some nodes would run on the CPU:" +
+                                 strict_failure_);
+    }
+    std::vector<std::unique_ptr<Kernel>> made;
+    std::vector<Owned<OrtNode>> written;
+    for (std::size_t i = 0; i < graphs.size(); ++i) {
+        made.push_back(
+            compile(graphs[i], fused[i], written.emplace_back(nullptr, api().ReleaseNode)));
+    }
+    for (std::size_t i = 0; i < graphs.size(); ++i) {
+        kernels[i] = made[i].release();
+        if (written[i]) {
+            contexts[i] = written[i].release();
+        }
+    }
+}
+
+}  // namespace npu::ort

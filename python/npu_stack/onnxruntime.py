@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: MIT
+"""The NPU as an execution provider of ONNX Runtime.
+
+InferenceSession("model.onnx", providers=[npu_stack.onnxruntime.provider()])
+"""
+
+import threading
+
+from ._files import library_path
+
+NAME = "NpuExecutionProvider"
+
+_registering = threading.Lock()
+
+
+def provider(
+    *,
+    device: str | None = None,
+    strict: bool | None = None,
+    verbose: bool | None = None,
+    **compiler: bool | int | str,
+) -> tuple[str, dict[str, str]]:
+    """Register the provider if need be, and give its entry for a session's `providers`."""
+    import onnxruntime
+
+    with _registering:
+        if all(each.ep_name != NAME for each in onnxruntime.get_ep_devices()):
+            library = library_path("libnpu-onnxruntime.so")
+            onnxruntime.register_execution_provider_library(NAME, str(library))
+    options = {"device": device, "strict": strict, "verbose": verbose, **compiler}
+    return NAME, {
+        key: ("on" if value else "off") if isinstance(value, bool) else str(value)
+        for key, value in options.items()
+        if value is not None
+    }

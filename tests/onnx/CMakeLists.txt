@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: MIT
+# The ONNX importer and the provider, against ONNX's own tests and ONNX Runtime's CPU.
+
+npu_pytest(onnx-importer PYTHON python-onnx LABEL all
+    FILES test_compare.py test_files.py test_layers.py test_quantized.py)
+npu_pytest(onnx-runtime PYTHON python-onnx LABEL all NEEDS lib/libnpu-onnxruntime.so
+    FILES test_conformance.py test_context_models.py test_guest.py test_provider.py
+          test_published_models.py)

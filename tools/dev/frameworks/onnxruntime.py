@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: MIT
+"""ONNX Runtime: its headers, its stock wheel, and a transformer to test with."""
+
+import tempfile
+import zipfile
+from pathlib import Path
+
+from .. import shell
+from ..cache import Part, Release
+from ..download import CONDA_FORGE, HUGGING_FACE
+from ..python_env import PYTEST, SHARED, environment
+from . import Framework, Suite
+
+# The wheel has no headers. A provider runs in its headers' release and in every later one, so these
+# are the oldest that have all that it needs.
+_RELEASE = "1.24.2"
+_PACKAGE = f"onnxruntime-cpp-{_RELEASE}-hc421db2_0_cpu"
+_PACKAGE_SHA256 = "b7bfb985994f2fd5efec3e513e07f4ee54b5b452db93f9e3c377fbffc4a1561c"
+
+_MINILM = "Xenova/all-MiniLM-L6-v2/resolve/main/onnx/model.onnx"
+_MINILM_SHA256 = "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e"
+
+
+def _unpack_headers(folder: Path) -> None:
+    """include/. A conda package is a zip file around a tar archive."""
+    with tempfile.TemporaryDirectory(dir=folder) as name:
+        package = Path(name) / "package"
+        CONDA_FORGE.download(f"linux-64/{_PACKAGE}.conda", _PACKAGE_SHA256, package)
+        with zipfile.ZipFile(package) as outer:
+            archive = outer.extract(f"pkg-{_PACKAGE}.tar.zst", name)
+        headers = "include/onnxruntime/core/session"
+        shell.output(["tar", "--zstd", "--no-same-owner", "-xf", archive, "-C", name, headers])
+        (Path(name) / headers).rename(folder / "include")
+
+
+def _unpack_minilm(folder: Path) -> None:
+    HUGGING_FACE.download(_MINILM, _MINILM_SHA256, folder / "model.onnx")
+
+
+HEADERS = Part(
+    "onnxruntime-headers",
+    "ONNX Runtime's headers",
+    50,
+    lambda _: Release(_RELEASE, _unpack_headers),
+    pinned=_RELEASE,
+)
+MINILM = Part(
+    "minilm-onnx",
+    "all-MiniLM-L6-v2",
+    100,
+    lambda _: Release(_MINILM_SHA256[:16], _unpack_minilm),
+    pinned=_MINILM_SHA256[:16],
+)
+ENVIRONMENT = environment(
+    "python-onnx",
+    "ONNX Runtime's Python",
+    250,
+    *("--no-compile", "onnx==1.24.0", "onnxruntime==1.32.0", PYTEST, *SHARED),
+)
+
+FRAMEWORK = Framework(
+    build=(HEADERS,),
+    test=(ENVIRONMENT, MINILM),
+    bench=Suite("onnx_provider.py", ENVIRONMENT, ("npu-onnxruntime", "npu-python"), (MINILM,)),
+)

@@ -66,7 +66,7 @@ private:
     }
 
     static void add_model(CLI::App& command, ModelArguments& model) {
-        command.add_option("MODEL", model.path, "A .tflite or .npu file")->required();
+        command.add_option("MODEL", model.path, "A .tflite, .onnx or .npu file")->required();
         add_device(command, model.device);
         // The library never falls back to the CPU. The flag is for scripts that also drive
         // plug-ins.

@@ -16,8 +16,8 @@ class DryMemory : public JobMemory {
 public:
     explicit DryMemory(const npu_sim_dry_job& job) : job_(job) {}
 
-    // Only the DMA engine reaches memory, and it works in order. So timing does not depend on where
-    // the regions lie, and they all start at 0.
+    // Whatever reaches memory holds the DMA engine, which works in order. So timing does not depend
+    // on where the regions lie, and they all start at 0.
     std::span<std::byte> map(DeviceAddress address, std::size_t size, Access) override {
         if (address < kRegionTable) {
             return {static_cast<std::byte*>(const_cast<void*>(job_.stream)) + address, size};

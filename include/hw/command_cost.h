@@ -170,13 +170,19 @@ static inline struct npu_cost npu_vector_cost(const struct npu_cost_config *conf
 }
 
 /* Divisions, the square root and the transcendental functions take four steps an element. */
+static inline __u32 npu_function_steps(__u32 function)
+{
+	bool slow = (function >= NPU_FN_DIV && function <= NPU_FN_FLOOR_MOD) ||
+		    function == NPU_FN_SQRT || function >= NPU_FN_EXP;
+
+	return slow ? 4 : 1;
+}
+
 static inline struct npu_cost npu_elementwise_cost(const struct npu_cost_config *config,
 						   const struct npu_cmd_elementwise *cmd)
 {
-	bool slow = (cmd->function >= NPU_FN_DIV && cmd->function <= NPU_FN_FLOOR_MOD) ||
-		    cmd->function == NPU_FN_SQRT || cmd->function >= NPU_FN_EXP;
-
-	return npu_vector_cost(config, npu_positions(cmd->extent) * (slow ? 4 : 1));
+	return npu_vector_cost(config,
+			       npu_positions(cmd->extent) * npu_function_steps(cmd->function));
 }
 
 static inline struct npu_cost npu_lookup_cost(const struct npu_cost_config *config,
@@ -198,11 +204,15 @@ static inline struct npu_cost npu_reduce_cost(const struct npu_cost_config *conf
 	return npu_vector_cost(config, npu_positions(cmd->extent));
 }
 
+static inline __u32 npu_resize_steps(__u32 mode)
+{
+	return mode == NPU_RESIZE_NEAREST ? 1 : 4;
+}
+
 static inline struct npu_cost npu_resize_cost(const struct npu_cost_config *config,
 					      const struct npu_cmd_resize *cmd)
 {
-	return npu_vector_cost(config, npu_map_elements(&cmd->output) *
-				       (cmd->mode == NPU_RESIZE_NEAREST ? 1 : 4));
+	return npu_vector_cost(config, npu_map_elements(&cmd->output) * npu_resize_steps(cmd->mode));
 }
 
 #endif /* NPU_HW_COMMAND_COST_H */

@@ -184,8 +184,8 @@ def test_the_target_is_what_the_flag_says_and_not_npu_sim(model, tmp_path):
         npu("compile", model, "-o", tmp_path / "out", *flags, **variables)
         return (tmp_path / "out").read_bytes()
 
-    assert program("--target", "sram=64K,macs=256") == program("--sram", "64K") != program()
-    assert program("--target", "macs=256", NPU_SIM="sram=64K") == program()
+    assert program("--target", "sram=64K,threads=3") == program("--sram", "64K") != program()
+    assert program("--target", "threads=3", NPU_SIM="sram=64K") == program()
 
 
 @pytest.mark.parametrize(

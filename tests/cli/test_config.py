@@ -19,7 +19,7 @@ fc-weights: 4-clipped
 disable_pass: [fold-activations]
 """
 FLAGS = {
-    "--sram": "64K",
+    "--target": "sram=64K,macs=256",
     "--input-shape": "picture=2x8x8x16",
     "--fc-weights": "4-clipped",
     "--disable-pass": "fold-activations",

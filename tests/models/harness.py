@@ -24,6 +24,9 @@ PASSES = [
     "fold-activations",
     "reuse-memory",
     "keep-in-sram",
+    "stripe-layers",
+    "double-buffer",
+    "prefetch",
 ]
 NO_PASSES = [word for name in PASSES for word in ("--disable-pass", name)]
 

@@ -15,7 +15,8 @@ namespace {
 Target target_of(const npu_device* device, const Options& options) {
     Target target;
     if (device != nullptr) {
-        target.sram_bytes = device->device->info().sram_bytes;
+        const DeviceInfo& info = device->device->info();
+        target = {info.sram_bytes, info.macs_per_cycle, info.clock_hz, info.bandwidth};
     }
     target.sram_bytes = options.sram_bytes.value_or(target.sram_bytes);
     return target;

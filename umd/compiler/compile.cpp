@@ -10,6 +10,7 @@
 #include "umd/compiler/passes/passes.hpp"
 #include "umd/compiler/plan/allocate.hpp"
 #include "umd/compiler/plan/protect_inputs.hpp"
+#include "umd/compiler/plan/stripe_layers.hpp"
 
 namespace npu::umd {
 namespace {
@@ -26,6 +27,13 @@ constexpr GraphPass kGraphPasses[] = {
 };
 constexpr std::string_view kReuseMemory = "reuse-memory";
 constexpr std::string_view kKeepInSram = "keep-in-sram";
+constexpr std::string_view kStripeLayers = "stripe-layers";
+constexpr std::string_view kDoubleBuffer = "double-buffer";
+constexpr std::string_view kPrefetch = "prefetch";
+
+bool is_on(const CompileOptions& options, std::string_view pass) {
+    return !options.disabled_passes.contains(std::string(pass));
+}
 
 void check_arguments(const Graph& graph, const Target& target, const CompileOptions& options) {
     if (target.sram_bytes < kMinSramBytes) {
@@ -70,7 +78,7 @@ void optimise(Graph& graph, const CompileOptions& options) {
     };
     dump("input");
     for (const GraphPass& pass : kGraphPasses) {
-        if (!options.disabled_passes.contains(std::string(pass.name))) {
+        if (is_on(options, pass.name)) {
             pass.run(graph);
             remove_dead_nodes(graph);
             dump(pass.name);
@@ -119,11 +127,16 @@ bool computes_floats(const Kernel& kernel) {
 
 void generate_stream(const Plan& plan, const Allocation& allocation, const Target& target,
                      const CompileOptions& options, Program& program) {
-    Emitter emitter(plan, options.compress_weights);
+    Emitter emitter(plan,
+                    {.sram_bytes = target.sram_bytes,
+                     .costs = {target.clock_hz, target.bytes_per_second, target.macs_per_cycle},
+                     .compress_weights = options.compress_weights,
+                     .double_buffer = is_on(options, kDoubleBuffer),
+                     .prefetch = is_on(options, kPrefetch)});
     for (std::size_t i = 0; i < plan.kernels.size(); ++i) {
         const Kernel& kernel = plan.kernels[i];
         Layer& layer = program.layers[kernel.layer];
-        emitter.begin(kernel.layer, allocation.sram_top[i], target.sram_bytes);
+        emitter.begin(kernel.layer, allocation.sram_top[i]);
         try {
             std::visit([&](const auto& what) { generate(emitter, kernel, what); },
                        kernel.operation);
@@ -169,7 +182,7 @@ std::vector<std::string_view> optional_passes() {
     for (const GraphPass& pass : kGraphPasses) {
         names.push_back(pass.name);
     }
-    names.insert(names.end(), {kReuseMemory, kKeepInSram});
+    names.insert(names.end(), {kReuseMemory, kKeepInSram, kStripeLayers, kDoubleBuffer, kPrefetch});
     return names;
 }
 
@@ -185,10 +198,13 @@ Program compile(Graph graph, const Target& target, const CompileOptions& options
     report_weights(graph, narrowed, program.layers);
     Plan plan = lower(graph);
     protect_inputs(plan);
-    const Allocation allocation = allocate(
-        plan, {.sram_bytes = target.sram_bytes,
-               .keep_in_sram = !options.disabled_passes.contains(std::string(kKeepInSram)),
-               .reuse_memory = !options.disabled_passes.contains(std::string(kReuseMemory))});
+    const AllocationOptions memory{.sram_bytes = target.sram_bytes,
+                                   .keep_in_sram = is_on(options, kKeepInSram),
+                                   .reuse_memory = is_on(options, kReuseMemory)};
+    Allocation allocation = allocate(plan, memory);
+    if (is_on(options, kStripeLayers)) {
+        stripe_layers(plan, memory, allocation);
+    }
     if (options.dump) {
         options.dump("allocate", to_string(plan));
     }

@@ -15,9 +15,12 @@ namespace npu::umd {
 
 inline constexpr std::uint32_t kMinSramBytes = 64 << 10;
 
-// The device to compile for.
+// The device to compile for. Its speeds guide choices, and the program runs at any others too.
 struct Target {
     std::uint32_t sram_bytes = 2 << 20;
+    std::uint32_t macs_per_cycle = 2048;
+    std::uint64_t clock_hz = 1'000'000'000;
+    std::uint64_t bytes_per_second = 16'000'000'000;
 };
 
 // Lossy storage for the float weights of one family of layers, with a scale for each channel.

@@ -12,14 +12,13 @@
 namespace npu::umd {
 namespace {
 
-std::vector<npu_sim_timing> time_commands(const Program& program, const DeviceInfo& device) {
+std::vector<npu_sim_timing> time_commands(const Program& program, const npu_cost_config& config) {
     std::vector<std::uint64_t> regions(kFirstTensorRegion);
     regions[kConstantsRegion] = program.constants.bytes.size();
     regions[kScratchRegion] = program.scratch_bytes;
     for (const TensorInfo& tensor : program.tensors) {
         regions.push_back(tensor.byte_size());
     }
-    const npu_cost_config config{device.clock_hz, device.bandwidth, device.macs_per_cycle};
     const npu_sim_dry_job job{program.stream.bytes.data(), regions.data(),
                               static_cast<std::uint32_t>(program.stream.bytes.size()),
                               static_cast<std::uint32_t>(regions.size()), program.sram_bytes};
@@ -75,23 +74,35 @@ void share_cycles(const std::vector<npu_sim_timing>& commands, std::vector<Layer
     }
 }
 
-void add_command(LayerProfile& layer, const npu_sim_timing& command) {
-    const auto engine = static_cast<npu_engine>(command.engine);
-    if (engine == NPU_ENGINE_NONE) {
-        return;
-    }
+void add_span(LayerProfile& layer, npu_engine engine, std::uint64_t start, std::uint64_t cycles) {
     npu_node_profile& figures = layer.figures;
-    figures.macs += command.cost.macs;
-    figures.bytes_read += command.cost.bytes_read;
-    figures.bytes_written += command.cost.bytes_written;
     std::uint64_t& busy = engine == NPU_ENGINE_DMA   ? figures.dma_cycles
                           : engine == NPU_ENGINE_MAC ? figures.mac_cycles
                                                      : figures.vector_cycles;
-    busy += command.cost.cycles;
-    if (busy == std::max({figures.dma_cycles, figures.mac_cycles, figures.vector_cycles})) {
-        figures.bound = engine;
+    busy += cycles;
+    figures.bound = figures.dma_cycles >= std::max(figures.mac_cycles, figures.vector_cycles)
+                        ? NPU_ENGINE_DMA
+                    : figures.mac_cycles >= figures.vector_cycles ? NPU_ENGINE_MAC
+                                                                  : NPU_ENGINE_VECTOR;
+    layer.spans.push_back({start, start + cycles, engine});
+}
+
+void add_command(LayerProfile& layer, const npu_sim_timing& command,
+                 const npu_cost_config& config) {
+    const auto engine = static_cast<npu_engine>(command.engine);
+    const npu_cost& cost = command.cost;
+    if (engine == NPU_ENGINE_NONE) {
+        return;
     }
-    layer.spans.push_back({command.start, finish_of(command), engine});
+    layer.figures.macs += cost.macs;
+    layer.figures.bytes_read += cost.bytes_read;
+    layer.figures.bytes_written += cost.bytes_written;
+    add_span(layer, engine, command.start, cost.cycles);
+    if (engine == NPU_ENGINE_MAC && cost.bytes_read != 0) {
+        // Its weights stream in meanwhile. If they are what it waits for, they take all its time.
+        const npu_cost weights = npu_transfer_cost(&config, 0, cost.bytes_read, 0);
+        add_span(layer, NPU_ENGINE_DMA, command.start, NPU_PIPELINE_CYCLES + weights.cycles);
+    }
 }
 
 }  // namespace
@@ -99,12 +110,13 @@ void add_command(LayerProfile& layer, const npu_sim_timing& command) {
 std::vector<LayerProfile> profile(const Program& program, const DeviceInfo& device) {
     check_runs_on(program, device.command_set, static_cast<std::uint32_t>(device.features),
                   device.sram_bytes);
-    std::vector<npu_sim_timing> commands = time_commands(program, device);
+    const npu_cost_config config{device.clock_hz, device.bandwidth, device.macs_per_cycle};
+    std::vector<npu_sim_timing> commands = time_commands(program, config);
     std::vector<LayerProfile> layers(program.layers.size());
     for (npu_sim_timing& command : commands) {
         command.tag = std::min<std::size_t>(command.tag, program.layers.size());
         layers.resize(std::max<std::size_t>(layers.size(), command.tag + 1));
-        add_command(layers[command.tag], command);
+        add_command(layers[command.tag], command, config);
     }
     share_cycles(commands, layers);
     return layers;

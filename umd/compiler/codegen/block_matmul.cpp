@@ -12,7 +12,7 @@ void generate(Emitter& emitter, const Kernel& kernel, const kernel::BlockMatMul&
     const int k = m + 2;
     std::vector<Axis> axes = axes_of(concatenated(kernel.output.shape, {input.shape.back()}), 3);
     // Each tile of rows streams the weights again, so rows stay together where SRAM allows.
-    axes[m].granule = emitter.staging_bytes() >= 256 << 10 ? 32 : 8;
+    axes[m].granule = emitter.staging().room() >= 256 << 10 ? 32 : 8;
     axes[n].granule = NPU_PANEL_CHANNELS;
     axes[k].granule = matmul.format.group;
     axes[k].most = NPU_MAX_BLOCK_DEPTH;

@@ -41,6 +41,14 @@ inline std::vector<Axis> axes_of(const Shape& shape, std::size_t inner) {
     return axes;
 }
 
+// The price of a vector command that takes this many steps for each element of a tile.
+inline Tiler::Measure vector_price(const Emitter& emitter, std::int64_t steps) {
+    return [&costs = emitter.costs(), steps](const TileSize& size) {
+        return static_cast<std::int64_t>(
+            npu_vector_cost(&costs, element_count(size) * steps).cycles);
+    };
+}
+
 // A tile has at most this many positions of a window along an axis, which window_fields relies on.
 inline constexpr std::int64_t kMaxTilePositions = 32767;
 

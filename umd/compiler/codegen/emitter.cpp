@@ -68,8 +68,8 @@ void split_into_runs(const std::vector<View*>& views, View* along) {
     }
 }
 
-Emitter::Emitter(const Plan& plan, bool compress_weights)
-    : plan_(plan), compress_weights_(compress_weights) {
+Emitter::Emitter(const Plan& plan, const Options& options)
+    : plan_(plan), options_(options), staging_(options.sram_bytes, options.prefetch) {
     // Growing by doubling would at times hold the weights three times over.
     std::int64_t estimate = 0;
     for (const Buffer& buffer : plan.buffers) {
@@ -78,16 +78,11 @@ Emitter::Emitter(const Plan& plan, bool compress_weights)
     constants_.reserve(std::min(estimate + estimate / 4, kMaxTensorBytes));
 }
 
-void Emitter::begin(std::uint32_t tag, std::int64_t staging_begin, std::int64_t staging_end) {
+void Emitter::begin(std::uint32_t tag, std::int64_t sram_top) {
     tag_ = tag;
-    staging_next_ = staging_begin;
-    staging_end_ = std::min<std::int64_t>(staging_end, staging_begin + NPU_MAX_DMA_BYTES);
+    staging_.begin(sram_top);
     streamed_bytes_ = 0;
     constants_before_ = std::ssize(constants_);
-}
-
-std::int64_t Emitter::take_staging(std::int64_t bytes) {
-    return std::exchange(staging_next_, staging_next_ + round_up(bytes, kAlignment));
 }
 
 Placed Emitter::locate(const View& view) {
@@ -129,7 +124,7 @@ std::int64_t Emitter::store(std::span<const std::byte> bytes) {
 }
 
 Emitter::Stored Emitter::store_weights(std::int64_t size, const Writer& write) {
-    if (!compress_weights_) {
+    if (!options_.compress_weights) {
         return {store(size, write), size, false};
     }
     std::vector<std::byte> plain(size);

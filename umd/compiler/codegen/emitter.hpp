@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include <hw/commands.h>
+#include <hw/command_cost.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "umd/compiler/codegen/staging.hpp"
 #include "umd/compiler/plan/plan.hpp"
 
 namespace npu::umd {
@@ -53,16 +54,25 @@ public:
     };
     using Writer = std::function<void(std::span<std::byte>)>;
 
-    Emitter(const Plan& plan, bool compress_weights);
+    struct Options {
+        std::int64_t sram_bytes;
+        npu_cost_config costs;
+        bool compress_weights;
+        bool double_buffer;
+        bool prefetch;
+    };
+
+    Emitter(const Plan& plan, const Options& options);
 
     const Plan& plan() const { return plan_; }
+    const npu_cost_config& costs() const { return options_.costs; }
+    bool double_buffers() const { return options_.double_buffer; }
+    Staging& staging() { return staging_; }
 
-    // Starts a kernel, which may stage tiles in this part of SRAM.
-    void begin(std::uint32_t tag, std::int64_t staging_begin, std::int64_t staging_end);
-    std::int64_t staging_bytes() const { return staging_end_ - staging_next_; }
-    std::int64_t take_staging(std::int64_t bytes);
+    // Starts a kernel, which may stage tiles in the SRAM above `sram_top`.
+    void begin(std::uint32_t tag, std::int64_t sram_top);
     Usage usage() const {
-        return {staging_next_, streamed_bytes_, std::ssize(constants_) - constants_before_};
+        return {staging_.used(), streamed_bytes_, std::ssize(constants_) - constants_before_};
     }
 
     // A constant's buffer joins the program when this first sees it.
@@ -92,14 +102,13 @@ private:
     void copy_runs(const Placed& source, const Placed& destination);
 
     const Plan& plan_;
-    bool compress_weights_;
+    Options options_;
+    Staging staging_;
     std::vector<std::byte> stream_;
     std::vector<std::byte> constants_;
     std::unordered_map<std::uint64_t, std::size_t> constant_by_hash_;
     std::unordered_map<BufferId, std::int64_t> constant_by_buffer_;
     std::uint32_t tag_ = 0;
-    std::int64_t staging_next_ = 0;
-    std::int64_t staging_end_ = 0;
     std::int64_t streamed_bytes_ = 0;
     std::int64_t constants_before_ = 0;
 };

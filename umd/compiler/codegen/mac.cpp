@@ -44,6 +44,7 @@ public:
             return volume(size, summed_) < depth ? outputs * size_of(mac_.accumulator) : 0;
         });
         tiler.limit(element_count, NPU_MAX_MACS / channel.step);
+        tiler.price([this](const TileSize& size) { return cycles(size); }, summed_);
     }
 
     // The weights' dimensions are the output channel, then those of k.
@@ -111,6 +112,16 @@ public:
     }
 
 private:
+    std::int64_t cycles(const TileSize& size) const {
+        const npu_mac types{.weights = {.type = weights_type_},
+                            .input_type = device_type(kernel_.inputs[kInput].type)};
+        const std::int64_t n = size[channel_.axis];
+        const std::int64_t k = volume(size, summed_);
+        const npu_cost cost = npu_mac_cost(&emitter_.costs(), &types, element_count(size) / n / k,
+                                           n * channel_.step, k);
+        return static_cast<std::int64_t>(cost.cycles);
+    }
+
     Emitter& emitter_;
     Tiler& tiler_;
     const Kernel& kernel_;

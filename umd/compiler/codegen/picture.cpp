@@ -18,10 +18,11 @@ Reach pooled(int axis, const WindowAxis& window) {
     return {.axis = axis, .step = window.stride, .origin = -window.pad_before, .span = window.size};
 }
 
-Reach resized(int axis, std::span<const std::byte> taps) {
-    const auto tap = [taps](std::int64_t position) {
+Reach resized(int axis, const Plan& plan, const View& taps) {
+    const auto tap = [bytes = plan.buffer(taps).data.bytes.subspan(taps.offset),
+                      stride = taps.strides[0]](std::int64_t position) {
         npu_resize_tap entry{};
-        std::memcpy(&entry, &taps[position * sizeof entry], sizeof entry);
+        std::memcpy(&entry, &bytes[position * stride], sizeof entry);
         return entry;
     };
     return {.axis = axis, .lookup = [tap](Range range) {
@@ -56,6 +57,7 @@ void generate(Emitter& emitter, const Kernel& kernel, const kernel::Pool& pool) 
     const auto from = tiler.read(kernel.inputs[0], reach, Need::Rows);
     tiler.limit([&](const TileSize& size) { return element_count(size); },
                 NPU_MAX_VECTOR_WORK / (window.y.size * window.x.size));
+    tiler.price(vector_price(emitter, window.y.size * window.x.size));
     tiler.run([&](const Tile& tile) {
         const auto fields = [&](int axis, const WindowAxis& along) {
             return window_fields(along, tile[axis].size, along.size, reach[axis].first(tile),
@@ -72,17 +74,15 @@ void generate(Emitter& emitter, const Kernel& kernel, const kernel::Pool& pool) 
 }
 
 void generate(Emitter& emitter, const Kernel& kernel, const kernel::Resize& resize) {
-    const auto taps = [&](std::size_t input) {
-        return emitter.plan().buffer(kernel.inputs[input]).data.bytes;
-    };
+    const auto reach = [&](int axis) { return resized(axis, emitter.plan(), kernel.inputs[axis]); };
     Tiler tiler(emitter, picture_axes(kernel.output.shape));
     const auto to = tiler.write(kernel.output, one_to_one(4), Need::Rows);
     const auto from =
-        tiler.read(kernel.inputs[0],
-                   {{kBatch}, resized(kY, taps(1)), resized(kX, taps(2)), {kChannel}}, Need::Rows);
+        tiler.read(kernel.inputs[0], {{kBatch}, reach(kY), reach(kX), {kChannel}}, Need::Rows);
     const auto rows = tiler.read(kernel.inputs[1], {{kY}, {}}, Need::Dense);
     const auto columns = tiler.read(kernel.inputs[2], {{kX}, {}}, Need::Dense);
     tiler.limit(element_count, NPU_MAX_VECTOR_WORK);
+    tiler.price(vector_price(emitter, npu_resize_steps(resize.mode)));
     tiler.run([&](const Tile&) {
         emitter.emit(NPU_OP_RESIZE,
                      npu_cmd_resize{.input = tiler[from].feature_map(),

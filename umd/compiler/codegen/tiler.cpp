@@ -3,21 +3,11 @@
 
 #include <algorithm>
 #include <numeric>
-#include <optional>
 
-#include "umd/common/error.hpp"
 #include "umd/compiler/plan/allocate.hpp"
 
 namespace npu::umd {
 namespace {
-
-// What starting a command, and a run within a copy, is taken to cost, in bytes moved.
-constexpr double kCommandCost = 2048;
-constexpr double kRunCost = 32;
-
-std::int64_t reached(const Reach& reach, std::int64_t positions, std::int64_t taps) {
-    return (positions - 1) * reach.step + (taps - 1) * reach.tap_step + reach.span;
-}
 
 Range part_of(const Reach& reach, const Tile& tile, std::int64_t extent) {
     if (reach.axis == Reach::kNone) {
@@ -29,14 +19,8 @@ Range part_of(const Reach& reach, const Tile& tile, std::int64_t extent) {
     const std::int64_t first = reach.first(tile);
     const std::int64_t taps = reach.tap_axis == Reach::kNone ? 1 : tile[reach.tap_axis].size;
     const std::int64_t begin = std::clamp<std::int64_t>(first, 0, extent - 1);
-    const std::int64_t end = first + reached(reach, tile[reach.axis].size, taps);
+    const std::int64_t end = first + reach.reached(tile[reach.axis].size, taps);
     return {begin, std::clamp(end, begin + 1, extent) - begin};
-}
-
-// A broadcast dimension is staged once, unless the command cannot take a stride of 0 there.
-bool stays_broadcast(const View& view, std::size_t d, Need need) {
-    return view.strides[d] == 0 && need != Need::Dense &&
-           (need != Need::Rows || d + 1 < view.rank());
 }
 
 // The dimensions from the innermost in SRAM outwards. Where the command allows, they keep the order
@@ -80,11 +64,12 @@ Tiler::Tiler(Emitter& emitter, std::vector<Axis> axes)
 Tiler::Operand Tiler::add(const View& view, std::vector<Reach> reach, Need need, bool written) {
     Slot slot{.view = view, .reach = std::move(reach), .need = need, .written = written};
     if (view.present()) {
-        const bool resident = emitter_.plan().buffer(view).region == NPU_REGION_SRAM;
-        slot.staged = need != Need::Nothing && !(resident && satisfies(view, need));
+        slot.resident = emitter_.plan().buffer(view).region == NPU_REGION_SRAM;
+        slot.staged = need != Need::Nothing && !(slot.resident && satisfies(view, need));
+        slot.order = staging_order(view, need);
         for (std::size_t d = 0; d < view.rank(); ++d) {
             for (const int axis : {slot.reach[d].axis, slot.reach[d].tap_axis}) {
-                if (axis != Reach::kNone && !stays_broadcast(view, d, need)) {
+                if (axis != Reach::kNone && !slot.stays_broadcast(d)) {
                     slot.axes.push_back(axis);
                 }
             }
@@ -118,6 +103,11 @@ void Tiler::limit(Measure work, std::int64_t most) {
     limits_.emplace_back(std::move(work), most);
 }
 
+void Tiler::price(Measure cycles, std::vector<int> summed) {
+    price_ = std::move(cycles);
+    summed_ = std::move(summed);
+}
+
 bool Tiler::starts(const Tile& tile, std::span<const int> axes) {
     return std::ranges::all_of(axes, [&](int axis) { return tile[axis].begin == 0; });
 }
@@ -127,116 +117,19 @@ bool Tiler::ends(const Tile& tile, std::span<const int> axes) const {
                                [&](int axis) { return tile[axis].end() == axes_[axis].extent; });
 }
 
-std::int64_t Tiler::tiles_along(int axis, const TileSize& size) const {
-    return divide_up(axes_[axis].extent, size[axis]);
-}
-
-Shape Tiler::largest_part(const Slot& slot, const TileSize& size) const {
-    Shape shape = slot.view.shape;
-    for (std::size_t d = 0; d < shape.size(); ++d) {
-        const Reach& reach = slot.reach[d];
-        if (stays_broadcast(slot.view, d, slot.need)) {
-            shape[d] = 1;
-        } else if (reach.lookup) {
-            shape[d] = 1;
-            const std::int64_t extent = axes_[reach.axis].extent;
-            for (std::int64_t at = 0; at < extent; at += size[reach.axis]) {
-                const Range range{at, std::min(size[reach.axis], extent - at)};
-                shape[d] = std::max(shape[d], reach.lookup(range).size);
-            }
-        } else if (reach.axis != Reach::kNone) {
-            const std::int64_t taps = reach.tap_axis == Reach::kNone ? 1 : size[reach.tap_axis];
-            shape[d] = std::min(shape[d], reached(reach, size[reach.axis], taps));
+void Tiler::place_slots(const Estimate& tiling, const LoopOrder& order) {
+    const double bytes = tiling.doubled ? tiling.doubled_staging : tiling.staging;
+    std::int64_t next = emitter_.staging().place(static_cast<std::int64_t>(bytes), tiling.timing);
+    for (Slot& slot : slots_) {
+        if (slot.staged) {
+            const Transfer parts = transfer(slot, tiling.size, order);
+            const std::int64_t size = round_up(parts.bytes, kAlignment);
+            // Each new part changes halves, the first one too.
+            slot.other_address = next;
+            slot.address = tiling.doubled && parts.count > 1 ? next + size : next;
+            next = slot.address + size;
         }
     }
-    return shape;
-}
-
-std::int64_t Tiler::staging_bytes(const Slot& slot, const TileSize& size) const {
-    if (!slot.staged) {
-        return 0;
-    }
-    return slot.bytes ? slot.bytes(size)
-                      : element_count(largest_part(slot, size)) * size_of(slot.view.type);
-}
-
-Tiler::Estimate Tiler::estimate(const TileSize& size, const LoopOrder& order) const {
-    double tiles = 1;
-    for (const int axis : order) {
-        tiles *= static_cast<double>(tiles_along(axis, size));
-    }
-    double staging = 0;
-    double cost = tiles * kCommandCost;
-    for (const Slot& slot : slots_) {
-        const std::int64_t bytes = staging_bytes(slot, size);
-        if (bytes == 0) {
-            continue;
-        }
-        staging += static_cast<double>(round_up(bytes, kAlignment));
-        // The slot is refilled at each step of the innermost loop that changes its contents.
-        double loads = slot.bytes && !slot.generator ? tiles : 1;
-        double steps = 1;
-        for (const int axis : order) {
-            steps *= static_cast<double>(tiles_along(axis, size));
-            if (tiles_along(axis, size) > 1 && std::ranges::count(slot.axes, axis) != 0) {
-                loads = steps;
-            }
-        }
-        std::int64_t run = bytes;
-        if (!slot.bytes) {
-            const Shape part = largest_part(slot, size);
-            run = size_of(slot.view.type);
-            for (const std::size_t d : staging_order(slot.view, slot.need)) {
-                run *= slot.view.strides[d] == run ? part[d] : 1;
-            }
-        }
-        cost += loads * (kCommandCost +
-                         static_cast<double>(bytes) * (1 + kRunCost / static_cast<double>(run)));
-    }
-    double pressure = staging / static_cast<double>(emitter_.staging_bytes());
-    for (const auto& [work, most] : limits_) {
-        pressure = std::max(pressure, static_cast<double>(work(size)) / static_cast<double>(most));
-    }
-    return {pressure, cost};
-}
-
-// Starts from the whole kernel, and halves the axis that buys the most room for the least added
-// cost until the tile fits.
-TileSize Tiler::choose_size(const LoopOrder& order) const {
-    TileSize size;
-    for (const Axis& axis : axes_) {
-        size.push_back(std::min(axis.extent, axis.most));
-    }
-    for (Estimate now = estimate(size, order); now.pressure > 1;) {
-        struct Choice {
-            std::pair<double, std::int64_t> rank;  // lower is better
-            TileSize size;
-            Estimate estimate;
-        };
-        std::optional<Choice> best;
-        for (const int axis : order) {
-            TileSize halved = size;
-            halved[axis] = round_up(divide_up(size[axis], 2), axes_[axis].granule);
-            if (halved[axis] >= size[axis]) {
-                continue;
-            }
-            const Estimate next = estimate(halved, order);
-            const double relief = 1 - next.pressure / now.pressure;
-            // With no relief in one step, as when a halo is clipped, the longest axis goes first.
-            const auto rank = relief > 0
-                                  ? std::pair((next.cost / now.cost - 1) / relief, std::int64_t{0})
-                                  : std::pair(std::numeric_limits<double>::max(), -size[axis]);
-            if (!best || rank < best->rank) {
-                best = Choice{rank, std::move(halved), next};
-            }
-        }
-        if (!best) {
-            fail(ErrorKind::Internal, "its smallest tile does not fit in SRAM");
-        }
-        size = best->size;
-        now = best->estimate;
-    }
-    return size;
 }
 
 void Tiler::bring_generated(Slot& slot, const Tile& tile) {
@@ -252,6 +145,7 @@ void Tiler::bring_generated(Slot& slot, const Tile& tile) {
         size.push_back(range.size);
     }
     slot.part = part;
+    std::swap(slot.address, slot.other_address);
     slot.placed = {View::dense(0, DataType::UInt8, {slot.bytes(size)})};
     slot.placed.offset = slot.address;
     if (slot.generator) {
@@ -279,27 +173,33 @@ void Tiler::bring(Slot& slot, const Tile& tile) {
     Placed home = wanted;
     Placed staged{wanted};
     staged.region = NPU_REGION_SRAM;
-    staged.offset = slot.address;
     std::int64_t stride = size_of(wanted.type);
-    for (const std::size_t d : staging_order(slot.view, slot.need)) {
-        const bool broadcast = stays_broadcast(slot.view, d, slot.need);
-        home.shape[d] = broadcast ? 1 : home.shape[d];
-        staged.strides[d] = broadcast ? 0 : stride;
+    for (const std::size_t d : slot.order) {
+        home.shape[d] = slot.stays_broadcast(d) ? 1 : home.shape[d];
+        staged.strides[d] = slot.stays_broadcast(d) ? 0 : stride;
         stride *= home.shape[d];
     }
-    const auto as_stored = [](Placed placed, const Placed& like) {
-        placed.shape = like.shape;
-        return placed;
-    };
-    if (!slot.home.present() || home.offset != slot.home.offset || home.shape != slot.home.shape) {
-        if (!slot.written) {
-            emitter_.copy(home, as_stored(staged, home));
-        } else if (slot.home.present()) {
-            emitter_.copy(as_stored(slot.placed, slot.home), slot.home);
-        }
+    const bool changes =
+        !slot.home.present() || home.offset != slot.home.offset || home.shape != slot.home.shape;
+    if (changes) {
+        write_back(slot);
+        std::swap(slot.address, slot.other_address);
     }
+    staged.offset = slot.address;
     slot.home = home;
     slot.placed = staged;
+    if (changes && !slot.written) {
+        staged.shape = home.shape;
+        emitter_.copy(std::move(home), std::move(staged));
+    }
+}
+
+void Tiler::write_back(const Slot& slot) {
+    if (slot.written && slot.home.present()) {
+        Placed staged = slot.placed;
+        staged.shape = slot.home.shape;
+        emitter_.copy(std::move(staged), slot.home);
+    }
 }
 
 void Tiler::run(const std::function<void(const Tile&)>& emit, std::vector<LoopOrder> orders) {
@@ -308,25 +208,21 @@ void Tiler::run(const std::function<void(const Tile&)>& emit, std::vector<LoopOr
         std::iota(orders[0].begin(), orders[0].end(), 0);
     }
     LoopOrder order = orders[0];
-    TileSize size = choose_size(order);
-    for (const LoopOrder& other : std::span(orders).subspan(1)) {
-        const TileSize other_size = choose_size(other);
-        if (estimate(other_size, other).cost < estimate(size, order).cost) {
+    Estimate tiling = choose(order);
+    for (const LoopOrder& other : std::span(orders).subspan(tiling.tiles > 1 ? 1 : orders.size())) {
+        if (Estimate rival = choose(other); rival.cost < tiling.cost) {
             order = other;
-            size = other_size;
+            tiling = std::move(rival);
         }
     }
-    double tiles = 1;
-    Tile tile;
-    for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
-        tiles *= static_cast<double>(tiles_along(static_cast<int>(axis), size));
-        tile.push_back({0, size[axis]});
-    }
-    emitter_.expect_commands(tiles);
-    for (Slot& slot : slots_) {
-        slot.address = emitter_.take_staging(staging_bytes(slot, size));
-    }
+    emitter_.expect_commands(tiling.tiles);
+    place_slots(tiling, order);
 
+    const TileSize& size = tiling.size;
+    Tile tile;
+    for (const std::int64_t extent : size) {
+        tile.push_back({0, extent});
+    }
     const auto advance = [&] {
         for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
             const std::int64_t extent = axes_[*axis].extent;
@@ -339,21 +235,22 @@ void Tiler::run(const std::function<void(const Tile&)>& emit, std::vector<LoopOr
         return false;
     };
     do {
-        for (Slot& slot : slots_) {
-            if (slot.bytes) {
-                bring_generated(slot, tile);
-            } else if (slot.view.present()) {
-                bring(slot, tile);
+        // The DMA engine works in order, and the last tile's store waits for that tile's command.
+        // So this tile's loads go first.
+        for (const bool written : {false, true}) {
+            for (Slot& slot : slots_) {
+                if (slot.written == written && slot.bytes) {
+                    bring_generated(slot, tile);
+                } else if (slot.written == written && slot.view.present()) {
+                    bring(slot, tile);
+                }
             }
         }
         emit(tile);
     } while (advance());
 
-    for (Slot& slot : slots_) {
-        if (slot.written && slot.staged) {
-            slot.placed.shape = slot.home.shape;
-            emitter_.copy(slot.placed, slot.home);
-        }
+    for (const Slot& slot : slots_) {
+        write_back(slot);
     }
 }
 

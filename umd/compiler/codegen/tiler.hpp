@@ -4,13 +4,15 @@
 // A kernel describes a nest of loops (its axes) and what part of each operand a tile of those loops
 // reaches. The tiler picks the tile's size and the loops' order, gives each operand that cannot be
 // used where it lies a slot in SRAM, and calls back for each tile with the operands in place. A
-// slot is reloaded, or written back, only when the part that it holds changes.
+// slot is reloaded, or written back, only when the part that it holds changes. Such a slot may be
+// doubled, so that one half is moved while a command works on the other.
 #pragma once
 
 #include <cstdint>
 #include <functional>
 #include <limits>
 #include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -55,6 +57,10 @@ struct Reach {
 
     // The first of them, which may lie outside the operand.
     std::int64_t first(const Tile& tile) const;
+    // How many lie from the first to the last.
+    std::int64_t reached(std::int64_t positions, std::int64_t taps) const {
+        return (positions - 1) * step + (taps - 1) * tap_step + span;
+    }
 };
 
 // Dimension d follows axis d.
@@ -85,6 +91,9 @@ public:
     Operand reserve(Measure bytes);
 
     void limit(Measure work, std::int64_t most);
+    // The modelled cycles of a tile's command. With a price, tiles may be made smaller than they
+    // must be, so that transfers overlap commands; but a sum, over `summed`, is cut only to fit.
+    void price(Measure cycles, std::vector<int> summed = {});
 
     // Takes the cheapest of the orders; with none, the axes' own.
     void run(const std::function<void(const Tile&)>& emit, std::vector<LoopOrder> orders = {});
@@ -105,36 +114,76 @@ private:
         std::vector<Reach> reach;
         Need need = Need::Nothing;
         bool written = false;
+        bool resident = false;  // in SRAM at home
         bool staged = false;
         std::vector<int> axes;  // that its contents depend on
         Measure bytes;          // of a generated or reserved slot
         Generator generator;
+        std::vector<std::size_t> order;  // of its dimensions when staged, innermost first
 
         std::int64_t address = 0;
+        std::int64_t other_address = 0;  // the same, unless it is doubled
         std::vector<Range> part;
         Placed placed;
         Placed home;  // of the part that is staged
         std::map<std::vector<Range>, Emitter::Stored> generated;
+
+        // A broadcast dimension is staged once, unless the command cannot take a stride of 0 there.
+        bool stays_broadcast(std::size_t d) const {
+            return view.strides[d] == 0 && need != Need::Dense &&
+                   (need != Need::Rows || d + 1 < view.rank());
+        }
+    };
+
+    // A slot's largest part, and how many parts pass through it.
+    struct Transfer {
+        std::int64_t bytes = 0;
+        std::int64_t run = 0;
+        double count = 1;
     };
 
     struct Estimate {
-        double pressure;  // the largest ratio of what a tile needs to what there is
-        double cost;      // bytes moved, with an allowance for each run and command
+        TileSize size;
+        double tiles = 1;
+        double staging = 0;  // bytes
+        double doubled_staging = 0;
+        double pressure = 0;  // the largest ratio of what a tile needs to what there is
+
+        // In cycles.
+        double first_loads = 0;
+        double other_transfers = 0;
+        double last_stores = 0;
+        double allowance = 0;
+
+        // Set if it fits.
+        bool doubled = false;
+        Timing timing;
+        double computing = 0;
+        double cost = 0;
+
+        double traffic() const { return first_loads + other_transfers + last_stores + allowance; }
     };
 
-    Operand add(const View& view, std::vector<Reach> reach, Need need, bool written);
-    std::int64_t tiles_along(int axis, const TileSize& size) const;
+    // tile_size.cpp
     Shape largest_part(const Slot& slot, const TileSize& size) const;
-    std::int64_t staging_bytes(const Slot& slot, const TileSize& size) const;
+    Transfer transfer(const Slot& slot, const TileSize& size, const LoopOrder& order) const;
     Estimate estimate(const TileSize& size, const LoopOrder& order) const;
-    TileSize choose_size(const LoopOrder& order) const;
+    void schedule(Estimate& tiling, double tile_cycles) const;
+    std::optional<Estimate> halve(const Estimate& now, const LoopOrder& order) const;
+    Estimate choose(const LoopOrder& order) const;
+
+    Operand add(const View& view, std::vector<Reach> reach, Need need, bool written);
+    void place_slots(const Estimate& tiling, const LoopOrder& order);
     void bring(Slot& slot, const Tile& tile);
     void bring_generated(Slot& slot, const Tile& tile);
+    void write_back(const Slot& slot);
 
     Emitter& emitter_;
     std::vector<Axis> axes_;
     std::vector<Slot> slots_;
     std::vector<std::pair<Measure, std::int64_t>> limits_;
+    Measure price_;
+    std::vector<int> summed_;
 };
 
 }  // namespace npu::umd

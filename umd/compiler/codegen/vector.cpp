@@ -25,6 +25,7 @@ void generate(Emitter& emitter, const Kernel& kernel, const kernel::Elementwise&
 
     Tiler tiler = block_tiler(emitter, axes_of(output.shape, NPU_DIMS));
     const auto to = tiler.write(output, one_to_one(output.rank()), Need::AnyStrides);
+    tiler.price(vector_price(emitter, npu_function_steps(elementwise.function)));
     std::vector<Tiler::Operand> from;
     from.reserve(inputs.size());
     for (const View& input : inputs) {
@@ -57,6 +58,7 @@ void generate(Emitter& emitter, const Kernel& kernel, const kernel::Lookup& look
     const auto to = tiler.write(output, one_to_one(output.rank()), Need::AnyStrides);
     const auto from = tiler.read(input, one_to_one(output.rank()), Need::AnyStrides);
     const auto table = tiler.read(kernel.inputs[1], {Reach{}}, Need::Dense);
+    tiler.price(vector_price(emitter, 1));
     tiler.run([&](const Tile&) {
         npu_cmd_lookup command{.input = tiler[from].block(),
                                .output = tiler[to].block(),
@@ -106,6 +108,7 @@ void generate(Emitter& emitter, const Kernel& kernel, const kernel::Reduce& redu
     Tiler tiler = block_tiler(emitter, axes);
     const auto to = tiler.write(output, one_to_one(input.rank()), Need::AnyStrides);
     const auto from = tiler.read(input, one_to_one(input.rank()), Need::AnyStrides);
+    tiler.price(vector_price(emitter, 1), reduced);
     const auto emit = [&](const Tile& tile) {
         npu_cmd_reduce command{.input = {.block = tiler[from].block(),
                                          .zero_point = reduce.zero_point,

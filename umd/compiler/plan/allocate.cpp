@@ -18,7 +18,14 @@ struct Life {
     Buffer* buffer;
     std::int64_t first;
     std::int64_t last;
+    double traffic = 0;  // bytes that they read and write
 };
+
+// Where thousands of buffers are live at once, looking for a gap among them would take quadratic
+// time. So each placement earns this many looks at a neighbour, and without any left a buffer goes
+// above all others.
+constexpr std::size_t kLooksPerBuffer = 64;
+constexpr std::size_t kFirstLooks = 1 << 18;
 
 std::int64_t end_of(const Buffer& buffer) {
     return buffer.offset + round_up(buffer.size, kAlignment);
@@ -38,9 +45,11 @@ public:
     bool place(std::size_t index) {
         const Life& life = lives_[index];
         std::vector<const Buffer*> neighbours;
+        looks_ += kLooksPerBuffer;
         collect(life, 1, 0, leaves_, neighbours);
+        looks_ -= neighbours.size();
         std::ranges::sort(neighbours, {}, &Buffer::offset);
-        std::int64_t offset = 0;
+        std::int64_t offset = looks_ != 0 ? 0 : end_;
         for (const Buffer* other : neighbours) {
             if (offset + life.buffer->size <= other->offset) {
                 break;
@@ -52,11 +61,14 @@ public:
         }
         life.buffer->region = region_;
         life.buffer->offset = offset;
+        end_ = std::max(end_, end_of(*life.buffer));
         for (std::size_t node = leaves_ + index; node != 0; node /= 2) {
             latest_[node] = std::max(latest_[node], life.last);
         }
         return true;
     }
+
+    std::int64_t end() const { return end_; }
 
     // For each step, the end of the highest buffer that is live.
     std::vector<std::int64_t> tops(std::int64_t steps) const {
@@ -80,7 +92,8 @@ public:
 private:
     void collect(const Life& life, std::size_t node, std::size_t begin, std::size_t width,
                  std::vector<const Buffer*>& found) const {
-        if (latest_[node] < life.first || lives_[begin].first > life.last) {
+        if (latest_[node] < life.first || lives_[begin].first > life.last ||
+            found.size() == looks_) {
             return;
         }
         if (width == 1) {
@@ -96,6 +109,8 @@ private:
     std::int64_t capacity_;
     std::size_t leaves_;
     std::vector<std::int64_t> latest_;
+    std::size_t looks_ = kFirstLooks;
+    std::int64_t end_ = 0;
 };
 
 // The host's work counts as one more step, after the last kernel.
@@ -116,6 +131,7 @@ std::vector<Life> lives_of(Plan& plan, bool reuse_memory) {
             lives.push_back({&buffer, step, step});
         }
         lives[index_of[view.buffer]].last = reuse_memory ? step : host_step;
+        lives[index_of[view.buffer]].traffic += traffic_of(view);
     };
     for (std::int64_t step = 0; step < host_step; ++step) {
         for (const View& input : plan.kernels[step].inputs) {
@@ -133,29 +149,54 @@ std::vector<Life> lives_of(Plan& plan, bool reuse_memory) {
     return lives;
 }
 
+// Temporaries are offered SRAM in order of `rank`, highest first.
+template <typename Rank>
+Allocation place_all(const std::vector<Life>& lives, std::int64_t steps, std::int64_t capacity,
+                     Rank rank) {
+    std::vector<std::size_t> order(lives.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater{}, [&](std::size_t i) { return rank(lives[i]); });
+    Arena sram(lives, NPU_REGION_SRAM, capacity);
+    Arena scratch(lives, kScratchRegion, std::numeric_limits<std::int64_t>::max());
+    double spilled = 0;
+    for (const std::size_t i : order) {
+        const bool for_host = lives[i].buffer->kind == Buffer::Kind::ForHost;
+        if (for_host || !sram.place(i)) {
+            scratch.place(i);
+            spilled += for_host ? 0 : lives[i].traffic;
+        }
+    }
+    return {sram.tops(steps), scratch.tops(steps), scratch.end(), spilled};
+}
+
 }  // namespace
+
+double traffic_of(const View& view) {
+    double bytes = view.present() ? static_cast<double>(size_of(view.type)) : 0;
+    for (std::size_t d = 0; d < view.rank(); ++d) {
+        bytes *= view.strides[d] != 0 ? static_cast<double>(view.shape[d]) : 1;
+    }
+    return bytes;
+}
 
 Allocation allocate(Plan& plan, const AllocationOptions& options) {
     const std::vector<Life> lives = lives_of(plan, options.reuse_memory);
-    const std::int64_t staging = std::max(kMinStagingBytes, options.sram_bytes / 4);
-    Arena sram(lives, NPU_REGION_SRAM, options.keep_in_sram ? options.sram_bytes - staging : -1);
-    Arena scratch(lives, kScratchRegion, std::numeric_limits<std::int64_t>::max());
-
-    // Largest first: small buffers then fill the gaps, where they would otherwise make them.
-    std::vector<std::size_t> order(lives.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater{},
-                             [&](std::size_t i) { return lives[i].buffer->size; });
-    Allocation allocation;
-    for (const std::size_t i : order) {
-        if (lives[i].buffer->kind == Buffer::Kind::ForHost || !sram.place(i)) {
-            scratch.place(i);
-            allocation.scratch_bytes = std::max(allocation.scratch_bytes, end_of(*lives[i].buffer));
-        }
+    const auto place_by = [&](auto rank) {
+        return place_all(lives, std::ssize(plan.kernels), options.resident_bytes(), rank);
+    };
+    // Small buffers then fill the gaps, where they would otherwise make them.
+    const auto size = [](const Life& life) { return life.buffer->size; };
+    // That packs best, but may give SRAM to a buffer that lies idle in it. This ranks them by the
+    // traffic that they spare for each step that they stay.
+    const auto use = [](const Life& life) {
+        return life.traffic / static_cast<double>(life.last - life.first + 1);
+    };
+    Allocation by_size = place_by(size);
+    if (by_size.spilled_bytes == 0 || !options.keep_in_sram) {
+        return by_size;
     }
-    allocation.sram_top = sram.tops(std::ssize(plan.kernels));
-    allocation.scratch_top = scratch.tops(std::ssize(plan.kernels));
-    return allocation;
+    Allocation by_use = place_by(use);
+    return by_use.spilled_bytes < by_size.spilled_bytes ? by_use : place_by(size);
 }
 
 }  // namespace npu::umd

@@ -2,6 +2,7 @@
 // Gives each temporary a place in SRAM or in the scratch region.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -14,11 +15,20 @@ inline constexpr std::int64_t kAlignment = 64;
 
 // The smallest tile of any kernel fits in this much SRAM.
 inline constexpr std::int64_t kMinStagingBytes = 48 << 10;
+// With less than this, tiles are so small that operands are loaded many times over.
+inline constexpr std::int64_t kAmpleStagingBytes = 256 << 10;
 
 struct AllocationOptions {
     std::int64_t sram_bytes;
     bool keep_in_sram;  // else every temporary goes to the scratch region
     bool reuse_memory;  // else no two temporaries share a place
+
+    // For temporaries. The rest is for staging tiles.
+    std::int64_t resident_bytes() const {
+        const std::int64_t staging =
+            std::clamp(sram_bytes / 4, kMinStagingBytes, kAmpleStagingBytes);
+        return keep_in_sram ? sram_bytes - std::max(staging, sram_bytes / 8) : -1;
+    }
 };
 
 struct Allocation {
@@ -26,7 +36,11 @@ struct Allocation {
     std::vector<std::int64_t> sram_top;
     std::vector<std::int64_t> scratch_top;
     std::int64_t scratch_bytes = 0;
+    double spilled_bytes = 0;  // that kernels read and write in the scratch region
 };
+
+// What a kernel moves for an operand that is not in SRAM: a repeated element counts once.
+double traffic_of(const View& view);
 
 Allocation allocate(Plan& plan, const AllocationOptions& options);
 

@@ -34,6 +34,7 @@ add_executable(npu
     commands/info.cpp
     commands/inspect.cpp
     commands/ops.cpp
+    commands/profile.cpp
     commands/run.cpp
     commands/top.cpp
     compile/c_source.cpp
@@ -42,6 +43,12 @@ add_executable(npu
     compile/tables.cpp
     json.cpp
     main.cpp
+    profile/charts.cpp
+    profile/html.cpp
+    profile/report.cpp
+    profile/sweep.cpp
+    profile/tables.cpp
+    profile/trace.cpp
     progress.cpp
     results/detections.cpp
     results/draw.cpp

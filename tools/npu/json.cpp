@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <nlohmann/json.hpp>
 
+#include "tools/npu/profile/report.hpp"
 #include "tools/npu/reports.hpp"
 
 namespace npu::cli {
@@ -68,7 +69,35 @@ void add_results(Json& json, const std::vector<Tensor>& outputs, const SampleRep
     }
 }
 
+Json json_of(const Profile& profile, const npu_node_profile& figures, Json json = Json::object()) {
+    json.update({{"modelled_cycles", figures.cycles},
+                 {"modelled_ms", 1e3 * profile.seconds(figures.cycles)},
+                 {"macs", figures.macs},
+                 {"mac_use", profile.mac_use(figures)},
+                 {"bytes_read", figures.bytes_read},
+                 {"bytes_written", figures.bytes_written},
+                 {"sram_bytes", figures.sram_bytes},
+                 {"dma_cycles", figures.dma_cycles},
+                 {"mac_cycles", figures.mac_cycles},
+                 {"vector_cycles", figures.vector_cycles},
+                 {"bound", bound_name(figures.bound)}});
+    return json;
+}
+
+void add_totals(Json& json, const Profile& profile) {
+    json["configuration"] = {
+        {"sram_bytes", profile.device.sram_bytes},
+        {"macs_per_cycle", profile.device.macs_per_cycle},
+        {"clock_hz", profile.device.clock_hz},
+        {"bandwidth_bytes_per_second", profile.device.bandwidth_bytes_per_second}};
+    json["total"] = json_of(profile, profile.total);
+}
+
 }  // namespace
+
+std::string json_string(const std::string& text) {
+    return dump(text);
+}
 
 std::string to_json(const RunReport& report) {
     Json json = {{"device", report.device}, {"counters", json_of(report.counters)}};
@@ -92,6 +121,26 @@ std::string to_json(const BenchReport& report) {
                  {"p99_ms", report.p99_ms},
                  {"first_ms", report.first_ms},
                  {"counters", json_of(report.counters)}});
+}
+
+std::string to_json(const ProfileReport& report) {
+    Json json = {{"device", report.device},
+                 {"host_ms", report.host_ms ? Json(*report.host_ms) : Json()}};
+    add_totals(json, report.profile);
+    Json& layers = json["layers"] = Json::array();
+    for (const NodeProfile& layer : report.profile.layers) {
+        layers.push_back(
+            json_of(report.profile, layer.figures, {{"kind", layer.kind}, {"name", layer.name}}));
+    }
+    for (const auto& [settings, profile, error] : report.sweep) {
+        Json& point = json["sweep"].emplace_back(Json{{"settings", settings}});
+        if (profile) {
+            add_totals(point, *profile);
+        } else {
+            point["error"] = error;
+        }
+    }
+    return dump(json);
 }
 
 std::string to_json(const npu_device_info& info) {

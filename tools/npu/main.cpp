@@ -24,6 +24,7 @@ public:
         app_.require_subcommand(0, 1);
         add_run();
         add_bench();
+        add_profile();
         add_compile();
         add_inspect();
         add_ops();
@@ -63,6 +64,14 @@ private:
 
     static void add_json(CLI::App& command, bool& json) {
         command.add_flag("--json", json, "Print JSON");
+    }
+
+    static void add_target(CLI::App& command, std::vector<std::string>& target, const char* help) {
+        command.add_option("--target", target, help)
+            ->delimiter(',')
+            ->allow_extra_args(false)
+            ->type_name("KEY=VALUE,...")
+            ->excludes("--device");
     }
 
     static void add_model(CLI::App& command, ModelArguments& model) {
@@ -142,16 +151,33 @@ private:
         add_json(command, bench_.json);
     }
 
+    void add_profile() {
+        auto& command = add_command("profile", "Show where a model's modelled cycles go",
+                                    [this] { return profile(profile_); });
+        add_model(command, profile_.model);
+        add_target(command, profile_.target, "Model a device with these settings");
+        command
+            .add_option("--sweep", profile_.sweep, "Compare every combination of these settings")
+            ->delimiter(',')
+            ->allow_extra_args(false)
+            ->type_name("macs=A,B,sram=C,D");
+        command.add_option("--trace", profile_.trace, "Write the engines' timeline, for Perfetto")
+            ->type_name("FILE");
+        command.add_option("--html", profile_.html, "Write a page with a timeline and a roofline")
+            ->type_name("FILE");
+        command.add_option("--runs", profile_.runs, "Take the host's time from this many runs [3]")
+            ->check(CLI::Range(0, 1'000'000).description(""))
+            ->type_name("N");
+        add_json(command, profile_.json);
+    }
+
     void add_compile() {
         auto& command = add_command("compile", "Compile a model to an .npu program",
                                     [this] { return compile(compile_); });
         add_model(command, compile_.model);
         command.get_option("MODEL")->description("A model, or a YAML file that names one");
-        command.add_option("--target", compile_.target, "Compile for a device with these settings")
-            ->delimiter(',')
-            ->allow_extra_args(false)
-            ->type_name("KEY=VALUE,...")
-            ->excludes(command.get_option("--device")->description("Compile for this device"));
+        add_target(command, compile_.target, "Compile for a device with these settings");
+        command.get_option("--device")->description("Compile for this device");
         command.add_option("-o,--output", compile_.output, "The program")->type_name("FILE");
         command.add_option("--emit", compile_.emit, "Its form [c for a .c or .cpp file, or npu]")
             ->type_name("npu|c");
@@ -199,6 +225,7 @@ private:
     std::function<int()> action_;
     RunArguments run_;
     BenchArguments bench_;
+    ProfileArguments profile_;
     CompileArguments compile_;
     InfoArguments info_;
     TopArguments top_;

@@ -47,6 +47,9 @@ struct BenchReport {
     double first_ms;
 };
 
+// With its quotes.
+std::string json_string(const std::string& text);
+
 std::string to_json(const RunReport& report);
 std::string to_json(const BenchReport& report);
 std::string to_json(const npu_device_info& info);

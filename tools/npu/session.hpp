@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include <chrono>
 #include <vector>
 
 #include "tools/npu/commands/commands.hpp"
@@ -31,5 +32,13 @@ private:
     std::vector<npu_binding> bindings_;
     std::vector<Bytes> results_;
 };
+
+template <typename Body>
+double milliseconds_of(Body body) {
+    const auto start = std::chrono::steady_clock::now();
+    body();
+    return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+        .count();
+}
 
 }  // namespace npu::cli

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <optional>
 
 #include "tools/npu/error.hpp"
@@ -10,17 +9,6 @@
 #include "tools/npu/session.hpp"
 
 namespace npu::cli {
-namespace {
-
-template <typename Body>
-double milliseconds_of(Body body) {
-    const auto start = std::chrono::steady_clock::now();
-    body();
-    return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
-        .count();
-}
-
-}  // namespace
 
 int bench(const BenchArguments& arguments) {
     const Device device(arguments.model.device);

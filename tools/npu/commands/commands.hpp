@@ -44,6 +44,17 @@ struct BenchArguments {
 };
 int bench(const BenchArguments& arguments);
 
+struct ProfileArguments {
+    ModelArguments model;
+    std::vector<std::string> target;  // the device's settings, as KEY=VALUE
+    std::vector<std::string> sweep;
+    std::size_t runs = 3;
+    std::string trace;
+    std::string html;
+    bool json = false;
+};
+int profile(const ProfileArguments& arguments);
+
 // What is empty was not given.
 struct CompileArguments {
     ModelArguments model;             // its path may name a YAML file instead

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: MIT
+// The page's pictures, as SVG. A layer's mark links to the element whose id is "n" and its index.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "tools/npu/profile/report.hpp"
+
+namespace npu::cli {
+
+inline constexpr std::array<std::pair<npu_engine, std::string_view>, 3> kEngines{
+    {{NPU_ENGINE_DMA, "DMA"}, {NPU_ENGINE_MAC, "MAC"}, {NPU_ENGINE_VECTOR, "Vector"}}};
+
+// For an element's text or a quoted attribute.
+std::string escape_html(std::string_view text);
+
+// It has a lane for each of kEngines, and stretches to any width.
+std::string timeline_svg(const Profile& profile);
+std::string roofline_svg(const Profile& profile);
+
+}  // namespace npu::cli

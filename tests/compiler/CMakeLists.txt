@@ -1,5 +1,10 @@
 # SPDX-License-Identifier: MIT
-# The compiler's results are tested against LiteRT in tests/models. Here its readers are fuzzed.
+# The compiler's results are tested against LiteRT in tests/models. Here its parts are tested apart,
+# and its readers are fuzzed.
+
+npu_host_test(compiler-test
+    SOURCES allocate_test.cpp support_test.cpp tiler_test.cpp view_test.cpp
+    LIBRARIES npu-compiler)
 
 set(seeds "${CMAKE_CURRENT_BINARY_DIR}/seeds")
 file(MAKE_DIRECTORY "${seeds}")

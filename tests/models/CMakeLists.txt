@@ -3,5 +3,5 @@
 npu_pytest(models-public FILES test_public_models.py)
 npu_pytest(models-random FILES test_random_graphs.py)
 npu_pytest(models-corners FILES test_limits.py test_passes.py test_special_cases.py test_state.py)
-npu_pytest(models-scheduling FILES test_scheduling.py)
+npu_pytest(models-scheduling FILES test_scaling.py test_scheduling.py)
 npu_pytest(models-guest FILES test_guest.py LABEL guest)

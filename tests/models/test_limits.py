@@ -1,12 +1,9 @@
 # SPDX-License-Identifier: MIT
 """Each limit of a command or of the compiler, at the limit and one past it."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
-from harness import BIN, Case, npu
+from harness import Case, npu
 from random_graph import RandomGraph
 from random_layers import SAME, VALID
 from tflite_builder import ModelBuilder
@@ -138,29 +135,3 @@ def test_a_stream_too_long_to_store_is_refused_before_it_is_built(tmp_path):
     (tmp_path / "m.tflite").write_bytes(builder.build([y]))
     command = ["compile", tmp_path / "m.tflite", "-o", tmp_path / "m.npu", "--sram", "64K"]
     assert "limit of 256 MiB" in npu(*command, status=1).stderr
-
-
-def dense_stack(layers, width):
-    builder = ModelBuilder()
-    rng = np.random.default_rng(3)
-    x = builder.input(np.int8, [1, width], 0.1)
-    for _ in range(layers):
-        weights = builder.constant(rng.integers(-127, 128, [width, width], np.int8), 0.001)
-        y = builder.tensor(np.int8, [1, width], 0.1)
-        x = builder.operator("FULLY_CONNECTED", [x, weights, None], [y], "FullyConnected")
-    return builder.build([x])
-
-
-@pytest.mark.parametrize(("layers", "width"), [(10, 3000), (10_000, 16)])
-def test_peak_memory_stays_under_four_times_the_model(layers, width, tmp_path):
-    model = tmp_path / "m.tflite"
-    model.write_bytes(dense_stack(layers, width))
-    # A process starts with its parent's peak, so a small one stands between.
-    probe = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=2);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    kilobytes = subprocess.check_output(
-        [sys.executable, "-c", probe, BIN / "npu", "run", model, "--device", "sim"]
-    )
-    assert int(kilobytes) * 1024 < 4 * model.stat().st_size + 64 * 2**20

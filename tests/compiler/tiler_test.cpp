@@ -106,6 +106,21 @@ TEST_F(Tiling, ADoubledSlotChangesHalvesWithEachTile) {
     EXPECT_EQ(all[2].destination.region, 3);
 }
 
+TEST_F(Tiling, ConstantsThatLieSideBySideAreLoadedTogether) {
+    Tiler tiler = start({{1}});
+    for (const std::int64_t size : {64, 100, 128}) {
+        const SharedBytes data = SharedBytes::own(std::vector(size, std::byte{1}));
+        tiler.read(matrix(plan.add_buffer({Buffer::Kind::Constant, size, data}), 1, size),
+                   {{0}, {}}, Need::Rows);
+    }
+    tiler.run([](const Tile&) {});
+    // Padding parts the third from the second.
+    const std::vector<npu_cmd_copy> all = copies();
+    ASSERT_EQ(all.size(), 2);
+    EXPECT_EQ(all[0].run, 164);
+    EXPECT_EQ(all[1].run, 128);
+}
+
 TEST_F(Tiling, ASumIsNotCutMerelyToOverlap) {
     Tiler tiler = start({{60'000}});
     tiler.read(matrix(0, 1, 60'000), {{}, {0}}, Need::Rows);

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "umd/common/error.hpp"
@@ -80,6 +81,7 @@ Emitter::Emitter(const Plan& plan, const Options& options)
 
 void Emitter::begin(std::uint32_t tag, std::int64_t sram_top) {
     tag_ = tag;
+    ends_with_load_ = false;
     staging_.begin(sram_top);
     streamed_bytes_ = 0;
     constants_before_ = std::ssize(constants_);
@@ -170,7 +172,29 @@ void Emitter::copy_runs(const Placed& source, const Placed& destination) {
                          .source = from.dma_operand(),
                          .destination = to.dma_operand()};
     to.write_extent(command.extent);
-    emit(NPU_OP_COPY, command);
+    const bool plain_load = from.region == kConstantsRegion && npu_positions(command.extent) == 1;
+    if (!plain_load || !extend_last_load(command)) {
+        emit(NPU_OP_COPY, command);
+    }
+    ends_with_load_ = plain_load;
+}
+
+// A layer's bias, scales and weights mostly lie side by side, in memory and in SRAM.
+bool Emitter::extend_last_load(const npu_cmd_copy& next) {
+    if (!ends_with_load_) {
+        return false;
+    }
+    npu_cmd_copy last;
+    std::byte* stored = &stream_[stream_.size() - sizeof last];
+    std::memcpy(&last, stored, sizeof last);
+    if (last.source.offset + last.run != next.source.offset ||
+        last.destination.offset + last.run != next.destination.offset ||
+        last.run + next.run > NPU_MAX_DMA_BYTES) {
+        return false;
+    }
+    last.run += next.run;
+    std::memcpy(stored, &last, sizeof last);
+    return true;
 }
 
 void Emitter::expect_commands(double count) const {
@@ -185,6 +209,7 @@ void Emitter::expect_commands(double count) const {
 
 void Emitter::append(std::span<const std::byte> command) {
     expect_commands(1);
+    ends_with_load_ = false;
     stream_.insert(stream_.end(), command.begin(), command.end());
 }
 

@@ -100,6 +100,7 @@ private:
     std::int64_t store(std::span<const std::byte> bytes);
     void append(std::span<const std::byte> command);
     void copy_runs(const Placed& source, const Placed& destination);
+    bool extend_last_load(const npu_cmd_copy& next);
 
     const Plan& plan_;
     Options options_;
@@ -109,6 +110,7 @@ private:
     std::unordered_map<std::uint64_t, std::size_t> constant_by_hash_;
     std::unordered_map<BufferId, std::int64_t> constant_by_buffer_;
     std::uint32_t tag_ = 0;
+    bool ends_with_load_ = false;  // the kernel's last command so far loads one run of constants
     std::int64_t streamed_bytes_ = 0;
     std::int64_t constants_before_ = 0;
 };

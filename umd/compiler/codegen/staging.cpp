@@ -8,7 +8,7 @@
 namespace npu::umd {
 namespace {
 
-// A layer is typically three loads and one command that computes.
+// A layer is mostly up to three loads and one command that computes.
 constexpr std::size_t kKernelsInFlight = NPU_ISSUE_WINDOW / 4;
 
 }  // namespace

@@ -10,19 +10,19 @@
 namespace npu::et {
 
 inline std::optional<npu_dtype> dtype_of(executorch::aten::ScalarType type) {
-    using enum executorch::aten::ScalarType;
+    using executorch::aten::ScalarType;
     switch (type) {
-    case Bool: return NPU_DTYPE_BOOL;
-    case Byte: return NPU_DTYPE_UINT8;
-    case Char: return NPU_DTYPE_INT8;
-    case UInt16: return NPU_DTYPE_UINT16;
-    case Short: return NPU_DTYPE_INT16;
-    case UInt32: return NPU_DTYPE_UINT32;
-    case Int: return NPU_DTYPE_INT32;
-    case Long: return NPU_DTYPE_INT64;
-    case Half: return NPU_DTYPE_FLOAT16;
-    case BFloat16: return NPU_DTYPE_BFLOAT16;
-    case Float: return NPU_DTYPE_FLOAT32;
+    case ScalarType::Bool: return NPU_DTYPE_BOOL;
+    case ScalarType::Byte: return NPU_DTYPE_UINT8;
+    case ScalarType::Char: return NPU_DTYPE_INT8;
+    case ScalarType::UInt16: return NPU_DTYPE_UINT16;
+    case ScalarType::Short: return NPU_DTYPE_INT16;
+    case ScalarType::UInt32: return NPU_DTYPE_UINT32;
+    case ScalarType::Int: return NPU_DTYPE_INT32;
+    case ScalarType::Long: return NPU_DTYPE_INT64;
+    case ScalarType::Half: return NPU_DTYPE_FLOAT16;
+    case ScalarType::BFloat16: return NPU_DTYPE_BFLOAT16;
+    case ScalarType::Float: return NPU_DTYPE_FLOAT32;
     default: return std::nullopt;
     }
 }

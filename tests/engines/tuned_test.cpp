@@ -113,6 +113,7 @@ TEST_F(Tuned, EqualsScalarOnFloatProductsOfFewAndOfManyRows) {
         }
         for (const std::uint32_t rows : {1, 2, 3, 4, 5}) {
             expect_agreement(stream_of(matmul(rows, 87, 1101, type)));
+            expect_agreement(stream_of(matmul(rows, 48, 1024, type)));
             npu_cmd_matmul resumed = matmul(rows, 41, 64, type);
             resumed.mac.partial = resumed.output.address;
             resumed.batches = 2;

@@ -49,9 +49,13 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
         avx512/results.cpp
         avx512/windows.cpp)
     target_sources(npu-sim-engines PRIVATE ${avx2_sources} ${avx512_sources})
-    # They rely on loops being vectorised and short ones unrolled.
-    set_source_files_properties(${avx2_sources} ${avx512_sources} PROPERTIES
-        COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>")
+    if(NPU_SANITIZE)
+        target_compile_definitions(npu-sim-engines PRIVATE NPU_SANITIZED)
+    else()
+        # They rely on loops being vectorised and short ones unrolled.
+        set_source_files_properties(${avx2_sources} ${avx512_sources} PROPERTIES
+            COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>")
+    endif()
     # gcc 12 takes the undefined vectors in its own AVX-512 header for mistakes.
     set_property(SOURCE ${avx512_sources} APPEND PROPERTY
         COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")

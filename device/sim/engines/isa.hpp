@@ -25,6 +25,14 @@
     NPU_TARGET_BEGIN("avx2,fma,f16c,avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi,avx512vnni")
 #define NPU_AVX512_END NPU_TARGET_END
 
+// For a loop over an array that is meant to live in registers. Sanitizers instrument each copy of
+// the body, and would take a minute over one kernel.
+#ifdef NPU_SANITIZED
+#define NPU_UNROLL(count)
+#else
+#define NPU_UNROLL(count) NPU_PRAGMA(GCC unroll count)
+#endif
+
 namespace npu::sim {
 
 // Each includes those before it.

@@ -16,7 +16,7 @@ namespace npu::sim::avx2 {
 namespace {
 
 constexpr std::size_t kMostRows = 4;
-constexpr std::size_t kTaskBytes = 64 << 10;
+constexpr std::size_t kTaskBytes = 96 << 10;
 // Weights are taken this many bytes of a channel at a time.
 constexpr std::size_t kPieceBytes = 16;
 
@@ -26,7 +26,7 @@ template <ElementType Type>
                                               __m256 (&weights)[kPieceBytes / kSize<Type>]) {
     __m256i words[4];
     load_columns(from, stride, words);
-#pragma GCC unroll 4
+    NPU_UNROLL(4)
     for (std::size_t i = 0; i < 4; ++i) {
         if constexpr (Type == NPU_TYPE_F32) {
             weights[i] = as_floats(words[i]);
@@ -52,33 +52,47 @@ struct Operands {
     std::size_t depth;  // in whole pieces
 };
 
+template <ElementType Type, std::size_t Rows>
+[[gnu::always_inline]] inline void multiply_piece(const Operands& operands, const std::byte* from,
+                                                  std::size_t k, __m256 (&sums)[Rows]) {
+    constexpr std::size_t kPiece = kPieceBytes / kSize<Type>;
+    __m256 weights[kPiece];
+    load_piece<Type>(from, operands.stride, weights);
+    NPU_UNROLL(32)
+    for (std::size_t i = 0; i < kPiece * Rows; ++i) {
+        const std::size_t row = i % Rows;
+        const auto input =
+            read<float>(operands.rows + row * operands.pitch + (k + i / Rows) * sizeof(float));
+        sums[row] = _mm256_fmadd_ps(_mm256_set1_ps(input), weights[i / Rows], sums[row]);
+    }
+}
+
 // Adds to sums[panel * kMostRows + row]. One row needs two panels to hide the multipliers' latency.
 template <ElementType Type, std::size_t Rows, std::size_t Panels>
 [[gnu::noinline]] void multiply(Operands operands, Lanes* sums) {
     constexpr std::size_t kPiece = kPieceBytes / kSize<Type>;
     __m256 held[2 * Panels][Rows];
-#pragma GCC unroll 8
+    NPU_UNROLL(8)
     for (std::size_t i = 0; i < 2 * Panels * Rows; ++i) {
         const std::size_t h = i / Rows;
         held[h][i % Rows] = as_floats(sums[h / 2 * kMostRows + i % Rows].half[h % 2]);
     }
-    for (std::size_t k = 0; k < operands.depth; k += kPiece) {
-#pragma GCC unroll 4
+    // Channels that are a multiple of 2 KiB apart compete for the same sets of the cache. Each
+    // eight then run a line behind the eight before.
+    const std::size_t lag = operands.stride % 2048 == 0 ? kCacheLine / kSize<Type> : 0;
+    const std::size_t end = operands.depth + (2 * Panels - 1) * lag;
+    for (std::size_t lead = 0; lead < end; lead += kPiece) {
+        NPU_UNROLL(4)
         for (std::size_t h = 0; h < 2 * Panels; ++h) {
-            const std::byte* from = operands.weights + 8 * h * operands.stride + k * kSize<Type>;
-            asm("" : "+r"(from));  // or gcc keeps a pointer to each channel, on the stack
-            __m256 weights[kPiece];
-            load_piece<Type>(from, operands.stride, weights);
-#pragma GCC unroll 32
-            for (std::size_t i = 0; i < kPiece * Rows; ++i) {
-                const auto input = read<float>(operands.rows + i % Rows * operands.pitch +
-                                               (k + i / Rows) * sizeof(float));
-                held[h][i % Rows] =
-                    _mm256_fmadd_ps(_mm256_set1_ps(input), weights[i / Rows], held[h][i % Rows]);
+            if (const std::size_t k = lead - h * lag; k < operands.depth) [[likely]] {
+                const std::byte* from =
+                    operands.weights + 8 * h * operands.stride + k * kSize<Type>;
+                asm("" : "+r"(from));  // or gcc keeps a pointer to each channel, on the stack
+                multiply_piece<Type, Rows>(operands, from, k, held[h]);
             }
         }
     }
-#pragma GCC unroll 8
+    NPU_UNROLL(8)
     for (std::size_t i = 0; i < 2 * Panels * Rows; ++i) {
         const std::size_t h = i / Rows;
         sums[h / 2 * kMostRows + i % Rows].half[h % 2] = as_bits(held[h][i % Rows]);

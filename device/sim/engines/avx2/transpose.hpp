@@ -32,7 +32,7 @@ namespace npu::sim::avx2 {
 // Four elements from each of eight rows in memory, as four columns.
 [[gnu::always_inline]] inline void load_columns(const std::byte* from, std::size_t stride,
                                                 __m256i (&columns)[4]) {
-#pragma GCC unroll 4
+    NPU_UNROLL(4)
     for (std::size_t i = 0; i < 4; ++i) {
         columns[i] = _mm256_set_m128i(load128(from + (i + 4) * stride), load128(from + i * stride));
     }

@@ -38,7 +38,7 @@ template <std::size_t Height, bool Whole>
     const __m512i second_order = load(kSecondStacks.data());
     for (; count > 0; --count, to += 2) {
         __m256i row[Height];
-#pragma GCC unroll 4
+        NPU_UNROLL(4)
         for (std::size_t i = 0; i < Height; ++i) {
             row[i] =
                 Whole ? avx2::load256(rows.next[i]) : _mm256_maskz_loadu_epi8(mask, rows.next[i]);
@@ -157,7 +157,7 @@ private:
         for (std::uint32_t y = rectangle.y; y < rectangle.y + rectangle.rows; ++y) {
             for (std::size_t top = 0; top < window.height; top += kStackRows, to += 2 * columns_) {
                 Rows rows{};
-#pragma GCC unroll 4
+                NPU_UNROLL(4)
                 for (std::size_t i = 0; i < Height; ++i) {
                     const std::byte* row =
                         sram_.find_pixel(input, tap_row(window, y, top + i), left + begin);
@@ -199,7 +199,7 @@ private:
             for (std::size_t x = 0; x < rectangle.columns; ++x, ++strip, corner += across) {
                 __m512i sums[2] = {start[0], start[1]};
                 for (std::size_t i = 0; i < count; ++i) {
-#pragma GCC unroll 2
+                    NPU_UNROLL(2)
                     for (std::size_t p = 0; p < 2; ++p) {
                         const __m512i input = load(corner + offsets[i] + p);
                         sums[p] = multiply_add<false>(sums[p], input, taps[i][p]);

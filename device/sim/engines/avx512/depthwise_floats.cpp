@@ -71,15 +71,15 @@ private:
             }
             for (std::uint32_t x = rectangle.x; x < rectangle.x + rectangle.columns; ++x, ++strip) {
                 __m512i sums[Panels] = {};
-#pragma GCC unroll 3
+                NPU_UNROLL(3)
                 for (std::size_t i = 0; i < height; ++i) {
-#pragma GCC unroll 3
+                    NPU_UNROLL(3)
                     for (std::size_t j = 0; j < width; ++j) {
                         const std::uint64_t column = tap_column(window, x, j);
                         const std::byte* tap = rows[i] != nullptr && column < input.width
                                                    ? rows[i] + column * input.pixel_stride
                                                    : padding;
-#pragma GCC unroll 2
+                        NPU_UNROLL(2)
                         for (std::size_t p = 0; p < Panels; ++p, tap += sizeof(Lanes)) {
                             const __m512i value =
                                 Whole ? load(tap)

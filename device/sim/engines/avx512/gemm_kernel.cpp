@@ -22,10 +22,10 @@ template <bool Floats, std::size_t Panels, std::size_t Rows>
     __m512i sums[Rows][Panels];
     const std::byte* rows[Rows];
     const Lanes* const starts = product.panel_starts;
-#pragma GCC unroll 8
+    NPU_UNROLL(8)
     for (std::size_t r = 0; r < Rows; ++r) {
         rows[r] = product.rows[row + r];
-#pragma GCC unroll 4
+        NPU_UNROLL(4)
         for (std::size_t p = 0; p < Panels; ++p) {
             sums[r][p] = starts == nullptr ? load(&strip[p * kStripRows + row + r])
                          : Floats
@@ -41,14 +41,14 @@ template <bool Floats, std::size_t Panels, std::size_t Rows>
     const std::uint32_t* const end = offset + product.steps;
     do {
         __m512i weights[Panels];
-#pragma GCC unroll 4
+        NPU_UNROLL(4)
         for (std::size_t p = 0; p < Panels; ++p) {
             weights[p] = load(panels + p * stride);
         }
-#pragma GCC unroll 8
+        NPU_UNROLL(8)
         for (std::size_t r = 0; r < Rows; ++r) {
             const __m512i input = _mm512_set1_epi32(read<std::int32_t>(rows[r] + *offset));
-#pragma GCC unroll 4
+            NPU_UNROLL(4)
             for (std::size_t p = 0; p < Panels; ++p) {
                 sums[r][p] = multiply_add<Floats>(sums[r][p], input, weights[p]);
             }
@@ -56,9 +56,9 @@ template <bool Floats, std::size_t Panels, std::size_t Rows>
         panels += sizeof(Lanes);
     } while (++offset != end);
 
-#pragma GCC unroll 8
+    NPU_UNROLL(8)
     for (std::size_t r = 0; r < Rows; ++r) {
-#pragma GCC unroll 4
+        NPU_UNROLL(4)
         for (std::size_t p = 0; p < Panels; ++p) {
             store(&strip[p * kStripRows + row + r], sums[r][p]);
         }

@@ -103,7 +103,7 @@ void Panels::correct(const std::byte* panel, Lanes& start) const {
     const std::size_t steps = runs_.steps();
     __m512i sums[4] = {};
     for (std::size_t step = 0; step < steps; step += 4) {
-#pragma GCC unroll 4
+        NPU_UNROLL(4)
         for (std::size_t i = 0; i < 4; ++i) {
             if (step + i < steps) {
                 sums[i] = multiply_add<false>(sums[i], zero_point,

@@ -50,7 +50,7 @@ void scale_panels(const Lanes* strip, std::size_t rows, Destination to, const np
     constexpr std::size_t kRows = kStripPanels / Panels;
     const BytePacker pack(result, Scale::kSwapsLanes);
     Scale scales[Panels];
-#pragma GCC unroll 4
+    NPU_UNROLL(4)
     for (std::size_t p = 0; p < Panels; ++p) {
         scales[p] = Scale(fixed[p]);
     }
@@ -58,7 +58,7 @@ void scale_panels(const Lanes* strip, std::size_t rows, Destination to, const np
     const bool dense = to.width == Panels * kLanes && to.stride == to.width;
     for (std::size_t row = 0; row < rows; row += kRows, to.first += kRows * to.stride) {
         __m512i scaled[kStripPanels] = {};
-#pragma GCC unroll 4
+        NPU_UNROLL(4)
         for (std::size_t i = 0; i < kRows * Panels; ++i) {
             scaled[i] =
                 scales[i % Panels](load(&strip[i % Panels * kStripRows + row + i / Panels]));
@@ -69,7 +69,7 @@ void scale_panels(const Lanes* strip, std::size_t rows, Destination to, const np
         } else if (dense && row + kRows <= rows) {
             store(to.first, bytes);
         } else {
-#pragma GCC unroll 4
+            NPU_UNROLL(4)
             for (std::size_t i = 0; i < kRows; ++i) {
                 if (row + i == rows) {
                     break;

@@ -117,7 +117,7 @@ void Windows::find_starts(const std::byte* const* windows, std::size_t count,
             const std::size_t offset = offsets[run * runs.steps_of_one()];
             for (std::size_t done = 0; done < runs.bytes; done += sizeof(Lanes)) {
                 const std::uint64_t mask = first(runs.bytes - done);
-#pragma GCC unroll 4
+                NPU_UNROLL(4)
                 for (std::size_t i = 0; i < 4; ++i) {
                     const std::byte* from = windows[std::min(row + i, count - 1)] + offset + done;
                     sums[i] = _mm512_add_epi64(

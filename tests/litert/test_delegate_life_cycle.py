@@ -144,10 +144,15 @@ def test_a_hundred_interpreters_leak_nothing(share):
         return litert.counters(shared).memory_used, *resources()
 
     *handles, heap = cycle(10)
-    *handles_after, heap_after = cycle(100)
-    assert handles_after == handles
-    # The smallest allocation, lost each time, would make 3,200 bytes.
-    assert heap_after - heap < 3200
+    # The smallest allocation, lost each time, would make 3,200 bytes in every hundred. The caches
+    # of Python and malloc grow by more than that now and then, until they are full.
+    for _ in range(8):
+        before = heap
+        *handles_after, heap = cycle(100)
+        assert handles_after == handles
+        if heap - before < 3200:
+            break
+    assert heap - before < 3200
 
 
 def test_an_interpreter_outlives_its_delegate():

@@ -12,7 +12,7 @@ namespace {
 std::shared_ptr<Buffer> upload(const std::shared_ptr<Device>& device,
                                std::span<const std::byte> bytes) {
     auto buffer = std::make_shared<Buffer>(device, bytes.size(), Access::ReadOnly, Sharing::Pooled);
-    std::ranges::copy(bytes, buffer->data());
+    std::copy_n(bytes.data(), bytes.size(), buffer->data());  // gcc 12's ranges::copy goes by bytes
     return buffer;
 }
 

@@ -29,8 +29,9 @@ public:
     std::span<std::byte> map_save_area(DeviceAddress address, std::size_t size, Access access);
 
 private:
-    static constexpr std::size_t kRecentSlots = 4096;
     static constexpr std::size_t kMappingsWorthKeeping = 16384;
+    // A guest's buffers are scattered, so each of their pages is a mapping.
+    static constexpr std::size_t kRecentSlots = 2 * kMappingsWorthKeeping;
 
     struct Mapping {
         DeviceAddress page;

@@ -121,8 +121,9 @@ std::int64_t Emitter::store(std::int64_t size, const Writer& write) {
 }
 
 std::int64_t Emitter::store(std::span<const std::byte> bytes) {
-    return store(std::ssize(bytes),
-                 [&](std::span<std::byte> to) { std::ranges::copy(bytes, to.begin()); });
+    return store(std::ssize(bytes), [&](std::span<std::byte> to) {
+        std::copy_n(bytes.data(), bytes.size(), to.data());
+    });
 }
 
 Emitter::Stored Emitter::store_weights(std::int64_t size, const Writer& write) {

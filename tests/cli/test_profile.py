@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """npu profile: its figures against a real run and by hand, and each form that they take."""
 
+import ctypes
 import itertools
 import json
 import math
@@ -252,3 +253,29 @@ def test_no_output_replaces_the_model(model):
     before = model.read_bytes()
     assert_refused(execute(NPU, "profile", model, "--html", model), "replace the model", status=2)
     assert model.read_bytes() == before
+
+
+def with_first_command_changed(model, offset, replacement):
+    """The model's program, with a valid checksum. docs/compiler.md has the file's layout."""
+    path = model.with_suffix(".npu")
+    npu("compile", model, "-o", path)
+    content = bytearray(path.read_bytes())
+    start = 64 + -(-int.from_bytes(content[24:32], "little") // 64) * 64 + offset
+    content[start : start + len(replacement)] = replacement
+    xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
+    xxh3.argtypes, xxh3.restype = [ctypes.c_char_p, ctypes.c_size_t], ctypes.c_uint64
+    content[16:24] = xxh3(bytes(content[24:]), len(content) - 24).to_bytes(8, "little")
+    path.write_bytes(content)
+    return path
+
+
+def test_a_command_that_the_device_would_refuse_is_named(model):
+    path = with_first_command_changed(model, 0, b"\x77\x77")
+    assert_refused(execute(NPU, "profile", path), "stream offset 0x0", "opcode 0x7777")
+
+
+def test_a_command_of_no_node_gets_a_row_of_its_own(model):
+    report = profile(with_first_command_changed(model, 4, b"\xff" * 4))
+    assert report["total"] == profile(model)["total"]
+    assert report["layers"][-1]["kind"] == ""
+    assert report["layers"][-1]["bytes_read"] > 0

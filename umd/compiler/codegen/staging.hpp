@@ -26,7 +26,6 @@ public:
     // Starts a kernel whose temporaries end here.
     void begin(std::int64_t top) { top_ = used_ = top; }
 
-    std::int64_t sram_bytes() const { return sram_bytes_; }
     std::int64_t room() const;
     // The cycles of loading that earlier kernels can hide.
     double lead() const;

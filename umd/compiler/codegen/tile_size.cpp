@@ -12,16 +12,12 @@ namespace {
 // To the cycle model a small tile is almost free, but not to the host that emulates it. So a tiling
 // is also charged this much for each command and each run of a copy, and for passing each tile's
 // operands through the SRAM port.
-constexpr double kCommandAllowance = 128;
+constexpr double kCommandAllowance = 384;
 constexpr double kRunAllowance = 2;
 
 // A tile that fits is halved if that saves this share of the cycles, and at least this many.
 constexpr double kLeastGain = 0.08;
 constexpr double kLeastCyclesGained = 1024;
-// One that stages more than this, or than a quarter of SRAM, is also halved if that adds at most
-// this share. It then stays in the host's cache, and leaves room to prefetch for the next kernel.
-constexpr std::int64_t kCrowdingBytes = 512 << 10;
-constexpr double kMostLoss = 0.04;
 // Slots are doubled if that saves this share.
 constexpr double kLeastOverlap = 0.02;
 
@@ -195,11 +191,7 @@ Tiler::Estimate Tiler::choose(const LoopOrder& order) const {
     constexpr int kTries = 2;
     std::optional<Estimate> next = best;
     for (int tries = kTries; tries > 0; --tries) {
-        const bool crowds = (best.doubled ? best.doubled_staging : best.staging) >
-                            real(std::min(emitter_.staging().sram_bytes() / 4, kCrowdingBytes));
-        const double wanted =
-            crowds ? best.cost * (1 + kMostLoss)
-                   : best.cost - std::max(best.cost * kLeastGain, kLeastCyclesGained);
+        const double wanted = best.cost - std::max(best.cost * kLeastGain, kLeastCyclesGained);
         const double loading = best.first_loads + best.other_transfers + best.last_stores;
         const double floor = std::max(best.computing, loading - emitter_.staging().lead());
         if (floor + best.allowance > wanted || !(next = halve(*next, order))) {

@@ -69,8 +69,10 @@ TEST(Interface, StructsKeepTheirFirstSizes) {
             sizeof(npu_device_entry), sizeof(npu_device_info), sizeof(npu_counters),
             sizeof(npu_binding),      sizeof(npu_job),         sizeof(npu_stream),
             sizeof(npu_tensor),       sizeof(npu_attribute),   sizeof(npu_node),
-            sizeof(npu_placement),    sizeof(npu_operator)};
-        EXPECT_EQ(sizes, (std::vector<std::size_t>{48, 56, 64, 16, 32, 32, 80, 24, 56, 80, 32}));
+            sizeof(npu_placement),    sizeof(npu_operator),    sizeof(npu_busy_span),
+            sizeof(npu_node_profile)};
+        EXPECT_EQ(sizes,
+                  (std::vector<std::size_t>{48, 56, 64, 16, 32, 32, 80, 24, 56, 80, 32, 24, 104}));
     }
 }
 

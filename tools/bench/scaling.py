@@ -7,8 +7,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import npu_stack as npu
 import numpy as np
+
+import npu_stack as npu
 
 ROUNDS = 3
 

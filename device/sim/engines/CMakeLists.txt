@@ -36,7 +36,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
         avx2/reduce.cpp
         avx2/resize.cpp
         avx2/results.cpp
-        avx2/sums.cpp)
+        avx2/sums.cpp
+        avx2/wide.cpp)
     set(avx512_sources
         avx512/block_matmul.cpp
         avx512/depthwise_bytes.cpp

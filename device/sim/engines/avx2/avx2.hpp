@@ -25,6 +25,10 @@ inline bool run(const Convolution& conv, Sram sram, Workers& workers) {
     return conv.depthwise ? run_depthwise(conv, sram, workers) : run_gemm(conv, sram, workers);
 }
 
+// With the compute type I64.
+bool run_wide(const npu_cmd_elementwise& command, Sram sram, Workers& workers);
+bool run_wide(const npu_cmd_reduce& command, Sram sram, Workers& workers);
+
 bool run(const npu_cmd_elementwise& command, Sram sram, Workers& workers);
 bool run(const npu_cmd_lookup& command, Sram sram, Workers& workers);
 bool run(const npu_cmd_reduce& command, Sram sram, Workers& workers);

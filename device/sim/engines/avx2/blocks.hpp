@@ -57,6 +57,25 @@ private:
     std::uint32_t size_;
 };
 
+// REDUCE's input with its dimensions reordered: first those in which `outer` is not 1, then the
+// rest.
+struct Reordered {
+    Reordered(const npu_cmd_reduce& command, const Extents& outer) : operand(command.input) {
+        int next = 0;
+        for (const bool first : {true, false}) {
+            for (int d = 0; d < NPU_DIMS; ++d) {
+                if ((outer[d] != 1) == first) {
+                    extents[next] = command.extent[d];
+                    operand.block.stride[next++] = command.input.block.stride[d];
+                }
+            }
+        }
+    }
+
+    npu_operand operand;
+    Extents extents;
+};
+
 // An operand's values in the compute type, which is I32 or F32.
 class OperandReader {
 public:

@@ -22,7 +22,7 @@ struct Compiled {
 
 bool run(const npu_cmd_elementwise& command, Sram sram, Workers& workers) {
     if (command.compute_type == NPU_TYPE_I64) {
-        return false;
+        return run_wide(command, sram, workers);
     }
     const bool floats = command.compute_type == NPU_TYPE_F32;
     const FunctionLoop loop = FunctionLoops<Compiled>::find(command.function, command.compute_type);

@@ -13,24 +13,6 @@ NPU_AVX2_BEGIN
 namespace npu::sim::avx2 {
 namespace {
 
-// The input with its dimensions reordered: first those in which `outer` is not 1, then the rest.
-struct Reordered {
-    Reordered(const npu_cmd_reduce& command, const Extents& outer) : operand(command.input) {
-        int next = 0;
-        for (const bool first : {true, false}) {
-            for (int d = 0; d < NPU_DIMS; ++d) {
-                if ((outer[d] != 1) == first) {
-                    extents[next] = command.extent[d];
-                    operand.block.stride[next++] = command.input.block.stride[d];
-                }
-            }
-        }
-    }
-
-    npu_operand operand;
-    Extents extents;
-};
-
 // Whether to read a chunk of outputs' elements at a time, and not a chunk of one output's.
 bool goes_across_outputs(const ReducedAxes& axes) {
     constexpr std::uint32_t kShortFold = 8;
@@ -247,7 +229,7 @@ bool run(const npu_cmd_reduce& command, Sram sram, Workers& workers) {
     switch (command.compute_type) {
     case NPU_TYPE_I32: reduce<std::int32_t>(command, sram, workers); return true;
     case NPU_TYPE_F32: reduce<float>(command, sram, workers); return true;
-    default: return false;
+    default: return run_wide(command, sram, workers);
     }
 }
 

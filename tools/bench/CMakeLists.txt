@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
 # What ./dev bench measures with, besides the npu command.
 
-add_executable(npu-bench-probe EXCLUDE_FROM_ALL host_limits.cpp probe.cpp)
+add_executable(npu-bench-probe host_limits.cpp probe.cpp)
 target_link_libraries(npu-bench-probe PRIVATE npu-umd fmt::fmt Threads::Threads)

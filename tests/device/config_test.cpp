@@ -42,7 +42,7 @@ TEST(Config, ThreadsDefaultToTheCpusThatTheProcessMayUse) {
 TEST(Config, LimitsAreAcceptedAndOneStepPastThemIsNot) {
     for (const char* config :
          {"sram=64K", "sram=65536", "sram=64M", "sram=1.5M", "macs=16", "macs=1M", "clock=1M",
-          "clock=10G", "bandwidth=1M", "bandwidth=4000G", "threads=1", "threads=64"}) {
+          "clock=10G", "bandwidth=1M", "bandwidth=4000G", "threads=1", "threads=64", "simd=avx2"}) {
         EXPECT_TRUE(npu_sim_check_config(config, nullptr)) << config;
     }
     for (const char* config : {"sram=60K", "sram=65540K", "sram=65K", "macs=15", "macs=1048577",

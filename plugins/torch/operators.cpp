@@ -119,7 +119,7 @@ void upload_indices(const c10::OperatorHandle& op, Stack& stack) {
     c10::IValue& argument = torch::jit::peek(stack, 1, op.schema().arguments().size());
     auto indices = argument.toList().copy();
     for (std::size_t i = 0; i < indices.size(); ++i) {
-        if (const c10::IValue index = indices.get(i); index.isTensor()) {
+        if (const c10::IValue& index = indices.get(i); index.isTensor()) {
             const at::Tensor& tensor = index.toTensor();
             indices.set(i, tensor.defined() ? tensor.to(kDeviceType) : tensor);
         }

@@ -58,7 +58,7 @@ std::shared_ptr<const Plan> plan_for(const c10::OperatorHandle& op, const Call& 
     plan->results = answer[1].toTensorVector();
     plan->refusal = answer[2].toStringRef();
     plan->suspect = answer[3].toBool();
-    return cache->add(call.key, std::move(plan));
+    return cache->add(call.key, plan);
 }
 
 void check_overlap(const at::Tensor& written, c10::ArrayRef<c10::IValue> arguments) {

@@ -17,32 +17,32 @@ public:
     using Pointer = std::shared_ptr<const Entry>;
 
     Pointer find(const std::string& key) {
-        const std::lock_guard lock(mutex_);
+        std::unique_lock lock(mutex_);
         if (const auto found = newer_.find(key); found != newer_.end()) {
             return found->second;
         }
-        auto node = older_.extract(key);
-        return node ? add_locked(key, std::move(node.mapped())) : nullptr;
+        const auto node = older_.extract(key);
+        lock.unlock();
+        return node ? add(key, node.mapped()) : nullptr;
     }
 
-    Pointer add(const std::string& key, Pointer entry) {
+    Pointer add(const std::string& key, const Pointer& entry) {
+        // It outlives the lock, since destroying an entry may wait for Python's.
+        Generation dropped;
         const std::lock_guard lock(mutex_);
-        return add_locked(key, std::move(entry));
+        if (newer_.size() >= kGenerationSize) {
+            dropped = std::exchange(older_, std::exchange(newer_, {}));
+        }
+        return newer_.try_emplace(key, entry).first->second;
     }
 
 private:
-    static constexpr std::size_t kGeneration = 1024;
-
-    Pointer add_locked(const std::string& key, Pointer entry) {
-        if (newer_.size() >= kGeneration) {
-            older_ = std::exchange(newer_, {});
-        }
-        return newer_[key] = std::move(entry);
-    }
+    using Generation = std::unordered_map<std::string, Pointer>;
+    static constexpr std::size_t kGenerationSize = 1024;
 
     std::mutex mutex_;
-    std::unordered_map<std::string, Pointer> newer_;
-    std::unordered_map<std::string, Pointer> older_;
+    Generation newer_;
+    Generation older_;
 };
 
 }  // namespace npu::pytorch

@@ -15,10 +15,14 @@ def register(library: torch.library.Library) -> None:
     library.impl("sequence", lambda x, start, step: torch.empty_like(x), "Meta")
     library.define("sequence_(Tensor(a!) self, Scalar start, Scalar step) -> Tensor(a!)")
     library.impl("sequence_", _sequence_on_cpu, "CPU")
-    _aten.impl("arange.start_out", _arange, "PrivateUse1")
-    # PyTorch calls these on every accelerator, and the CPU has no kernel to fall back to.
-    _aten.impl("_thnn_fused_gru_cell", _gru_cell, "PrivateUse1")
-    _aten.impl("_thnn_fused_lstm_cell", _lstm_cell, "PrivateUse1")
+    kernels = {
+        "arange.start_out": _arange,
+        # PyTorch calls these on every accelerator, and the CPU has no kernel to fall back to.
+        "_thnn_fused_gru_cell": _gru_cell,
+        "_thnn_fused_lstm_cell": _lstm_cell,
+    }
+    for name, kernel in kernels.items():
+        _aten.impl(name, torch._disable_dynamo(kernel), "PrivateUse1")
 
 
 def _sequence_on_cpu(x: Tensor, start: float, step: float) -> Tensor:

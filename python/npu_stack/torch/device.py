@@ -4,6 +4,7 @@
 import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TypeAlias
 
 import torch
 
@@ -32,7 +33,7 @@ __all__ = [
     "synchronize",
 ]
 
-Which = torch.device | str | int | None
+Which: TypeAlias = torch.device | str | int | None
 
 
 @functools.cache

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Eager mode: a program for one call of an operator, when the C++ kernel has none for its shapes."""
+"""Eager mode: makes the program for a call, when the C++ kernel has none for its shapes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -19,6 +19,7 @@ _LEFT_TO_PYTORCH = frozenset(
 )
 # PyTorch would take these apart into many jobs, or into an operator that we lack.
 COMPOSITES = frozenset(("layer_norm", "max_pool2d", "rms_norm", "scaled_dot_product_attention"))
+_IN_PLACE_ONLY = frozenset(("copy", "sequence"))
 
 _NUMBER_TYPES = {bool: torch.bool, int: torch.int64, float: torch.float32}
 
@@ -66,7 +67,11 @@ def enable() -> None:
         if torch.Tag.view_copy in operator.tags:
             continue
         composite = operator._opname in COMPOSITES
+        if not composite and _has_kernel(operator, "CompositeImplicitAutograd"):
+            continue
         for variant in _variants(operator):
+            if variant is operator and operator._opname in _IN_PLACE_ONLY:
+                continue
             # A generated `out` variant calls the operator itself.
             if variant is not operator and torch.Tag.generated in variant.tags:
                 continue
@@ -196,7 +201,7 @@ def _results(operator: Any, pure: Any, arguments: Sequence[Any]) -> list[torch.T
 
 
 def _is_channels_last(x: torch.Tensor) -> bool:
-    return x.dim() == 4 and x.stride(1) < x.stride(3) <= x.stride(2)
+    return bool(x.dim() == 4 and x.stride(1) < x.stride(3) <= x.stride(2))
 
 
 def _is_plain_attention(

@@ -29,7 +29,7 @@ def fall_back(name: str, reason: str) -> None:
         _counts[name] += 1
         first = _counts[name] == 1
     if first:
-        warnings.warn(f"{name} runs on the CPU, not the NPU: {reason}", FallbackWarning, 1)
+        warnings.warn(f"{name} runs on the CPU, not the NPU: {reason}", FallbackWarning, 2)
 
 
 def fallbacks(*, reset: bool = False) -> dict[str, int]:

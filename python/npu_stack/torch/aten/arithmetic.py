@@ -109,8 +109,8 @@ def clamp(
 ) -> Value:
     x = promoted(b, x, out.dtype)
     least, most = -math.inf if low is None else low, math.inf if high is None else high
-    fixed = not isinstance(least, Value) and not isinstance(most, Value)
-    if fixed and out.dtype.is_floating_point and least <= most:
+    real = out.dtype.is_floating_point
+    if real and not isinstance(least, Value) and not isinstance(most, Value) and least <= most:
         return b.map("clamp", x, min=float(least), max=float(most))
     for kind, bound in (("maximum", low), ("minimum", high)):
         if bound is not None:

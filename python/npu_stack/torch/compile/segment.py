@@ -12,6 +12,7 @@ from torch import fx
 
 from .. import programs
 from ..aten import Builder, Unsupported, Value, lower_node, name_of
+from ..aten.draft import TYPES
 from ..aten.fx import spec_of
 from . import symbols
 from .bucket import Bucket, bucket_of
@@ -32,17 +33,21 @@ _FROZEN = {
 }
 
 
-def _is_static(example: torch.Tensor) -> bool:
-    return not any(map(symbols.is_open, symbols.shape_of(example) + symbols.strides_of(example)))
+def _fixed_strides(node: fx.Node) -> tuple[int, ...] | None:
+    """Those of a tensor that a program can use just as it is: on the NPU, with no open size."""
+    example = node.meta["val"]
+    strides = symbols.strides_of(example)
+    if example.is_cpu or any(map(symbols.is_open, symbols.shape_of(example) + strides)):
+        return None
+    return strides
 
 
 def is_write(node: fx.Node) -> bool:
     """Whether the node updates an argument of the graph, in a way that a program can."""
     if node.target is not torch.ops.aten.copy_.default:
         return False
-    target, source = (each.meta["val"] for each in node.all_input_nodes[:2])
-    fits = not target.is_cpu and _is_static(target) and target.itemsize <= 8
-    return fits and torch.float64 not in (target.dtype, source.dtype) and not target.is_complex()
+    types = {each.meta["val"].dtype for each in node.all_input_nodes}
+    return types <= TYPES.keys() and _fixed_strides(node.all_input_nodes[0]) is not None
 
 
 def _is_weight(node: fx.Node) -> bool:
@@ -70,11 +75,11 @@ def _dense_strides(shape: Sequence[int], order: Sequence[int]) -> list[int]:
 
 @dataclass
 class _Output:
-    node: fx.Node
     shape: tuple[Size, ...]
     dtype: torch.dtype
     order: list[int]
-    room: int | None  # the elements that the program writes, if the shape is padded
+    room: int | None = None  # the elements that the program writes, if the shape is padded
+    written: fx.Node | None = None  # the argument that it replaces, if any
 
 
 class _Program:
@@ -98,53 +103,35 @@ class Segment:
         self._programs: dict[object, _Program] = {}
         self._freezes = 0
         self._stamps: list[int] = []
-        self._freeze(
-            [
-                node
-                for node in self._tensors
-                if node.op == "placeholder" and _is_weight(node)
-                for example in [node.meta["val"]]
-                if _is_static(example) and not example.is_cpu
-            ]
-        )
+        arguments = [node for node in self._tensors if node.op == "placeholder"]
+        self._freeze([n for n in arguments if _is_weight(n) and _fixed_strides(n) is not None])
 
     def _freeze(self, nodes: list[fx.Node]) -> None:
         self._frozen = nodes
-        self._inputs = [node for node in self._tensors if node not in nodes]
-        # Tensors that the program may not find where, or as, it needs them.
-        self._prepared = [
-            (i, node.meta["val"])
-            for i, node in enumerate(self._inputs)
-            if node.meta["val"].is_cpu
-            or node.op != "placeholder"
-            or not _is_static(node.meta["val"])
-        ]
+        self._inputs = {node: _fixed_strides(node) for node in self._tensors if node not in nodes}
 
     def __call__(self, values: Values, bindings: Bindings) -> None:
         program = self._program_for(values, bindings)
-        inputs = [values[node] for node in self._inputs]
-        for i, example in self._prepared:
-            inputs[i] = self._prepare(inputs[i], example)
+        inputs = [self._laid_out(values[node], strides) for node, strides in self._inputs.items()]
         outputs = [self._allocate(output, values, bindings) for output in program.outputs]
         numbers = [symbols.evaluate(size, bindings) for size in program.numbers]
         torch.ops.npu_stack.run.default(program.address, inputs, numbers, outputs)
         for node, tensor in zip(self._outputs, outputs, strict=True):
             values[node] = tensor.cpu() if node.meta["val"].is_cpu else tensor
 
-    def _prepare(self, x: torch.Tensor, example: torch.Tensor) -> torch.Tensor:
-        if not self._keeps_strides(example):
-            return x.to(self._device, memory_format=torch.contiguous_format).contiguous()
-        if x.stride() == (strides := symbols.strides_of(example)):
+    def _laid_out(self, x: torch.Tensor, strides: tuple[int, ...] | None) -> torch.Tensor:
+        if strides is None:
+            return x.contiguous().to(self._device)
+        # Dynamo has checked an argument's strides, but a fallback chooses its own.
+        if x.stride() == strides or all(
+            n <= 1 or a == b for n, a, b in zip(x.shape, x.stride(), strides, strict=True)
+        ):
             return x
         return torch.empty_strided(x.shape, strides, dtype=x.dtype, device=self._device).copy_(x)
 
-    @staticmethod
-    def _keeps_strides(example: torch.Tensor) -> bool:
-        return _is_static(example) and not example.is_cpu
-
     def _allocate(self, output: _Output, values: Values, bindings: Bindings) -> torch.Tensor:
-        if is_write(output.node):
-            return values[output.node.all_input_nodes[0]]
+        if output.written:
+            return values[output.written]
         shape = [symbols.evaluate(size, bindings) for size in output.shape]
         strides = _dense_strides(shape, output.order)
         room = math.prod(shape) if output.room is None else output.room
@@ -184,10 +171,10 @@ class Segment:
         b = Builder()
         bucket = Bucket(b, bindings)
         values: Values = {node: b.constant(tensors[node]) for node in self._frozen}
-        for node in self._inputs:
+        for node, strides in self._inputs.items():
             example, spec = node.meta["val"], spec_of(symbols.concrete(node, bindings))
-            if self._keeps_strides(example):
-                values[node] = b.input(spec, symbols.strides_of(example), node.name)
+            if strides is not None:
+                values[node] = b.input(spec, strides, node.name)
             else:
                 x = b.input(spec, name=node.name)
                 values[node] = bucket.spread(x, symbols.shape_of(example)) if pads else x
@@ -213,11 +200,10 @@ class Segment:
         shape, order = symbols.shape_of(example), _order_of(example, bucket.bindings)
         if is_write(node):
             b.output(x, symbols.strides_of(example), node.name)
-        elif pads and any(map(symbols.is_open, shape)):
-            b.output(
-                bucket.gather(x.permute(order), tuple(shape[d] for d in order)), name=node.name
-            )
-            return _Output(node, shape, x.dtype, order, x.size)
-        else:
-            b.output(x, _dense_strides(x.shape, order), node.name)
-        return _Output(node, shape, x.dtype, order, None)
+            return _Output(shape, x.dtype, order, written=node.all_input_nodes[0])
+        if pads and any(map(symbols.is_open, shape)):
+            stored = tuple(shape[d] for d in order)
+            b.output(bucket.gather(x.permute(order), stored), name=node.name)
+            return _Output(shape, x.dtype, order, room=x.size)
+        b.output(x, _dense_strides(x.shape, order), node.name)
+        return _Output(shape, x.dtype, order)

@@ -64,3 +64,13 @@ def test_compiled_decoding_is_one_job_a_token_and_one_program_a_bucket():
     assert cached[0] == 6
     assert len(cached) <= 7
     assert all({length - 1, length} & {8, 16, 32} for length in cached[1:])
+
+
+@pytest.mark.parametrize("cache", ["dynamic", "static"])
+def test_compiled_decoding_of_a_padded_batch(cache):
+    model, prompts = llamas.seeded(), [[1, 9, 44, 7], [0, 0, 1, 80]]
+    expected = llamas.generate(model, prompts, 16)
+    torch.compiler.reset()
+    model.forward = torch.compile(model.to("npu").forward, backend="npu")
+    with torch.inference_mode():
+        assert llamas.generate(model, prompts, 16, cache_implementation=cache) == expected

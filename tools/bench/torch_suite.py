@@ -1,0 +1,133 @@
+# SPDX-License-Identifier: MIT
+"""Compare PyTorch on the in-process NPU with PyTorch's eager mode on the CPU, at equal threads."""
+
+import argparse
+import copy
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import tables
+
+_PROMPT = 32
+_RUNS = 12  # in a round
+
+Run = Callable[[], object]
+Rounds = dict[str, list[float]]  # the median milliseconds of each round, for each way to run
+
+
+def _alternate(runs: dict[str, Run], rounds: int) -> Rounds:
+    def timed(run: Run) -> float:
+        start = time.perf_counter()
+        run()
+        return (time.perf_counter() - start) * 1000
+
+    for run in runs.values():
+        for _ in range(3):
+            run()
+    medians: Rounds = {name: [] for name in runs}
+    for _ in range(rounds):
+        for name, run in runs.items():
+            medians[name].append(statistics.median(timed(run) for _ in range(_RUNS)))
+    return medians
+
+
+def _resnet(cache: Path) -> dict[str, Run]:
+    """A run takes a picture from the CPU, and brings the logits back."""
+    import timm
+    import torch
+
+    weights = cache / "resnet18/model.safetensors"
+    on_cpu = timm.create_model("resnet18.a1_in1k", checkpoint_path=weights).eval()
+    model, picture = copy.deepcopy(on_cpu).to("npu"), torch.randn(1, 3, 224, 224)
+    compiled = torch.compile(model, backend="npu")
+    return {
+        "cpu": lambda: on_cpu(picture),
+        "eager": lambda: model(picture.to("npu")).cpu(),
+        "compiled": lambda: compiled(picture.to("npu")).cpu(),
+    }
+
+
+def _llama(cache: Path) -> dict[str, Run]:
+    """A run decodes one more token. So each has a new length, which eager mode compiles for."""
+    import torch
+    from transformers import AutoModelForCausalLM, DynamicCache
+
+    def decoder(model: Any, step: Callable[..., Any]) -> Run:
+        past = DynamicCache(config=model.config)
+        model(torch.arange(1, _PROMPT + 1, device=model.device)[None], cache=past)
+        tokens = [1]
+        # This only saves Dynamo from tracing the model for the first length too.
+        for layer in past.layers:
+            torch._dynamo.maybe_mark_dynamic(layer.keys, 2)
+            torch._dynamo.maybe_mark_dynamic(layer.values, 2)
+
+        def decode() -> None:
+            ids = torch.tensor([tokens[-1:]], device=model.device)
+            tokens.append(step(input_ids=ids, cache=past).logits.argmax().item())
+
+        return decode
+
+    on_cpu = AutoModelForCausalLM.from_pretrained(cache / "smollm2", dtype=torch.float32)
+    model = copy.deepcopy(on_cpu).to("npu")
+    return {
+        "cpu": decoder(on_cpu, on_cpu),
+        "eager": decoder(model, model),
+        "compiled": decoder(model, torch.compile(model, backend="npu")),
+    }
+
+
+_MODELS = {"ResNet-18": _resnet, "SmolLM2-135M, a token": _llama}
+
+
+def _measure(threads: int, rounds: int) -> dict[str, Rounds]:
+    import torch
+
+    torch.set_num_threads(threads)
+    cache = Path(os.environ["NPU_SETUP_CACHE"])
+    with torch.no_grad():
+        return {name: _alternate(runs(cache), rounds) for name, runs in _MODELS.items()}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./dev bench torch", description=__doc__)
+    parser.add_argument("--rounds", type=int, default=5, help="(default: %(default)s)")
+    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2], help="(default: 1 2)")
+    parser.add_argument("--worker", action="store_true", help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if min(arguments.rounds, *arguments.threads) < 1:
+        parser.error("--rounds and --threads must be at least 1")
+    if arguments.worker:
+        print(json.dumps(_measure(arguments.threads[0], arguments.rounds)))
+        return 0
+
+    print(tables.host(), flush=True)
+    rows = []
+    # A process opens the device once, so each number of threads has its own.
+    for threads in map(str, arguments.threads):
+        command = [sys.executable, __file__, "--worker", "--threads", threads]
+        done = subprocess.run(
+            [*command, "--rounds", str(arguments.rounds)],
+            env=os.environ | {"NPU_DEVICE": f"sim:threads={threads}", "NPU_STRICT": "1"},
+            stdout=subprocess.PIPE,
+        )
+        if done.returncode != 0:
+            return 1
+        for name, times in json.loads(done.stdout).items():
+            ratios = (tables.ratios(times[way], times["cpu"]) for way in ("eager", "compiled"))
+            rows.append(
+                [name, threads, tables.median(times["cpu"]), *map(tables.with_spread, ratios)]
+            )
+    header = ["Model", "Threads", "CPU, ms", "NPU eager / CPU", "NPU compiled / CPU"]
+    print(f"\n{tables.table(header, sorted(rows))}")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

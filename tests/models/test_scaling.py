@@ -45,7 +45,7 @@ def pictures(builder, layers):
 
 FAMILIES = {
     "layers": lambda builder, times: stack(builder, 1000 * times, 16),
-    "weights": lambda builder, times: stack(builder, 10, int(600 * times**0.5)),
+    "weights": lambda builder, times: stack(builder, 10, int(950 * times**0.5)),
     "branches": lambda builder, times: branches(builder, 500 * times),
     "stripes": lambda builder, times: pictures(builder, 100 * times),
 }
@@ -69,5 +69,5 @@ def test_peak_memory_grows_in_proportion_and_stays_under_four_times_the_model(fa
     empty = peak_bytes(lambda builder: stack(builder, 1, 16), path)
     one, ten = (peak_bytes(lambda b, n=n: FAMILIES[family](b, n), path) for n in (1, 10))
     assert ten < 4 * path.stat().st_size + 64 * MIB
-    # A mebibyte stands for what the allocator had to spare before.
+    # `empty` is no lower than the probe's own peak, so the small models must stand well above that.
     assert ten - empty < 12 * (one - empty + MIB)

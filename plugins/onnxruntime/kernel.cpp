@@ -47,6 +47,15 @@ ONNXTensorElementDataType onnx_type(npu_dtype type) {
     }
 }
 
+// An estimate, which spares copying the weights each time that the model outgrows its room.
+std::size_t room_for_values(const SourceGraph& graph) {
+    std::size_t size = 0;
+    for (const auto& [name, value] : graph.values) {
+        size += name.size() + 128 + (value.constant ? view_of(value.constant).bytes.size() : 0);
+    }
+    return size;
+}
+
 // An EPContext model may have been paired with the wrong program.
 void check_match(const Tensor& own, const TensorView& given) {
     if (onnx_type(own.type) != given.type || own.shape != given.shape ||
@@ -75,10 +84,11 @@ Kernel::Kernel(Session& session, std::string name)
 Kernel::Kernel(Session& session, std::string name, const SourceGraph& graph, const OrtNode* fused,
                const std::set<std::string>& shape_values)
     : Kernel(session, std::move(name)) {
-    ModelWriter model(graph.opset);
+    ModelWriter& model = model_.emplace(graph.opset);
     for (const SourceNode& node : graph.nodes) {
         model.add_node(node, node.name);
     }
+    model.reserve(model.bytes().size() + room_for_values(graph));
     const Names slots = input_names(fused);
     std::vector<TensorView> declared;
     for (const auto& [tensor, value] : graph.values) {
@@ -97,15 +107,13 @@ Kernel::Kernel(Session& session, std::string name, const SourceGraph& graph, con
         model.declare(Role::Output, output, graph.values.at(output).type, {});
         output_slots_.push_back(output_slots_.size());
     }
-    // Nodes whose results nothing reads leave a partition with no work.
-    if (output_slots_.empty()) {
+    model_size_ = model.bytes().size();
+    // Nodes whose results nothing reads leave a partition with no outputs, and no work.
+    if (output_slots_.empty() || declared.size() < inputs_.size()) {
         return;
     }
-    if (declared.size() < inputs_.size()) {
-        model_ = std::move(model);
-        return;
-    }
-    const Program program = compile(std::move(model), declared);
+    const Program program = compile(declared);
+    model_.reset();
     install("", program);
     if (session.settings.write_context) {
         compiled_ = {program.save(), {}};
@@ -136,7 +144,9 @@ bool Kernel::is_compiled_in(const Input& input, const TensorView& tensor) {
     return input.may_be_shape && tensor.bytes.size() <= kMaxShapeBytes;
 }
 
-Program Kernel::compile(ModelWriter model, const std::vector<TensorView>& inputs) const {
+Program Kernel::compile(const std::vector<TensorView>& inputs) {
+    ModelWriter& model = *model_;
+    model.truncate(model_size_);
     const Clock::time_point start = Clock::now();
     std::string shapes;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -180,7 +190,7 @@ const Kernel::Variant& Kernel::variant_for(const std::vector<TensorView>& inputs
         found != variants_.end()) {
         variants_.splice(variants_.begin(), variants_, found);
     } else {
-        install(std::move(key), compile(*model_, inputs));
+        install(std::move(key), compile(inputs));
     }
     return variants_.front();
 }

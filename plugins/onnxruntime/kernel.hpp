@@ -48,7 +48,7 @@ private:
     Kernel(Session& session, std::string name);
 
     static bool is_compiled_in(const Input& input, const TensorView& tensor);
-    Program compile(ModelWriter model, const std::vector<TensorView>& inputs) const;
+    Program compile(const std::vector<TensorView>& inputs);
     void install(std::string key, const Program& program);
     const Variant& variant_for(const std::vector<TensorView>& inputs);
     void run(OrtKernelContext* context);
@@ -57,7 +57,8 @@ private:
     std::string name_;
     std::vector<Input> inputs_;
     std::vector<std::size_t> output_slots_;
-    std::optional<ModelWriter> model_;  // without its inputs, while there may be more to compile
+    std::optional<ModelWriter> model_;  // kept while there may be more to compile
+    std::size_t model_size_ = 0;        // without its inputs, which come last
     std::optional<Compiled> compiled_;
     std::list<Variant> variants_;  // the latest used first
 };

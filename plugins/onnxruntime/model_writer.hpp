@@ -11,8 +11,8 @@
 
 namespace npu::ort {
 
-// Each call appends a part of the graph, which protobuf's rules merge with the others. So a copy of
-// a writer can be finished in a way of its own, and no length overflows in a large model.
+// Each call appends a part of the graph, which protobuf's rules merge with the others. So a model
+// can be given one ending after another, and no length overflows in a large one.
 class ModelWriter {
 public:
     explicit ModelWriter(std::int64_t opset);
@@ -25,6 +25,9 @@ public:
                  const std::optional<Shape>& shape);
 
     std::span<const std::byte> bytes() const { return std::as_bytes(std::span(bytes_)); }
+    void reserve(std::size_t size) { bytes_.reserve(size); }
+    // Takes back what was added since the model had this size.
+    void truncate(std::size_t size) { bytes_.resize(size); }
 
 private:
     std::string bytes_;

@@ -212,7 +212,8 @@ void Kernel::run(OrtKernelContext* context) {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
         if (!is_compiled_in(inputs_[i], inputs[i])) {
             check_match(variant.inputs[next], inputs[i]);
-            std::ranges::copy(inputs[i].bytes, variant.buffers[next++].map<char>().data());
+            std::copy_n(inputs[i].bytes.data(), inputs[i].bytes.size(),
+                        variant.buffers[next++].map<char>().data());
         }
     }
     const std::vector<npu_binding> bindings(variant.buffers.begin(), variant.buffers.end());
@@ -222,8 +223,8 @@ void Kernel::run(OrtKernelContext* context) {
         auto* value = get<OrtValue*>(api().KernelContext_GetOutput, context, output_slots_[i],
                                      output.shape.data(), output.shape.size());
         check_match(output, view_of(value));
-        std::ranges::copy(variant.buffers[next++].map<char>(),
-                          static_cast<char*>(get<void*>(api().GetTensorMutableData, value)));
+        std::copy_n(variant.buffers[next++].map<char>().data(), output.size,
+                    static_cast<char*>(get<void*>(api().GetTensorMutableData, value)));
     }
     if (session_.settings.verbose) {
         const npu_counters total = session_.device.counters();

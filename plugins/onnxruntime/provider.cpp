@@ -72,8 +72,8 @@ Provider::Provider(const OrtSessionOptions* options) : OrtEp{}, session_(options
 void Provider::claim(const OrtGraph* handle, OrtEpGraphSupportInfo* claims) {
     const SourceGraph graph(handle);
     std::vector<std::string> reasons = judge(graph);
-    std::vector<Partition> groups = partitions(graph, reasons);
     shape_values_.merge(shape_values(graph, reasons));
+    std::vector<Partition> groups = partitions(graph, reasons);
 
     std::string refused;
     Partition blamed;

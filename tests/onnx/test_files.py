@@ -119,6 +119,15 @@ def test_a_file_that_is_cut_short_anywhere_is_refused(tmp_path):
     assert_refused(tmp_path / "m.onnx", "cut short")
 
 
+def test_a_small_file_cannot_ask_for_unlimited_tables():
+    ranges = " ".join(f"r{i} = Range(zero, end, one)" for i in range(9))
+    total = ", ".join(f"r{i}" for i in range(9))
+    text = f"() => (int64[?] y) {{ {ranges} y = Sum({total}) }}"
+    for end, words in ((2**22, "limit of 256 MiB"), (2**22 + 1, "limit is 4194304")):
+        with pytest.raises(npu_stack.Error, match=words):
+            npu_stack.Graph.load(model_of(text, zero=0, one=1, end=end).SerializeToString())
+
+
 def test_weights_of_the_wrong_size_are_refused(tmp_path):
     model = convolution()
     model.graph.initializer[0].raw_data = bytes(12)

@@ -85,6 +85,22 @@ def test_a_refused_node_runs_on_the_cpu_and_shapes_cross_between_partitions(capf
     assert work_done(log)[0] == 6
 
 
+def test_a_constant_shape_may_serve_both_the_cpu_and_the_device(capfd):
+    model = model_of(
+        """(double[6] x) => (float[3, 2] y) {
+            shape = Concat <axis = 0> (three, two)
+            wide = Reshape(x, shape)
+            narrow = Cast <to = 1> (wide)
+            turned = Transpose(narrow)
+            y = Reshape(turned, shape)
+        }""",
+        three=[3],
+        two=[2],
+    )
+    assert_runs(npu_session(model, fallback=True), model, {"x": np.arange(6.0)})
+    assert work_done(capfd.readouterr().err)[0] == 1
+
+
 def test_nodes_after_a_shape_that_is_data_still_run_on_the_device(capfd):
     model = model_of("(float[8] x) => (int64[1, ?] y) { at = NonZero(x) y = Mul(at, at) }")
     session = npu_session(model, fallback=True)

@@ -13,6 +13,7 @@ namespace {
 
 // Larger constants are no shapes, and can wait for the compiler.
 constexpr std::int64_t kMaxFoldedElements = 4096;
+constexpr std::size_t kMaxTableBytes = 256 << 20;
 
 bool is_arithmetic(std::string_view kind) {
     constexpr std::string_view kKinds[] = {
@@ -37,6 +38,16 @@ TensorId Builder::add_tensor(Tensor tensor) {
 
 TensorId Builder::constant(DataType type, Shape shape, SharedBytes data) {
     return add_tensor({{name_, TensorRole::Constant, type, std::move(shape)}, std::move(data)});
+}
+
+TensorId Builder::table(DataType type, SharedBytes data) {
+    table_bytes_ += data.bytes.size();
+    if (table_bytes_ > kMaxTableBytes) {
+        fail(ErrorKind::Unsupported, "the model's tables of indices pass the limit of {} MiB",
+             kMaxTableBytes >> 20);
+    }
+    const std::int64_t count = std::ssize(data.bytes) / size_of(type);
+    return constant(type, {count}, std::move(data));
 }
 
 // Quantized weights must stay as they are, until it is known whether their layer runs on integers.

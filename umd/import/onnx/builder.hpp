@@ -26,6 +26,8 @@ public:
 
     TensorId add_tensor(Tensor tensor);
     TensorId constant(DataType type, Shape shape, SharedBytes data);
+    // A list that a mapping has computed. A small file can ask for many, so their total is limited.
+    TensorId table(DataType type, SharedBytes data);
 
     // Gives the node's output. Throws Unsupported, with the support check's reason, if it fails it.
     TensorId add(std::string kind, std::vector<TensorId> inputs, Attributes attributes,
@@ -54,6 +56,7 @@ private:
 
     Graph graph_;
     std::string name_;
+    std::size_t table_bytes_ = 0;
     std::vector<Origin> origins_;  // of each tensor
     std::map<std::pair<TensorId, Integers>, TensorId> transposes_;
 };

@@ -111,6 +111,7 @@ std::vector<double> Rebuilder::bias_values(TensorId real) const {
     need(node.kind == "dequantize" && builder_.tensor(node.inputs[0]).is_constant());
     const Tensor& stored = builder_.tensor(node.inputs[0]);
     const Quantization& q = stored.quantization;
+    need(!q.per_channel() || std::ssize(q.scales) == element_count(stored.shape));
     std::vector<double> values;
     for (const std::int64_t steps : integer_values(stored)) {
         const std::size_t channel = q.per_channel() ? values.size() : 0;

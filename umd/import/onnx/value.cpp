@@ -100,13 +100,11 @@ Integers inverse(const Integers& permutation) {
 }
 
 Value integer_list(Builder& builder, const Integers& values) {
-    constexpr DataType kType = DataType::Int64;
-    return {builder, builder.constant(kType, {std::ssize(values)}, pack_integers(kType, values))};
+    return {builder, builder.table(DataType::Int64, pack_integers(DataType::Int64, values))};
 }
 
 Value real_list(Builder& builder, const std::vector<float>& values) {
-    constexpr DataType kType = DataType::Float32;
-    return {builder, builder.constant(kType, {std::ssize(values)}, pack_reals(kType, values))};
+    return {builder, builder.table(DataType::Float32, pack_reals(DataType::Float32, values))};
 }
 
 Value compute(std::string kind, const Values& inputs, Attributes attributes) {

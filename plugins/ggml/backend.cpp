@@ -26,8 +26,9 @@ struct Compiled {
 
 Compiled compile(const Split& split, std::string signature, const Device& device) {
     Translation translation = translate(split);
-    // That pass could move a write to before the last read of what ggml keeps in the same place.
-    const Program program(translation.graph, device, {"disable_pass=fold-activations"});
+    // These could move a write to before the last read of what ggml keeps in the same place.
+    const Program program(translation.graph, device,
+                          {"disable_pass=fold-activations", "disable_pass=stripe-layers"});
     return {std::move(signature), Executable(device, program), std::move(translation.places)};
 }
 

@@ -16,6 +16,7 @@ import tables
 _BUILD = Path(os.environ["NPU_BUILD"])
 _CACHE = Path(os.environ["NPU_SETUP_CACHE"])
 _ON_NPU = {"GGML_BACKEND_PATH": str(_BUILD / "lib/libggml-npu.so"), "NPU_STRICT": "1"}
+_NATIVE = "libggml-cpu-native.so"
 _GUEST_THREADS = 2
 
 
@@ -35,9 +36,10 @@ def _bench(
 def _run(command: Sequence[str | Path], env: dict[str, str], expected: str) -> Run:
     """`expected` is in the log if the intended backend was loaded."""
     with tempfile.TemporaryDirectory() as name:
-        # ggml also looks in the current folder for the best CPU backend that the CPU can run.
         folder = Path(name)
-        (folder / "libggml-cpu-native.so").symlink_to(_CACHE / "llama-native/libggml-cpu.so")
+        if expected == _NATIVE:
+            # ggml also looks for a CPU backend in the current folder.
+            (folder / _NATIVE).symlink_to(_CACHE / "llama-native/libggml-cpu.so")
         inherited = {key: value for key, value in os.environ.items() if key not in _ON_NPU}
         with (folder / "out").open("w") as out, (folder / "log").open("w") as log:
             child = subprocess.Popen(
@@ -67,7 +69,7 @@ def _in_process(model: Path, threads: int, rounds: int) -> list[list[str]]:
     ours, theirs = [], []
     for _ in range(rounds):
         ours.append(_run(command, on_sim, "NPU backend"))
-        theirs.append(_run(command, {}, "libggml-cpu-native.so"))
+        theirs.append(_run(command, {}, _NATIVE))
     measures = {
         "prompt, tokens/s": _row([run.rates[0] for run in ours], [run.rates[0] for run in theirs]),
         "decode, tokens/s": _row([run.rates[1] for run in ours], [run.rates[1] for run in theirs]),

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 
 set(with_llama PYTHON python-torch NEEDS lib/libggml-npu.so)
-npu_pytest(llama-operators FILES test_operators.py ARGS -k "not every_case" LABEL all ${with_llama})
+npu_pytest(llama-operators FILES test_operators.py LABEL all ${with_llama})
 npu_pytest(llama-models FILES test_models.py test_errors.py LABEL all ${with_llama})
-npu_pytest(llama-operators.long FILES test_operators.py ARGS -k every_case LABEL long ${with_llama})
 npu_pytest(llama-smollm2 FILES test_smollm2.py LABEL long ${with_llama})

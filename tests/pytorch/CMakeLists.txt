@@ -22,3 +22,10 @@ npu_torch_test(pytorch all
 # Alone, since it notes the programs that are compiled, and needs each to be new.
 npu_torch_test(pytorch-operators all test_operators.py)
 npu_torch_test(pytorch-llama long test_llama.py test_smollm.py ONLY "${slow} or test_smollm")
+
+# These take minutes: one imports Transformers in an emulated guest, and one builds the device anew.
+if("$ENV{NPU_TORCH_SLOW_TESTS}")
+    npu_torch_test(pytorch-guest long test_guest.py)
+    npu_torch_test(pytorch-install long test_install.py)
+    set_tests_properties(pytorch-install PROPERTIES FIXTURES_REQUIRED wheel)
+endif()

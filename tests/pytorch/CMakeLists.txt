@@ -23,9 +23,11 @@ npu_torch_test(pytorch all
 npu_torch_test(pytorch-operators all test_operators.py)
 npu_torch_test(pytorch-llama long test_llama.py test_smollm.py ONLY "${slow} or test_smollm")
 
-# These take minutes: one imports Transformers in an emulated guest, and one builds the device anew.
-if("$ENV{NPU_TORCH_SLOW_TESTS}")
+npu_torch_test(pytorch-install all test_install.py ONLY installing)
+npu_torch_test(pytorch-rebuild long test_install.py ONLY another_torch)
+set_tests_properties(pytorch-install pytorch-rebuild PROPERTIES FIXTURES_REQUIRED wheel)
+
+# Importing Transformers in an emulated guest takes minutes.
+if("$ENV{NPU_TORCH_GUEST_TEST}")
     npu_torch_test(pytorch-guest long test_guest.py)
-    npu_torch_test(pytorch-install long test_install.py)
-    set_tests_properties(pytorch-install PROPERTIES FIXTURES_REQUIRED wheel)
 endif()

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """PyTorch and ExecuTorch, as stock wheels. They bring their own headers and C++ libraries."""
 
-import os
 from pathlib import Path
 
 from .. import files
@@ -88,6 +87,6 @@ SMOLLM2 = _model(
 FRAMEWORK = Framework(
     build=(ENVIRONMENT,),
     test=(RESNET18,),
-    long=(SMOLLM2, OLDER) if os.environ.get("NPU_TORCH_SLOW_TESTS") else (SMOLLM2,),
+    long=(SMOLLM2, OLDER),
     bench=Suite("torch_suite.py", ENVIRONMENT, ("npu-python",), (RESNET18, SMOLLM2)),
 )

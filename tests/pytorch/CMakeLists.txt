@@ -28,6 +28,4 @@ npu_torch_test(pytorch-rebuild long test_install.py ONLY another_torch)
 set_tests_properties(pytorch-install pytorch-rebuild PROPERTIES FIXTURES_REQUIRED wheel)
 
 # Importing Transformers in an emulated guest takes minutes.
-if("$ENV{NPU_TORCH_GUEST_TEST}")
-    npu_torch_test(pytorch-guest long test_guest.py)
-endif()
+npu_torch_test(pytorch-guest long test_guest.py)

@@ -12,7 +12,9 @@ import llamas
 def test_stories260k_generates_the_hosts_tokens_through_the_kernel_driver():
     prompt = [[1, 403, 407, 261, 378]]
     expected = llamas.generate(llamas.stories(), prompt)
-    vm = [Path(os.environ["NPU_BUILD"]) / "bin/npu-vm", "--memory", "4G", "--timeout", "1500", "--"]
+    vm = [Path(os.environ["NPU_BUILD"]) / "bin/npu-vm", "--memory", "4G", "--timeout", "1500"]
+    # On a busy host, a second emulated CPU only makes the first one spin.
+    vm += ["--qemu-arg", "-smp", "--qemu-arg", "1", "--"]
     command = [sys.executable, Path(__file__).with_name("in_guest.py"), json.dumps(prompt)]
     done = subprocess.run([*vm, *command], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
     assert done.returncode == 0

@@ -27,5 +27,6 @@ def test_resnet18_matches_the_cpu(layout, compiled):
     before = torch.npu.counters()
     logits = (torch.compile(model, backend="npu") if compiled else model)(picture).cpu()
     assert (logits - expected).abs().max() <= 1e-4 * expected.abs().max()
-    assert torch.npu.counters().macs - before.macs == MACS
+    # A program that runs layers in stripes computes the rows at their edges twice.
+    assert MACS <= torch.npu.counters().macs - before.macs <= (1.01 if compiled else 1) * MACS
     assert not compiled or torch.npu.counters().jobs - before.jobs == 1

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The library's entry points, and the factory that offers the NPU to ONNX Runtime.
 #include <hw/registers.h>
+#include <memory>
 
 #include "plugins/onnxruntime/provider.hpp"
 
@@ -33,7 +34,7 @@ public:
         CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*,
                       const OrtKeyValuePairs* const*, std::size_t, const OrtSessionOptions* options,
                       const OrtLogger*, OrtEp** provider) noexcept {
-            return guarded([&] { *provider = new Provider(options); });
+            return guarded([&] { *provider = std::make_unique<Provider>(options).release(); });
         };
         ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept {
             delete static_cast<Provider*>(provider);

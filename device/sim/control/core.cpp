@@ -173,7 +173,7 @@ Core::Outcome Core::load(std::uint32_t address, std::uint32_t& destination) {
     } else {
         return {NPU_TRAP_LOAD_ACCESS, address};
     }
-    destination = static_cast<Word>(value);
+    destination = static_cast<Word>(value);  // NOLINT(bugprone-signed-char-misuse): as lb does
     return {};
 }
 

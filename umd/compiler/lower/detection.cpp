@@ -18,7 +18,7 @@ View best_scores(Lowering& l) {
     if (is_float(all.type)) {
         scores = math(NPU_FN_MAX, {scores, -HUGE_VALF});  // so that a NaN hides no other score
     }
-    const View best = l.temporary(all.type, {1, all.shape[1], 1}, Buffer::Kind::ForHost);
+    View best = l.temporary(all.type, {1, all.shape[1], 1}, Buffer::Kind::ForHost);
     if (all.shape[1] != 0) {
         math.into(best, NPU_FN_MOVE, {math.reduce_rows(NPU_REDUCE_MAX, scores)},
                   plain_result(all.type));

@@ -35,7 +35,7 @@ struct Mapping {
     Integers list(std::size_t index) const;
     std::int64_t number(std::size_t index) const;
     // For what older opsets have as an attribute and newer ones as an input.
-    std::optional<Integers> setting(std::string_view attribute, std::size_t index) const;
+    std::optional<Integers> setting(std::string_view name, std::size_t index) const;
 
     // Attributes. Integers are kept within int32, so that products of two cannot overflow.
     bool has(std::string_view name) const { return node.attributes.contains(name); }

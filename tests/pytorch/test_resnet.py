@@ -18,6 +18,8 @@ def resnet():
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last], ids=str)
 @pytest.mark.parametrize("compiled", [False, True], ids=["eager", "compiled"])
 def test_resnet18_matches_the_cpu(layout, compiled):
+    # Having seen the other layout, Dynamo would leave the strides open, which costs a copy.
+    torch.compiler.reset()
     model = resnet()
     transform = timm.data.create_transform(**timm.data.resolve_data_config(model.pretrained_cfg))
     picture = transform(Image.open(os.environ["NPU_DEMO_PICTURE"]))[None]

@@ -19,6 +19,20 @@ def check(case, folder):
         case.check_in_process(folder, sim)
 
 
+@pytest.mark.parametrize("constant", [False, True])
+def test_a_quotient_just_under_a_whole_number_is_floored_below_it(constant, tmp_path):
+    g = RandomGraph(1)
+    b = (g.rng.uniform(0.1, 3, 4000) * g.rng.choice([-1, 1], 4000)).astype(np.float32)
+    a = (b * np.round(2 ** g.rng.uniform(0, 23, 4000)) * g.rng.choice([-1, 1], 4000)).astype(
+        b.dtype
+    )
+    inputs = [g.fresh(np.float32, [], values=values, constant=constant) for values in (a, b)]
+    floor = g.apply("FLOOR_DIV", inputs, g.tensor(np.float32))
+    assert (g.values[floor.index] != np.floor(a / b)).sum() > 1000
+    zeros = g.fresh(np.float32, [], values=np.zeros(4000))
+    check(g.case("floor", [g.apply("ADD", [floor, zeros], g.tensor(np.float32))]), tmp_path)
+
+
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8])
 @pytest.mark.parametrize("name", ["CONV_2D", "FULLY_CONNECTED"])
 def test_sums_next_to_a_rounding_boundary_go_the_references_way(name, dtype, tmp_path):

@@ -113,6 +113,25 @@ void lower_pow(Lowering& l) {
     f.finish(NPU_FN_SELECT, {b, f(NPU_FN_MUL, {magnitude, sign}), 1});
 }
 
+// The floor of the true quotient. Dividing in fp32 may round up to a whole number, which the exact
+// remainder shows by being most of the divisor.
+void lower_floor_div(Lowering& l) {
+    if (!is_float(l.output().type)) {
+        return direct<NPU_FN_FLOOR_DIV>(l);
+    }
+    const VectorMath f(l, DataType::Float32);
+    const View a = l.in(0);
+    const View b = l.in(1);
+    const View quotient = f(NPU_FN_DIV, {a, b});
+    const View whole = f(NPU_FN_FLOOR_DIV, {a, b});
+    const View fraction = f(NPU_FN_DIV, {f(NPU_FN_FLOOR_MOD, {a, b}), b});
+    const View rounded_up =
+        f(NPU_FN_MUL, {f(NPU_FN_EQUAL, {whole, quotient}), f(NPU_FN_LESS, {0.5F, fraction})});
+    // Beyond this, the rounded quotient is as near as fp32 comes.
+    const View countable = f(NPU_FN_LESS_EQUAL, {f(NPU_FN_ABS, {whole}), 0x1p24F});
+    f.finish(NPU_FN_SUB, {whole, f(NPU_FN_MUL, {rounded_up, countable})});
+}
+
 template <npu_function kFunction>
 void compare(Lowering& l) {
     if (!is_quantized(l)) {
@@ -136,7 +155,7 @@ Rules arithmetic_rules() {
         {"sub", add_or_sub<NPU_FN_SUB>},
         {"mul", lower_mul},
         {"div", direct<NPU_FN_DIV>},
-        {"floor_div", direct<NPU_FN_FLOOR_DIV>},
+        {"floor_div", lower_floor_div},
         {"floor_mod", direct<NPU_FN_FLOOR_MOD>},
         {"maximum", direct<NPU_FN_MAX>},
         {"minimum", direct<NPU_FN_MIN>},

@@ -6,7 +6,7 @@ import warnings
 
 def autoload() -> None:
     try:
-        from npu_stack.torch.startup import start
+        from npu_stack._torch.startup import start
 
         start()
     except Exception as error:

@@ -23,7 +23,7 @@ inline Use use_of(const at::Tensor& tensor, bool writes) {
     return {block, tensor.storage_offset() * tensor.itemsize(), writes};
 }
 
-// python/npu_stack/torch/eager.py declares the program's inputs in the order of `uses`.
+// python/npu_stack/_torch/eager.py declares the program's inputs in the order of `uses`.
 struct Call {
     std::string key;
     std::vector<Use> uses;

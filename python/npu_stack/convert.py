@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-Shapes = Mapping[str, Sequence[int] | None]
+_Shapes = Mapping[str, Sequence[int] | None]
 
 # These give no result that a user would ask for.
 _NOT_OUTPUTS = {"Assert", "Const", "NoOp", "Placeholder", "PlaceholderWithDefault"}
@@ -61,7 +61,7 @@ def _read_graph(tf: Any, path: Path, content: bytes) -> Any:
     return graph
 
 
-def _from_graph(tf: Any, graph: Any, inputs: Shapes, outputs: Sequence[str]) -> Any:
+def _from_graph(tf: Any, graph: Any, inputs: _Shapes, outputs: Sequence[str]) -> Any:
     def node_of(tensor: str) -> str:
         return tensor.lstrip("^").partition(":")[0]
 
@@ -88,7 +88,7 @@ def _from_graph(tf: Any, graph: Any, inputs: Shapes, outputs: Sequence[str]) -> 
 
 
 def _from_saved_model(
-    tf: Any, folder: Path, signature: str | None, inputs: Shapes, outputs: Sequence[str]
+    tf: Any, folder: Path, signature: str | None, inputs: _Shapes, outputs: Sequence[str]
 ) -> Any:
     model = tf.saved_model.load(str(folder))
     keys = list(model.signatures)
@@ -126,7 +126,7 @@ def _from_saved_model(
 
 def convert(
     path: str | os.PathLike[str],
-    inputs: Shapes | None = None,
+    inputs: _Shapes | None = None,
     outputs: Sequence[str] = (),
     signature: str | None = None,
 ) -> bytes:
@@ -158,7 +158,7 @@ def _input(text: str) -> tuple[str, list[int] | None]:
     return name, [*map(int, re.split("[x,]", shape))] if equals else None
 
 
-def main() -> int:
+def _main() -> int:
     parser = argparse.ArgumentParser(prog="python -m npu_stack.convert", description=__doc__)
     add = parser.add_argument
     add("model", type=Path, metavar="MODEL", help="a .pb or .pbtxt file, or a SavedModel's folder")
@@ -188,4 +188,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(_main())

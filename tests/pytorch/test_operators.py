@@ -14,9 +14,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 import npu_stack
-from npu_stack.torch import aten, eager, programs
-from npu_stack.torch.aten.draft import TYPES
-from npu_stack.torch.aten.rules import positional
+from npu_stack._torch import aten, eager, programs
+from npu_stack._torch.aten.draft import TYPES
+from npu_stack._torch.aten.rules import positional
 
 OF_TORCH = """
     __rpow__ __rmod__ abs add addcdiv addcmul addmm all amax amin any arange

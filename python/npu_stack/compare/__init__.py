@@ -19,8 +19,8 @@ from .._tensors import Array, Tensor
 TOLERANCE = 1e-4
 
 
-class Reference(Protocol):
-    """A framework's CPU. Each format's module here has a class of this name."""
+class _Reference(Protocol):
+    """A framework's CPU. Each format's module here has one, called Reference."""
 
     @property
     def title(self) -> str: ...
@@ -53,13 +53,13 @@ class Report:
         return next((each for each in self.tensors + self.outputs if each.difference), None)
 
 
-def _reference(path: Path) -> Reference:
+def _reference(path: Path) -> _Reference:
     with path.open("rb") as file:
         start = file.read(8)
     if start.startswith(b"\x89NPU"):
         raise ValueError(f"{path} is a compiled program; give the model that it came from")
-    module = importlib.import_module(".tflite" if start[4:] == b"TFL3" else ".onnx", __name__)
-    reference: Reference = module.Reference(path)
+    module = importlib.import_module("._tflite" if start[4:] == b"TFL3" else "._onnx", __name__)
+    reference: _Reference = module.Reference(path)
     return reference
 
 

@@ -10,8 +10,8 @@ from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind
 from torch.fx import Node
 
-from ..torch.aten import Builder, Value, lower_graph
-from ..torch.aten.fx import spec_of
+from .._torch.aten import Builder, Value, lower_graph
+from .._torch.aten.fx import spec_of
 from ._integers import use_integers
 
 # plugins/executorch/delegate.cpp reads this, and says what a change of it takes.

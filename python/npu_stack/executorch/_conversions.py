@@ -11,9 +11,9 @@ from dataclasses import replace
 import torch
 
 from .. import Quantization
-from ..torch.aten import Builder, Spec, Unsupported, Value, rule
-from ..torch.aten.draft import Tensor
-from ..torch.aten.rules import require
+from .._torch.aten import Builder, Spec, Unsupported, Value, rule
+from .._torch.aten.draft import Tensor
+from .._torch.aten.rules import require
 
 PER_TENSOR = "quantized_decomposed::dequantize_per_tensor"
 PER_CHANNEL = "quantized_decomposed::dequantize_per_channel"

@@ -14,8 +14,8 @@ from dataclasses import replace
 import torch
 
 from .. import Quantization, Role
-from ..torch.aten import Unsupported
-from ..torch.aten.draft import Draft, Node, Tensor
+from .._torch.aten import Unsupported
+from .._torch.aten.draft import Draft, Node, Tensor
 
 # These give some of their input's values, or zeros, so they work on integers in any quantization.
 _MOVES = {"broadcast", "concat", "max_pool_2d", "pad", "reshape", "slice", "transpose"}

@@ -17,8 +17,8 @@ from torch.fx import Node
 
 from .. import Error, Graph, Status
 from .._arguments import Option, option_strings
-from ..torch.aten import Builder, Unsupported, lower_node, name_of, refusal
-from ..torch.aten.fx import spec_of
+from .._torch.aten import Builder, Unsupported, lower_node, name_of, refusal
+from .._torch.aten.fx import spec_of
 from ._backend import NpuBackend, constants_of
 from ._conversions import PER_CHANNEL, PER_TENSOR
 

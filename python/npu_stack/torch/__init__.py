@@ -1,8 +1,2 @@
 # SPDX-License-Identifier: MIT
-"""The NPU as a PyTorch device and as a backend of `torch.compile`.
-
-`import torch` loads it, and `torch.npu` is its interface.
-"""
-
-# First, since torch's import ends by importing the modules here.
-import torch  # noqa: F401
+"""Tools for PyTorch's NPU device. `import torch` loads the device, and `torch.npu` controls it."""

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import torch
 
-from . import library
+from .._torch import library
 
 
 def _compiler(*arguments: str | Path) -> None:

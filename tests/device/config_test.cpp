@@ -1,15 +1,20 @@
 // SPDX-License-Identifier: MIT
 #include <sched.h>
 
+#include <stdexcept>
+
 #include "tests/device/support/fixture.hpp"
 
 namespace npu::test {
 namespace {
 
 std::string error_of(const char* config) {
-    npu_sim_error error = {};
-    EXPECT_FALSE(npu_sim_check_config(config, &error)) << config;
-    return error.message;
+    try {
+        const Machine machine(config);
+    } catch (const std::invalid_argument& error) {
+        return error.what();
+    }
+    return "";
 }
 
 TEST(Config, DefaultsShowInTheRegisters) {
@@ -18,7 +23,6 @@ TEST(Config, DefaultsShowInTheRegisters) {
     EXPECT_EQ(machine.read(NPU_REG_MACS), 2048);
     EXPECT_EQ(machine.read(NPU_REG_CLOCK_MHZ), 1000);
     EXPECT_EQ(machine.read(NPU_REG_BANDWIDTH_MBPS), 16000);
-    EXPECT_TRUE(npu_sim_check_config(nullptr, nullptr));
 }
 
 TEST(Config, ValuesShowInTheRegistersAndTheLastCounts) {
@@ -43,7 +47,7 @@ TEST(Config, LimitsAreAcceptedAndOneStepPastThemIsNot) {
     for (const char* config :
          {"sram=64K", "sram=65536", "sram=64M", "sram=1.5M", "macs=16", "macs=1M", "clock=1M",
           "clock=10G", "bandwidth=1M", "bandwidth=4000G", "threads=1", "threads=64", "simd=avx2"}) {
-        EXPECT_TRUE(npu_sim_check_config(config, nullptr)) << config;
+        EXPECT_EQ(error_of(config), "");
     }
     for (const char* config : {"sram=60K", "sram=65540K", "sram=65K", "macs=15", "macs=1048577",
                                "clock=0", "clock=10001M", "clock=1500K", "bandwidth=0",

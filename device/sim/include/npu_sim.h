@@ -80,9 +80,6 @@ typedef struct npu_sim_host {
 NPU_SIM_API npu_sim* npu_sim_create(const char* config, const npu_sim_host* host,
                                     npu_sim_error* error);
 
-/* Whether npu_sim_create() would accept `config`. */
-NPU_SIM_API bool npu_sim_check_config(const char* config, npu_sim_error* error);
-
 /* Stops whatever runs, paused or not, and joins the threads. Accepts null. */
 NPU_SIM_API void npu_sim_destroy(npu_sim* sim);
 

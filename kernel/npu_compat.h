@@ -21,11 +21,6 @@
 #include <drm/drm_prime.h>
 #include <drm/gpu_scheduler.h>
 
-/* probe: NPU_HAVE_UNSIGNED_OFFSET drm/drm_accel.h FOP_UNSIGNED_OFFSET */
-#ifndef NPU_HAVE_UNSIGNED_OFFSET
-#error "The npu driver needs Linux 6.12 or later"
-#endif
-
 #ifndef kzalloc_obj
 #define kzalloc_obj(object, gfp) kzalloc(sizeof(object), gfp)
 #define kzalloc_objs(object, count, gfp) kcalloc(count, sizeof(object), gfp)

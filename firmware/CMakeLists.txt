@@ -1,12 +1,20 @@
 # SPDX-License-Identifier: MIT
 # The firmware is for another machine than the rest, so it calls its compiler directly.
 
-find_program(NPU_RISCV_CXX riscv64-unknown-elf-g++)
-find_program(NPU_RISCV_OBJCOPY riscv64-unknown-elf-objcopy)
-if(NOT NPU_RISCV_CXX OR NOT NPU_RISCV_OBJCOPY)
+find_program(NPU_RISCV_CXX riscv64-unknown-elf-g++ DOC "A g++ for bare RISC-V, or clang++")
+if(NOT NPU_RISCV_CXX)
     message(FATAL_ERROR "The firmware needs a RISC-V cross compiler: install Debian's "
-                        "gcc-riscv64-unknown-elf, or set NPU_RISCV_CXX and NPU_RISCV_OBJCOPY.")
+                        "gcc-riscv64-unknown-elf, or set NPU_RISCV_CXX to one or to clang++.")
 endif()
+cmake_path(GET NPU_RISCV_CXX FILENAME compiler)
+if(compiler MATCHES clang)
+    find_program(NPU_RISCV_OBJCOPY llvm-objcopy REQUIRED)
+    set(machine --target=riscv32-unknown-elf -march=rv32imc -mno-relax -fuse-ld=lld)
+else()
+    find_program(NPU_RISCV_OBJCOPY riscv64-unknown-elf-objcopy REQUIRED)
+    set(machine -march=rv32imc_zicsr -fno-tree-loop-distribute-patterns)
+endif()
+set_property(GLOBAL PROPERTY NPU_RISCV_FLAGS ${machine})
 
 # npu_firmware_image(TARGET FILE name [SOURCES file...] [DEFINITIONS name=value...]) links SOURCES,
 # by default the firmware's own, with runtime/ into build/firmware/name.elf and name.bin.
@@ -25,9 +33,10 @@ function(npu_firmware_image target)
 
     list(APPEND arg_DEFINITIONS "NPU_FW_VERSION=\"${PROJECT_VERSION}\"")
     list(TRANSFORM arg_DEFINITIONS PREPEND -D)
+    get_property(machine GLOBAL PROPERTY NPU_RISCV_FLAGS)
     set(flags
-        -march=rv32imc_zicsr -mabi=ilp32 -std=c++20 -O3 -funroll-loops -g -ffreestanding -nostdlib
-        -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-tree-loop-distribute-patterns
+        ${machine} -mabi=ilp32 -std=c++20 -O3 -funroll-loops -g -ffreestanding -nostdlib
+        -fno-exceptions -fno-rtti -fno-threadsafe-statics
         -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${NPU_WERROR}>:-Werror>
         "-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/="
         "-I${PROJECT_SOURCE_DIR}" "-I${PROJECT_SOURCE_DIR}/include")

@@ -1,17 +1,6 @@
 # SPDX-License-Identifier: MIT
 # The npu_stack package: in build/python, or under scikit-build-core in a wheel.
 
-add_custom_target(npu-python)
-
-# npu_python_library(TARGET): the package carries this library in lib/, beside libnpu-umd.
-function(npu_python_library target)
-    add_dependencies(npu-python ${target})
-    if(SKBUILD)
-        set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH "$ORIGIN")
-        install(TARGETS ${target} LIBRARY DESTINATION npu_stack/lib NAMELINK_SKIP)
-    endif()
-endfunction()
-
 if(NOT SKBUILD AND NOT Python_EXECUTABLE)
     set(Python_EXECUTABLE "${NPU_SETUP_CACHE}/python-build/bin/python")
     if(NOT EXISTS "${Python_EXECUTABLE}")
@@ -30,7 +19,7 @@ nanobind_add_module(npu-python-native NB_SUPPRESS_WARNINGS NB_DOMAIN npu_stack
     native/compiler.cpp
     native/runtime.cpp)
 target_compile_options(nanobind-static PRIVATE -w)
-target_link_libraries(npu-python-native PRIVATE npu-umd)
+target_link_libraries(npu-python-native PRIVATE npu::umd)
 set(package "${CMAKE_CURRENT_BINARY_DIR}/npu_stack")
 set_target_properties(npu-python-native PROPERTIES
     OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY "${package}" INSTALL_RPATH "$ORIGIN/lib")

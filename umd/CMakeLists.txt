@@ -49,6 +49,7 @@ add_library(npu-umd SHARED
 target_link_libraries(npu-umd PRIVATE
     npu-compiler npu-sim fmt::fmt PkgConfig::LIBDRM PkgConfig::LIBUDEV
     PkgConfig::XXHASH Threads::Threads)
+add_library(npu::umd ALIAS npu-umd)
 
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map")
 target_link_options(npu-umd PRIVATE "LINKER:--version-script=${exports}" LINKER:--build-id)

@@ -25,7 +25,7 @@ target_link_libraries(npu-sim-objects PUBLIC npu-sim-engines fmt::fmt Threads::T
 
 add_library(npu-sim SHARED)
 target_link_libraries(npu-sim PRIVATE npu-sim-objects)
-target_include_directories(npu-sim PUBLIC include)
+target_include_directories(npu-sim PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
 target_link_options(npu-sim PRIVATE
     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 set_target_properties(npu-sim PROPERTIES

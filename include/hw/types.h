@@ -44,6 +44,12 @@ static inline __u32 npu_load_acquire(const __u32 *word)
 
 	dma_rmb();
 	return value;
+#elif defined(__riscv) && !defined(__riscv_atomic)
+	/* Without the A extension, clang makes the built-in a library call. */
+	__u32 value = *(const volatile __u32 *)word;
+
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	return value;
 #else
 	return __atomic_load_n(word, __ATOMIC_ACQUIRE);
 #endif
@@ -55,6 +61,9 @@ static inline void npu_store_release(__u32 *word, __u32 value)
 #ifdef __KERNEL__
 	dma_mb();
 	WRITE_ONCE(*word, value);
+#elif defined(__riscv) && !defined(__riscv_atomic)
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+	*(volatile __u32 *)word = value;
 #else
 	__atomic_store_n(word, value, __ATOMIC_RELEASE);
 #endif

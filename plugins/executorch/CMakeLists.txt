@@ -23,10 +23,13 @@ target_link_libraries(executorch-runtime INTERFACE "${package}/lib/libexecutorch
 
 add_library(npu-executorch SHARED backend.cpp delegate.cpp)
 target_compile_definitions(npu-executorch PRIVATE NPU_EXECUTORCH_VERSION="${version}")
-target_link_libraries(npu-executorch PUBLIC npu-umd executorch-runtime)
+target_link_libraries(npu-executorch PUBLIC npu::umd executorch-runtime)
 set_target_properties(npu-executorch PROPERTIES INSTALL_RPATH "$ORIGIN/../../executorch/lib")
 npu_python_library(npu-executorch)
 
+if(NOT TARGET npu-files)
+    return()
+endif()
 add_executable(npu-executorch-run runner/arguments.cpp runner/main.cpp runner/method.cpp)
 # The kernels, for what is not delegated, register themselves, so nothing refers to them.
 target_link_libraries(npu-executorch-run PRIVATE npu-executorch npu-files

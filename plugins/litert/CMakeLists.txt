@@ -9,6 +9,8 @@ if(NOT NPU_TFLITE_INCLUDE)
     return()
 endif()
 
+find_program(NPU_FLATC flatc REQUIRED)
+find_path(NPU_FLATBUFFERS_INCLUDE flatbuffers/flatbuffers.h REQUIRED)
 set(schema "${PROJECT_SOURCE_DIR}/umd/import/tflite/model.fbs")
 add_custom_command(OUTPUT model_generated.h
     COMMAND "${NPU_FLATC}" --cpp --scoped-enums "${schema}" DEPENDS "${schema}" VERBATIM)
@@ -25,7 +27,7 @@ add_library(npu-litert MODULE
     subgraph.cpp)
 target_include_directories(npu-litert SYSTEM PRIVATE
     "${CMAKE_CURRENT_BINARY_DIR}" "${NPU_FLATBUFFERS_INCLUDE}" "${NPU_TFLITE_INCLUDE}")
-target_link_libraries(npu-litert PRIVATE npu-umd fmt::fmt)
+target_link_libraries(npu-litert PRIVATE npu::umd fmt::fmt)
 
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 target_link_options(npu-litert PRIVATE "LINKER:--version-script=${exports}" LINKER:--no-undefined)

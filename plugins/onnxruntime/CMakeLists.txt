@@ -11,6 +11,7 @@ if(NOT headers)
     return()
 endif()
 
+find_path(NPU_PROTOZERO_INCLUDE protozero/pbf_writer.hpp REQUIRED)
 add_library(npu-onnxruntime MODULE
     context_model.cpp
     factory.cpp
@@ -23,7 +24,7 @@ add_library(npu-onnxruntime MODULE
     source_graph.cpp
     support.cpp)
 target_include_directories(npu-onnxruntime SYSTEM PRIVATE "${headers}" "${NPU_PROTOZERO_INCLUDE}")
-target_link_libraries(npu-onnxruntime PRIVATE npu-umd)
+target_link_libraries(npu-onnxruntime PRIVATE npu::umd)
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 target_link_options(npu-onnxruntime PRIVATE "LINKER:--version-script=${exports}")
 set_target_properties(npu-onnxruntime PROPERTIES LINK_DEPENDS "${exports}")

@@ -16,7 +16,7 @@ npu_test_program(runtime
         queue_test.cpp
         sharing_test.cpp
         support.cpp
-    LIBRARIES npu-umd PkgConfig::RUNTIME_TESTS_DRM Threads::Threads)
+    LIBRARIES npu::umd PkgConfig::RUNTIME_TESTS_DRM Threads::Threads)
 set_source_files_properties(c_interface.c PROPERTIES COMPILE_OPTIONS "-std=c99;-pedantic")
 
 add_test(NAME runtime COMMAND runtime --gtest_filter=-Node*)

@@ -15,6 +15,9 @@ FLAWS = {
     "mypy": ("tools/vm/errors.py", '\n\nNUMBER: int = "one"\n'),
     "the kernel's checkpatch": ("kernel/npu_trace.c", "static int zero = 0; \n"),
     "sparse": ("kernel/npu_sysfs.c", "int *npu_undeclared = (int __user *)8;\n"),
+    "oelint-adv": ("packaging/meta-npu/recipes-support/stb/stb_git.bb", 'DEPENDS="zlib"\n'),
+    "BitBake's parser": ("packaging/meta-npu/recipes-support/fp16/fp16_git.bb", "do_it() {\n"),
+    "actionlint": (".github/workflows/ci.yml", "      - run: echo ${{ matrix.missing }}\n"),
     "QEMU's checkpatch": ("device/qemu/npu-dma.c", "\tint tabbed;\n"),
 }
 

@@ -5,7 +5,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import commands, lint, shell
+from . import commands, lint, package, shell
 from .cache import Cache
 
 
@@ -30,6 +30,8 @@ def _parser() -> argparse.ArgumentParser:
     check = add("lint", help="check the style and the types of all files, or of some")
     check.add_argument("files", nargs="*", type=Path, metavar="FILE", help="or a folder")
     add("bench", add_help=False, help="compare our speed with LiteRT's")
+    pack = add("package", help="build Debian packages into build/package/")
+    pack.add_argument("--image", action="store_true", help="and a disk image that has them")
     add("update", help="move the kernels, QEMU and the test models to Debian's current versions")
     return parser
 
@@ -54,6 +56,8 @@ def main() -> int:
             return lint.run(cache, arguments.files)
         case "bench":
             return commands.bench(cache, passed_on)
+        case "package":
+            return package.run(cache, arguments.image)
         case _:
             return commands.update(cache)
 

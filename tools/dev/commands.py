@@ -4,7 +4,7 @@
 import os
 from pathlib import Path
 
-from . import debug_kernel, files, frameworks, host, parts, project, python_env, shell
+from . import arm64, debug_kernel, files, frameworks, host, parts, project, python_env, shell
 from .cache import Cache, Part
 from .shell import say
 
@@ -12,13 +12,17 @@ _BASICS = (parts.STOCK_KERNEL, parts.QEMU, parts.TEFLON, parts.PICTURE)
 _VISION_SUITE = frameworks.Suite("main.py", python_env.TEST, ("npu", "npu-bench-probe", "npu-vm"))
 
 
-def set_up(cache: Cache, packages: list[str], *wanted: Part) -> None:
-    """Make sure of what every command needs and of these, and configure build/."""
+def fetch(cache: Cache, packages: list[str], *wanted: Part) -> None:
+    """Make sure of what every command needs, and of these."""
     compiler = host.kernel_compiler()
     host.check_resources(cache, (*_BASICS, *wanted))
     host.install([compiler, *host.BUILD_PACKAGES, *packages])
     for part in (*_BASICS, *wanted):
         cache.get(part)
+
+
+def set_up(cache: Cache, packages: list[str], *wanted: Part) -> None:
+    fetch(cache, packages, *wanted)
     project.MAIN.configure(cache)
 
 
@@ -53,8 +57,10 @@ def test(cache: Cache, everything: bool, long: bool, ctest_options: list[str]) -
     packages, wanted = host.TEST_PACKAGES, [python_env.TEST]
     if everything:
         needs = frameworks.everything()
-        packages = [*packages, *host.FUZZ_PACKAGES, *needs.packages]
+        packages = [*packages, *host.FUZZ_PACKAGES, *host.PARTS_TEST_PACKAGES, *needs.packages]
         wanted += [*needs.build, *needs.test, *(needs.long if long else ())]
+    if long:
+        packages += [*host.LONG_TEST_PACKAGES, *host.DEB_PACKAGES, *host.IMAGE_PACKAGES]
     set_up(cache, packages, *wanted)
     build(cache, everything)
     labels = ["host", "guest"] + ["all"] * everything + ["long"] * long
@@ -66,6 +72,11 @@ def test(cache: Cache, everything: bool, long: bool, ctest_options: list[str]) -
         folder.configure(cache)
         folder.build("npu-host-tests")
         passed[folder] = folder.test(["host"], "-LE", "python")
+    if long:
+        cache.get(arm64.LIBRARIES)
+        project.ARM64.configure(cache)
+        project.ARM64.build("npu-host-tests")
+        passed[project.ARM64] = project.ARM64.test(["host"], "-LE", "python")
     if everything:
         project.ASAN.configure(cache)
         project.ASAN.build("npu-fuzzers")

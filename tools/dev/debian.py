@@ -25,6 +25,7 @@ _CONFIGURATION = """\
 #clear APT::Update::Post-Invoke-Success;
 #clear APT::Architectures;
 #clear APT::Default-Release;
+APT::Architecture "{architecture}";
 Acquire::Languages "none";
 Acquire::Retries "3";
 Acquire::IndexTargets::deb::DEP-11::DefaultEnabled "false";
@@ -69,6 +70,7 @@ class Package:
     name: str
     version: str
     depends: tuple[str, ...]
+    source: str  # as a Built-Using field names it
 
     def dependency(self, prefix: str) -> str:
         for name in self.depends:
@@ -80,16 +82,16 @@ class Package:
 class Suite:
     """One suite's signed indexes, refreshed on construction. Use `suite()` to get one."""
 
-    def __init__(self, cache: Cache, name: str) -> None:
-        self._cache = cache
+    def __init__(self, cache: Cache, name: str, architecture: str) -> None:
         self._name = name
-        self._state = cache.store / "apt" / name
+        self._state = cache.store / "apt" / f"{name}-{architecture}"
         address = mirror(security=name.endswith("-security"))
-        with cache.lock(f"apt-{name}"):
+        with cache.lock(f"apt-{self._state.name}"):
             for folder in ("empty", "lists/partial", "cache/archives/partial"):
                 (self._state / folder).mkdir(parents=True, exist_ok=True)
             (self._state / "status").touch()
-            (self._state / "apt.conf").write_text(_CONFIGURATION.format(state=self._state))
+            settings = _CONFIGURATION.format(state=self._state, architecture=architecture)
+            (self._state / "apt.conf").write_text(settings)
             entry = f"[signed-by={KEYRING}] {address} {name} main"
             (self._state / "sources.list").write_text(f"deb {entry}\ndeb-src {entry}\n")
             try:
@@ -110,7 +112,9 @@ class Suite:
         if "Version" not in fields:
             raise DevError(f"Debian's {self._name} has no package {name}")
         depends = re.findall(r"(?:^|, )([^ ,]+)", fields.get("Depends", ""))
-        return Package(name, fields["Version"], tuple(depends))
+        source, _, own_version = fields.get("Source", name).partition(" ")
+        source += f" (= {own_version.strip('()') or fields['Version']})"
+        return Package(name, fields["Version"], tuple(depends), source)
 
     def source_version(self, name: str) -> str:
         """The newest version of a source package."""
@@ -153,5 +157,5 @@ def _compare_versions(left: str, right: str) -> int:
 
 
 @functools.cache
-def suite(cache: Cache, name: str) -> Suite:
-    return Suite(cache, name)
+def suite(cache: Cache, name: str, architecture: str = "amd64") -> Suite:
+    return Suite(cache, name, architecture)

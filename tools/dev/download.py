@@ -5,10 +5,13 @@ import hashlib
 import http.client
 import os
 import shutil
+import tempfile
 import urllib.request
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import shell
 from .shell import DevError, say
 
 _TIMEOUT_SECONDS = 300
@@ -39,3 +42,14 @@ class Site:
 
 CONDA_FORGE = Site("https://conda.anaconda.org/conda-forge", "NPU_CONDA_FORGE_MIRROR")
 HUGGING_FACE = Site("https://huggingface.co", "HF_ENDPOINT")
+
+
+def unpack_conda_package(name: str, sha256: str, member: str, destination: Path) -> None:
+    """Move one folder out of a package of conda-forge, which is a zip file around a tar archive."""
+    with tempfile.TemporaryDirectory(dir=destination.parent) as folder:
+        package = Path(folder) / "package"
+        CONDA_FORGE.download(f"linux-64/{name}.conda", sha256, package)
+        with zipfile.ZipFile(package) as outer:
+            archive = outer.extract(f"pkg-{name}.tar.zst", folder)
+        shell.output(["tar", "--zstd", "--no-same-owner", "-xf", archive, "-C", folder, member])
+        (Path(folder) / member).rename(destination)

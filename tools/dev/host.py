@@ -18,18 +18,23 @@ _MEMORY_MEGABYTES = 3500
 _BUILD_MEGABYTES = 1000
 
 _TOOLS = "ca-certificates cmake debian-archive-keyring g++ make ninja-build pkgconf xz-utils zstd"
-_OURS = """
-    flatbuffers-compiler gcc-riscv64-unknown-elf libcli11-dev libdrm-dev libflatbuffers-dev
-    libfmt-dev libfp16-dev libgemmlowp-dev libgmock-dev libgtest-dev libjpeg-dev libpng-dev
-    libprotozero-dev libstb-dev libudev-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev
+_GENERATORS = "flatbuffers-compiler gcc-riscv64-unknown-elf"
+LIBRARIES = """
+    libcli11-dev libdrm-dev libflatbuffers-dev libfmt-dev libfp16-dev libgemmlowp-dev libgmock-dev
+    libgtest-dev libjpeg62-turbo-dev libprotozero-dev libstb-dev libudev-dev libxxhash-dev
+    libyaml-cpp-dev nlohmann-json3-dev
 """
 _QEMU = "bzip2 libattr1-dev libglib2.0-dev python3-setuptools python3-venv zlib1g-dev"
 _MODULE = "libelf-dev"
 
-BUILD_PACKAGES = f"{_TOOLS} {_OURS} {_QEMU} {_MODULE}".split()
+BUILD_PACKAGES = f"{_TOOLS} {_GENERATORS} {LIBRARIES} {_QEMU} {_MODULE}".split()
 TEST_PACKAGES = ["gdb", "git", "kmod", "qemu-user"]
 DEBUG_KERNEL_PACKAGES = ["bc", "bison", "flex", "perl"]
 FUZZ_PACKAGES = ["clang", "libclang-rt-dev"]
+PARTS_TEST_PACKAGES = ["clang", "lld", "llvm"]
+LONG_TEST_PACKAGES = ["g++-aarch64-linux-gnu", "lintian"]
+DEB_PACKAGES = ["debhelper", "dh-dkms", "dpkg-dev"]
+IMAGE_PACKAGES = ["e2fsprogs", "genext2fs", "mmdebstrap", "uidmap"]
 LINT_PACKAGES = ["clang", "clang-format", "clang-tidy", "git", "perl", "shellcheck", "sparse"]
 
 

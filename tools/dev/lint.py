@@ -7,7 +7,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import commands, driver, files, frameworks, host, parts, project, python_env, shell, tidy
+from . import (
+    commands,
+    driver,
+    files,
+    frameworks,
+    host,
+    lint_packaging,
+    parts,
+    project,
+    python_env,
+    shell,
+    tidy,
+)
 from .cache import Cache
 from .shell import DevError, say
 
@@ -102,6 +114,21 @@ _CHECKERS = (
         "QEMU's checkpatch",
         lambda name: name.startswith(_QEMU_STYLE) and name.endswith(_C_SUFFIXES),
         _qemu_checkpatch,
+    ),
+    _Checker(
+        "oelint-adv",
+        lint_packaging.in_layer,
+        lambda cache, names: _findings(lint_packaging.oelint(cache, names)),
+    ),
+    _Checker(
+        "BitBake's parser",
+        lint_packaging.in_layer,
+        lambda cache, names: _findings(lint_packaging.bitbake_parser(cache, names)),
+    ),
+    _Checker(
+        "actionlint",
+        lint_packaging.for_github,
+        lambda cache, _: _findings(lint_packaging.actionlint(cache)),
     ),
     _Checker("sparse", lambda name: name.startswith(_KERNEL_STYLE), _sparse),
     _Checker("clang-tidy", lambda name: name.endswith(_CPP_SUFFIXES), _tidy),

@@ -24,12 +24,17 @@ def _decompress_kernel(image: Path, program: Path) -> None:
     shell.output(["zstd", "--decompress", "--rm", packed, "-o", program])
 
 
-def _stock_kernel(cache: Cache) -> Release:
-    """vmlinux, modules/ and headers/. The host's suite has the one built by the host's gcc."""
+def stock_kernel_origin() -> tuple[str, str]:
+    """A suite and a flavour. The host's suite has the kernel that the host's gcc built."""
     if debian.host_suite() == "bookworm":
-        suite, flavour = debian.suite(cache, "bookworm-security"), "6.12-amd64"
-    else:
-        suite, flavour = debian.suite(cache, "trixie"), "amd64"
+        return "bookworm-security", "6.12-amd64"
+    return "trixie", "amd64"
+
+
+def _stock_kernel(cache: Cache) -> Release:
+    """vmlinux, modules/, headers/ and built-using."""
+    suite_name, flavour = stock_kernel_origin()
+    suite = debian.suite(cache, suite_name)
     headers = suite.package(suite.package(f"linux-headers-{flavour}").dependency("linux-headers-"))
     release = headers.name.removeprefix("linux-headers-")
     common = headers.dependency("linux-headers-")
@@ -46,6 +51,7 @@ def _stock_kernel(cache: Cache) -> Release:
         files.link(folder / "modules", modules.relative_to(folder))
         files.link(folder / "headers", Path("usr/src") / headers.name)
         _decompress_kernel(folder / f"boot/vmlinuz-{release}", folder / "vmlinux")
+        (folder / "built-using").write_text(headers.source)
 
     return Release(headers.version, unpack)
 
@@ -70,7 +76,7 @@ def _debug_kernel(cache: Cache) -> Release:
 
 
 def _qemu(cache: Cache) -> Release:
-    """source/, roms/, and python/ with the build tools that Debian 12 has too old or not at all."""
+    """source/, roms/, built-using, and python/ with the build tools that Debian 12 lacks."""
     suite = debian.suite(cache, _SOURCES)
     version = suite.source_version("qemu")
 
@@ -82,6 +88,9 @@ def _qemu(cache: Cache) -> Release:
         for rom in ("seabios/bios-256k", "qemu/kvmvapic", "qemu/linuxboot_dma", "qemu/pvh"):
             shutil.copy(folder / f"usr/share/{rom}.bin", folder / "roms")
         shutil.rmtree(folder / "usr")
+        (folder / "built-using").write_text(
+            f"qemu (= {version}), {suite.package('seabios').source}"
+        )
 
     return Release(version, unpack)
 

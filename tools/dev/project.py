@@ -41,6 +41,9 @@ def _sanitized(name: str, sanitizers: str, *options: str) -> BuildFolder:
 
 
 MAIN = BuildFolder(files.BUILD, ("-DNPU_WERROR=ON",) if os.environ.get("NPU_WERROR") == "1" else ())
+ARM64 = BuildFolder(
+    files.CHECKOUT / "build-arm64", (f"-DCMAKE_TOOLCHAIN_FILE={files.CHECKOUT}/cmake/arm64.cmake",)
+)
 TSAN = _sanitized("tsan", "thread")
 ASAN = _sanitized(
     "asan",

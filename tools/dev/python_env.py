@@ -25,7 +25,8 @@ def environment(name: str, title: str, megabytes: int, *requirements: str) -> Pa
 SHARED = ("numpy==2.4.6", "pillow==13.0.0")
 PYTEST = "pytest==9.2.0"
 TEST = environment("python", "the tests' Python", 300, "ai-edge-litert==2.4.1", PYTEST, *SHARED)
-LINT = environment("python-lint", "lint's Python", 250, "mypy==2.5.0", "ruff==0.17.8", *SHARED)
+_LINTERS = ("bitbake-setup==2.19.0", "mypy==2.5.0", "oelint-adv==9.11.2", "ruff==0.17.8")
+LINT = environment("python-lint", "lint's Python", 300, *_LINTERS, *SHARED)
 
 
 def python(cache: Cache, part: Part) -> Path:

@@ -25,7 +25,7 @@ add_library(npu-files STATIC
     io/truth.cpp
     tensors.cpp)
 target_include_directories(npu-files SYSTEM PUBLIC "${STB_INCLUDE_DIR}")
-target_link_libraries(npu-files PUBLIC npu-umd fmt::fmt PRIVATE JPEG::JPEG)
+target_link_libraries(npu-files PUBLIC npu::umd fmt::fmt PRIVATE JPEG::JPEG)
 
 add_executable(npu
     commands/bench.cpp

@@ -22,8 +22,8 @@ add_custom_target(npu-vm ALL)
 add_dependencies(npu-vm npu-vm-init npu-firmware)
 
 # The module and QEMU are built from what ./dev has fetched, and are left out without it.
-set(step "${CMAKE_COMMAND}" -E env "PYTHONPATH=${PROJECT_SOURCE_DIR}/tools"
-    "${NPU_PYTHON}" -m dev.targets "${NPU_SETUP_CACHE}")
+set(python "${CMAKE_COMMAND}" -E env "PYTHONPATH=${PROJECT_SOURCE_DIR}/tools" "${NPU_PYTHON}")
+set(step ${python} -m dev.targets "${NPU_SETUP_CACHE}")
 file(GLOB fetched CONFIGURE_DEPENDS
     "${NPU_SETUP_CACHE}/store/stock-kernel-*/vmlinux" "${NPU_SETUP_CACHE}/store/qemu-*/roms")
 
@@ -37,7 +37,11 @@ if(EXISTS "${NPU_SETUP_CACHE}/stock-kernel")
         COMMAND ${step} module "${module}" "${headers}" $<$<BOOL:${NPU_WERROR}>:KCFLAGS=-Werror>
         COMMAND "${CMAKE_COMMAND}" -E touch "${module}"
         DEPENDS ${sources} VERBATIM COMMAND_EXPAND_LISTS)
-    add_custom_target(npu-module DEPENDS "${module}")
+    set(guest_modules "${PROJECT_BINARY_DIR}/kernel/guest-modules")
+    add_custom_command(OUTPUT "${guest_modules}/modules.order"
+        COMMAND ${python} -m vm.bundle "${NPU_SETUP_CACHE}/stock-kernel" "${module}" "${guest_modules}"
+        DEPENDS "${module}" bundle.py kernel.py VERBATIM)
+    add_custom_target(npu-module DEPENDS "${module}" "${guest_modules}/modules.order")
     add_dependencies(npu-vm npu-module)
 else()
     message(STATUS "Not building npu.ko: ./dev build has not fetched the stock kernel")

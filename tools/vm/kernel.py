@@ -93,15 +93,17 @@ def _check_tree(tree: Path) -> None:
         raise VmError(f"{tree} was built without {', '.join(missing)}")
 
 
+def stock_kernel(folder: Path, driver: Path) -> Kernel:
+    return Kernel("stock", folder / "vmlinux", None, folder / "modules", driver)
+
+
 def choose(layout: Layout, options: Options) -> Kernel:
     """The kernel that the options ask for, with whatever it needs built."""
     given = options.module and options.module.resolve()
     if given and not given.is_file():
         raise VmError(f"--module: there is no file {options.module}")
     if options.kernel == "stock":
-        stock = layout.stock_kernel
-        driver = given or layout.stock_module
-        return Kernel("stock", stock / "vmlinux", None, stock / "modules", driver)
+        return stock_kernel(layout.stock_kernel, given or layout.stock_module)
     if options.kernel == "debug":
         kind, tree = "debug", layout.debug_kernel()
         driver = given or layout.debug_module()

@@ -10,12 +10,6 @@ from pathlib import Path
 from .errors import VmError
 
 
-def _built(path: Path) -> Path:
-    if not path.exists():
-        raise VmError(f"there is no {path}; run `./dev build`")
-    return path
-
-
 @dataclass(frozen=True)
 class Layout:
     prefix: Path  # laid out as a build folder is
@@ -24,27 +18,27 @@ class Layout:
 
     @property
     def qemu(self) -> Path:
-        return _built(self.prefix / "bin/npu-qemu")
+        return self._present(self.prefix / "bin/npu-qemu")
 
     @property
     def roms(self) -> Path:
-        return _built(self.prefix / "share/qemu")
+        return self._present(self.prefix / "share/qemu")
 
     @property
     def init(self) -> Path:
-        return _built(self.prefix / "libexec/npu-vm-init")
+        return self._present(self.prefix / "libexec/npu-vm-init")
 
     @property
     def firmware(self) -> Path:
-        return _built(self.prefix / "firmware/npu.bin")
+        return self._present(self.prefix / "firmware/npu.bin")
 
     @property
     def stock_kernel(self) -> Path:
-        return _built(self.cache / "stock-kernel")
+        return self._present(self.cache / "stock-kernel")
 
     @property
     def stock_module(self) -> Path:
-        return _built(self.prefix / "kernel/npu.ko")
+        return self._present(self.prefix / "kernel/npu.ko")
 
     def debug_kernel(self) -> Path:
         """The debug kernel's build tree, brought up to date."""
@@ -62,6 +56,12 @@ class Layout:
         )
         self._build("module", module, tree)
         return module
+
+    def _present(self, path: Path) -> Path:
+        if not path.exists():
+            advice = "run `./dev build`" if self.tools else "install npu-vm again"
+            raise VmError(f"there is no {path}; {advice}")
+        return path
 
     def _build(self, *step: str | Path) -> None:
         if self.tools is None:

@@ -1,13 +1,10 @@
 # SPDX-License-Identifier: MIT
 """ONNX Runtime: its headers, its stock wheel, and a transformer to test with."""
 
-import tempfile
-import zipfile
 from pathlib import Path
 
-from .. import shell
 from ..cache import Part, Release
-from ..download import CONDA_FORGE, HUGGING_FACE
+from ..download import HUGGING_FACE, unpack_conda_package
 from ..python_env import PYTEST, SHARED, environment
 from . import Framework, Suite
 
@@ -22,15 +19,8 @@ _MINILM_SHA256 = "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c4
 
 
 def _unpack_headers(folder: Path) -> None:
-    """include/. A conda package is a zip file around a tar archive."""
-    with tempfile.TemporaryDirectory(dir=folder) as name:
-        package = Path(name) / "package"
-        CONDA_FORGE.download(f"linux-64/{_PACKAGE}.conda", _PACKAGE_SHA256, package)
-        with zipfile.ZipFile(package) as outer:
-            archive = outer.extract(f"pkg-{_PACKAGE}.tar.zst", name)
-        headers = "include/onnxruntime/core/session"
-        shell.output(["tar", "--zstd", "--no-same-owner", "-xf", archive, "-C", name, headers])
-        (Path(name) / headers).rename(folder / "include")
+    headers = "include/onnxruntime/core/session"
+    unpack_conda_package(_PACKAGE, _PACKAGE_SHA256, headers, folder / "include")
 
 
 def _unpack_minilm(folder: Path) -> None:

@@ -1,0 +1,5 @@
+# SPDX-License-Identifier: MIT
+# The firmware is for a bare RV32IMC core whatever the machine is, and clang targets that as it is.
+
+DEPENDS += "clang-native lld-native llvm-native"
+EXTRA_OECMAKE += "-DNPU_RISCV_CXX=${STAGING_BINDIR_NATIVE}/clang++"

@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: MIT
+"""The manual's pages, and the blocks of code on them."""
+
+import re
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+
+
+def blocks(page, language):
+    """The blocks marked with this language. One with none is what a command prints."""
+    found = re.findall(r"^```(\w*)\n(.*?)^```$", (CHECKOUT / page).read_text(), re.M | re.S)
+    return [text for marked, text in found if marked == language]

@@ -143,6 +143,12 @@ static void npu_queue_destroy(struct npu_queue *queue)
 	wait_event(queue->ndev->wait, npu_queue_is_drained(queue));
 
 	drm_sched_entity_fini(&queue->entity);
+	/*
+	 * Stopping cancels the scheduler's run work and then waits for its free
+	 * work, which has just woken us and may yet queue the run work again.
+	 * The second stop, in drm_sched_fini(), catches that.
+	 */
+	drm_sched_wqueue_stop(&queue->sched);
 	drm_sched_fini(&queue->sched);
 	npu_queue_unmap_save_area(queue);
 	npu_queue_release_slot(queue);

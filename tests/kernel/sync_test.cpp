@@ -115,6 +115,17 @@ TEST_F(Sync, DestroyingAQueueCancelsItsJobsBeforeItReturns) {
     }
 }
 
+// The destruction races with the scheduler's freeing of that job. A loser shows as an oops.
+TEST_F(Sync, AQueueCanBeDestroyedJustAsItsLastJobEnds) {
+    Client client(npu(1).node());
+    for (int i = 0; i < 25 * repeats(); ++i) {
+        const uint32_t queue = client.create_queue();
+        ASSERT_TRUE(client.run(queue, {}));
+        client.destroy_queue(queue);
+    }
+    EXPECT_TRUE(CopyJob(client).works());
+}
+
 TEST_F(Sync, AForeignFenceDoesNotHoldUpClosing) {
     Client producer(npu(1).node());
     const EndlessJob blocker(producer);

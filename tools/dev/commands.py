@@ -61,6 +61,7 @@ def test(cache: Cache, everything: bool, long: bool, ctest_options: list[str]) -
         wanted += [*needs.build, *needs.test, *(needs.long if long else ())]
     if long:
         packages += [*host.LONG_TEST_PACKAGES, *host.DEB_PACKAGES, *host.IMAGE_PACKAGES]
+        wanted.append(arm64.LIBRARIES)
     set_up(cache, packages, *wanted)
     build(cache, everything)
     labels = ["host", "guest"] + ["all"] * everything + ["long"] * long
@@ -68,15 +69,10 @@ def test(cache: Cache, everything: bool, long: bool, ctest_options: list[str]) -
     if ctest_options:
         return 0 if passed[project.MAIN] else 1
 
-    for folder in (project.ASAN, project.TSAN) if long else ():
+    for folder in (project.ASAN, project.TSAN, project.ARM64) if long else ():
         folder.configure(cache)
         folder.build("npu-host-tests")
         passed[folder] = folder.test(["host"], "-LE", "python")
-    if long:
-        cache.get(arm64.LIBRARIES)
-        project.ARM64.configure(cache)
-        project.ARM64.build("npu-host-tests")
-        passed[project.ARM64] = project.ARM64.test(["host"], "-LE", "python")
     if everything:
         project.ASAN.configure(cache)
         project.ASAN.build("npu-fuzzers")

@@ -13,11 +13,21 @@ static noinline void leak(void) {
     WRITE_ONCE(nowhere, NULL);
 }
 
+static noinline void freeze(void* unused) {
+    static atomic_t arrived;
+
+    if (atomic_inc_return(&arrived) == num_online_cpus())
+        pr_err("every CPU is frozen\n");
+    asm volatile("1: jmp 1b"); /* spins here */
+}
+
 static int misbehave(const char* word, const struct kernel_param* parameter) {
     if (sysfs_streq(word, "warn"))
         WARN_ON(1);
     if (sysfs_streq(word, "oops"))
         *nowhere = 1; /* oopses here */
+    if (sysfs_streq(word, "freeze"))
+        on_each_cpu(freeze, NULL, false);
     if (sysfs_streq(word, "leak"))
         leak();
     if (sysfs_streq(word, "overflow")) {

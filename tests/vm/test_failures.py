@@ -116,6 +116,39 @@ def test_the_timeout_ends_the_guest():
     assert last_line(result) == "npu-vm: error: timed out after 1 s"
 
 
+def timed_out_after(line, script, folder, *options):
+    """What npu-vm says if time runs out once the kernel has logged this line."""
+    log = folder / "console"
+    command = vm_command(script, "--root", "--console", log, *options)
+    with subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as vm:
+        wait_until(lambda: log.exists() and line in log.read_text())
+        vm.send_signal(signal.SIGALRM)
+        report = vm.communicate()[1]
+    assert vm.returncode == 1, report
+    return report
+
+
+def test_the_timeout_lists_the_processes_that_were_left(tmp_path):
+    script = """
+        sleep 1000 &
+        until grep -qs 'sleep) S' /proc/$!/stat; do :; done
+        echo asleep > /dev/kmsg
+        wait
+    """
+    report = timed_out_after("asleep", script, tmp_path)
+    assert re.search(r"^\d+ S in \w+: sleep 1000$", report, re.MULTILINE), report
+    assert report.endswith("npu-vm: error: timed out by SIGALRM\n")
+
+
+def test_the_timeout_shows_where_a_frozen_kernel_spins(faulty, tmp_path):
+    report = timed_out_after("is frozen", misbehave("freeze"), tmp_path, "--module", faulty)
+    assert "the guest does not answer" in report.splitlines()[-1]
+    assert re.search(r"^CPU 1: running at 0xffff\w+, interrupts off$", report, re.MULTILINE), report
+    assert faulty_line("spins here") in report
+
+
 def test_the_timeout_tells_a_frozen_qemu_from_a_stuck_guest():
     command = vm_command("sleep 1000", "--timeout", "5")
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE) as vm:

@@ -8,6 +8,7 @@ add_executable(npu-vm-init
     guest/filesystems.cpp
     guest/main.cpp
     guest/plan.cpp
+    guest/processes.cpp
     guest/relay.cpp
     guest/system.cpp)
 target_link_options(npu-vm-init PRIVATE -static -s)

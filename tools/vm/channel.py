@@ -20,6 +20,7 @@ class Kind(enum.Enum):
     STDERR = b"2"
     WANT_INPUT = b"A"  # there is room for one INPUT
     REQUEST = b"Q"  # a ticket and npu-vm-ctl's argv, each word null-terminated
+    PROCESSES = b"L"  # answers LIST_PROCESSES
     EXIT = b"X"  # the command's status, or minus the signal that ended it
     FAILURE = b"F"  # why init cannot go on
     # From the host
@@ -29,6 +30,7 @@ class Kind(enum.Enum):
     SIGNAL = b"k"
     WINDOW_SIZE = b"w"
     REPLY = b"q"  # the ticket, a null, a status digit and a text
+    LIST_PROCESSES = b"l"
     REBOOT = b"b"
     POWER_OFF = b"p"  # answers EXIT and FAILURE
 

@@ -52,6 +52,8 @@ class Machine:
             f"loglevel={7 if self.options.console else 5}",
             "printk.time=1 printk.devkmsg=on sysrq_always_enabled",
             f"oops=panic panic={0 if self.options.gdb else -1} reboot=acpi",
+            # An NMI is how a frozen guest is made to show the stack of each CPU.
+            "unknown_nmi_panic panic_print=0x40",
             f"firmware_class.path={FIRMWARE_FOLDER}",
             # None of these does anything for a throwaway guest but slow it.
             "nokaslr mitigations=off no_timer_check cryptomgr.notests audit=0 lsm=capability",

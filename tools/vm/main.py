@@ -73,6 +73,9 @@ def _run(layout: Layout, chosen: options.Options) -> int:
     if report := session.log.report():
         say("the guest's kernel log:")
         sys.stderr.write(report)
+    if session.last_seen:
+        say("what the guest was doing:")
+        sys.stderr.write(session.last_seen)
     reasons = [session.failure, trouble and f"the kernel reported: {trouble}"]
     raise VmError("; ".join(filter(None, reasons)))
 

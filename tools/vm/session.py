@@ -3,6 +3,7 @@
 
 import contextlib
 import os
+import queue
 import select
 import signal
 import tempfile
@@ -11,7 +12,7 @@ import time
 from collections.abc import Callable
 from typing import TextIO
 
-from . import debugger, terminal
+from . import debugger, terminal, time_limit
 from .channel import Channel, Kind
 from .control import Control
 from .errors import VmError, say
@@ -23,6 +24,7 @@ from .symbols import Symbols
 _FORWARDED_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
 _KVM_BOOT_SECONDS = 40
 _MONITOR_SECONDS = 15
+_INQUEST_SECONDS = 60
 _INPUT_CHUNK = 32768
 
 
@@ -37,6 +39,7 @@ class Session:
     def __init__(self, machine: Machine, accelerator: str, console: TextIO | None) -> None:
         self.status: int | None = None  # the command's, or minus the signal that ended it
         self.failure: str | None = None  # why the guest did not see the command through
+        self.last_seen = ""  # what a guest that timed out was doing
         self.interrupted_by: int | None = None  # a signal that could not wait for the command
         self.unable_to_boot = False  # so another accelerator is worth a try
 
@@ -54,6 +57,7 @@ class Session:
         self._running = False
         self._signalled = False
         self._input_wanted = threading.Event()
+        self._processes: queue.Queue[str] = queue.Queue()
         self._cleanup = contextlib.ExitStack()
 
     def run(self) -> None:
@@ -63,8 +67,9 @@ class Session:
             for number in _FORWARDED_SIGNALS:
                 if signal.getsignal(number) != signal.SIG_IGN:
                     signal.signal(number, lambda number, _: self._on_signal(number))
+            signal.signal(signal.SIGALRM, lambda *_: self._time_out_after(0, "by SIGALRM"))
             if timeout := self._machine.options.timeout:
-                self._cleanup.callback(_in_background(self._time_out, timeout).cancel)
+                self._time_out_after(timeout, f"after {timeout:g} s")
             if self._accelerator == "kvm":
                 _in_background(self._watch_kvm)
             while message := self._channel.receive():
@@ -98,6 +103,8 @@ class Session:
                 self._input_wanted.set()
             case Kind.REQUEST:
                 _in_background(lambda: self._control.serve(data))
+            case Kind.PROCESSES:
+                self._processes.put(data.decode(errors="replace"))
             case Kind.EXIT:
                 self.status = int(data)
                 self._channel.send(Kind.POWER_OFF)
@@ -176,18 +183,27 @@ class Session:
             self.unable_to_boot = self._boots == 0
             self._qemu.process.kill()
 
-    def _time_out(self) -> None:
-        failure = f"timed out after {self._machine.options.timeout:g} s"
+    def _time_out_after(self, seconds: float, when: str) -> None:
+        timer = _in_background(lambda: self._time_out(f"timed out {when}"), seconds)
+        self._cleanup.callback(timer.cancel)
+
+    def _time_out(self, failure: str) -> None:
         self.failure = f"{failure}, and QEMU itself does not answer"
         watchdog = _in_background(self._qemu.process.kill, delay=_MONITOR_SECONDS)
-        # SysRq-W lists the blocked tasks.
         with contextlib.suppress(VmError, OSError):
-            self._qmp.execute("chardev-send-break", {"id": "console"})
+            processors = time_limit.processors(self._qmp)
             self.failure = failure
             watchdog.cancel()
-            _in_background(self._qemu.process.kill, delay=3)
-            time.sleep(0.2)
-            self._qemu.console.sendall(b"w")
+            _in_background(self._qemu.process.kill, delay=_INQUEST_SECONDS)
+            time_limit.list_blocked_tasks(self._qemu, self._qmp)
+            if self._running and self.status is None:
+                if (processes := time_limit.processes(self._channel, self._processes)) is None:
+                    self.failure = f"{failure}, and the guest does not answer"
+                    self.last_seen = processors
+                    time_limit.force_panic(self._qmp)
+                else:
+                    self.last_seen = processes
+        self._qemu.process.kill()
 
 
 def _read_input() -> bytes:

@@ -13,6 +13,7 @@ enum class Kind : char {
     Stderr = '2',
     WantInput = 'A',
     Request = 'Q',
+    Processes = 'L',
     Exit = 'X',
     Failure = 'F',
     Start = 's',
@@ -21,6 +22,7 @@ enum class Kind : char {
     Signal = 'k',
     WindowSize = 'w',
     Reply = 'q',
+    ListProcesses = 'l',
     Reboot = 'b',
     PowerOff = 'p',
 };

@@ -17,6 +17,7 @@
 #include "tools/vm/guest/command.hpp"
 #include "tools/vm/guest/control.hpp"
 #include "tools/vm/guest/devices.hpp"
+#include "tools/vm/guest/processes.hpp"
 
 namespace npu::vm {
 namespace {
@@ -141,6 +142,7 @@ private:
             break;
         case Kind::WindowSize: ioctl(command_.input.get(), TIOCSWINSZ, message.data.data()); break;
         case Kind::Reply: reply(message.data); break;
+        case Kind::ListProcesses: channel_.send(Kind::Processes, describe_processes()); break;
         case Kind::Reboot:
             sync();
             reboot(RB_AUTOBOOT);

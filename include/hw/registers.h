@@ -18,11 +18,8 @@
 #ifndef NPU_HW_REGISTERS_H
 #define NPU_HW_REGISTERS_H
 
+#include "pci_ids.h"
 #include "types.h"
-
-#define NPU_PCI_VENDOR_ID		0x1234
-#define NPU_PCI_DEVICE_ID		0x4e50
-#define NPU_PCI_CLASS			0x1200
 
 #define NPU_BAR_SIZE			0x10000
 /* The registers fill the lower half of the BAR, and MSI-X has the upper. */

@@ -7,7 +7,8 @@ include(CMakePackageConfigHelpers)
 set(headers "${CMAKE_INSTALL_INCLUDEDIR}/npu")
 set(source "${PROJECT_SOURCE_DIR}/include")
 install(DIRECTORY "${source}/npu/" "${source}/uapi/drm" DESTINATION "${headers}" COMPONENT headers)
-install(FILES "${source}/hw/block_format.h" "${source}/hw/commands.h" "${source}/hw/types.h"
+install(FILES "${source}/hw/block_format.h" "${source}/hw/commands.h"
+              "${source}/hw/pci_ids.h" "${source}/hw/types.h"
     DESTINATION "${headers}/hw" COMPONENT headers)
 install(FILES "${manuals}/libnpu-umd.3"
     DESTINATION "${CMAKE_INSTALL_MANDIR}/man3" COMPONENT headers)

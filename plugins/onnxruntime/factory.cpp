@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The library's entry points, and the factory that offers the NPU to ONNX Runtime.
-#include <hw/registers.h>
+#include <hw/pci_ids.h>
 #include <memory>
 
 #include "plugins/onnxruntime/provider.hpp"

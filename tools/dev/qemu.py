@@ -43,7 +43,8 @@ _PROGRAMS_KEPT = 8
 
 
 def _shim_files() -> dict[str, Path]:
-    headers = ("device/sim/include/npu_sim.h", "include/hw/registers.h", "include/hw/types.h")
+    shared = (f"include/hw/{name}.h" for name in ("pci_ids", "registers", "types"))
+    headers = ("device/sim/include/npu_sim.h", *shared)
     paths = [*(files.CHECKOUT / "device/qemu").iterdir(), *(files.CHECKOUT / h for h in headers)]
     return {path.name: path for path in paths}
 

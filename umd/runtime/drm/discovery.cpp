@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <hw/firmware.h>
-#include <hw/registers.h>
+#include <hw/pci_ids.h>
 #include <libudev.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -27,8 +27,8 @@ runs:
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH"
-        sum=$(find CMakeLists.txt Kbuild dev cmake device firmware include kernel packaging plugins tools umd \
-            -type f -print0 | sort -z | xargs -0 sha256sum | sha256sum)
+        sum=$(find . \( -path ./.git -o -path ./build -o -path './build-*' \) -prune -o -type f -print0 |
+            sort -z | xargs -0 sha256sum | sha256sum)
         echo "key=${sum%% *}" >> "$GITHUB_OUTPUT"
 
     - id: restore

@@ -215,8 +215,8 @@ ResultWriter::ResultWriter(const npu_result& result, bool of_floats)
     high_ = saturate<std::int32_t>(high);
     const bool clamp_fits = of_floats ? low >= -kTruncationLimit && high <= kTruncationLimit
                                       : low <= INT32_MAX && high >= INT32_MIN;
-    const bool sum_fits = result.type != NPU_TYPE_I64 || result.zero_point == 0;
-    in_vectors_ = is_float(result.type) || (clamp_fits && sum_fits && result.type != NPU_TYPE_BOOL);
+    const bool wraps = result.type != NPU_TYPE_I64 && result.type != NPU_TYPE_BOOL;
+    in_vectors_ = is_float(result.type) || (clamp_fits && (wraps || result.zero_point == 0));
 }
 
 void ResultWriter::write(std::span<Lanes> values, const Destination& to,
@@ -298,6 +298,9 @@ void ResultWriter::write_integers(std::span<const Lanes> values, const Destinati
         for (__m256i& half : lanes.half) {
             half =
                 _mm256_add_epi32(_mm256_min_epi32(_mm256_max_epi32(half, low), high), zero_point);
+            if (result_.type == NPU_TYPE_BOOL) {
+                half = _mm256_min_epu32(half, _mm256_set1_epi32(1));
+            }
         }
         std::byte* element = first + row * stride;
         if (size == 8) {

@@ -172,17 +172,22 @@ class Segment:
         bucket = Bucket(b, bindings)
         values: Values = {node: b.constant(tensors[node]) for node in self._frozen}
         for node, strides in self._inputs.items():
-            example, spec = node.meta["val"], spec_of(symbols.concrete(node, bindings))
-            if strides is not None:
-                values[node] = b.input(spec, strides, node.name)
-            else:
-                x = b.input(spec, name=node.name)
-                values[node] = bucket.spread(x, symbols.shape_of(example)) if pads else x
+            values[node] = b.input(spec_of(symbols.concrete(node, bindings)), strides, node.name)
         for node in self._numbers:
             size = symbols.size_of(node.meta["val"])
             values[node] = bucket.number(size) if pads else symbols.evaluate(size, bindings)
 
+        # An input is spread just before its first use, and an output gathered as soon as it is
+        # known, so that each is still in SRAM for the next step.
+        unspread = {node for node, strides in self._inputs.items() if pads and strides is None}
+        ungathered = {node for node in self._outputs if pads and [*symbols.open_sizes(node)]}
+        gathered: dict[fx.Node, Value] = {}
         for node in self._nodes:
+            for source in node.all_input_nodes:
+                if source in unspread:
+                    unspread.remove(source)
+                    shape = symbols.shape_of(source.meta["val"])
+                    values[source] = bucket.spread(values[source], shape)
             example = symbols.concrete(node, bindings)
             if is_write(node):
                 values[node] = b.full(spec_of(example), values[node.all_input_nodes[1]])
@@ -190,20 +195,27 @@ class Segment:
                 values[node] = lower_padded(bucket, node, values, example)
             else:
                 values[node] = lower_node(b, node, values, example)
+            if node in ungathered:
+                gathered[node] = self._gather(bucket, node, values[node])
 
-        outputs = [self._output(bucket, node, values[node], pads) for node in self._outputs]
+        outputs = [self._output(bucket, n, values[n], gathered.get(n)) for n in self._outputs]
         return _Program(b, bucket.finish(), outputs)
 
     @staticmethod
-    def _output(bucket: Bucket, node: fx.Node, x: Value, pads: bool) -> _Output:
+    def _gather(bucket: Bucket, node: fx.Node, x: Value) -> Value:
+        example = node.meta["val"]
+        shape, order = symbols.shape_of(example), _order_of(example, bucket.bindings)
+        return bucket.gather(x.permute(order), tuple(shape[d] for d in order))
+
+    @staticmethod
+    def _output(bucket: Bucket, node: fx.Node, x: Value, gathered: Value | None) -> _Output:
         b, example = bucket.b, node.meta["val"]
         shape, order = symbols.shape_of(example), _order_of(example, bucket.bindings)
         if is_write(node):
             b.output(x, symbols.strides_of(example), node.name)
             return _Output(shape, x.dtype, order, written=node.all_input_nodes[0])
-        if pads and any(map(symbols.is_open, shape)):
-            stored = tuple(shape[d] for d in order)
-            b.output(bucket.gather(x.permute(order), stored), name=node.name)
+        if gathered is not None:
+            b.output(gathered, name=node.name)
             return _Output(shape, x.dtype, order, room=x.size)
         b.output(x, _dense_strides(x.shape, order), node.name)
         return _Output(shape, x.dtype, order)

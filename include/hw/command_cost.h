@@ -145,6 +145,20 @@ static inline struct npu_cost npu_matmul_cost(const struct npu_cost_config *conf
 	return npu_mac_cost(config, &cmd->mac, (__u64)cmd->batches * cmd->m, cmd->n, cmd->k);
 }
 
+/* Both engines work at once, so the slower one sets the time. */
+static inline struct npu_cost npu_stream_matmul_cost(const struct npu_cost_config *config,
+						     const struct npu_cmd_stream_matmul *cmd)
+{
+	__u64 bytes = (__u64)cmd->n * cmd->k * (npu_type_bits(cmd->mac.weights.type) / 8);
+	struct npu_cost array = npu_mac_cost(config, &cmd->mac, cmd->m, cmd->n, cmd->k);
+	struct npu_cost cost = npu_transfer_cost(config, npu_divide_up(bytes, NPU_SRAM_PORT_BYTES),
+						 cmd->region != NPU_REGION_SRAM ? bytes : 0, 0);
+
+	cost.cycles = npu_larger(NPU_PIPELINE_CYCLES + cost.cycles, array.cycles);
+	cost.macs = array.macs;
+	return cost;
+}
+
 /* The array takes one pass, while the weights stream in and the lanes quantize and drain. */
 static inline struct npu_cost npu_block_matmul_cost(const struct npu_cost_config *config,
 						    const struct npu_cmd_block_matmul *cmd)

@@ -76,6 +76,7 @@ enum npu_opcode {
 	NPU_OP_DEPTHWISE = 0x21,	/* struct npu_cmd_conv */
 	NPU_OP_MATMUL = 0x22,		/* struct npu_cmd_matmul */
 	NPU_OP_BLOCK_MATMUL = 0x23,	/* struct npu_cmd_block_matmul */
+	NPU_OP_STREAM_MATMUL = 0x24,	/* struct npu_cmd_stream_matmul */
 
 	NPU_OP_ELEMENTWISE = 0x30,	/* struct npu_cmd_elementwise */
 	NPU_OP_LOOKUP = 0x31,		/* struct npu_cmd_lookup */
@@ -346,7 +347,8 @@ struct npu_mac {
  * DEPTHWISE: k runs over the window's rows and columns, and the layout is NPU_WEIGHTS_KN. Output
  * channel n reads input channel n / (output.channels / input.channels).
  *
- * A dense output of accumulators may lie exactly on the partial sums, here and in MATMUL.
+ * A dense output of accumulators may lie exactly on the partial sums, here and in the
+ * products of matrices.
  */
 struct npu_cmd_conv {
 	struct npu_cmd_header header;
@@ -378,6 +380,28 @@ struct npu_cmd_matmul {
 };
 
 /*
+ * For the next two commands, the DMA engine feeds the weights to the MAC array a panel at a time.
+ * They need no room in SRAM.
+ */
+#define NPU_MAX_STREAM_DEPTH	(1u << 16)	/* k */
+#define NPU_MAX_STREAM_INPUTS	(1u << 20)	/* m * k */
+
+/* One batch of a MATMUL, with the same results. The weights are floats, laid out as [N][K]. */
+struct npu_cmd_stream_matmul {
+	struct npu_cmd_header header;
+	__u32 m;
+	__u32 n;
+	__u32 k;
+	__u32 region;		/* of the weights; may be NPU_REGION_SRAM */
+	__u64 weights;		/* their offset; mac.weights.address is 0 */
+	__u32 input;		/* SRAM address */
+	__u32 input_stride;	/* between rows */
+	__u32 output;
+	__u32 output_stride;
+	struct npu_mac mac;
+};
+
+/*
  * Block-quantized weights, whose layout block_format.h gives. A weight is an unsigned code. It
  * stands for scale * (code - 2^(bits - 1)), or with offsets for scale * code + offset. A group has
  * an fp16 scale and offset. If it has several blocks, each has an int8 multiplier for both.
@@ -390,14 +414,9 @@ struct npu_block_format {
 	__u16 reserved;
 };
 
-#define NPU_MAX_BLOCK_DEPTH	(1u << 16)	/* k of a BLOCK_MATMUL */
-#define NPU_MAX_BLOCK_INPUTS	(1u << 20)	/* and its m * k */
-
 /*
  * output[m][n] = input[m][k] x weights, from fp32 to fp32. Each 32 inputs of a row are quantized to
  * 8 bits with a scale of their own, so that a block's products are summed as integers.
- *
- * The DMA engine feeds the weights to the MAC array a panel at a time. They need no room in SRAM.
  */
 struct npu_cmd_block_matmul {
 	struct npu_cmd_header header;
@@ -600,6 +619,7 @@ NPU_STATIC_ASSERT(sizeof(struct npu_cmd_conv) == 144, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_matrix) == 12, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_cmd_matmul) == 128, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_block_format) == 8, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_cmd_stream_matmul) == 120, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_cmd_block_matmul) == 64, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_block) == 20, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_operand) == 48, "fixed layout");

@@ -104,12 +104,6 @@ private:
     std::mt19937 random_{1};
 };
 
-std::vector<sim::EngineConfig> every_engine() {
-    sim::EngineConfig narrow = tuned(1);
-    narrow.simd = sim::Isa::Avx2;
-    return {kScalar, narrow, tuned(2)};
-}
-
 TEST(BlockMatmul, GivesExactProductsInEveryFormatFromPagedMemory) {
     constexpr unsigned kM = 11, kN = 37, kK = 512;
     // Each slice holds a 127, so its scale is 1.
@@ -178,8 +172,8 @@ TEST(BlockMatmul, FaultsOnEachBrokenRule) {
         {[](Command& c) { c.format.group = 0; }, NPU_FAULT_DESCRIPTOR},
         {[](Command& c) { c.format.reserved = 1; }, NPU_FAULT_DESCRIPTOR},
         {[](Command& c) { c.input = 2; }, NPU_FAULT_DESCRIPTOR},
-        {[](Command& c) { c.k = NPU_MAX_BLOCK_DEPTH + 32; }, NPU_FAULT_WORK_LIMIT},
-        {[](Command& c) { c.m = NPU_MAX_BLOCK_INPUTS / 64 + 1; }, NPU_FAULT_WORK_LIMIT},
+        {[](Command& c) { c.k = NPU_MAX_STREAM_DEPTH + 32; }, NPU_FAULT_WORK_LIMIT},
+        {[](Command& c) { c.m = NPU_MAX_STREAM_INPUTS / 64 + 1; }, NPU_FAULT_WORK_LIMIT},
         {[](Command& c) { c.n = 1 << 20; }, NPU_FAULT_WORK_LIMIT},
         {[](Command& c) { c.n = UINT32_MAX; }, NPU_FAULT_WORK_LIMIT},
         {[](Command& c) { c.input = kSramBytes - 256; }, NPU_FAULT_SRAM},

@@ -331,6 +331,31 @@ Bytes resize(RandomOperands& r) {
     return stream_of(c);
 }
 
+Bytes stream_matmul(RandomOperands& r) {
+    npu_cmd_stream_matmul c{.header = header<npu_cmd_stream_matmul>(NPU_OP_STREAM_MATMUL),
+                            .m = r.size(r.pick({2, 11})),
+                            .n = channels(r),
+                            .k = r.chance(10) ? 256 * r.size(12) : r.size(r.pick({40, 700})),
+                            .region = NPU_REGION_SRAM};
+    limit_work(std::uint64_t{c.m} * c.n * c.k);
+    sim::Convolution conv(c);
+    do {
+        conv.mac = mac_types(r, c.k);
+    } while (!is_float(conv.mac.weights.type));
+    const npu_feature_map input = r.map(1, c.m, c.k, conv.mac.input_type);
+    conv.output = r.map(1, c.m, c.n, conv.mac.result.type);
+    npu_weights& w = conv.mac.weights;
+    w.stride = c.k * size_of(w.type) + (r.chance(70) ? 0 : 4 * r.size(5));
+    c.weights = r.array((c.n - 1) * w.stride + c.k * size_of(w.type), w.type);
+    add_tables(r, conv);
+    c.input = input.address;
+    c.input_stride = input.pixel_stride;
+    c.output = conv.output.address;
+    c.output_stride = conv.output.pixel_stride;
+    c.mac = conv.mac;
+    return stream_of(c);
+}
+
 Bytes block_matmul(RandomOperands& r) {
     const std::vector<npu_block_format> formats = block_formats();
     npu_cmd_block_matmul c{.header = header<npu_cmd_block_matmul>(NPU_OP_BLOCK_MATMUL),
@@ -364,6 +389,7 @@ Bytes attempt(RandomOperands& r, npu_opcode opcode) {
     case NPU_OP_CONV:
     case NPU_OP_DEPTHWISE: return conv(r, opcode);
     case NPU_OP_MATMUL: return matmul(r);
+    case NPU_OP_STREAM_MATMUL: return stream_matmul(r);
     case NPU_OP_BLOCK_MATMUL: return block_matmul(r);
     case NPU_OP_ELEMENTWISE: return elementwise(r);
     case NPU_OP_LOOKUP: return lookup(r);

@@ -62,6 +62,12 @@ constexpr sim::EngineConfig tuned(unsigned threads, sim::EngineConfig config = k
     return config;
 }
 
+inline std::vector<sim::EngineConfig> every_engine() {
+    sim::EngineConfig narrow = tuned(1);
+    narrow.simd = sim::Isa::Avx2;
+    return {kScalar, narrow, tuned(2)};
+}
+
 // Region 0 is all of the memory's data.
 class Rig {
 public:

@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: MIT
-"""The graph's operators for caches and block-quantized weights, against NumPy."""
+"""The graph's operators for caches and for weights that stream, against NumPy."""
+
+import re
 
 import numpy as np
 import pytest
@@ -67,6 +69,30 @@ def test_block_matmul_is_exact_where_the_input_needs_no_rounding(dtype):
     attributes = {"bits": 8, "channels": 21}
     graph = graph_of("block_matmul", [x, panels], (2, 11, 21), attributes, DType.of(dtype))
     np.testing.assert_array_equal(model_of(graph)(x, panels)[0], (x @ weights.T).astype(dtype))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+@pytest.mark.parametrize(
+    ("m", "n", "k"),
+    [(1, 21, 70), (8, 37, 9000), (3, 20000, 3), (1, 8200, 1030), (2, 3, 70000)],
+    ids=["small", "cut-sums", "cut-channels", "two-transfers", "too-deep"],
+)
+def test_a_few_rows_take_their_weights_straight_from_memory(dtype, m, n, k):
+    x, weights, bias = (RANDOM.integers(-3, 4, shape) for shape in [(m, k), (n, k), (n,)])
+    inputs = [array.astype(dtype) for array in (x, weights, bias)]
+    model = model_of(graph_of("fully_connected", inputs, (m, n), {}, DType.of(dtype)))
+    np.testing.assert_array_equal(model(*inputs)[0], (x @ weights.T + bias).astype(dtype))
+    assert re.findall(r"\w*MATMUL", model.program.disassemble())[0] == "STREAM_MATMUL"
+
+
+def test_a_row_has_the_same_bits_whether_its_weights_stream_or_not():
+    x, weights = (RANDOM.standard_normal(shape, np.float32) for shape in [(9, 1000), (50, 1000)])
+    one, all_nine = (
+        model_of(graph_of("fully_connected", [rows, weights], (len(rows), 50), {}))
+        for rows in (x[:1], x)
+    )
+    assert "STREAM_MATMUL" not in all_nine.program.disassemble()
+    np.testing.assert_array_equal(one(x[:1], weights)[0], all_nine(x, weights)[0][:1])
 
 
 @pytest.mark.parametrize("bad", [-1, 32, 1 << 62])

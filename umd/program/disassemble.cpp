@@ -139,6 +139,12 @@ std::string text(const npu_cmd_matmul& c) {
                        text(c.mac.result));
 }
 
+std::string text(const npu_cmd_stream_matmul& c) {
+    return fmt::format("m={} n={} k={} from {}: @{:#x}/{} {} -> @{:#x}/{} {}", c.m, c.n, c.k,
+                       place(c.region, c.weights), c.input, c.input_stride, text(c.mac), c.output,
+                       c.output_stride, text(c.mac.result));
+}
+
 std::string text(const npu_cmd_block_matmul& c) {
     return fmt::format(
         "m={} n={} k={}: @{:#x}/{}, weights {}/{} u{} in blocks of {}/{}{} -> @{:#x}/{}{}", c.m,
@@ -206,6 +212,7 @@ std::string line_for(__u16 opcode, std::span<const std::byte> bytes) {
     case NPU_OP_CONV: return line<npu_cmd_conv>("CONV", bytes);
     case NPU_OP_DEPTHWISE: return line<npu_cmd_conv>("DEPTHWISE", bytes);
     case NPU_OP_MATMUL: return line<npu_cmd_matmul>("MATMUL", bytes);
+    case NPU_OP_STREAM_MATMUL: return line<npu_cmd_stream_matmul>("STREAM_MATMUL ", bytes);
     case NPU_OP_BLOCK_MATMUL: return line<npu_cmd_block_matmul>("BLOCK_MATMUL ", bytes);
     case NPU_OP_ELEMENTWISE: return line<npu_cmd_elementwise>("ELEMENTWISE", bytes);
     case NPU_OP_LOOKUP: return line<npu_cmd_lookup>("LOOKUP", bytes);

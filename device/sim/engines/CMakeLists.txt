@@ -15,6 +15,8 @@ add_library(npu-sim-engines STATIC
     scalar/blocks.cpp
     scalar/mac.cpp
     scalar/pictures.cpp
+    stream_matmul.cpp
+    weight_feed.cpp
     workers.cpp)
 target_link_libraries(npu-sim-engines PRIVATE fmt::fmt Threads::Threads)
 # No engine reads errno or the exception flags, and keeping them up prevents vectorisation.

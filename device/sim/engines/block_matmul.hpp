@@ -7,11 +7,11 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "device/sim/engines/geometry.hpp"
 #include "device/sim/engines/isa.hpp"
+#include "device/sim/engines/weight_feed.hpp"
 #include "device/sim/engines/workers.hpp"
 #include "device/sim/stream/job.hpp"
 
@@ -65,27 +65,20 @@ void multiply(const PanelProduct& product);
 
 class BlockEngine {
 public:
-    BlockEngine(Sram sram, Workers& workers, Isa isa);
+    BlockEngine(Sram sram, Workers& workers, WeightFeed& feed, Isa isa);
 
     // The command is valid, and `region` is the address of the region that its weights name.
     void run(const npu_cmd_block_matmul& command, JobMemory& memory, DeviceAddress region);
 
 private:
     void quantize_input(const npu_cmd_block_matmul& command);
-    void map_panels(const npu_cmd_block_matmul& command, JobMemory& memory, DeviceAddress first,
-                    std::uint32_t count);
-    const std::byte* contiguous_panel(std::uint32_t index, Scratch scratch) const;
 
     Sram sram_;
     Workers& workers_;
+    WeightFeed& feed_;
     decltype(&scalar::quantize) quantize_ = scalar::quantize;
     decltype(&scalar::multiply) multiply_ = scalar::multiply;
-    std::uint64_t work_between_checkpoints_;
-
     std::vector<InputSlice> input_;
-    // The host memory of the panels in hand, and each one's first piece, and then the end.
-    std::vector<std::span<const std::byte>> pieces_;
-    std::vector<std::uint32_t> first_piece_;
 };
 
 }  // namespace npu::sim

@@ -26,6 +26,16 @@ struct Convolution {
           mac(command.mac),
           weights_row_stride(command.weights_batch_stride) {}
 
+    // The weights are not where weights() says.
+    explicit Convolution(const npu_cmd_stream_matmul& command)
+        : Convolution(npu_cmd_matmul{.batches = 1,
+                                     .m = command.m,
+                                     .n = command.n,
+                                     .k = command.k,
+                                     .input = {command.input, command.input_stride},
+                                     .output = {command.output, command.output_stride},
+                                     .mac = command.mac}) {}
+
     // K: the products in one output.
     std::uint64_t depth() const {
         return std::uint64_t{window.height} * window.width * (depthwise ? 1 : input.channels);

@@ -14,6 +14,7 @@
 #include "device/sim/engines/block_matmul.hpp"
 #include "device/sim/engines/dma.hpp"
 #include "device/sim/engines/scalar/scalar.hpp"
+#include "device/sim/engines/stream_matmul.hpp"
 #include "device/sim/engines/workers.hpp"
 #include "device/sim/stream/command.hpp"
 #include "device/sim/stream/cycle_model.hpp"
@@ -72,7 +73,9 @@ struct CommandProcessor::State {
           sram(storage.data()),
           workers(config.threads, std::move(hooks.poll)),
           dma(sram, workers),
-          blocks(sram, workers, isa) {
+          feed(sram, workers, isa),
+          streams(sram, feed, isa),
+          blocks(sram, workers, feed, isa) {
         std::memset(storage.data(), 0, sram_bytes);
     }
 
@@ -94,6 +97,8 @@ struct CommandProcessor::State {
         if constexpr (OneOf<Descriptor, npu_cmd_copy, npu_cmd_fill, npu_cmd_indexed,
                             npu_cmd_decompress>) {
             dma.run(command, memory, region);
+        } else if constexpr (OneOf<Descriptor, npu_cmd_stream_matmul>) {
+            streams.run(command, memory, region);
         } else if constexpr (OneOf<Descriptor, npu_cmd_block_matmul>) {
             blocks.run(command, memory, region);
         } else if constexpr (OneOf<Descriptor, npu_cmd_conv, npu_cmd_matmul>) {
@@ -111,6 +116,8 @@ struct CommandProcessor::State {
     Sram sram;
     Workers workers;
     DmaEngine dma;
+    WeightFeed feed;
+    StreamEngine streams;
     BlockEngine blocks;
 };
 

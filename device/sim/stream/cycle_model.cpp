@@ -62,6 +62,9 @@ struct Pricer {
     Price operator()(const npu_cmd_matmul& c) const {
         return {Engine::Mac, npu_matmul_cost(config, &c)};
     }
+    Price operator()(const npu_cmd_stream_matmul& c) const {
+        return {Engine::Mac, npu_stream_matmul_cost(config, &c)};
+    }
     Price operator()(const npu_cmd_block_matmul& c) const {
         return {Engine::Mac, npu_block_matmul_cost(config, &c)};
     }

@@ -60,6 +60,11 @@ std::string text(const npu_cmd_matmul& c) {
                        c.input.address, c.output.address);
 }
 
+std::string text(const npu_cmd_stream_matmul& c) {
+    return fmt::format("STREAM_MATMUL m={} n={} k={}, weights at {}, {:#x} -> {:#x}", c.m, c.n, c.k,
+                       place({.region = c.region, .offset = c.weights}), c.input, c.output);
+}
+
 std::string text(const npu_cmd_block_matmul& c) {
     return fmt::format("BLOCK_MATMUL m={} n={} k={}, {} bits at {}, {:#x} -> {:#x}", c.m, c.n, c.k,
                        c.format.bits, place({.region = c.region, .offset = c.weights}), c.input,

@@ -39,6 +39,7 @@ Command fetch(JobContext& job, JobMemory& memory) {
     case NPU_OP_CONV:
     case NPU_OP_DEPTHWISE: return fetch_body<npu_cmd_conv>(job, memory, header);
     case NPU_OP_MATMUL: return fetch_body<npu_cmd_matmul>(job, memory, header);
+    case NPU_OP_STREAM_MATMUL: return fetch_body<npu_cmd_stream_matmul>(job, memory, header);
     case NPU_OP_BLOCK_MATMUL: return fetch_body<npu_cmd_block_matmul>(job, memory, header);
     case NPU_OP_ELEMENTWISE: return fetch_body<npu_cmd_elementwise>(job, memory, header);
     case NPU_OP_LOOKUP: return fetch_body<npu_cmd_lookup>(job, memory, header);

@@ -18,6 +18,7 @@ void validate(const npu_cmd_decompress& command, OperandChecker& operands);
 
 void validate(const npu_cmd_conv& command, OperandChecker& operands);
 void validate(const npu_cmd_matmul& command, OperandChecker& operands);
+void validate(const npu_cmd_stream_matmul& command, OperandChecker& operands);
 void validate(const npu_cmd_block_matmul& command, OperandChecker& operands);
 
 void validate(const npu_cmd_elementwise& command, OperandChecker& operands);

@@ -58,7 +58,8 @@ Layout partial_layout(const Convolution& conv) {
     return layout;
 }
 
-void validate(const Convolution& conv, OperandChecker& operands) {
+// All but the weights' place.
+void validate_product(const Convolution& conv, OperandChecker& operands) {
     const npu_mac& mac = conv.mac;
     const std::uint32_t channels = conv.output.channels;
     require_types(mac);
@@ -76,7 +77,6 @@ void validate(const Convolution& conv, OperandChecker& operands) {
     const Layout output = Layout::of(conv.output, mac.result.type);
     operands.destination(output);
     operands.source(Layout::of(conv.input, mac.input_type));
-    operands.source(weights_layout(conv));
     if (mac.partial != NPU_SRAM_NONE) {
         const Layout partial = partial_layout(conv);
         operands.source(partial, partial.coincides_with(output));
@@ -94,6 +94,17 @@ void validate(const Convolution& conv, OperandChecker& operands) {
     }
 }
 
+void validate(const Convolution& conv, OperandChecker& operands) {
+    validate_product(conv, operands);
+    operands.source(weights_layout(conv));
+}
+
+void require_streamable(std::uint32_t m, std::uint32_t k, std::uint32_t runs, std::uint64_t run) {
+    require_work({k}, NPU_MAX_STREAM_DEPTH);
+    require_work({m, k}, NPU_MAX_STREAM_INPUTS);
+    require_work({runs, run}, NPU_MAX_DMA_BYTES);
+}
+
 }  // namespace
 
 void validate(const npu_cmd_conv& command, OperandChecker& operands) {
@@ -105,15 +116,25 @@ void validate(const npu_cmd_matmul& command, OperandChecker& operands) {
     validate(Convolution(command), operands);
 }
 
+void validate(const npu_cmd_stream_matmul& command, OperandChecker& operands) {
+    const npu_weights& weights = command.mac.weights;
+    require(is_float(weights.type) && weights.layout == NPU_WEIGHTS_NK && weights.address == 0);
+    const Convolution conv(command);
+    Layout rows = weights_layout(conv);
+    require_streamable(command.m, command.k, command.n, rows.run);
+    validate_product(conv, operands);
+    rows.address = command.weights;
+    rows.region = command.region;
+    operands.source(rows);
+}
+
 void validate(const npu_cmd_block_matmul& command, OperandChecker& operands) {
     require(npu_block_format_is_valid(command.format) && command.k % command.format.group == 0 &&
             command.accumulate <= 1);
     const auto panels = static_cast<std::uint32_t>(npu_divide_up(command.n, NPU_PANEL_CHANNELS));
     const std::uint64_t panel_bytes = npu_panel_bytes(command.format, command.k);
     require_work({command.m, panels, NPU_PANEL_CHANNELS, command.k}, NPU_MAX_MACS);
-    require_work({command.k}, NPU_MAX_BLOCK_DEPTH);
-    require_work({command.m, command.k}, NPU_MAX_BLOCK_INPUTS);
-    require_work({panels, panel_bytes}, NPU_MAX_DMA_BYTES);
+    require_streamable(command.m, command.k, panels, panel_bytes);
 
     const auto rows = [&](std::uint32_t address, std::uint32_t length, std::uint32_t stride) {
         Layout layout = Layout::array(address, length, sizeof(float));

@@ -15,7 +15,7 @@ void generate(Emitter& emitter, const Kernel& kernel, const kernel::BlockMatMul&
     axes[m].granule = emitter.staging().room() >= 256 << 10 ? 32 : 8;
     axes[n].granule = NPU_PANEL_CHANNELS;
     axes[k].granule = matmul.format.group;
-    axes[k].most = NPU_MAX_BLOCK_DEPTH;
+    axes[k].most = NPU_MAX_STREAM_DEPTH;
     std::vector<Reach> input_reach = one_to_one(input.rank());
     input_reach.back().axis = k;
 
@@ -25,7 +25,7 @@ void generate(Emitter& emitter, const Kernel& kernel, const kernel::BlockMatMul&
     const auto weights_in = [=](const TileSize& size) {
         return round_up(size[n], NPU_PANEL_CHANNELS) * size[k];
     };
-    tiler.limit([=](const TileSize& size) { return size[m] * size[k]; }, NPU_MAX_BLOCK_INPUTS);
+    tiler.limit([=](const TileSize& size) { return size[m] * size[k]; }, NPU_MAX_STREAM_INPUTS);
     tiler.limit([=](const TileSize& size) { return size[m] * weights_in(size); }, NPU_MAX_MACS);
     // No format takes two bytes for a weight.
     tiler.limit(weights_in, NPU_MAX_DMA_BYTES / 2);

@@ -14,9 +14,11 @@ void generate(Emitter& emitter, const Kernel& kernel, const kernel::Copy& copy);
 void generate(Emitter& emitter, const Kernel& kernel, const kernel::Fill& fill);
 void generate(Emitter& emitter, const Kernel& kernel, const kernel::Indexed& indexed);
 
-// mac.cpp
+// convolution.cpp
 void generate(Emitter& emitter, const Kernel& kernel, const kernel::Conv& conv);
 void generate(Emitter& emitter, const Kernel& kernel, const kernel::Depthwise& depthwise);
+
+// matmul.cpp
 void generate(Emitter& emitter, const Kernel& kernel, const kernel::MatMul& matmul);
 
 // block_matmul.cpp

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// MATMUL of a few rows of floats by plain [N][K] weights, as in a language model's decoding.
+// A few rows of floats times plain [N][K] weights, as in a language model's decoding: such a
+// MATMUL, and STREAM_MATMUL.
 //
 // Each weight is used about once, so there is no time to lay the weights out anew. A sum must take
 // its products in order, so the lanes hold eight channels, whose weights are transposed in
@@ -10,6 +11,7 @@
 #include "device/sim/engines/avx2/factors.hpp"
 #include "device/sim/engines/avx2/sums.hpp"
 #include "device/sim/engines/avx2/transpose.hpp"
+#include "device/sim/engines/stream_matmul.hpp"
 
 NPU_AVX2_BEGIN
 namespace npu::sim::avx2 {
@@ -49,7 +51,8 @@ struct Operands {
     std::size_t pitch;
     const std::byte* weights;
     std::size_t stride;
-    std::size_t depth;  // in whole pieces
+    std::size_t depth;
+    const std::byte* next = nullptr;  // as many weights to ask memory for, or none
 };
 
 template <ElementType Type, std::size_t Rows>
@@ -80,11 +83,20 @@ template <ElementType Type, std::size_t Rows, std::size_t Panels>
     // Channels that are a multiple of 2 KiB apart compete for the same sets of the cache. Each
     // eight then run a line behind the eight before.
     const std::size_t lag = operands.stride % 2048 == 0 ? kCacheLine / kSize<Type> : 0;
-    const std::size_t end = operands.depth + (2 * Panels - 1) * lag;
+    const std::size_t depth = operands.depth / kPiece * kPiece;
+    const std::size_t end = depth + (2 * Panels - 1) * lag;
     for (std::size_t lead = 0; lead < end; lead += kPiece) {
+        // In one sequence, which memory serves faster than it would a stream for each channel.
+        if (operands.next != nullptr) {
+            NPU_UNROLL(8)
+            for (std::size_t line = 0; line < Panels * kLanes * kPieceBytes / kCacheLine; ++line) {
+                __builtin_prefetch(operands.next, 0, 2);
+                operands.next += kCacheLine;
+            }
+        }
         NPU_UNROLL(4)
         for (std::size_t h = 0; h < 2 * Panels; ++h) {
-            if (const std::size_t k = lead - h * lag; k < operands.depth) [[likely]] {
+            if (const std::size_t k = lead - h * lag; k < depth) [[likely]] {
                 const std::byte* from =
                     operands.weights + 8 * h * operands.stride + k * kSize<Type>;
                 asm("" : "+r"(from));  // or gcc keeps a pointer to each channel, on the stack
@@ -104,6 +116,27 @@ void multiply_panels(const Operands& operands, std::size_t rows, std::size_t pan
     static constexpr std::array kByRows = {multiply<Type, 1, 1>, multiply<Type, 2, 1>,
                                            multiply<Type, 3, 1>, multiply<Type, 4, 1>};
     (panels == 2 ? multiply<Type, 1, 2> : kByRows[rows - 1])(operands, sums);
+
+    // The products after the last whole piece.
+    constexpr std::size_t kPiece = kPieceBytes / kSize<Type>;
+    for (std::size_t k = operands.depth / kPiece * kPiece; k < operands.depth; ++k) {
+        for (std::size_t n = 0; n < panels * kLanes; ++n) {
+            const float weight =
+                read_float(operands.weights + n * operands.stride + k * kSize<Type>, Type);
+            for (std::size_t row = 0; row < rows; ++row) {
+                Lanes* sum = &sums[n / kLanes * kMostRows + row];
+                const auto input = read<float>(operands.rows + row * operands.pitch + k * 4);
+                set_lane(sum, n % kLanes, std::fma(input, weight, lane<float>(sum, n % kLanes)));
+            }
+        }
+    }
+}
+
+void multiply_panels(ElementType type, const Operands& operands, std::size_t rows,
+                     std::size_t panels, Lanes* sums) {
+    (type == NPU_TYPE_F32    ? multiply_panels<NPU_TYPE_F32>
+     : type == NPU_TYPE_BF16 ? multiply_panels<NPU_TYPE_BF16>
+                             : multiply_panels<NPU_TYPE_F16>)(operands, rows, panels, sums);
 }
 
 class FewRows {
@@ -156,14 +189,8 @@ private:
         // The last panel, if it is short, is moved back so as to read no further than the weights.
         const std::size_t back = channel - std::min(channel, conv_.output.channels - kLanes);
         shift_lanes(sums, rows, 0, back);
-        const std::size_t piece = kPieceBytes / size_of(w.type);
-        const Operands operands{factors, pitch_,
-                                conv_.weights(sram_, batch) + (channel - back) * w.stride, w.stride,
-                                depth_ / piece * piece};
-        (w.type == NPU_TYPE_F32    ? multiply_panels<NPU_TYPE_F32>
-         : w.type == NPU_TYPE_BF16 ? multiply_panels<NPU_TYPE_BF16>
-                                   : multiply_panels<NPU_TYPE_F16>)(operands, rows, panels, sums);
-        multiply_rest(operands, rows, panels, sums);
+        const std::byte* weights = conv_.weights(sram_, batch) + (channel - back) * w.stride;
+        multiply_panels(w.type, {factors, pitch_, weights, w.stride, depth_}, rows, panels, sums);
         shift_lanes(sums, rows, back, 0);
 
         for (std::size_t p = 0; p < panels; ++p) {
@@ -176,24 +203,6 @@ private:
         for (std::size_t row = 0; row < rows && from != to; ++row) {
             auto* lanes = reinterpret_cast<std::byte*>(&sums[row]);
             std::memmove(lanes + to * 4, lanes + from * 4, (kLanes - from - to) * 4);
-        }
-    }
-
-    // The products after the last whole piece.
-    void multiply_rest(const Operands& operands, std::size_t rows, std::size_t panels,
-                       Lanes* sums) const {
-        const ElementType type = conv_.mac.weights.type;
-        for (std::size_t k = operands.depth; k < depth_; ++k) {
-            for (std::size_t n = 0; n < panels * kLanes; ++n) {
-                const float weight =
-                    read_float(operands.weights + n * operands.stride + k * size_of(type), type);
-                for (std::size_t row = 0; row < rows; ++row) {
-                    Lanes* sum = &sums[n / kLanes * kMostRows + row];
-                    const auto input = read<float>(operands.rows + row * pitch_ + k * 4);
-                    set_lane(sum, n % kLanes,
-                             std::fma(input, weight, lane<float>(sum, n % kLanes)));
-                }
-            }
         }
     }
 
@@ -223,6 +232,26 @@ bool run_few_rows(const Convolution& conv, Sram sram, Workers& workers) {
     }
     workers.run(product.tasks(), product);
     return true;
+}
+
+void multiply(const StreamedPanel& panel) {
+    const Convolution& conv = panel.conv;
+    const Sums ends(conv, panel.sram);
+    const std::size_t depth = conv.depth();
+    const std::size_t stride = panel.channel_bytes();
+    for (std::uint32_t row = 0; row < conv.output.width; row += kMostRows) {
+        Lanes sums[kMostRows] = {};
+        const std::span strip(sums, std::min<std::size_t>(kMostRows, conv.output.width - row));
+        if (conv.mac.partial != NPU_SRAM_NONE) {
+            ends.resume(strip, row, panel.channel);
+        }
+        multiply_panels(
+            conv.mac.weights.type,
+            {reinterpret_cast<const std::byte*>(panel.input + row * depth), depth * sizeof(float),
+             panel.weights, stride, depth, row == 0 ? panel.weights + kLanes * stride : nullptr},
+            strip.size(), 1, sums);
+        ends.finish(strip, row, panel.channel);
+    }
 }
 
 }  // namespace npu::sim::avx2

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
-// CONV, DEPTHWISE and MATMUL.
+// CONV, DEPTHWISE, MATMUL and STREAM_MATMUL.
+#include <algorithm>
 #include <cmath>
 #include <concepts>
 
 #include "device/sim/engines/requantize.hpp"
 #include "device/sim/engines/scalar/scalar.hpp"
+#include "device/sim/engines/stream_matmul.hpp"
 
 namespace npu::sim::scalar {
 namespace {
@@ -14,7 +16,7 @@ T multiply_add(T input, T weight, T sum) {
     if constexpr (std::floating_point<T>) {
         return std::fma(input, weight, sum);
     } else {
-        return add(sum, multiply(input, weight));
+        return add(sum, sim::multiply(input, weight));
     }
 }
 
@@ -38,20 +40,19 @@ T weight_value(const Convolution& conv, Sram sram, const std::byte* weights, std
     }
     const std::byte* scale = conv.weight_scale(sram, n, k);
     if (conv.mac.weight_offsets == 0) {
-        return multiply(weight, read_as<T>(scale, type));
+        return sim::multiply(weight, read_as<T>(scale, type));
     }
     const std::byte* offset = scale + conv.weight_scale_count() * size_of(type);
     return multiply_add(weight, read_as<T>(scale, type), read_as<T>(offset, type));
 }
 
 template <typename T>
-T accumulate(const Convolution& conv, Sram sram, std::uint32_t y, std::uint32_t x,
-             std::uint32_t n) {
+T accumulate(const Convolution& conv, Sram sram, const std::byte* weights, std::uint32_t y,
+             std::uint32_t x, std::uint32_t n) {
     const npu_mac& mac = conv.mac;
     const npu_feature_map& output = conv.output;
     const std::uint32_t first = conv.depthwise ? n / (output.channels / conv.input.channels) : 0;
     const std::uint32_t end = conv.depthwise ? first + 1 : conv.input.channels;
-    const std::byte* weights = conv.weights(sram, y);
 
     T sum = 0;
     if (mac.partial != NPU_SRAM_NONE) {
@@ -71,16 +72,35 @@ T accumulate(const Convolution& conv, Sram sram, std::uint32_t y, std::uint32_t 
     return mac.bias == NPU_SRAM_NONE ? sum : add(sum, sram.entry<T>(mac.bias, n));
 }
 
+template <typename T>
+void compute(const Convolution& conv, Sram sram, const std::byte* weights, std::uint32_t y,
+             std::uint32_t x, std::uint32_t n) {
+    const npu_result& result = conv.mac.result;
+    write_result(sram.pixel(conv.output, y, x) + n * size_of(result.type), result,
+                 conv.scale(sram, n), accumulate<T>(conv, sram, weights, y, x, n));
+}
+
 }  // namespace
 
 void run(const Convolution& conv, Sram sram, Workers& workers) {
-    const npu_result& result = conv.mac.result;
     with_compute_type(conv.mac.accumulator_type, [&]<typename T>(T) {
         for_each_element(workers, conv.output, conv.depth(), [&](auto y, auto x, auto n) {
-            write_result(sram.pixel(conv.output, y, x) + n * size_of(result.type), result,
-                         conv.scale(sram, n), accumulate<T>(conv, sram, y, x, n));
+            compute<T>(conv, sram, conv.weights(sram, y), y, x, n);
         });
     });
+}
+
+void multiply(const StreamedPanel& panel) {
+    Convolution conv = panel.conv;
+    conv.mac.weights.stride = 0;  // each channel is given its own weights
+    const std::uint32_t count =
+        std::min(conv.output.channels - panel.channel, StreamedPanel::kChannels);
+    for (std::uint32_t i = 0; i < count; ++i) {
+        for (std::uint32_t row = 0; row < conv.output.width; ++row) {
+            compute<float>(conv, panel.sram, panel.weights + i * panel.channel_bytes(), 0, row,
+                           panel.channel + i);
+        }
+    }
 }
 
 }  // namespace npu::sim::scalar

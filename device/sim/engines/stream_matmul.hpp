@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: MIT
+// STREAM_MATMUL: the MAC engine's float product, with weights that come from the feed.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "device/sim/engines/convolution.hpp"
+#include "device/sim/engines/weight_feed.hpp"
+
+namespace npu::sim {
+
+// One panel of weights times all the rows of the input.
+struct StreamedPanel {
+    static constexpr std::uint32_t kChannels = NPU_PANEL_CHANNELS;
+
+    std::size_t channel_bytes() const { return conv.depth() * size_of(conv.mac.weights.type); }
+
+    const Convolution& conv;
+    Sram sram;
+    const float* input;        // [m][k]
+    const std::byte* weights;  // [kChannels][k]
+    std::uint32_t channel;     // the first
+};
+
+namespace scalar {
+void multiply(const StreamedPanel& panel);
+}
+
+namespace avx2 {
+void multiply(const StreamedPanel& panel);
+}
+
+class StreamEngine {
+public:
+    StreamEngine(Sram sram, WeightFeed& feed, Isa isa);
+
+    // The command is valid, and `region` is the address of the region that its weights name.
+    void run(const npu_cmd_stream_matmul& command, JobMemory& memory, DeviceAddress region);
+
+private:
+    void widen_input(const npu_cmd_stream_matmul& command);
+
+    Sram sram_;
+    WeightFeed& feed_;
+    void (*multiply_)(const StreamedPanel&) = scalar::multiply;
+    std::vector<float> input_;
+};
+
+}  // namespace npu::sim

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: MIT
+#include "device/sim/engines/weight_feed.hpp"
+
+namespace npu::sim {
+
+// No weight is larger than an fp32.
+static_assert(sizeof(float) * NPU_MAX_STREAM_DEPTH * NPU_PANEL_CHANNELS <= Scratch::kBytes);
+
+WeightFeed::WeightFeed(Sram sram, Workers& workers, Isa isa)
+    : sram_(sram),
+      workers_(workers),
+      work_between_checkpoints_(std::uint64_t{workers.threads()}
+                                << (isa == Isa::Scalar ? 20 : 26)) {}
+
+void WeightFeed::map(const Stream& stream, std::uint32_t first_panel, std::uint32_t panels,
+                     JobMemory& memory) {
+    const std::uint64_t first = std::uint64_t{first_panel} * stream.runs_in_panel;
+    const std::uint64_t runs =
+        std::min(std::uint64_t{panels} * stream.runs_in_panel, stream.runs - first);
+    const std::uint64_t total = runs * stream.run_bytes;
+    const std::uint64_t unbroken = stream.stride == stream.run_bytes ? total : stream.run_bytes;
+
+    panel_bytes_ = stream.runs_in_panel * stream.run_bytes;
+    pieces_.clear();
+    for (std::uint64_t done = 0; done < total; done += pieces_.back().bytes.size()) {
+        const DeviceAddress at =
+            stream.address + (first + done / unbroken) * stream.stride + done % unbroken;
+        const std::uint64_t size = unbroken - done % unbroken;
+        pieces_.push_back({done, stream.region == NPU_REGION_SRAM
+                                     ? std::span(sram_.at(at), size)
+                                     : memory.map(at, size, Access::Read)});
+    }
+}
+
+const std::byte* WeightFeed::panel(std::uint32_t index, Scratch scratch) const {
+    const std::uint64_t begin = index * panel_bytes_;
+    auto piece = std::ranges::upper_bound(pieces_, begin, {}, &Piece::position) - 1;
+    std::span<const std::byte> bytes = piece->bytes.subspan(begin - piece->position);
+    if (bytes.size() >= panel_bytes_) {
+        return bytes.data();
+    }
+
+    std::span<std::byte> room(scratch.data, panel_bytes_);
+    while (!room.empty() && !bytes.empty()) {
+        const std::size_t size = std::min(bytes.size(), room.size());
+        std::copy_n(bytes.data(), size, room.data());
+        room = room.subspan(size);
+        bytes = ++piece != pieces_.end() ? piece->bytes : std::span<const std::byte>{};
+    }
+    std::ranges::fill(room, std::byte{0});
+    return scratch.data;
+}
+
+}  // namespace npu::sim

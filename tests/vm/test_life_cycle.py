@@ -2,10 +2,11 @@
 """The machine's life cycle, with a real model at work on the NPU."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
-from vm_support import BUILD, output_of
+from vm_support import BUILD, facts_of, output_of
 
 TEFLON = Path(os.environ["NPU_TEFLON"])
 
@@ -70,3 +71,17 @@ def test_the_npu_works_after_a_reboot_and_a_reset_in_the_middle_of_a_job(tmp_pat
     """
     assert output_of(PRELUDE + script, *SLOW_NPU, cwd=tmp_path) == "boot 1\nboot 2\nboot 3\n"
     assert_classified(tmp_path, "boot1", "boot2", "boot3")
+
+
+def test_an_access_reaches_its_device_while_another_cpu_switches_a_bar(tmp_path):
+    source = Path(__file__).with_name("remapping.c")
+    subprocess.run(["cc", "-O2", "-pthread", source, "-o", tmp_path / "remapping"], check=True)
+    script = """
+        ./remapping $(for id in $(grep -l 0x4e50 /sys/bus/pci/devices/*/device); do
+            echo "$(head -c 18 "${id%/*}/resource") ${id%/*}"
+        done | sort | cut -d ' ' -f 2)
+    """
+    facts = facts_of(script, "--root", "--no-load", *["--npu", "threads=1"] * 2, cwd=tmp_path)
+    assert int(facts["first"], 16) == int.from_bytes(b"NPU1", "little")
+    assert int(facts["reads"]) > 0
+    assert facts["wrong"] == "0"

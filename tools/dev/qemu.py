@@ -9,7 +9,7 @@ loads that checkout's NPU.
 import sys
 from pathlib import Path
 
-from . import files, parts, shell
+from . import files, parts, qemu_mmio, shell
 from .cache import Cache
 
 _TARGET = "qemu-system-x86_64"
@@ -71,6 +71,7 @@ def _build(tree: Path, simulator: Path, program: Path) -> None:
     for name, path in _shim_files().items():
         files.copy_if_changed(path, shim / name)
     files.copy_if_changed(simulator, shim / "libnpu-sim.so")
+    qemu_mmio.mend(tree / "source")
     env = {"PYTHONPATH": str(tree / "python")}
     _configure(tree, env)
     command = ["ninja", f"-j{shell.JOBS}", _TARGET]
@@ -85,7 +86,8 @@ def _build(tree: Path, simulator: Path, program: Path) -> None:
 
 def install(cache: Cache, tree: Path, build: Path) -> None:
     """Put npu-qemu and its ROMs into a build folder in which libnpu-sim has been built."""
-    program = tree / "programs" / f"{_RECIPE}-{files.hash_files(_shim_files())}"
+    inputs = _shim_files() | {"mend": Path(qemu_mmio.__file__)}
+    program = tree / "programs" / f"{_RECIPE}-{files.hash_files(inputs)}"
     if not program.exists():
         with cache.lock(parts.QEMU.name):
             if not program.exists():

@@ -51,12 +51,13 @@ endif()
 if(EXISTS "${NPU_SETUP_CACHE}/qemu")
     file(REAL_PATH "${NPU_SETUP_CACHE}/qemu" tree)
     file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/device/qemu/*"
-        "${PROJECT_SOURCE_DIR}/device/sim/include/*" "${PROJECT_SOURCE_DIR}/include/hw/*")
+        "${PROJECT_SOURCE_DIR}/device/sim/include/*" "${PROJECT_SOURCE_DIR}/include/hw/*"
+        "${PROJECT_SOURCE_DIR}/tools/dev/qemu*.py")
     set(qemu "${PROJECT_BINARY_DIR}/bin/npu-qemu")
     add_custom_command(OUTPUT "${qemu}"
         COMMAND ${step} qemu "${PROJECT_BINARY_DIR}" "${tree}"
         COMMAND "${CMAKE_COMMAND}" -E touch "${qemu}"
-        DEPENDS ${sources} "${PROJECT_SOURCE_DIR}/tools/dev/qemu.py" USES_TERMINAL VERBATIM)
+        DEPENDS ${sources} USES_TERMINAL VERBATIM)
     add_custom_target(npu-qemu DEPENDS "${qemu}")
     add_dependencies(npu-qemu npu-sim)
     add_dependencies(npu-vm npu-qemu)

@@ -17,8 +17,11 @@ set(ENV{PKG_CONFIG_SYSROOT_DIR} "${root}")
 set(ENV{PKG_CONFIG_LIBDIR} "${root}/usr/lib/aarch64-linux-gnu/pkgconfig")
 
 set(libraries "${root}/usr/lib/aarch64-linux-gnu:${root}/lib/aarch64-linux-gnu")
-set(CMAKE_CXX_FLAGS_INIT "-isystem ${root}/usr/include -Wno-psabi")
+set(CMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES
+    "${root}/usr/include/aarch64-linux-gnu" "${root}/usr/include")
+set(CMAKE_CXX_FLAGS_INIT -Wno-psabi)
 set(CMAKE_EXE_LINKER_FLAGS_INIT "-Wl,-rpath-link,${libraries}")
 # The default CPU has pointer authentication, which is very slow to emulate.
 set(CMAKE_CROSSCOMPILING_EMULATOR
-    qemu-aarch64 -cpu cortex-a76 -L /usr/aarch64-linux-gnu -E "LD_LIBRARY_PATH=${libraries}")
+    qemu-aarch64 -cpu cortex-a76 -L /usr/aarch64-linux-gnu -E "LD_LIBRARY_PATH=${libraries}"
+    -E "GCONV_PATH=${NPU_SETUP_CACHE}/arm64-charsets/gconv")

@@ -12,7 +12,12 @@ foreach(program IN ITEMS bin/npu examples/classify examples/command_stream)
         CONTENT "#!/bin/sh\nexec '${emulator}' '${PROJECT_BINARY_DIR}/${program}' \"$@\"\n"
         FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
 endforeach()
-add_dependencies(npu-host-tests npu example-classify example-command_stream)
+file(MAKE_DIRECTORY "${stand_in}")
+foreach(folder IN ITEMS firmware lib)
+    file(CREATE_LINK "${PROJECT_BINARY_DIR}/${folder}" "${stand_in}/${folder}" SYMBOLIC)
+endforeach()
+add_dependencies(npu-host-tests
+    npu example-classify example-command_stream npu-firmware-other-major npu-firmware-trap)
 
 function(npu_emulated_test name)
     npu_pytest(${name} FILES ${ARGN} ENVIRONMENT "NPU_BUILD=${stand_in}" NPU_RANDOM_GRAPHS=50)

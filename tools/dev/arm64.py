@@ -37,5 +37,17 @@ def _libraries(cache: Cache) -> Release:
     return Release(f"{files.short_hash(versions.encode())}-{_RECIPE}", unpack)
 
 
+def _charsets(cache: Cache) -> Release:
+    """iconv's modules, which the cross compiler's C library comes without."""
+    suite = debian.suite(cache, debian.host_suite(), "arm64")
+
+    def unpack(folder: Path) -> None:
+        suite.unpack(["libc6"], folder)
+        files.link(folder / "gconv", Path("usr/lib/aarch64-linux-gnu/gconv"))
+
+    return Release(f"{suite.package('libc6').version}-{_RECIPE}", unpack)
+
+
 _RECIPE = files.short_hash(" ".join((debian.host_suite(), *_WANTED)).encode())
 LIBRARIES = Part("arm64", "the arm64 libraries", 100, _libraries, pinned=_RECIPE)
+CHARSETS = Part("arm64-charsets", "the arm64 character sets", 30, _charsets, pinned=_RECIPE)

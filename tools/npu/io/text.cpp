@@ -15,7 +15,7 @@ namespace {
 std::optional<std::string> to_utf8(std::string text, const char* encoding) {
     iconv_t converter = ::iconv_open("UTF-8", encoding);
     if (converter == reinterpret_cast<iconv_t>(-1)) {
-        return std::nullopt;
+        fail("this system's iconv cannot read {}; save the file as UTF-8", encoding);
     }
     std::string result(3 * text.size(), '\0');
     char* from = text.data();

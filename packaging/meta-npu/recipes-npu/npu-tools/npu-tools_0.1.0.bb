@@ -8,3 +8,6 @@ DEPENDS += "cli11 jpeg libnpu-umd nlohmann-json stb yaml-cpp"
 inherit npu_stack
 
 NPU_PART = "tools"
+
+# For labels and configurations that were saved on Windows
+RRECOMMENDS:${PN}:append:libc-glibc = " glibc-gconv-cp1252 glibc-gconv-utf-16"

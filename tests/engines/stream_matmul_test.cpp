@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <functional>
+#include <map>
 #include <random>
 
 #include "tests/engines/descriptors.hpp"
@@ -96,6 +97,26 @@ TEST(StreamMatmul, FaultsOnEachBrokenRule) {
     beyond.weights = kDataBytes - 256;
     rig.memory.regions[0].size = 2 * kDataBytes;
     EXPECT_EQ(rig.run(beyond).code, NPU_FAULT_UNMAPPED);
+}
+
+TEST(StreamMatmul, MakesProgressWhileItMapsManyTinyRows) {
+    struct Watcher : sim::JobMemory {
+        std::span<std::byte> map(sim::DeviceAddress address, std::size_t size,
+                                 sim::Access access) override {
+            ++maps_at_progress[rig.processor.progress()];
+            return rig.memory.map(address, size, access);
+        }
+        Rig rig{tuned(1)};
+        std::map<std::uint32_t, unsigned> maps_at_progress;
+    } watcher;
+    constexpr unsigned kN = 90'000;
+    auto command = streamed(1, kN, 1);
+    command.mac.weights.stride = 0;
+    watcher.rig.load(stream_of(command));
+    ASSERT_TRUE(watcher.rig.processor.step(watcher.rig.job, watcher));
+    for (const auto& [progress, maps] : watcher.maps_at_progress) {
+        EXPECT_LT(maps, kN / 4);
+    }
 }
 
 TEST(StreamMatmul, TakesAsLongAsItsWeightsOrItsProducts) {

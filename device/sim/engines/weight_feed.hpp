@@ -38,8 +38,9 @@ public:
         const std::uint64_t panel_work =
             std::uint64_t{NPU_PANEL_CHANNELS} * k * std::max(m, kRowsPerRead);
         const std::uint32_t per_task = npu_divide_up(kTaskWork, panel_work);
-        const std::uint32_t per_batch =
-            std::max<std::uint64_t>(work_between_checkpoints_ / panel_work, workers_.threads());
+        const std::uint32_t per_batch = std::max<std::uint64_t>(
+            std::min(work_between_checkpoints_ / panel_work, kBatchRuns / stream.runs_in_panel),
+            workers_.threads());
 
         // Polling ends the life of pointers into memory, so each batch maps its own.
         for (std::uint32_t first = 0; first < panels; first += per_batch) {
@@ -62,6 +63,8 @@ private:
     // rows.
     static constexpr std::uint32_t kRowsPerRead = 16;
     static constexpr std::uint64_t kTaskWork = 1 << 19;
+    // However short a run is, mapping it may take a walk of the page tables.
+    static constexpr std::uint64_t kBatchRuns = 16384;
 
     struct Piece {
         std::uint64_t position;  // among the bytes of the panels in hand

@@ -33,7 +33,7 @@ DEBUG_KERNEL_PACKAGES = ["bc", "bison", "flex", "perl"]
 FUZZ_PACKAGES = ["clang", "libclang-rt-dev"]
 PARTS_TEST_PACKAGES = ["clang", "lld", "llvm"]
 LONG_TEST_PACKAGES = ["g++-aarch64-linux-gnu", "lintian"]
-DEB_PACKAGES = ["debhelper", "dh-dkms", "dpkg-dev"]
+DEB_PACKAGES = ["build-essential", "debhelper", "dh-dkms", "dpkg-dev"]
 IMAGE_PACKAGES = ["e2fsprogs", "genext2fs", "mmdebstrap", "uidmap"]
 LINT_PACKAGES = ["clang", "clang-format", "clang-tidy", "git", "perl", "shellcheck", "sparse"]
 

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Debian's arm64 libraries, unpacked so that the host needs no second architecture."""
 
+import tempfile
 from pathlib import Path
 
 from . import debian, files, host
@@ -22,32 +23,28 @@ def _with_dependencies(suite: debian.Suite) -> list[str]:
     return names
 
 
+def _unpack_charsets(suite: debian.Suite, folder: Path) -> None:
+    """iconv's modules, which the cross compiler's C library comes without."""
+    with tempfile.TemporaryDirectory(dir=folder) as libc:
+        suite.unpack(["libc6"], Path(libc))
+        Path(libc, "usr/lib/aarch64-linux-gnu/gconv").rename(folder / "gconv")
+
+
 def _libraries(cache: Cache) -> Release:
     suite = debian.suite(cache, debian.host_suite(), "arm64")
     names = _with_dependencies(suite)
 
     def unpack(folder: Path) -> None:
         suite.unpack(names, folder)
+        _unpack_charsets(suite, folder)
         for path in folder.rglob("*.so"):
             if path.is_symlink() and (target := path.readlink()).is_absolute():
                 up = "../" * (len(path.relative_to(folder).parts) - 1)
                 files.link(path, up / target.relative_to("/"))
 
-    versions = " ".join(suite.package(name).version for name in names)
+    versions = " ".join(suite.package(name).version for name in (*names, "libc6"))
     return Release(f"{files.short_hash(versions.encode())}-{_RECIPE}", unpack)
 
 
-def _charsets(cache: Cache) -> Release:
-    """iconv's modules, which the cross compiler's C library comes without."""
-    suite = debian.suite(cache, debian.host_suite(), "arm64")
-
-    def unpack(folder: Path) -> None:
-        suite.unpack(["libc6"], folder)
-        files.link(folder / "gconv", Path("usr/lib/aarch64-linux-gnu/gconv"))
-
-    return Release(f"{suite.package('libc6').version}-{_RECIPE}", unpack)
-
-
-_RECIPE = files.short_hash(" ".join((debian.host_suite(), *_WANTED)).encode())
-LIBRARIES = Part("arm64", "the arm64 libraries", 100, _libraries, pinned=_RECIPE)
-CHARSETS = Part("arm64-charsets", "the arm64 character sets", 30, _charsets, pinned=_RECIPE)
+_RECIPE = files.short_hash(" ".join((debian.host_suite(), "libc6", *_WANTED)).encode())
+LIBRARIES = Part("arm64", "the arm64 libraries", 130, _libraries, pinned=_RECIPE)

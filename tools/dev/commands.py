@@ -61,7 +61,7 @@ def test(cache: Cache, everything: bool, long: bool, ctest_options: list[str]) -
         wanted += [*needs.build, *needs.test, *(needs.long if long else ())]
     if long:
         packages += [*host.LONG_TEST_PACKAGES, *host.DEB_PACKAGES, *host.IMAGE_PACKAGES]
-        wanted += [arm64.LIBRARIES, arm64.CHARSETS]
+        wanted.append(arm64.LIBRARIES)
     set_up(cache, packages, *wanted)
     build(cache, everything)
     labels = ["host", "guest"] + ["all"] * everything + ["long"] * long

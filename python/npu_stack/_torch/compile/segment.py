@@ -168,15 +168,25 @@ class Segment:
         return program
 
     def _compile(self, tensors: Values, bindings: Bindings, pads: bool) -> _Program:
-        b = Builder()
-        bucket = Bucket(b, bindings)
+        bucket = Bucket(Builder(), bindings)
+        values = self._arguments(bucket, tensors, pads)
+        gathered = self._lower(bucket, values, pads)
+        outputs = [self._output(bucket, n, values[n], gathered.get(n)) for n in self._outputs]
+        return _Program(bucket.b, bucket.finish(), outputs)
+
+    def _arguments(self, bucket: Bucket, tensors: Values, pads: bool) -> Values:
+        b, bindings = bucket.b, bucket.bindings
         values: Values = {node: b.constant(tensors[node]) for node in self._frozen}
         for node, strides in self._inputs.items():
             values[node] = b.input(spec_of(symbols.concrete(node, bindings)), strides, node.name)
         for node in self._numbers:
             size = symbols.size_of(node.meta["val"])
             values[node] = bucket.number(size) if pads else symbols.evaluate(size, bindings)
+        return values
 
+    def _lower(self, bucket: Bucket, values: Values, pads: bool) -> dict[fx.Node, Value]:
+        """Adds each node to `values`. Returns the padded outputs, with their padding removed."""
+        b, bindings = bucket.b, bucket.bindings
         # An input is spread just before its first use, and an output gathered as soon as it is
         # known, so that each is still in SRAM for the next step.
         unspread = {node for node, strides in self._inputs.items() if pads and strides is None}
@@ -197,9 +207,7 @@ class Segment:
                 values[node] = lower_node(b, node, values, example)
             if node in ungathered:
                 gathered[node] = self._gather(bucket, node, values[node])
-
-        outputs = [self._output(bucket, n, values[n], gathered.get(n)) for n in self._outputs]
-        return _Program(b, bucket.finish(), outputs)
+        return gathered
 
     @staticmethod
     def _gather(bucket: Bucket, node: fx.Node, x: Value) -> Value:

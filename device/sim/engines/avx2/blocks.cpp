@@ -19,9 +19,13 @@ bool centres_in_32_bits(const npu_operand& operand) {
            range.max - operand.zero_point <= INT32_MAX;
 }
 
-// A bool is loaded as a byte.
-ElementType loaded_type(const npu_operand& operand) {
-    return operand.type == NPU_TYPE_BOOL ? ElementType{NPU_TYPE_U8} : ElementType{operand.type};
+template <typename Body>
+bool with_lane_type_or_bool(ElementType type, Body body) {
+    if (type != NPU_TYPE_BOOL) {
+        return with_lane_type(type, body);
+    }
+    body(TypeTag<NPU_TYPE_BOOL>{});
+    return true;
 }
 
 }  // namespace
@@ -130,7 +134,7 @@ OperandReader::OperandReader(Sram sram, const npu_operand& operand, const Extent
                              bool as_floats)
     : operand_(operand),
       as_floats_(as_floats),
-      in_vectors_(with_lane_type(loaded_type(operand), [](auto) {}) && centres_in_32_bits(operand)),
+      in_vectors_(with_lane_type_or_bool(operand.type, [](auto) {}) && centres_in_32_bits(operand)),
       block_(sram, operand.block, extents, operand.type),
       scales_(same_for_all_lanes(operand.scale)) {}
 
@@ -156,17 +160,12 @@ void OperandReader::read(Chunk chunk, ChunkLanes& values) const {
         return;
     }
 
-    with_lane_type(loaded_type(operand_), [&]<ElementType Type>(TypeTag<Type>) {
+    with_lane_type_or_bool(operand_.type, [&]<ElementType Type>(TypeTag<Type>) {
         const __m256i zero_point = _mm256_set1_epi32(operand_.zero_point);
-        const __m256i most = _mm256_set1_epi32(operand_.type == NPU_TYPE_BOOL ? 1 : UINT8_MAX);
         const std::byte* next = elements;
         const std::byte* const end = elements + chunk.count * kSize<Type>;
         for (Lanes& lanes : used) {
-            Lanes loaded = load16<Type>(next, end);
-            if constexpr (Type == NPU_TYPE_U8) {
-                loaded = {{_mm256_min_epi32(loaded.half[0], most),
-                           _mm256_min_epi32(loaded.half[1], most)}};
-            }
+            const Lanes loaded = load16<Type>(next, end);
             lanes.half[0] = _mm256_sub_epi32(loaded.half[0], zero_point);
             lanes.half[1] = _mm256_sub_epi32(loaded.half[1], zero_point);
             next += kLanes * kSize<Type>;

@@ -126,11 +126,11 @@ inline constexpr bool kIsFloat =
     Type == NPU_TYPE_F16 || Type == NPU_TYPE_BF16 || Type == NPU_TYPE_F32;
 
 template <ElementType Type>
-inline constexpr std::size_t kSize = Type <= NPU_TYPE_I8                            ? 1
+inline constexpr std::size_t kSize = Type <= NPU_TYPE_I8 || Type == NPU_TYPE_BOOL   ? 1
                                      : Type == NPU_TYPE_I32 || Type == NPU_TYPE_F32 ? 4
                                                                                     : 2;
 
-// Calls body with the TypeTag of a type that load8 takes, and says whether it is one.
+// Calls body with the TypeTag of a type of number that load8 takes, and says whether it is one.
 template <typename Body>
 bool with_lane_type(ElementType type, Body body) {
     switch (type) {
@@ -150,6 +150,8 @@ template <ElementType Type>
 __m256i load8(const std::byte* from) {
     if constexpr (Type == NPU_TYPE_U8) {
         return _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(read<std::int64_t>(from)));
+    } else if constexpr (Type == NPU_TYPE_BOOL) {
+        return _mm256_min_epi32(load8<NPU_TYPE_U8>(from), _mm256_set1_epi32(1));
     } else if constexpr (Type == NPU_TYPE_I8) {
         return _mm256_cvtepi8_epi32(_mm_cvtsi64_si128(read<std::int64_t>(from)));
     } else if constexpr (Type == NPU_TYPE_I16) {

@@ -15,7 +15,7 @@ BlockEngine::BlockEngine(Sram sram, Workers& workers, WeightFeed& feed, [[maybe_
 #ifdef __x86_64__
     if (isa != Isa::Scalar) {
         quantize_ = avx2::quantize;
-        multiply_ = isa == Isa::Avx2 ? avx2::multiply : avx512::multiply;
+        multiply_ = isa == Isa::Avx2 ? avx2::multiply_panel : avx512::multiply_panel;
     }
 #endif
 }

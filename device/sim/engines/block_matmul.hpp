@@ -51,16 +51,16 @@ struct PanelProduct {
 // The two steps for each instruction set. The scalar ones are the specification.
 namespace scalar {
 void quantize(const std::byte* values, npu_block_format format, InputSlice& slice);
-void multiply(const PanelProduct& product);
+void multiply_panel(const PanelProduct& product);
 }  // namespace scalar
 
 namespace avx2 {
 void quantize(const std::byte* values, npu_block_format format, InputSlice& slice);
-void multiply(const PanelProduct& product);
+void multiply_panel(const PanelProduct& product);
 }  // namespace avx2
 
 namespace avx512 {
-void multiply(const PanelProduct& product);
+void multiply_panel(const PanelProduct& product);
 }
 
 class BlockEngine {
@@ -77,7 +77,7 @@ private:
     Workers& workers_;
     WeightFeed& feed_;
     decltype(&scalar::quantize) quantize_ = scalar::quantize;
-    decltype(&scalar::multiply) multiply_ = scalar::multiply;
+    decltype(&scalar::multiply_panel) multiply_ = scalar::multiply_panel;
     std::vector<InputSlice> input_;
 };
 

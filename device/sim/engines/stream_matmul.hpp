@@ -19,18 +19,21 @@ struct StreamedPanel {
 
     const Convolution& conv;
     Sram sram;
-    const float* input;        // [m][k]
+    const float* input;        // [m][k], from avx2::widen_input
     const std::byte* weights;  // [kChannels][k]
     std::uint32_t channel;     // the first
 };
 
 namespace scalar {
-void multiply(const StreamedPanel& panel);
+void multiply_panel(const StreamedPanel& panel);
 }
 
 namespace avx2 {
-void multiply(const StreamedPanel& panel);
-}
+// Writes whole vectors, so `rows` needs room for this many floats after its [m][k].
+inline constexpr std::size_t kWidenedSlack = 8;
+void widen_input(const Convolution& conv, Sram sram, float* rows);
+void multiply_panel(const StreamedPanel& panel);
+}  // namespace avx2
 
 class StreamEngine {
 public:
@@ -40,11 +43,10 @@ public:
     void run(const npu_cmd_stream_matmul& command, JobMemory& memory, DeviceAddress region);
 
 private:
-    void widen_input(const npu_cmd_stream_matmul& command);
-
     Sram sram_;
     WeightFeed& feed_;
-    void (*multiply_)(const StreamedPanel&) = scalar::multiply;
+    decltype(&avx2::widen_input) widen_input_ = nullptr;
+    void (*multiply_)(const StreamedPanel&) = scalar::multiply_panel;
     std::vector<float> input_;
 };
 

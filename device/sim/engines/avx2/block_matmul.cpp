@@ -223,7 +223,7 @@ void quantize(const std::byte* values, npu_block_format format, InputSlice& slic
     slice.total = {slice.scale * static_cast<float>(first), slice.scale * static_cast<float>(back)};
 }
 
-void multiply(const PanelProduct& product) {
+void multiply_panel(const PanelProduct& product) {
     using Kernel = void (*)(const PanelProduct&);
     static constexpr Kernel kKernels[][2] = {{multiply_panel<4, 16>, multiply_panel<4, 32>},
                                              {multiply_panel<5, 16>, multiply_panel<5, 32>},

@@ -139,6 +139,15 @@ void multiply_panels(ElementType type, const Operands& operands, std::size_t row
                              : multiply_panels<NPU_TYPE_F16>)(operands, rows, panels, sums);
 }
 
+void widen_rows(const Convolution& conv, Sram sram, std::uint32_t batch, std::byte* to,
+                std::size_t pitch) {
+    const ElementType type = conv.mac.input_type;
+    with_widener(type, 0, end_of(sram, conv.input, type), [&](const auto& widener) {
+        widener.widen(sram.pixel(conv.input, batch, 0), conv.depth(), to, conv.output.width,
+                      conv.input.pixel_stride, pitch);
+    });
+}
+
 class FewRows {
 public:
     FewRows(const Convolution& conv, Sram sram)
@@ -161,11 +170,7 @@ public:
         std::byte* factors = scratch.data + kCacheLine;
         if (scratch.fresh || widened_batch != batch) {
             widened_batch = batch;
-            const ElementType type = conv_.mac.input_type;
-            with_widener(type, 0, end_of(sram_, conv_.input, type), [&](const auto& widener) {
-                widener.widen(sram_.pixel(conv_.input, batch, 0), depth_, factors, rows,
-                              conv_.input.pixel_stride, pitch_);
-            });
+            widen_rows(conv_, sram_, batch, factors, pitch_);
         }
         std::uint32_t channel = task % batch_tasks_ * task_channels_;
         const std::uint32_t end = std::min(channel + task_channels_, conv_.output.channels);
@@ -234,7 +239,12 @@ bool run_few_rows(const Convolution& conv, Sram sram, Workers& workers) {
     return true;
 }
 
-void multiply(const StreamedPanel& panel) {
+void widen_input(const Convolution& conv, Sram sram, float* rows) {
+    static_assert(kWidenedSlack * sizeof(float) == kVectorBytes);
+    widen_rows(conv, sram, 0, reinterpret_cast<std::byte*>(rows), conv.depth() * sizeof(float));
+}
+
+void multiply_panel(const StreamedPanel& panel) {
     const Convolution& conv = panel.conv;
     const Sums ends(conv, panel.sram);
     const std::size_t depth = conv.depth();

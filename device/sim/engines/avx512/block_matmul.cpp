@@ -138,7 +138,7 @@ void multiply_all(const PanelProduct& product) {
 
 }  // namespace
 
-void multiply(const PanelProduct& product) {
+void multiply_panel(const PanelProduct& product) {
     const bool whole = product.command.format.block == NPU_SLICE;
     switch (product.command.format.bits) {
     case 4: return whole ? multiply_all<4, 32>(product) : multiply_all<4, 16>(product);

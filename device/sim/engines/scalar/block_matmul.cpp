@@ -80,7 +80,7 @@ void quantize(const std::byte* values, npu_block_format format, InputSlice& slic
     }
 }
 
-void multiply(const PanelProduct& product) {
+void multiply_panel(const PanelProduct& product) {
     for (std::uint32_t row = 0; row < product.command.m; ++row) {
         for (unsigned channel = 0; channel < product.channels; ++channel) {
             std::byte* output = product.output_of(row) + channel * sizeof(float);

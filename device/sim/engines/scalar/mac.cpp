@@ -16,7 +16,7 @@ T multiply_add(T input, T weight, T sum) {
     if constexpr (std::floating_point<T>) {
         return std::fma(input, weight, sum);
     } else {
-        return add(sum, sim::multiply(input, weight));
+        return add(sum, multiply(input, weight));
     }
 }
 
@@ -40,7 +40,7 @@ T weight_value(const Convolution& conv, Sram sram, const std::byte* weights, std
     }
     const std::byte* scale = conv.weight_scale(sram, n, k);
     if (conv.mac.weight_offsets == 0) {
-        return sim::multiply(weight, read_as<T>(scale, type));
+        return multiply(weight, read_as<T>(scale, type));
     }
     const std::byte* offset = scale + conv.weight_scale_count() * size_of(type);
     return multiply_add(weight, read_as<T>(scale, type), read_as<T>(offset, type));
@@ -90,7 +90,7 @@ void run(const Convolution& conv, Sram sram, Workers& workers) {
     });
 }
 
-void multiply(const StreamedPanel& panel) {
+void multiply_panel(const StreamedPanel& panel) {
     Convolution conv = panel.conv;
     conv.mac.weights.stride = 0;  // each channel is given its own weights
     const std::uint32_t count =

@@ -35,9 +35,11 @@ def _tensor(row: "_native.TensorRow") -> Tensor:
 class Program:
     """A compiled model, from `Program.load` or `Graph.compile`. It belongs to no device."""
 
-    def __init__(self, native: _native.Program) -> None:
-        self._native = native
-        tensors = list(map(_tensor, native.tensors()))
+    def __init__(self, _compiled: _native.Program) -> None:
+        if not isinstance(_compiled, _native.Program):
+            raise TypeError("a Program comes from Program.load() or Graph.compile()")
+        self._native = _compiled
+        tensors = list(map(_tensor, _compiled.tensors()))
         self.inputs = tuple(tensor for tensor in tensors if tensor.role is Role.INPUT)
         self.outputs = tuple(tensor for tensor in tensors if tensor.role is Role.OUTPUT)
         self.states = tuple(tensor for tensor in tensors if tensor.role is Role.STATE)

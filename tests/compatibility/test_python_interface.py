@@ -6,7 +6,7 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 PACKAGE = HERE.parents[1] / "python/npu_stack"
-MODULES = ["", "compare", "convert", "executorch", "litert", "onnxruntime"]
+MODULES = ["", "compare", "convert", "executorch", "litert", "onnxruntime", "torch", "torch/build"]
 RECORDED = {line for line in (HERE / "python.txt").read_text().splitlines() if line[0] != "#"}
 
 
@@ -16,9 +16,17 @@ def is_public(name):
 
 def parameters(owner, arguments):
     for index, argument in enumerate(arguments.posonlyargs + arguments.args):
-        if argument.arg not in ("self", "cls"):
+        if is_public(argument.arg) and argument.arg not in ("self", "cls"):
             yield f"{owner}({argument.arg} at {index})"
     yield from (f"{owner}({argument.arg}=)" for argument in arguments.kwonlyargs)
+
+
+def attributes(owner, definition):
+    """Those that a class's methods set."""
+    for node in ast.walk(definition):
+        is_set = isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
+        if is_set and ast.unparse(node.value) == "self" and is_public(node.attr):
+            yield f"{owner}.{node.attr}"
 
 
 def members(owner, body):
@@ -29,6 +37,7 @@ def members(owner, body):
             yield f"{owner}.{name}"
             if isinstance(node, ast.ClassDef):
                 yield from members(f"{owner}.{name}", node.body)
+                yield from attributes(f"{owner}.{name}", node)
             elif isinstance(node, ast.FunctionDef):
                 yield from parameters(f"{owner}.{name}", node.args)
 
@@ -38,19 +47,29 @@ def definitions(path):
     body = ast.parse(path.read_text()).body
     if "__all__" not in path.read_text():
         return body
-    for line in [node for node in body if isinstance(node, ast.ImportFrom) and node.module]:
+    imports = [node for node in body if isinstance(node, ast.ImportFrom) and node.module]
+    for line in [node for node in imports if node.level == 1]:
         names = {alias.name for alias in line.names}
         source = definitions(path.with_name(f"{line.module}.py"))
         body += [node for node in source if getattr(node, "name", None) in names]
     return body
 
 
+def torch_npu():
+    """Not what only PyTorch calls, which __all__ leaves out."""
+    body = definitions(PACKAGE / "_torch/device.py")
+    (listed,) = [node.value for node in body if ast.unparse(node).startswith("__all__")]
+    names = ast.literal_eval(listed)
+    return members("torch.npu", [node for node in body if getattr(node, "name", None) in names])
+
+
 def facts():
-    found = set()
+    found = set(torch_npu())
     for module in MODULES:
         place = PACKAGE / module
         path = place / "__init__.py" if place.is_dir() else place.with_suffix(".py")
-        found |= set(members(f"npu_stack.{module}".rstrip("."), definitions(path)))
+        name = f"npu_stack/{module}".replace("/", ".").rstrip(".")
+        found |= set(members(name, definitions(path)))
     return found
 
 
@@ -61,4 +80,5 @@ def test_nothing_that_was_public_has_gone_or_moved():
 def test_all_that_is_public_is_recorded():
     assert sorted(facts() - RECORDED) == []
     public = {path.stem for path in PACKAGE.iterdir() if path.suffix in ("", ".py")}
-    assert set(filter(is_public, public)) == {*MODULES[1:], "__init__", "torch"}
+    covered = {module.split("/")[0] or "__init__" for module in MODULES}
+    assert set(filter(is_public, public)) == covered

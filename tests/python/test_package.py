@@ -81,6 +81,11 @@ def test_options_are_keywords():
         npu.Model(path, colour="red")
 
 
+def test_a_program_made_from_a_path_points_to_load():
+    with pytest.raises(TypeError, match=r"Program\.load"):
+        npu.Program("model.npu")
+
+
 def test_a_graph_gives_each_refusals_reason():
     graph = npu.Graph()
     x = graph.add_tensor((3,), role=Role.INPUT)

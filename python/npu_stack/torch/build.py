@@ -25,7 +25,7 @@ def _compiler(*arguments: str | Path) -> None:
         sys.exit(f"the NPU device does not build with torch {torch.__version__}")
 
 
-def build(target: Path) -> None:
+def _build(target: Path) -> None:
     package = Path(torch.__file__).parent
     options = ["-std=c++20", "-O2", "-fPIC", "-fvisibility=hidden", f"-I{library.SOURCES}"]
     options += ["-isystem", str(package / "include")]
@@ -48,16 +48,16 @@ def build(target: Path) -> None:
         linked.replace(target)
 
 
-def main() -> None:
+def _main() -> None:
     argparse.ArgumentParser(f"python -m {library.BUILD_MODULE}", description=__doc__).parse_args()
     if library.find() is None:
         print(f"Building the NPU device for torch {torch.__version__}", flush=True)
         try:
-            build(library.cached())
+            _build(library.cached())
         except OSError as error:
             sys.exit(f"cannot write {library.cached()}: {error.strerror}")
     print(f"torch {torch.__version__} uses {library.find()}")
 
 
 if __name__ == "__main__":
-    main()
+    _main()

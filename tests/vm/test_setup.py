@@ -13,7 +13,7 @@ import pytest
 from vm_support import CHECKOUT
 
 sys.path.insert(0, str(CHECKOUT / "tools"))
-from dev import debian, files, host
+from dev import debian, files, frameworks, host
 from dev.cache import Cache, Part, Release
 from dev.shell import DevError
 
@@ -120,6 +120,29 @@ def test_an_unsigned_mirror_is_refused(tmp_path, monkeypatch):
     monkeypatch.setenv("NPU_DEBIAN_MIRROR", f"file:{tmp_path}/mirror")
     with pytest.raises(DevError, match="not signed"):
         debian.suite(Cache(tmp_path / "cache"), "trixie")
+
+
+@pytest.mark.parametrize("suite", [name for name, one in frameworks.by_name().items() if one.bench])
+def test_a_suite_gives_help_before_any_set_up(suite, tmp_path):
+    assert suite in dev("bench", "--help", cache=tmp_path).stdout
+    result = dev("bench", suite, "--help", cache=tmp_path)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert result.stdout.startswith(f"usage: ./dev bench {suite} ")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["tourch"], "tourch is neither a file nor a suite"),
+        (["--rounds", "0"], "0 is not a whole number of at least 1"),
+        (["scaling", "--fast"], "unrecognized arguments: --fast"),
+    ],
+)
+def test_a_mistake_in_a_benchmarks_command_is_found_before_any_set_up(words, message, tmp_path):
+    result = dev("bench", *words, cache=tmp_path)
+    assert result.returncode == 2
+    assert message in result.stderr
+    assert "dev: " not in result.stderr
 
 
 def test_a_cache_that_cannot_be_made_is_explained():

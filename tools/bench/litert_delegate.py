@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: MIT
 """Compare a run through LiteRT and the delegate with one of `npu bench`, in process."""
 
-import argparse
 import os
 import sys
 import tempfile
 from pathlib import Path
 
+import command_line
 import tables
 from vision import litert, programs
 
@@ -32,15 +32,10 @@ def main() -> int:
         Path(os.environ["NPU_CORPUS"]) / "tflite/mobilenet_v2_1.0_224_quant.tflite",
         teflon / "ssdlite_mobiledet_coco_qat_postprocess.tflite",
     ]
-    parser = argparse.ArgumentParser(prog="./dev bench litert", description=__doc__)
-    parser.add_argument("models", nargs="*", type=Path, default=usual, metavar="MODEL")
-    parser.add_argument("--rounds", type=int, default=5, help="(default: %(default)s)")
-    arguments = parser.parse_args()
-    if arguments.rounds < 1:
-        parser.error("--rounds must be at least 1")
+    arguments = command_line.parse("litert")
 
     rows, failed = [], {}
-    for path in arguments.models:
+    for path in arguments.models or usual:
         try:
             rows.append(_measure(path, str(build / "lib/libnpu-litert.so"), arguments.rounds))
         except programs.BenchError as error:

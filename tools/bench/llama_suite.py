@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Compare llama.cpp's speed on the NPU with that on its own CPU backend."""
 
-import argparse
 import json
 import os
 import subprocess
@@ -11,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import command_line
 import tables
 
 _BUILD = Path(os.environ["NPU_BUILD"])
@@ -88,25 +88,19 @@ def _in_guest(model: Path) -> list[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="./dev bench llama", description=__doc__)
-    parser.add_argument("models", nargs="*", type=Path, metavar="MODEL", help="GGUF files")
-    parser.add_argument("--rounds", type=int, default=3, help="in process (default: %(default)s)")
-    parser.add_argument("--threads", type=int, action="append", help="default: 1, and then 2")
-    parser.add_argument("--no-guest", action="store_true", help="measure in process only")
-    arguments = parser.parse_args()
+    arguments = command_line.parse("llama")
     usual = [_CACHE / f"smollm2-gguf/{kind}.gguf" for kind in ("Q8_0", "Q4_0")]
     models = [model.resolve() for model in arguments.models or usual]
 
     print(f"{tables.host()}.\n", flush=True)
-    if arguments.rounds > 0:
-        rows = [
-            row
-            for threads in arguments.threads or (1, 2)
-            for model in models
-            for row in _in_process(model, threads, arguments.rounds)
-        ]
-        header = ["Model", "Threads", "Measure", "NPU", "CPU", "NPU / CPU"]
-        print(tables.table(header, rows), flush=True)
+    rows = [
+        row
+        for threads in arguments.threads
+        for model in models
+        for row in _in_process(model, threads, arguments.rounds)
+    ]
+    header = ["Model", "Threads", "Measure", "NPU", "CPU", "NPU / CPU"]
+    print(tables.table(header, rows), flush=True)
     if not arguments.no_guest:
         header = ["Model", "NPU, tokens/s", "Guest's CPU, tokens/s", "NPU / guest's CPU"]
         print(f"\n{tables.table(header, [_in_guest(model) for model in models])}")

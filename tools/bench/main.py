@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import command_line
 import tables
 from vision import guest, in_process, programs, scaling
 from vision.programs import BenchError, Model, Program
@@ -29,25 +30,6 @@ def _standard_models() -> tuple[list[Model], list[Model]]:
         Model("MoveNet", corpus / "movenet_single_pose_lightning_ptq.tflite"),
         Model("DeepLab uint8", corpus / "deeplabv3_mnv2_dm05_pascal_quant.tflite"),
     ], [Model("DeepLab float", corpus / "deeplabv3_257_float.tflite")]
-
-
-def _arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        prog="./dev bench",
-        description=__doc__,
-        epilog="./dev bench FRAMEWORK, such as torch, runs that framework's suite instead.",
-    )
-    add = parser.add_argument
-    add(
-        "models", nargs="*", type=Path, metavar="MODEL", help=".tflite files, in place of the usual"
-    )
-    add("--rounds", type=int, default=5, help="in process (default: %(default)s)")
-    add("--round-ms", type=int, default=200, help="of runs on each side (default: %(default)s)")
-    add("--no-guest", action="store_true", help="measure in process only")
-    arguments = parser.parse_args()
-    if arguments.rounds < 1 or arguments.round_ms < 1:
-        parser.error("--rounds and --round-ms must be at least 1")
-    return arguments
 
 
 class _Run:
@@ -103,7 +85,7 @@ class _Run:
 
 
 def main() -> int:
-    arguments = _arguments()
+    arguments = command_line.parse()
     own = [Model(str(path), path.resolve()) for path in arguments.models]
     quantized, floats = ([], []) if own else _standard_models()
     print(f"{tables.host()}; LiteRT {importlib.metadata.version('ai-edge-litert')}.", flush=True)

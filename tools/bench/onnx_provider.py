@@ -1,13 +1,13 @@
 # SPDX-License-Identifier: MIT
 """Compare ONNX Runtime's time with the provider and with its own CPU kernels, on one thread."""
 
-import argparse
 import os
 import statistics
 import time
 from pathlib import Path
 from typing import Any
 
+import command_line
 import numpy as np
 import onnxruntime
 
@@ -64,15 +64,10 @@ def main() -> None:
         *sorted(Path(os.environ["NPU_CORPUS"]).glob("onnx/*.onnx")),
         Path(os.environ["NPU_SETUP_CACHE"]) / "minilm-onnx/model.onnx",
     ]
-    parser = argparse.ArgumentParser(prog="./dev bench onnxruntime", description=__doc__)
-    parser.add_argument("models", nargs="*", type=Path, default=usual, metavar="MODEL")
-    parser.add_argument("--rounds", type=int, default=5, help="(default: %(default)s)")
-    arguments = parser.parse_args()
-    if arguments.rounds < 1:
-        parser.error("--rounds must be at least 1")
+    arguments = command_line.parse("onnxruntime")
     print("| Model | NPU, ms | CPU, ms | NPU / CPU | To the first result, ms |")
     print("| --- | ---: | ---: | ---: | ---: |")
-    for path in arguments.models:
+    for path in arguments.models or usual:
         print(_row(path, arguments.rounds), flush=True)
 
 

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Compare PyTorch on the in-process NPU with PyTorch's eager mode on the CPU, at equal threads."""
 
-import argparse
 import copy
 import json
 import os
@@ -13,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import command_line
 import tables
 
 _PROMPT = 32
@@ -96,13 +96,7 @@ def _measure(threads: int, rounds: int) -> dict[str, Rounds]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="./dev bench torch", description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5, help="(default: %(default)s)")
-    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2], help="(default: 1 2)")
-    parser.add_argument("--worker", action="store_true", help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    if min(arguments.rounds, *arguments.threads) < 1:
-        parser.error("--rounds and --threads must be at least 1")
+    arguments = command_line.parse("torch")
     if arguments.worker:
         print(json.dumps(_measure(arguments.threads[0], arguments.rounds)))
         return 0

@@ -2,6 +2,7 @@
 """What each of ./dev's commands does. Each returns the exit status."""
 
 import os
+import runpy
 from pathlib import Path
 
 from . import arm64, debug_kernel, files, frameworks, host, parts, project, python_env, shell
@@ -9,6 +10,7 @@ from .cache import Cache, Part
 from .shell import say
 
 _BASICS = (parts.STOCK_KERNEL, parts.QEMU, parts.TEFLON, parts.PICTURE)
+_BENCH = files.CHECKOUT / "tools/bench"
 _VISION_SUITE = frameworks.Suite("main.py", python_env.TEST, ("npu", "npu-bench-probe", "npu-vm"))
 
 
@@ -87,9 +89,10 @@ def test(cache: Cache, everything: bool, long: bool, ctest_options: list[str]) -
 def bench(cache: Cache, arguments: list[str]) -> int:
     framework = frameworks.by_name().get(arguments[0]) if arguments else None
     if framework and framework.bench:
-        suite, arguments = framework.bench, arguments[1:]
+        suite, name, arguments = framework.bench, arguments[0], arguments[1:]
     else:
-        suite, framework = _VISION_SUITE, frameworks.Framework()
+        suite, name, framework = _VISION_SUITE, "", frameworks.Framework()
+    runpy.run_path(str(_BENCH / "command_line.py"))["parse"](name, arguments)
     set_up(cache, list(framework.packages), *framework.build, suite.python, *suite.parts)
     project.MAIN.build(*suite.targets)
     data: dict[str, str | Path] = {
@@ -103,8 +106,8 @@ def bench(cache: Cache, arguments: list[str]) -> int:
     }
     python = python_env.python(cache, suite.python)
     return shell.call(
-        [python, files.CHECKOUT / "tools/bench" / suite.script, *arguments],
-        env={name: str(value) for name, value in data.items()},
+        [python, _BENCH / suite.script, *arguments],
+        env={key: str(value) for key, value in data.items()},
     )
 
 

@@ -126,7 +126,7 @@ inline constexpr bool kIsFloat =
     Type == NPU_TYPE_F16 || Type == NPU_TYPE_BF16 || Type == NPU_TYPE_F32;
 
 template <ElementType Type>
-inline constexpr std::size_t kSize = Type <= NPU_TYPE_I8 || Type == NPU_TYPE_BOOL   ? 1
+inline constexpr std::size_t kSize = Type <= NPU_TYPE_I8                            ? 1
                                      : Type == NPU_TYPE_I32 || Type == NPU_TYPE_F32 ? 4
                                                                                     : 2;
 

@@ -143,6 +143,7 @@ void Provider::compile_all(std::span<const OrtGraph*> graphs, const OrtNode** fu
     }
     std::vector<std::unique_ptr<Kernel>> made;
     std::vector<Owned<OrtNode>> written;
+    made.reserve(graphs.size());
     for (std::size_t i = 0; i < graphs.size(); ++i) {
         made.push_back(
             compile(graphs[i], fused[i], written.emplace_back(nullptr, api().ReleaseNode)));

@@ -20,6 +20,7 @@ std::size_t class_count(const Tensor& output) {
 std::vector<RankedClass> best_classes(const Tensor& output, const Bytes& values,
                                       const std::vector<std::string>& labels, std::size_t count) {
     std::vector<RankedClass> classes;
+    classes.reserve(class_count(output));
     for (std::size_t index = 0; index < class_count(output); ++index) {
         classes.push_back({index, real_at(output, values, index)});
     }

@@ -25,7 +25,7 @@ template <typename Kind = std::runtime_error, typename... Args>
 
 // Runs `body`, and puts `path` in front of the message of any failure.
 template <typename Body>
-auto about_file(std::string_view path, Body body) {
+auto about_file(std::string_view path, const Body& body) {
     try {
         return body();
     } catch (const std::runtime_error& error) {

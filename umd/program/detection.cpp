@@ -79,6 +79,7 @@ public:
         const auto kept = suppress(promising_anchors(), settings_.max_detections);
         for (std::size_t i = 0; i < kept.size(); ++i) {
             std::vector<Candidate> labels;
+            labels.reserve(settings_.classes);
             for (std::int64_t label = 0; label < settings_.classes; ++label) {
                 labels.push_back(candidate(kept[i].anchor, label));
             }

@@ -41,6 +41,7 @@ Taps taps_for(std::size_t position, std::size_t from_size, std::size_t to_size) 
 std::vector<std::uint8_t> resize_axis(const std::vector<std::uint8_t>& from, std::size_t blocks,
                                       std::size_t from_size, std::size_t to_size, std::size_t run) {
     std::vector<Taps> all_taps;
+    all_taps.reserve(to_size);
     for (std::size_t position = 0; position < to_size; ++position) {
         all_taps.push_back(taps_for(position, from_size, to_size));
     }

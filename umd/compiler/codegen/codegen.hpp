@@ -37,6 +37,7 @@ void generate(Emitter& emitter, const Kernel& kernel, const kernel::Resize& resi
 // rest.
 inline std::vector<Axis> axes_of(const Shape& shape, std::size_t inner) {
     std::vector<Axis> axes;
+    axes.reserve(shape.size());
     for (std::size_t d = 0; d < shape.size(); ++d) {
         axes.push_back(d + inner < shape.size() ? Axis{shape[d], 1} : Axis{shape[d]});
     }

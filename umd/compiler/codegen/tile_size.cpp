@@ -194,7 +194,11 @@ Tiler::Estimate Tiler::choose(const LoopOrder& order) const {
         const double wanted = best.cost - std::max(best.cost * kLeastGain, kLeastCyclesGained);
         const double loading = best.first_loads + best.other_transfers + best.last_stores;
         const double floor = std::max(best.computing, loading - emitter_.staging().lead());
-        if (floor + best.allowance > wanted || !(next = halve(*next, order))) {
+        if (floor + best.allowance > wanted) {
+            break;
+        }
+        next = halve(*next, order);
+        if (!next) {
             break;
         }
         if (next->pressure <= 1 && next->cost <= wanted) {

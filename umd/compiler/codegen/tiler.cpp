@@ -134,6 +134,7 @@ void Tiler::place_slots(const Estimate& tiling, const LoopOrder& order) {
 
 void Tiler::bring_generated(Slot& slot, const Tile& tile) {
     std::vector<Range> part;
+    part.reserve(slot.axes.size());
     for (const int axis : slot.axes) {
         part.push_back(tile[axis]);
     }

@@ -229,9 +229,9 @@ void map_lstm(Mapping& m) {
 
 // Files often leave this operator's outputs undescribed.
 void map_detection(Mapping& m) {
-    std::vector<TensorInfo> like;
-    for (std::size_t i = 0; i < 4; ++i) {
-        like.push_back({.name = m.output(i).name, .type = DataType::Float32});
+    std::vector<TensorInfo> like(4);
+    for (std::size_t i = 0; i < like.size(); ++i) {
+        like[i] = {.name = m.output(i).name, .type = DataType::Float32};
     }
     const std::vector<TensorId> results =
         m.add("detection_postprocess", m.all_inputs(), m.op.options, like);

@@ -63,7 +63,7 @@ consteval std::array<std::uint8_t, 64> byte_order(Index index) {
 // With intrinsics, gcc copies each accumulator from register to register at every step.
 template <bool Floats>
 [[gnu::always_inline]] inline __m512i multiply_add(__m512i sum, __m512i input, __m512i weights) {
-    if constexpr (Floats) {
+    if constexpr (Floats) {  // NOLINT(bugprone-branch-clone): it does not read assembly
         asm("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(input), "v"(weights));
     } else {
         asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(input), "v"(weights));

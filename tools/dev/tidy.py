@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import files, shell
+from . import files, host, shell
 from .cache import Cache
 from .shell import say
 
@@ -46,7 +46,7 @@ def check(cache: Cache, wanted: list[Path]) -> str:
     """What clang-tidy finds in the units that are, or include, one of these files."""
     passes = cache.store / "tidy"
     passes.mkdir(exist_ok=True)
-    setting = shell.output(["clang-tidy", "--version"]).encode()
+    setting = shell.output([host.CLANG_TIDY, "--version"]).encode()
 
     def check_unit(unit: _Unit) -> str:
         if only_sources and unit.source not in wanted:
@@ -60,7 +60,7 @@ def check(cache: Cache, wanted: list[Path]) -> str:
         mark = passes / files.short_hash(setting, words.encode(), *map(Path.read_bytes, inputs))
         if mark.exists():
             return ""
-        command: shell.Command = ["clang-tidy", "--quiet", unit.source, "--", *unit.options]
+        command: shell.Command = [host.CLANG_TIDY, "--quiet", unit.source, "--", *unit.options]
         result = shell.attempt(command, cwd=unit.folder)
         if result.returncode != 0:
             return result.stdout or result.stderr

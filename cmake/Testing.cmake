@@ -115,7 +115,8 @@ endfunction()
 #
 # pytest on the host, in one of the cache's environments: by default, the one with LiteRT. With a
 # label other than host (the default) the tests may start npu-vm, and with all or long they may use
-# the debug kernel. The test is skipped unless each path under the build folder in NEEDS exists.
+# the debug kernel and npu_stack. The test is skipped unless each path under the build folder in
+# NEEDS exists.
 function(npu_pytest name)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "LABEL;TIMEOUT;PYTHON" "FILES;ARGS;ENVIRONMENT;NEEDS")
     if(NOT arg_PYTHON)
@@ -128,17 +129,19 @@ function(npu_pytest name)
         set(arg_TIMEOUT 1800)
     endif()
     set(needs ${arg_PYTHON} ${arg_NEEDS})
+    # Only --all builds npu_stack, so the other tests must not find one that it has left.
+    set(package "")
     if(arg_LABEL STREQUAL guest)
         list(APPEND needs vm)
     elseif(NOT arg_LABEL STREQUAL host)
         list(APPEND needs vm debug-kernel)
+        set(package "${PROJECT_BINARY_DIR}/python")
     endif()
     list(JOIN needs , needs)
     list(TRANSFORM arg_FILES PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
     add_test(NAME ${name} COMMAND "${NPU_SKIP_UNLESS}" ${needs}
         "${NPU_SETUP_CACHE}/${arg_PYTHON}/bin/python" -m pytest ${arg_ARGS} ${arg_FILES})
-    npu_finish_test(${name} ${arg_LABEL} ${arg_TIMEOUT}
-        "PYTHONPATH=${PROJECT_BINARY_DIR}/python" ${arg_ENVIRONMENT})
+    npu_finish_test(${name} ${arg_LABEL} ${arg_TIMEOUT} "PYTHONPATH=${package}" ${arg_ENVIRONMENT})
     set_property(TEST ${name} APPEND PROPERTY LABELS python)
 endfunction()
 

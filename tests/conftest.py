@@ -19,6 +19,6 @@ for name, default in {
     os.environ.setdefault(name, str(default))
 
 PACKAGE = str(Path(os.environ["NPU_BUILD"]) / "python")
-os.environ.setdefault("PYTHONPATH", PACKAGE)
-if PACKAGE not in sys.path:
+# CTest leaves it empty for a test that must do without the package.
+if os.environ.setdefault("PYTHONPATH", PACKAGE) and PACKAGE not in sys.path:
     sys.path.insert(0, PACKAGE)

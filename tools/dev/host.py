@@ -35,12 +35,7 @@ PARTS_TEST_PACKAGES = ["clang", "lld", "llvm"]
 LONG_TEST_PACKAGES = ["g++-aarch64-linux-gnu", "lintian"]
 DEB_PACKAGES = ["build-essential", "debhelper", "dh-dkms", "dpkg-dev"]
 IMAGE_PACKAGES = ["e2fsprogs", "genext2fs", "mmdebstrap", "uidmap"]
-# Older ones also search the system's headers, which takes three times as long.
-CLANG_TIDY = "clang-tidy-22"
-LINT_PACKAGES = [
-    *("clang", "clang-format", CLANG_TIDY, "libclang-rt-22-dev"),
-    *("git", "perl", "shellcheck", "sparse"),
-]
+LINT_PACKAGES = ["clang", "clang-format", "git", "perl", "shellcheck", "sparse"]
 
 
 def kernel_compiler() -> str:

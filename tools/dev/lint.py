@@ -148,7 +148,8 @@ def _names(paths: list[Path]) -> list[str]:
 def run(cache: Cache, paths: list[Path]) -> int:
     needs = frameworks.everything()
     packages = [*host.LINT_PACKAGES, *needs.packages]
-    commands.set_up(cache, packages, python_env.LINT, parts.DEBUG_KERNEL, *needs.build)
+    tools = (python_env.LINT, tidy.CLANG_TIDY, parts.DEBUG_KERNEL)
+    commands.set_up(cache, packages, *tools, *needs.build)
     names = _names(paths)
     failed = []
     for checker in _CHECKERS:

@@ -9,13 +9,35 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import files, host, shell
-from .cache import Cache
+from . import debian, files, shell
+from .cache import Cache, Part, Release
 from .shell import say
 
 # The compile commands are gcc's.
 _CLANG_OPTIONS = ("-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument", "-Wno-error")
 _PROGRESS_SECONDS = 30
+# Older ones also search the system's headers, which takes three times as long.
+_LLVM = "22"
+
+
+def _latest(cache: Cache) -> Release:
+    """Debian 12 has it only in its security archive, which the host's apt may not read."""
+    host_suite = debian.host_suite()
+    suite = debian.suite(cache, "bookworm-security" if host_suite == "bookworm" else host_suite)
+
+    def unpack(folder: Path) -> None:
+        # The other libraries that these need come with the host's clang.
+        programs = [f"clang-tidy-{_LLVM}", f"libclang-cpp{_LLVM}", f"libllvm{_LLVM}"]
+        headers = [f"libclang-common-{_LLVM}-dev", f"libclang-rt-{_LLVM}-dev"]
+        suite.unpack([*programs, *headers], folder)
+        (library,) = folder.glob("usr/lib/*-gnu/libLLVM.so.*")
+        beside = folder / f"usr/lib/llvm-{_LLVM}/lib/{library.name}"
+        files.link(beside, Path("../..") / library.relative_to(folder / "usr/lib"))
+
+    return Release(f"{suite.package(f'clang-tidy-{_LLVM}').version}-{_LLVM}", unpack)
+
+
+CLANG_TIDY = Part("clang-tidy", "clang-tidy", 350, _latest, pinned=f"-{_LLVM}")
 
 
 @dataclass(frozen=True)
@@ -46,7 +68,8 @@ def check(cache: Cache, wanted: list[Path]) -> str:
     """What clang-tidy finds in the units that are, or include, one of these files."""
     passes = cache.store / "tidy"
     passes.mkdir(exist_ok=True)
-    setting = shell.output([host.CLANG_TIDY, "--version"]).encode()
+    program = cache.get(CLANG_TIDY) / f"usr/lib/llvm-{_LLVM}/bin/clang-tidy"
+    setting = shell.output([program, "--version"]).encode()
 
     def check_unit(unit: _Unit) -> str:
         if only_sources and unit.source not in wanted:
@@ -60,7 +83,7 @@ def check(cache: Cache, wanted: list[Path]) -> str:
         mark = passes / files.short_hash(setting, words.encode(), *map(Path.read_bytes, inputs))
         if mark.exists():
             return ""
-        command: shell.Command = [host.CLANG_TIDY, "--quiet", unit.source, "--", *unit.options]
+        command: shell.Command = [program, "--quiet", unit.source, "--", *unit.options]
         result = shell.attempt(command, cwd=unit.folder)
         if result.returncode != 0:
             return result.stdout or result.stderr

@@ -50,8 +50,12 @@ def test_installing_the_wheel_is_all_it_takes(tmp_path):
     assert "not available" not in done.stderr
 
 
-def test_with_another_torch_the_warnings_command_builds_the_device(tmp_path):
-    python = install(tmp_path, "python-torch-older", "python-torch")
+def test_with_another_torch_the_warnings_command_builds_the_device(tmp_path, monkeypatch):
+    parts = ["python-torch-older", "python-torch"]
+    python = install(tmp_path, *parts)
+    # torch looks for these beside its real folder, and most are beside the other's.
+    cuda = [path for part in parts for path in (CACHE / part).glob("lib/*/*/nvidia/*/lib")]
+    monkeypatch.setenv("LD_LIBRARY_PATH", ":".join(map(str, cuda)))
     warning = call(tmp_path, python, "-c", "import torch").stderr
     assert "has not been built for torch 2.14" in warning
     (command,) = {line.strip() for line in warning.splitlines() if " -m " in line}

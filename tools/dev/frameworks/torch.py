@@ -49,8 +49,8 @@ ENVIRONMENT = environment(
 OLDER = environment(
     "python-torch-older",
     "an older PyTorch",
-    1200,
-    *("--no-deps", "--no-compile", "--no-cache-dir", "torch==2.14.1"),
+    1400,
+    *("--no-deps", "--no-compile", "--no-cache-dir", "torch==2.14.1", "nvidia-curand==10.4.0.35"),
 )
 
 

@@ -51,8 +51,9 @@ endif()
 if(EXISTS "${NPU_SETUP_CACHE}/qemu")
     file(REAL_PATH "${NPU_SETUP_CACHE}/qemu" tree)
     file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/device/qemu/*"
+        "${PROJECT_SOURCE_DIR}/device/qemu/patches/*"
         "${PROJECT_SOURCE_DIR}/device/sim/include/*" "${PROJECT_SOURCE_DIR}/include/hw/*"
-        "${PROJECT_SOURCE_DIR}/tools/dev/qemu*.py")
+        "${PROJECT_SOURCE_DIR}/tools/dev/patches.py" "${PROJECT_SOURCE_DIR}/tools/dev/qemu*.py")
     set(qemu "${PROJECT_BINARY_DIR}/bin/npu-qemu")
     add_custom_command(OUTPUT "${qemu}"
         COMMAND ${step} qemu "${PROJECT_BINARY_DIR}" "${tree}"

@@ -68,7 +68,7 @@ class Machine:
             # The allocator's per-CPU arrays keep stale pointers, which would hide the last few
             # dozen leaks of each size. A cache that is being debugged has no such arrays.
             words.append("slab_debug=Z,kmalloc-*")
-        return " ".join(words)
+        return " ".join(words + self.options.append)
 
     def _virtio(self) -> list[str]:
         words, devices = [], ["virtio-serial-pci,max_ports=2"]

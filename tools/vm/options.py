@@ -15,6 +15,7 @@ ACCELERATORS = ("auto", "kvm", "tcg")
 class Options:
     npus: list[str]
     kernel: str
+    append: list[str]
     iommu: bool
     memory: str
     rw: list[Path]
@@ -69,6 +70,13 @@ def _parser() -> argparse.ArgumentParser:
         help="a device, with keys such as sram, threads and fault; repeat it for several",
     )
     add("--kernel", default="stock", metavar="stock|debug|TREE", help="the guest's kernel")
+    add(
+        "--append",
+        action="append",
+        default=[],
+        metavar="WORDS",
+        help="more words for the kernel's command line",
+    )
     add("--iommu", action="store_true", help="put the devices behind an IOMMU")
     add("--memory", type=_size, default="2G", metavar="SIZE", help="the guest's; 2G by default")
     add("--rw", action="append", default=[], type=Path, metavar="DIR", help="also writable")

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 # The project as others get it: installed, packaged, or built from a recipe.
 
+npu_pytest(qemu-patches FILES test_qemu_patches.py)
+
 if(NOT NPU_SANITIZE)
     npu_pytest(installation FILES test_installation.py LABEL guest)
     npu_pytest(installation-parts FILES test_parts.py LABEL all NEEDS lib/libnpu-litert.so)

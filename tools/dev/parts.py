@@ -75,13 +75,20 @@ def _debug_kernel(cache: Cache) -> Release:
     return Release(package.version, unpack)
 
 
+def unpack_qemu_source(cache: Cache, version: str, folder: Path) -> None:
+    """Upstream's tree without roms/, which is most of it, and which we do not build."""
+    debian.suite(cache, _SOURCES).unpack_source("qemu", version, folder)
+    shutil.rmtree(folder / "roms")
+
+
 def _qemu(cache: Cache) -> Release:
-    """source/, roms/, built-using, and python/ with the build tools that Debian 12 lacks."""
+    """pristine/, source/, roms/, built-using, and python/ with the tools that Debian 12 lacks."""
     suite = debian.suite(cache, _SOURCES)
     version = suite.source_version("qemu")
 
     def unpack(folder: Path) -> None:
-        suite.unpack_source("qemu", version, folder / "source")
+        unpack_qemu_source(cache, version, folder / "pristine")
+        shutil.copytree(folder / "pristine", folder / "source", symlinks=True)
         suite.unpack(["meson", "python3-pycotap", "seabios", "qemu-system-data"], folder)
         (folder / "usr/lib/python3/dist-packages").rename(folder / "python")
         (folder / "roms").mkdir()

@@ -4,4 +4,5 @@ npu_sim = declare_dependency(link_args: ['-L' + meson.current_source_dir(),
                                          '-lnpu-sim',
                                          '-Wl,-rpath,$ORIGIN/../lib'])
 system_ss.add(when: 'CONFIG_PCI_EXPRESS',
-              if_true: [files('npu-pci.c', 'npu-dma.c', 'npu-iotlb.c'), npu_sim])
+              if_true: [files('npu-pci.c', 'npu-dma.c', 'npu-iotlb.c', 'npu-view.c'),
+                        npu_sim])

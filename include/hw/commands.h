@@ -24,7 +24,7 @@
 
 #include "types.h"
 
-#define NPU_COMMAND_SET_VERSION	1
+#define NPU_COMMAND_SET_VERSION	2
 
 /* Optional parts of the command set. A program records those that it uses. */
 #define NPU_FEATURE_FLOAT	(1u << 0)	/* fp16, bf16 and fp32 arithmetic */
@@ -502,6 +502,7 @@ enum npu_function {
 	NPU_FN_ERF = 99,
 	NPU_FN_SIN = 100,
 	NPU_FN_COS = 101,
+	NPU_FN_POW = 102,		/* a to the power b; since command set 2 */
 };
 
 struct npu_cmd_elementwise {

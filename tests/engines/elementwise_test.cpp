@@ -164,6 +164,29 @@ TEST_P(Elementwise, TranscendentalsAreWithinOneUlpOfTheCLibrarysDoubles) {
     }
 }
 
+TEST_P(Elementwise, PowersAreWithinOneUlpAndExactWhereAFloatHoldsThem) {
+    F32 values{0,      0.1F,   0.5F,  0.999999F, 1.000001F, 2.25F,
+               1e-42F, 1e-20F, 3e38F, 16777215,  kInf,      NAN};
+    for (int whole = 1; whole <= 150; ++whole) {
+        values.push_back(static_cast<float>(whole));
+    }
+    for (const float value : F32(values)) {
+        values.push_back(-value);
+    }
+    for (const float base : values) {
+        const F32 powers = apply<F32>(NPU_FN_POW, {F32(values.size(), base), values});
+        for (std::size_t i = 0; i < values.size(); ++i) {
+            const double exact = std::pow(double{base}, double{values[i]});
+            if (static_cast<float>(exact) == exact) {
+                ASSERT_EQ(all_bits({powers[i]}), all_bits({static_cast<float>(exact)}))
+                    << base << " to the power " << values[i];
+            } else {
+                ASSERT_LT(ulps(powers[i], exact), 1) << base << " to the power " << values[i];
+            }
+        }
+    }
+}
+
 TEST_P(Elementwise, OperandsAreCentredAndScaledBeforeTheFunction) {
     rig.put(kA, U8{138, 28});
     rig.put(kB, I8{7, -9});

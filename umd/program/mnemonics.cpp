@@ -32,7 +32,7 @@ std::string layout_name(unsigned layout) {
 
 std::string function_name(unsigned function) {
     if (function >= NPU_FN_EXP) {
-        return pick(function, NPU_FN_EXP, {"exp", "log", "tanh", "erf", "sin", "cos"});
+        return pick(function, NPU_FN_EXP, {"exp", "log", "tanh", "erf", "sin", "cos", "pow"});
     }
     if (function >= NPU_FN_SQRT) {
         return pick(function, NPU_FN_SQRT, {"sqrt", "floor", "ceil", "round_even", "round_away"});

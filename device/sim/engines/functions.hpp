@@ -14,7 +14,7 @@
 
 namespace npu::sim {
 
-inline constexpr unsigned kFunctionLimit = NPU_FN_COS + 1;
+inline constexpr unsigned kFunctionLimit = NPU_FN_POW + 1;
 
 // How many operands a function takes, or 0 if the compute type lacks it.
 constexpr unsigned arity(unsigned function, ElementType compute_type) {
@@ -25,6 +25,7 @@ constexpr unsigned arity(unsigned function, ElementType compute_type) {
     case NPU_FN_NEG: return 1;
     case NPU_FN_SELECT: return 3;
     case NPU_FN_MUL_Q31: return compute_type == NPU_TYPE_I32 ? 2 : 0;
+    case NPU_FN_POW: return on_floats ? 2 : 0;
     case NPU_FN_COUNT_LEADING_ZEROS: return on_floats ? 0 : 1;
     default: break;
     }
@@ -97,6 +98,7 @@ template <std::integral T>
     case NPU_FN_TANH: return transcendental::tanh(a);
     case NPU_FN_ERF: return transcendental::erf(a);
     case NPU_FN_SIN: return transcendental::sin(a);
+    case NPU_FN_POW: return transcendental::pow(a, b);
     default: return transcendental::cos(a);
     }
 }

@@ -35,6 +35,8 @@ inline constexpr std::array<double, 7> kTwoOverPi = {0xa2f9836p-28,  0xe4e4415p-
                                                      0x7d1f534p-112, 0xddc0db6p-140, 0x295993cp-168,
                                                      0x439041fp-196};
 
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
 // Added to a number below 2^51, this leaves the nearest integer in the low bits of the sum.
 inline constexpr double kIntegerMagic = 0x1.8p52;
 
@@ -67,7 +69,7 @@ struct Exponential {
             r * horner(kExpSeries, r)};
 }
 
-[[gnu::always_inline]] inline float exp(float x) {
+[[gnu::always_inline]] inline float exp(double x) {
     const auto [power, rest] = split_exponential(limit(x, -110, 90));
     return static_cast<float>(power + power * rest);
 }
@@ -85,7 +87,7 @@ struct Exponential {
     return static_cast<float>(sum * (power + power * rest) * (2 * std::numbers::inv_sqrtpi));
 }
 
-[[gnu::always_inline]] inline float log(float x) {
+[[gnu::always_inline]] inline double wide_log(float x) {
     // x = m * 2^e, with m in [sqrt(1/2), sqrt(2)).
     constexpr auto kOne = std::bit_cast<std::uint64_t>(1.0);
     constexpr auto kLowest = std::bit_cast<std::uint64_t>(std::numbers::sqrt2 / 2);
@@ -94,12 +96,27 @@ struct Exponential {
     const auto m = std::bit_cast<double>(bits - (biased << 52) + kOne);
     const double e = static_cast<std::int32_t>(biased) - 1023;
     const double s = (m - 1) / (m + 1);
-    const auto y = static_cast<float>(e * std::numbers::ln2 + 2 * s * horner(kLogSeries, s * s));
+    const double y = e * std::numbers::ln2 + 2 * s * horner(kLogSeries, s * s);
 
-    constexpr float kInfinity = std::numeric_limits<float>::infinity();
-    const float not_positive = x == 0 ? -kInfinity : std::numeric_limits<float>::quiet_NaN();
-    const float positive = x == kInfinity ? x : y;
+    const double not_positive = x == 0 ? -kInfinity : std::numeric_limits<double>::quiet_NaN();
+    const double positive = x == kInfinity ? kInfinity : y;
     return x > 0 ? positive : not_positive;
+}
+
+[[gnu::always_inline]] inline float log(float x) {
+    return static_cast<float>(wide_log(x));
+}
+
+// Before its rounding the result is good to a fifth of an ulp, so one that fp32 can hold is exact.
+[[gnu::always_inline]] inline float pow(float a, float b) {
+    const float base = std::fabs(a);
+    const float magnitude = base == 1 && std::fabs(b) == kInfinity ? 1 : exp(b * wide_log(base));
+    const bool whole = std::floor(b) == b;
+    const bool odd = whole && std::floor(b / 2) != b / 2;
+    const bool has_no_root = a < 0 && base != kInfinity && !whole;
+    const float power = odd ? std::copysign(magnitude, a) : magnitude;
+    const float real = has_no_root ? std::numeric_limits<float>::quiet_NaN() : power;
+    return a == 1 || b == 0 ? 1 : real;
 }
 
 // The sine of x + quadrant * pi / 2.

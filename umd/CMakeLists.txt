@@ -15,6 +15,7 @@ add_library(npu-umd SHARED
     api/executable.cpp
     api/fence.cpp
     api/graph.cpp
+    api/handles.cpp
     api/options.cpp
     api/profile.cpp
     api/program.cpp

@@ -34,14 +34,14 @@ private:
 }  // namespace
 
 size_t npu_sim_time_job(const npu_cost_config* config, const npu_sim_dry_job* job,
-                        npu_sim_timing* timings, size_t capacity, npu_sim_dry_fault* fault) {
+                        npu_sim_timing* timings, size_t capacity, npu_sim_dry_outcome* outcome) {
     DryMemory memory(*job);
     JobContext context{.regions = kRegionTable,
                        .stream_size = job->stream_size,
                        .region_count = job->region_count,
                        .sram_size = job->sram_size};
     std::size_t count = 0;
-    *fault = {};
+    *outcome = {};
     try {
         for (; !context.finished(); ++count) {
             const Command command = fetch(context, memory);
@@ -56,7 +56,8 @@ size_t npu_sim_time_job(const npu_cost_config* config, const npu_sim_dry_job* jo
             }
         }
     } catch (const Fault& found) {
-        *fault = {found.code, context.position, context.tag, found.address};
+        *outcome = {0, found.code, context.position, context.tag, found.address};
     }
+    outcome->cycles = context.counters.cycles;
     return count;
 }

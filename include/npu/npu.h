@@ -9,7 +9,9 @@
  * - Pointers that the library returns live as long as the handle that they came from. Whatever the
  *   caller passes in is copied, file descriptors included.
  * - Any thread may use any handle at any time, except that a graph must not be used while it is
- *   being changed. Handles do not survive fork().
+ *   being changed.
+ * - A device, and all that is made from it, does not survive fork(). In the child each call on such
+ *   a handle fails, and releasing it does nothing.
  */
 #ifndef NPU_NPU_H
 #define NPU_NPU_H
@@ -62,6 +64,15 @@ NPU_API const char* npu_last_error(void);
 
 /* The library's release, such as "0.1.0". */
 NPU_API const char* npu_version(void);
+
+/*
+ * Reads a switch as every part of the stack does: 1, on, true or yes, and 0, off, false or no, in
+ * either case. Anything else is an error that quotes `name`.
+ */
+NPU_API npu_status npu_parse_switch(const char* name, const char* text, int* on);
+
+/* Whether NPU_STRICT forbids leaving work to the CPU. It is off if it is unset or empty. */
+NPU_API npu_status npu_get_strict(int* on);
 
 /* Receives a result of unknown length, in one piece or several. */
 typedef void (*npu_write_fn)(void* context, const void* data, size_t size);
@@ -130,6 +141,9 @@ NPU_API npu_status npu_device_open(const char* spec, npu_device** device);
 NPU_API void npu_device_release(npu_device* device);
 NPU_API npu_status npu_device_get_info(const npu_device* device, npu_device_info* info);
 NPU_API npu_status npu_device_get_counters(const npu_device* device, npu_counters* counters);
+
+/* Fails if the handle came through fork(). Ask before writing to memory that was mapped earlier. */
+NPU_API npu_status npu_device_check(const npu_device* device);
 
 /* Explains, as text, a crash dump that the kernel driver left in /sys/class/devcoredump. */
 NPU_API npu_status npu_describe_crash_dump(const void* data, size_t size, npu_write_fn write,
@@ -200,13 +214,16 @@ NPU_API void npu_queue_release(npu_queue* queue);
 /* Waits for every job submitted so far. Fails if one did and that has not been reported yet. */
 NPU_API npu_status npu_queue_finish(npu_queue* queue);
 
+/* Stops the jobs that have not ended, which then count as failed, and returns when they have. */
+NPU_API npu_status npu_queue_cancel(npu_queue* queue);
+
 /* A buffer from `offset` on. */
 typedef struct npu_binding {
     npu_buffer* buffer;
     uint64_t offset;
 } npu_binding;
 
-/* The memory that a job works on, and the fences that it waits for, whatever their outcome. */
+/* The memory that a job works on, and the fences that it waits for and fails with. */
 typedef struct npu_job {
     uint32_t struct_size;
     uint32_t binding_count;

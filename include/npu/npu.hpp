@@ -97,6 +97,14 @@ inline void check_options(const Options& options) {
     check(npu_check_options(detail::c_options(options).data()));
 }
 
+inline bool parse_switch(const std::string& name, const std::string& text) {
+    return detail::result_of<int>(npu_parse_switch, name.c_str(), text.c_str()) != 0;
+}
+
+inline bool strict() {
+    return detail::result_of<int>(npu_get_strict) != 0;
+}
+
 struct DeviceEntry {
     npu_device_state state;
     std::string bus_id, sysfs_path, node, problem, fix;
@@ -129,6 +137,7 @@ public:
     npu_counters counters() const {
         return detail::result_of<npu_counters>(npu_device_get_counters, get());
     }
+    void check() const { npu::check(npu_device_check(get())); }
 };
 
 class Buffer : public detail::Handle<npu_buffer, npu_buffer_release> {
@@ -201,6 +210,7 @@ public:
     }
 
     void finish() const { check(npu_queue_finish(get())); }
+    void cancel() const { check(npu_queue_cancel(get())); }
 };
 
 struct Tensor {

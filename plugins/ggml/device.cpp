@@ -54,7 +54,7 @@ std::size_t memory_limit() {
 Accelerator::Accelerator()
     : description_(fmt::format("npu-stack on {}", device_.info().name)),
       total_memory_(memory_limit()),
-      strict_(!setting("NPU_STRICT").empty() && setting("NPU_STRICT") != "0") {}
+      strict_(npu::strict()) {}
 
 std::size_t Accelerator::free_memory() const {
     const std::size_t used = std::min<std::size_t>(device_.counters().memory_used, total_memory_);

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include <unistd.h>
-
 #include <mutex>
 #include <npu/npu.hpp>
 
@@ -22,22 +20,12 @@ public:
         executable.run(queue_, bindings).wait();
     }
 
-    // Handles do not survive fork(), so a child may neither use nor release them.
-    bool inherited() const { return getpid() != owner_; }
-
-    void require_own() const {
-        if (inherited()) {
-            throw std::logic_error("a delegate does not survive fork(); load it in this process");
-        }
-    }
-
     const Settings settings;
     const Device device;
 
 private:
     Queue queue_{device};
     std::mutex turn_;
-    pid_t owner_ = getpid();
 };
 
 }  // namespace npu::litert

@@ -50,10 +50,7 @@ void* create_kernel(TfLiteContext* context, const char* buffer, std::size_t /*le
 }
 
 void destroy_kernel(TfLiteContext* /*context*/, void* data) {
-    const auto* kernel = static_cast<Kernel*>(data);
-    if (kernel != nullptr && !kernel->client().inherited()) {
-        delete kernel;
-    }
+    delete static_cast<Kernel*>(data);
 }
 
 template <void (Kernel::*kStep)(TfLiteContext&)>
@@ -85,15 +82,19 @@ TfLiteStatus apply(TfLiteContext* context, TfLiteDelegate* base) {
     return guarded(context, [&] {
         Delegate& delegate = delegate_of(base);
         const Client& client = *delegate.client;
-        client.require_own();
+        client.device.check();
         const std::vector<Operator> operators = read_operators(*context);
         Partitioning partitioning = partition(*context, operators);
         if (client.settings.verbose) {
             report_partitioning(*context, operators, partitioning, client.device);
         }
-        if (client.settings.strict && partitioning.nodes.size() < operators.size()) {
+        const bool falls_back = partitioning.nodes.size() < operators.size();
+        if (falls_back && client.settings.strict) {
             throw std::runtime_error("strict mode is on, and these would run on the CPU:" +
                                      describe_refusals(partitioning));
+        }
+        if (falls_back && !client.settings.verbose) {
+            report_fallback(operators, partitioning);
         }
         const std::lock_guard lock(delegate.applying);
         delegate.partitions = std::move(partitioning.partitions);
@@ -133,7 +134,7 @@ NPU_API TfLiteDelegate* tflite_plugin_create_delegate(const char* const* keys,
 }
 
 NPU_API void tflite_plugin_destroy_delegate(TfLiteDelegate* delegate) {
-    if (delegate != nullptr && !delegate_of(delegate).client->inherited()) {
+    if (delegate != nullptr) {
         delete &delegate_of(delegate);
     }
 }

@@ -68,7 +68,7 @@ Kernel::Compiled Kernel::compile(const TfLiteContext& context) const {
 }
 
 void Kernel::prepare(TfLiteContext& context) {
-    client_->require_own();
+    client_->device.check();
     if (partition_.outputs.empty()) {
         return;
     }
@@ -99,7 +99,7 @@ void Kernel::prepare(TfLiteContext& context) {
 }
 
 void Kernel::invoke(TfLiteContext& context) {
-    client_->require_own();
+    client_->device.check();
     if (recent_.empty()) {
         return;
     }

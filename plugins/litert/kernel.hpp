@@ -18,8 +18,6 @@ public:
     void prepare(TfLiteContext& context);
     void invoke(TfLiteContext& context);
 
-    const Client& client() const { return *client_; }
-
 private:
     // One of LiteRT's tensors, and its place in the device's memory.
     struct Transfer {

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdio>
+#include <mutex>
 #include <set>
 
 #include "plugins/litert/model_writer.hpp"
@@ -76,6 +77,23 @@ void report_partitioning(const TfLiteContext& context, const std::vector<Operato
     const std::size_t count = partitioning.partitions.size();
     say("{} of {} operators in {} partition{} on {}", partitioning.nodes.size(), operators.size(),
         count, count == 1 ? "" : "s", device.info().name);
+}
+
+void report_fallback(const std::vector<Operator>& operators, const Partitioning& partitioning) {
+    const auto refused = std::ranges::find_if(partitioning.placement, [](const auto& entry) {
+        return entry.second.location == NPU_LOCATION_UNSUPPORTED;
+    });
+    std::string line = fmt::format("{} of {} operators run on the CPU",
+                                   operators.size() - partitioning.nodes.size(), operators.size());
+    if (refused != partitioning.placement.end()) {
+        line += fmt::format(", such as {}: {}", refused->second.kind, refused->second.reason);
+    }
+    static std::mutex mutex;
+    static std::set<std::string> said;
+    const std::lock_guard lock(mutex);
+    if (said.insert(line).second) {
+        say("{}; the delegate's option verbose=1 lists them", line);
+    }
 }
 
 void report_compiled(std::size_t partition, const std::vector<Shape>& shapes, double milliseconds) {

@@ -9,14 +9,11 @@ namespace npu::litert {
 
 // The delegate's options. docs/litert.md describes them.
 struct Settings {
-    // Starts from the environment's.
-    Settings();
-
     // Throws for an unknown key or a malformed value.
     void set(const std::string& key, const std::string& value);
 
     std::string device;
-    bool strict = false;
+    bool strict = npu::strict();
     bool verbose = false;
     Options compiler;
 };

@@ -12,8 +12,8 @@ using Ids = std::vector<std::uint32_t>;
 using Integers = std::vector<std::int64_t>;
 using NamedValues = std::vector<std::pair<std::string, decltype(Attribute::value)>>;
 
-Target target_of(const LocalClient* client) {
-    return client != nullptr ? Target(client->get().device) : Target();
+Target target_of(const Client* client) {
+    return client != nullptr ? Target(client->device) : Target();
 }
 
 // `source` is a path as the file system encodes it, or else a file's content.
@@ -21,7 +21,7 @@ template <typename Result, typename... Arguments>
 Result load(nb::handle source, bool is_path, const Arguments&... arguments) {
     const Bytes bytes(source);
     const std::span<const std::byte> span = bytes.span();
-    const nb::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     if (is_path) {
         const std::string path(reinterpret_cast<const char*>(span.data()), span.size());
         return Result(path, arguments...);
@@ -53,9 +53,9 @@ nb::list tensors_of(const Program& program) {
     return all;
 }
 
-nb::list profile_of(const Program& program, const LocalClient& client) {
+nb::list profile_of(const Program& program, const Client& client) {
     nb::list nodes;
-    for (const NodeProfile& node : program.profile(client.get().device)) {
+    for (const NodeProfile& node : program.profile(client.device)) {
         nb::list spans;
         for (const npu_busy_span& span : node.spans) {
             spans.append(nb::make_tuple(span.start, span.finish, int(span.engine)));
@@ -116,14 +116,14 @@ void bind_compiler(nb::module_& module) {
     nb::class_<Program>(module, "Program")
         .def_static(
             "compile",
-            [](const Graph& graph, const LocalClient* client, const Options& options) {
-                const nb::gil_scoped_release unlocked;
+            [](const Graph& graph, const Client* client, const Options& options) {
+                const WithoutGil unlocked;
                 return Program(graph, target_of(client), options);
             },
             nb::arg(), nb::arg().none(), nb::arg())
         .def_static(
             "load",
-            [](nb::handle source, bool is_path, const LocalClient* client, const Options& options) {
+            [](nb::handle source, bool is_path, const Client* client, const Options& options) {
                 return load<Program>(source, is_path, target_of(client), options);
             },
             nb::arg(), nb::arg(), nb::arg().none(), nb::arg())

@@ -6,10 +6,11 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
-#include <unistd.h>
 
 #include <mutex>
 #include <npu/npu.hpp>
+
+#include "python/native/without_gil.hpp"
 
 namespace npu::python {
 
@@ -40,30 +41,6 @@ private:
     Py_buffer view_{};
 };
 
-// Handles do not survive fork(), so a child may neither use nor release those of its parent.
-template <typename T>
-class ProcessLocal {
-public:
-    explicit ProcessLocal(std::unique_ptr<T> value) : value_(std::move(value)) {}
-    ~ProcessLocal() {
-        if (getpid() != owner_) {
-            [[maybe_unused]] const T* parents = value_.release();
-        }
-    }
-
-    T& get() const {
-        if (getpid() != owner_) {
-            throw Error(NPU_ERROR_INVALID_ARGUMENT,
-                        "devices and models do not survive fork(); make new ones in this process");
-        }
-        return *value_;
-    }
-
-private:
-    std::unique_ptr<T> value_;
-    pid_t owner_ = getpid();
-};
-
 // A device has few queues, so its models share one. They take turns at it, because a failure
 // would cancel the jobs behind it.
 struct Client {
@@ -71,10 +48,8 @@ struct Client {
 
     Device device;
     Queue queue;
-    std::mutex turn;
+    std::timed_mutex turn;
 };
-
-using LocalClient = ProcessLocal<Client>;
 
 void bind_compiler(nb::module_& module);
 void bind_runtime(nb::module_& module);

@@ -69,7 +69,7 @@ class Model:
         """Run once, with the inputs in order or by name. The results are new arrays."""
         arrays = list(map(_checked, self.inputs, self._in_order(inputs, named)))
         # A forked child must not get as far as writing to memory that it shares with its parent.
-        self._session.require_own()
+        self.device._native.check()
         with self._lock:
             for view, array in zip(self._input_views, arrays, strict=True):
                 view[...] = array

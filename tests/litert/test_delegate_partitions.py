@@ -57,6 +57,20 @@ def test_a_model_with_nothing_for_the_npu_runs_on_the_cpu(verbose):
     check(b.build([on_the_cpu(b, b.input("float32", (5,)))]), verbose, [[floats(5)]], 0)
 
 
+def test_work_that_is_left_on_the_cpu_is_announced_once_by_default(capfd):
+    b = ModelBuilder()
+    x = b.input("float32", (7,))
+    whole = b.build([x := apply(b, "TANH", [x], x.shape)])
+    check(whole, litert.delegate(), [[floats(7)]], 1)
+    assert "npu:" not in capfd.readouterr().err
+    for _ in range(16):
+        x = on_the_cpu(b, x)
+    for _ in range(2):
+        check(b.build([x]), litert.delegate(), [[floats(7)]], 1)
+    (line,) = re.findall("npu: .*", capfd.readouterr().err)
+    assert "16 of 17 operators run on the CPU, such as CUMSUM" in line
+
+
 def test_resized_inputs_are_compiled_for_once_each(verbose, capfd):
     content = model_path("mlperf_tiny_ic_resnet8_int8").read_bytes()
     samples = [[random_array(RNG, "int8", (batch, 32, 32, 3))] for batch in (1, 3, 1, 2, 3)]

@@ -13,6 +13,7 @@ npu_test_program(runtime
         endurance_test.cpp
         executable_test.cpp
         fault_test.cpp
+        process_test.cpp
         queue_test.cpp
         sharing_test.cpp
         support.cpp

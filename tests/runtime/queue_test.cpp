@@ -116,11 +116,34 @@ TEST_F(Queues, AJobWaitsForAFenceOfAnotherQueue) {
     EXPECT_EQ(floats_in(result), values);
 }
 
-TEST_F(Queues, AJobRunsAfterAFenceThatFailed) {
-    const Queue other(device);
+TEST_F(Queues, AJobWhoseDependencyFailedFailsWithoutRunning) {
+    const Queue first(device);
+    const Queue last(device);
+    const Buffer early = zeros();
     const Buffer result = zeros();
-    queue.submit(copy, kSram, {source, result}, {other.submit(bad, kSram, {})}).wait();
-    EXPECT_EQ(floats_in(result), values);
+    const Fence slow = first.submit(slow_copy(200), kSram, {source, zeros()});
+    const Fence failing = first.submit(bad, kSram, {});
+    const Fence ahead = queue.submit(copy, kSram, {source, early});
+    const Fence dependent = queue.submit(copy, kSram, {source, result}, {slow, failing});
+    const Fence further = last.submit(copy, kSram, {source, result}, {dependent});
+    EXPECT_TRUE(fails(NPU_ERROR_JOB_FAILED, {"waited for failed"}, [&] { further.wait(); }));
+    EXPECT_TRUE(fails(NPU_ERROR_JOB_FAILED, {"waited for failed"}, [&] { dependent.wait(); }));
+    EXPECT_EQ(floats_in(result), Floats(kCount));
+    ahead.wait();
+    EXPECT_EQ(floats_in(early), values);
+    expect_good_job();
+}
+
+TEST_F(Queues, AFenceThatFailedLongAgoStillFailsItsDependents) {
+    const Queue other(device);
+    const Fence before = other.submit(copy, kSram, {source, zeros()});
+    const Fence failed = other.submit(bad, kSram, {});
+    EXPECT_TRUE(fails(NPU_ERROR_JOB_FAILED, {"region 9"}, [&] { failed.wait(); }));
+    const Fence after = other.submit(copy, kSram, {source, zeros()});
+    queue.submit(copy, kSram, {source, zeros()}, {before, after}).wait();
+    queue.submit(copy, kSram, {source, zeros()}, {failed, after});
+    EXPECT_TRUE(fails(NPU_ERROR_JOB_FAILED, {"waited for failed"}, [&] { queue.finish(); }));
+    expect_good_job();
 }
 
 TEST_F(Queues, AHighPriorityJobOvertakesALongLowOne) {

@@ -18,7 +18,7 @@ Access access_of(std::uint32_t flags) {
 npu_status npu_buffer_create(npu_device* device, uint64_t size, uint32_t flags,
                              npu_buffer** buffer) {
     return guarded([&] {
-        const auto& owner = required(device, "device")->device;
+        const auto& owner = own(device);
         required(buffer, "buffer");
         const auto sharing =
             (flags & NPU_BUFFER_EXPORTABLE) != 0 ? Sharing::Exclusive : Sharing::Pooled;
@@ -30,15 +30,18 @@ npu_status npu_buffer_create(npu_device* device, uint64_t size, uint32_t flags,
 npu_status npu_buffer_import(npu_device* device, int dma_buf_fd, uint32_t flags,
                              npu_buffer** buffer) {
     return guarded([&] {
-        const auto& owner = required(device, "device")->device;
+        const auto& owner = own(device);
         required(buffer, "buffer");
         *buffer = new npu_buffer{std::make_shared<Buffer>(owner, dma_buf_fd, access_of(flags))};
     });
 }
 
 void npu_buffer_release(npu_buffer* buffer) {
+    if (buffer == nullptr || buffer->buffer->device()->is_inherited()) {
+        return;
+    }
     // The jobs that still hold it may have ended, with nobody waiting for them.
-    if (buffer != nullptr && buffer->buffer.use_count() > 1) {
+    if (buffer->buffer.use_count() > 1) {
         guarded([&] { buffer->buffer->device()->retire_jobs(); });
     }
     delete buffer;
@@ -49,12 +52,12 @@ uint64_t npu_buffer_size(const npu_buffer* buffer) {
 }
 
 npu_status npu_buffer_map(npu_buffer* buffer, void** data) {
-    return guarded([&] { *required(data, "data") = required(buffer, "buffer")->buffer->data(); });
+    return guarded([&] { *required(data, "data") = own(buffer).data(); });
 }
 
 npu_status npu_buffer_export(npu_buffer* buffer, int* dma_buf_fd) {
     return guarded([&] {
         required(dma_buf_fd, "dma_buf_fd");
-        *dma_buf_fd = required(buffer, "buffer")->buffer->export_dma_buf().release();
+        *dma_buf_fd = own(buffer).export_dma_buf().release();
     });
 }

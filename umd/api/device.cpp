@@ -32,30 +32,36 @@ npu_status npu_device_open(const char* spec, npu_device** device) {
 }
 
 void npu_device_release(npu_device* device) {
-    delete device;
+    if (device != nullptr && !device->device->is_inherited()) {
+        delete device;
+    }
+}
+
+npu_status npu_device_check(const npu_device* device) {
+    return guarded([&] { own(device); });
 }
 
 npu_status npu_device_get_info(const npu_device* device, npu_device_info* info) {
     return guarded([&] {
-        const DeviceInfo& own = required(device, "device")->device->info();
+        const DeviceInfo& known = own(device)->info();
         constexpr std::uint32_t kSharing = NPU_CAPABILITY_DMA_BUF | NPU_CAPABILITY_SYNC;
-        copy_out({.capabilities = own.shares_with_kernel ? kSharing : 0,
-                  .name = own.name.c_str(),
-                  .firmware_version = own.firmware_version.c_str(),
-                  .command_set_version = own.command_set,
-                  .macs_per_cycle = own.macs_per_cycle,
-                  .sram_bytes = own.sram_bytes,
-                  .clock_hz = own.clock_hz,
-                  .bandwidth_bytes_per_second = own.bandwidth},
+        copy_out({.capabilities = known.shares_with_kernel ? kSharing : 0,
+                  .name = known.name.c_str(),
+                  .firmware_version = known.firmware_version.c_str(),
+                  .command_set_version = known.command_set,
+                  .macs_per_cycle = known.macs_per_cycle,
+                  .sram_bytes = known.sram_bytes,
+                  .clock_hz = known.clock_hz,
+                  .bandwidth_bytes_per_second = known.bandwidth},
                  info, "info");
     });
 }
 
 npu_status npu_device_get_counters(const npu_device* device, npu_counters* counters) {
     return guarded([&] {
-        Device& own = *required(device, "device")->device;
-        const WorkCounters work = own.counters();
-        const MemoryUse memory = own.allocator().use();
+        Device& owner = *own(device);
+        const WorkCounters work = owner.counters();
+        const MemoryUse memory = owner.allocator().use();
         copy_out({.jobs = work.jobs,
                   .modelled_cycles = work.cycles,
                   .macs = work.macs,

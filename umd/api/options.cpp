@@ -5,11 +5,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 
-#include "umd/common/error.hpp"
+#include "umd/api/boundary.hpp"
 
 namespace npu::umd {
 namespace {
@@ -79,11 +81,16 @@ void dump_passes(Options& options, std::string_view folder_name) {
     };
 }
 
-bool is_on(std::string_view value) {
-    if (value != "on" && value != "off") {
-        fail(ErrorKind::InvalidArgument, "bad switch '{}': give on or off", value);
+bool is_on(std::string_view value, std::string_view name = "the switch") {
+    std::string word(value);
+    std::ranges::transform(word, word.begin(), [](unsigned char c) { return std::tolower(c); });
+    constexpr std::array<std::string_view, 8> kOffThenOn{"0", "off", "false", "no",
+                                                         "1", "on",  "true",  "yes"};
+    const auto* found = std::ranges::find(kOffThenOn, word);
+    if (found == kOffThenOn.end()) {
+        fail(ErrorKind::InvalidArgument, "{} is '{}'; give on or off, or 1 or 0", name, value);
     }
-    return value == "on";
+    return found - kOffThenOn.begin() >= 4;
 }
 
 template <bool CompileOptions::*kField>
@@ -158,3 +165,15 @@ Options parse_options(const char* const* list) {
 }
 
 }  // namespace npu::umd
+
+using namespace npu::umd;
+
+npu_status npu_parse_switch(const char* name, const char* text, int* on) {
+    return guarded(
+        [&] { *required(on, "on") = is_on(required(text, "text"), required(name, "name")); });
+}
+
+npu_status npu_get_strict(int* on) {
+    const char* text = std::getenv("NPU_STRICT");
+    return npu_parse_switch("NPU_STRICT", text != nullptr && *text != '\0' ? text : "off", on);
+}

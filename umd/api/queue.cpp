@@ -50,18 +50,24 @@ Priority to_priority(npu_priority priority) {
 
 npu_status npu_queue_create(npu_device* device, npu_priority priority, npu_queue** queue) {
     return guarded([&] {
-        const auto& owner = required(device, "device")->device;
+        const auto& owner = own(device);
         required(queue, "queue");
         *queue = new npu_queue{std::make_shared<Queue>(owner, to_priority(priority))};
     });
 }
 
 void npu_queue_release(npu_queue* queue) {
-    delete queue;
+    if (queue != nullptr && !queue->queue->device()->is_inherited()) {
+        delete queue;
+    }
 }
 
 npu_status npu_queue_finish(npu_queue* queue) {
-    return guarded([&] { required(queue, "queue")->queue->finish(); });
+    return guarded([&] { own(queue).finish(); });
+}
+
+npu_status npu_queue_cancel(npu_queue* queue) {
+    return guarded([&] { own(queue).cancel(); });
 }
 
 npu_status npu_queue_submit(npu_queue* queue, const npu_stream* stream, const npu_job* job,
@@ -76,8 +82,7 @@ npu_status npu_queue_submit(npu_queue* queue, const npu_stream* stream, const np
         commands.size = given.size;
         const JobArguments arguments = read_job(job);
         FencePtr done =
-            required(queue, "queue")
-                ->queue->submit({commands, given.sram_bytes, arguments.bindings, arguments.waits});
+            own(queue).submit({commands, given.sram_bytes, arguments.bindings, arguments.waits});
         if (fence != nullptr) {
             *fence = to_handle(std::move(done));
         }

@@ -111,6 +111,15 @@ void write_entry(const UniqueFd& file, const CacheKey& key, const Program& progr
     write_all(file, bytes_in(key.digits));
 }
 
+// Another process may get in between the two steps, but then with the same bytes.
+void give_name(const UniqueFd& file, const fs::path& path) {
+    const std::string link = fmt::format("/proc/self/fd/{}", file.get());
+    ::unlink(path.c_str());
+    if (::linkat(AT_FDCWD, link.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+        fail_with_errno(errno, "cannot name the entry");
+    }
+}
+
 // The folder may hold the user's own files too, so only names of our making are touched.
 void trim(const fs::path& folder) {
     struct Entry {
@@ -199,8 +208,14 @@ void ProgramCache::store(const CacheKey& key, const Program& program) const {
     std::string unfinished = folder_ / fmt::format("{}{}XXXXXX", key.digits, kUnfinishedSuffix);
     std::error_code ignored;
     fs::create_directories(folder_, ignored);
-    // Only its owner can read the file, which suits a private model's weights.
-    const UniqueFd file(::mkostemp(unfinished.data(), O_CLOEXEC));
+    // Only its owner can read the file, which suits a private model's weights. Where the file
+    // system allows, it has no name until it is whole, so that an interrupted process leaves
+    // nothing.
+    UniqueFd file(::open(folder_.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600));
+    const bool nameless = static_cast<bool>(file);
+    if (!nameless) {
+        file = UniqueFd(::mkostemp(unfinished.data(), O_CLOEXEC));
+    }
     if (!file) {
         const std::error_code error(errno, std::generic_category());
         debug("not cached: cannot write in {}: {}", folder_.string(), error.message());
@@ -208,7 +223,11 @@ void ProgramCache::store(const CacheKey& key, const Program& program) const {
     }
     try {
         write_entry(file, key, program);
-        fs::rename(unfinished, path_of(key));
+        if (nameless) {
+            give_name(file, path_of(key));
+        } else {
+            fs::rename(unfinished, path_of(key));
+        }
         trim(folder_);
     } catch (const std::exception& error) {
         ::unlink(unfinished.c_str());

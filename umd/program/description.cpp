@@ -41,7 +41,8 @@ Offset<stored::Layer> write_layer(FlatBufferBuilder& builder, const Layer& layer
     return stored::CreateLayerDirect(
         builder, layer.name.c_str(), layer.kind.c_str(), static_cast<std::uint8_t>(layer.placement),
         layer.reason.c_str(), layer.sram_bytes, layer.weight_bytes, layer.scratch_bytes,
-        layer.model_weight_bytes, layer.stored_weight_bytes, layer.weight_error);
+        layer.model_weight_bytes, layer.stored_weight_bytes, layer.weight_error,
+        layer.check.empty() ? nullptr : layer.check.c_str());
 }
 
 Offset<stored::Attribute> write_attribute(FlatBufferBuilder& builder,
@@ -87,10 +88,17 @@ Layer read_layer(const stored::Layer& source) {
     if (placement != Placement::Device && placement != Placement::Host) {
         fail(ErrorKind::InvalidModel, "a layer has the unknown placement {}", source.placement());
     }
-    return {source.name()->str(),   source.kind()->str(),        placement,
-            source.reason()->str(), source.sram_bytes(),         source.weight_bytes(),
-            source.scratch_bytes(), source.model_weight_bytes(), source.stored_weight_bytes(),
-            source.weight_error()};
+    return {source.name()->str(),
+            source.kind()->str(),
+            placement,
+            source.reason()->str(),
+            source.sram_bytes(),
+            source.weight_bytes(),
+            source.scratch_bytes(),
+            source.model_weight_bytes(),
+            source.stored_weight_bytes(),
+            source.weight_error(),
+            flatbuffers::GetString(source.check())};
 }
 
 AttributeValue read_attribute(const stored::Attribute& source) {

@@ -35,6 +35,9 @@ struct Layer {
     std::uint64_t stored_weight_bytes = 0;
     // What lossy storage did to them: the error's root mean square over the weights' own.
     float weight_error = 0;
+    // A layer checks its data by gathering with an index that is out of range if they are bad. This
+    // then says what was wrong with them.
+    std::string check;
 };
 
 // A dense tensor in one of the job's regions.

@@ -55,6 +55,8 @@ struct DeviceLimits {
     std::uint32_t max_queued_jobs = 0;
     std::uint32_t max_waits = 0;
     std::uint32_t max_regions = 0;
+    std::uint64_t default_cycle_budget = 0;
+    std::uint64_t max_cycle_budget = 0;
 };
 
 // Whole pages, mapped for the device while the object lives.
@@ -80,7 +82,8 @@ struct Submission {
     DeviceAddress regions{};
     std::uint32_t region_count = 0;
     std::uint32_t sram_bytes = 0;
-    std::span<Sync* const> waits;
+    std::uint64_t cycle_budget = 0;
+    std::span<Sync* const> waits;  // if one of them fails, so does the job, without running
 };
 
 struct WorkCounters {
@@ -101,7 +104,17 @@ struct WorkCounters {
 };
 
 struct Failure {
-    enum class Cause { Fault, Budget, Hang, BusError, Firmware, Reset, DeviceLost };
+    enum class Cause {
+        Fault,
+        Budget,
+        Hang,
+        BusError,
+        Firmware,
+        Reset,
+        DeviceLost,
+        Dependency,
+        Cancelled
+    };
 
     Cause cause = Cause::Fault;
     std::uint32_t fault_code = 0;  // an enum npu_fault, or 0

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "umd/runtime/device.hpp"
 
+#include <pthread.h>
+
 #include <cstdlib>
 
 #include "umd/common/error.hpp"
@@ -12,6 +14,14 @@
 
 namespace npu::umd {
 namespace {
+
+// Rises in the child of each fork(), and costs no system call to read.
+unsigned process_generation() {
+    static unsigned forks = 0;
+    [[maybe_unused]] static const int registered =
+        ::pthread_atfork(nullptr, nullptr, [] { ++forks; });
+    return forks;
+}
 
 std::string_view environment(const char* name) {
     const char* value = std::getenv(name);
@@ -51,9 +61,22 @@ std::unique_ptr<Backend> open_backend(std::string_view spec) {
 
 }  // namespace
 
-Device::Device(std::string_view spec) : backend_(open_backend(spec)), allocator_(*backend_) {
+Device::Device(std::string_view spec)
+    : generation_(process_generation()), backend_(open_backend(spec)), allocator_(*backend_) {
     debug("opened {}: firmware {}, {} bytes of SRAM", info().name, info().firmware_version,
           info().sram_bytes);
+}
+
+bool Device::is_inherited() const {
+    return generation_ != process_generation();
+}
+
+void Device::require_own() const {
+    if (is_inherited()) {
+        fail(ErrorKind::InvalidArgument,
+             "an NPU's devices, models and sessions do not survive fork(); make new ones in this "
+             "process, or start it with spawn");
+    }
 }
 
 void Device::retire_jobs() {

@@ -24,6 +24,11 @@ public:
     const DeviceInfo& info() const { return backend_->info(); }
     Allocator& allocator() { return allocator_; }
 
+    // After fork(), the child has neither the back end's threads nor the right to its memory, and
+    // any lock may be held for good. So it must not use or destroy anything of this device.
+    bool is_inherited() const;
+    void require_own() const;
+
     // Lets go of the buffers of jobs that have ended although nobody waited for them.
     void retire_jobs();
 
@@ -33,6 +38,7 @@ public:
     void detach(Queue& queue);
 
 private:
+    unsigned generation_;
     std::unique_ptr<Backend> backend_;
     Allocator allocator_;
     std::mutex mutex_;

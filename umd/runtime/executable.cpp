@@ -5,6 +5,7 @@
 
 #include "umd/program/host_step.hpp"
 #include "umd/runtime/device.hpp"
+#include "umd/runtime/profile.hpp"
 
 namespace npu::umd {
 namespace {
@@ -16,12 +17,25 @@ std::shared_ptr<Buffer> upload(const std::shared_ptr<Device>& device,
     return buffer;
 }
 
-std::shared_ptr<const NodeNames> name_nodes(const std::vector<Layer>& layers) {
-    auto names = std::make_shared<NodeNames>();
+std::shared_ptr<const NodeLabels> name_nodes(const std::vector<Layer>& layers) {
+    auto names = std::make_shared<NodeLabels>();
     for (const Layer& layer : layers) {
-        names->push_back(fmt::format("node {}, {} '{}'", names->size(), layer.kind, layer.name));
+        names->push_back(
+            {fmt::format("node {}, {} '{}'", names->size(), layer.kind, layer.name), layer.check});
     }
     return names;
+}
+
+// A stream has no jumps, so the cycle model knows its whole cost before it runs. The budget is
+// only a backstop, so it leaves as much again.
+std::uint64_t budget_for(const Program& program, const Device& device) {
+    const std::uint64_t cycles = modelled_cycles(program, device.info());
+    const std::uint64_t most = device.backend().limits().max_cycle_budget;
+    if (cycles > most) {
+        fail(ErrorKind::Unsupported, "a run takes {} modelled cycles, and the limit of a job is {}",
+             cycles, most);
+    }
+    return std::min(2 * cycles, most);
 }
 
 Region fit(const TensorInfo& tensor, const Region& binding) {
@@ -49,6 +63,7 @@ Executable::Executable(std::shared_ptr<Device> device, const Program& program)
     const DeviceInfo& info = device_->info();
     check_runs_on(program, info.command_set, static_cast<std::uint32_t>(info.features),
                   info.sram_bytes);
+    cycle_budget_ = budget_for(program, *device_);
     stream_ = upload(device_, program.stream.bytes);
     constants_ = upload(device_, program.constants.bytes);
     if (!host_steps_.empty()) {
@@ -85,7 +100,7 @@ FencePtr Executable::run(Queue& queue, std::span<const Region> bindings,
         }
     }
 
-    const Work work{Region::whole(*stream_), sram_bytes_, regions, waits, nodes_};
+    const Work work{Region::whole(*stream_), sram_bytes_, regions, waits, nodes_, cycle_budget_};
     return host_steps_.empty() ? queue.submit(work) : run_with_host_steps(queue, work);
 }
 

@@ -16,6 +16,8 @@ class Executable {
 public:
     Executable(std::shared_ptr<Device> device, const Program& program);
 
+    const std::shared_ptr<Device>& device() const { return device_; }
+
     // Each binding reaches to the end of its buffer. See npu_executable_run().
     FencePtr run(Queue& queue, std::span<const Region> bindings, std::span<Fence* const> waits);
 
@@ -31,10 +33,11 @@ private:
     std::shared_ptr<Device> device_;
     std::uint32_t sram_bytes_;
     std::uint64_t scratch_bytes_;
+    std::uint64_t cycle_budget_ = 0;
     std::vector<TensorInfo> tensors_;
     std::size_t first_state_;
     std::vector<HostStep> host_steps_;
-    std::shared_ptr<const NodeNames> nodes_;
+    std::shared_ptr<const NodeLabels> nodes_;
     std::shared_ptr<Buffer> stream_;
     std::shared_ptr<Buffer> constants_;
 

@@ -39,18 +39,23 @@ std::string_view describe(Failure::Cause cause) {
     case Failure::Cause::BusError: return "the device's DMA failed";
     case Failure::Cause::Firmware: return "the firmware died or broke its protocol";
     case Failure::Cause::DeviceLost: return "the device is gone; open it again when it is back";
+    case Failure::Cause::Dependency: return "a job that it waited for failed, so it did not run";
+    case Failure::Cause::Cancelled: return "it was cancelled";
     default: return "the device was reset";
     }
 }
 
-std::string describe(const Failure& failure, std::span<const std::string> nodes) {
+std::string describe(const Failure& failure, std::span<const NodeLabel> nodes) {
     if (failure.fault_code == NPU_FAULT_NONE) {
         return fmt::format("the job failed: {}", describe(failure.cause));
     }
-    const std::string where =
-        failure.tag < nodes.size() ? nodes[failure.tag] : fmt::format("tag {}", failure.tag);
+    const NodeLabel node = failure.tag < nodes.size()
+                               ? nodes[failure.tag]
+                               : NodeLabel{fmt::format("tag {}", failure.tag)};
+    const bool checked = failure.fault_code == NPU_FAULT_INDEX && !node.check.empty();
     return fmt::format("the job failed at stream offset {:#x} ({}): {}", failure.stream_offset,
-                       where, describe_fault(failure.fault_code, failure.address));
+                       node.name,
+                       checked ? node.check : describe_fault(failure.fault_code, failure.address));
 }
 
 }  // namespace npu::umd

@@ -11,7 +11,13 @@ namespace npu::umd {
 
 std::string_view describe(Failure::Cause cause);
 
-// Why a job failed, for its user. `nodes` names what each command's tag stands for.
-std::string describe(const Failure& failure, std::span<const std::string> nodes);
+// What a command's tag stands for.
+struct NodeLabel {
+    std::string name;
+    std::string check;  // Layer::check
+};
+
+// Why a job failed, for its user.
+std::string describe(const Failure& failure, std::span<const NodeLabel> nodes);
 
 }  // namespace npu::umd

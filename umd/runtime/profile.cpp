@@ -12,7 +12,13 @@
 namespace npu::umd {
 namespace {
 
-std::vector<npu_sim_timing> time_commands(const Program& program, const npu_cost_config& config) {
+npu_cost_config costs_of(const DeviceInfo& device) {
+    return {device.clock_hz, device.bandwidth, device.macs_per_cycle};
+}
+
+// Gives the number of commands that pass, and describes as many as `timings` holds.
+std::size_t time_job(const Program& program, const npu_cost_config& config,
+                     std::span<npu_sim_timing> timings, npu_sim_dry_outcome& outcome) {
     std::vector<std::uint64_t> regions(kFirstTensorRegion);
     regions[kConstantsRegion] = program.constants.bytes.size();
     regions[kScratchRegion] = program.scratch_bytes;
@@ -22,15 +28,19 @@ std::vector<npu_sim_timing> time_commands(const Program& program, const npu_cost
     const npu_sim_dry_job job{program.stream.bytes.data(), regions.data(),
                               static_cast<std::uint32_t>(program.stream.bytes.size()),
                               static_cast<std::uint32_t>(regions.size()), program.sram_bytes};
-    npu_sim_dry_fault fault{};
-    std::vector<npu_sim_timing> timings(npu_sim_time_job(&config, &job, nullptr, 0, &fault));
-    if (fault.code != NPU_FAULT_NONE) {
-        const Failure failure{Failure::Cause::Fault, fault.code, fault.address, fault.stream_offset,
-                              fault.tag};
+    return npu_sim_time_job(&config, &job, timings.data(), timings.size(), &outcome);
+}
+
+std::vector<npu_sim_timing> time_commands(const Program& program, const npu_cost_config& config) {
+    npu_sim_dry_outcome outcome{};
+    std::vector<npu_sim_timing> timings(time_job(program, config, {}, outcome));
+    if (outcome.fault != NPU_FAULT_NONE) {
+        const Failure failure{Failure::Cause::Fault, outcome.fault, outcome.address,
+                              outcome.stream_offset, outcome.tag};
         fail(ErrorKind::InvalidModel, "the program cannot run; in the cycle model, {}",
              describe(failure, {}));
     }
-    npu_sim_time_job(&config, &job, timings.data(), timings.size(), &fault);
+    time_job(program, config, timings, outcome);
     return timings;
 }
 
@@ -107,10 +117,16 @@ void add_command(LayerProfile& layer, const npu_sim_timing& command,
 
 }  // namespace
 
+std::uint64_t modelled_cycles(const Program& program, const DeviceInfo& device) {
+    npu_sim_dry_outcome outcome{};
+    time_job(program, costs_of(device), {}, outcome);
+    return outcome.cycles;
+}
+
 std::vector<LayerProfile> profile(const Program& program, const DeviceInfo& device) {
     check_runs_on(program, device.command_set, static_cast<std::uint32_t>(device.features),
                   device.sram_bytes);
-    const npu_cost_config config{device.clock_hz, device.bandwidth, device.macs_per_cycle};
+    const npu_cost_config config = costs_of(device);
     std::vector<npu_sim_timing> commands = time_commands(program, config);
     std::vector<LayerProfile> layers(program.layers.size());
     for (npu_sim_timing& command : commands) {

@@ -20,4 +20,7 @@ struct LayerProfile {
 // device would refuse a command.
 std::vector<LayerProfile> profile(const Program& program, const DeviceInfo& device);
 
+// Of a whole run, or of the part before the first command that the device would refuse.
+std::uint64_t modelled_cycles(const Program& program, const DeviceInfo& device);
+
 }  // namespace npu::umd

@@ -10,7 +10,6 @@
 
 #include "umd/common/log.hpp"
 #include "umd/runtime/device.hpp"
-#include "umd/runtime/failure.hpp"
 
 namespace npu::umd {
 namespace {
@@ -79,6 +78,16 @@ void Queue::finish() {
         wait_for(lock, in_flight_.back(), kNever);
     }
     report_failure();
+}
+
+void Queue::cancel() {
+    const Lock lock(mutex_);
+    if (!in_flight_.empty()) {
+        poll();
+    }
+    if (!in_flight_.empty()) {
+        fail_jobs({Failure::Cause::Cancelled});
+    }
 }
 
 std::shared_ptr<Buffer> Queue::scratch(std::uint64_t size) {
@@ -157,10 +166,12 @@ void Queue::send(Job& job, const Work& work) {
     for (Fence* fence : work.waits) {
         waits_.push_back(&fence->sync());
     }
+    const std::uint64_t least_budget = device_->backend().limits().default_cycle_budget;
     const Submission submission{.stream = {work.stream.address(), work.stream.size},
                                 .regions = job.region_table->address(),
                                 .region_count = static_cast<std::uint32_t>(work.regions.size()),
                                 .sram_bytes = work.sram_bytes,
+                                .cycle_budget = std::max(work.cycle_budget, least_budget),
                                 .waits = waits_};
     for (int attempt = 0; attempt < kSubmitAttempts; ++attempt) {
         report_failure();
@@ -231,7 +242,7 @@ void Queue::fail_jobs(const Failure& failure) {
     const auto& nodes = in_flight_.front().nodes;
     unreported_ = std::make_shared<Error>(
         failure.cause == Failure::Cause::DeviceLost ? ErrorKind::DeviceLost : ErrorKind::JobFailed,
-        describe(failure, nodes ? *nodes : std::span<const std::string>()));
+        describe(failure, nodes ? *nodes : std::span<const NodeLabel>()));
     debug("{}", unreported_->what());
     for (bool first = true; !in_flight_.empty(); first = false) {
         Job& job = in_flight_.front();

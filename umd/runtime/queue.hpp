@@ -10,18 +10,20 @@
 
 #include "umd/common/error.hpp"
 #include "umd/runtime/buffer.hpp"
+#include "umd/runtime/failure.hpp"
 #include "umd/runtime/fence.hpp"
 
 namespace npu::umd {
 
-using NodeNames = std::vector<std::string>;
+using NodeLabels = std::vector<NodeLabel>;
 
 struct Work {
     Region stream;
     std::uint32_t sram_bytes = 0;
     std::span<const Region> regions;
     std::span<Fence* const> waits;
-    std::shared_ptr<const NodeNames> nodes;  // by tag, for errors; may be null
+    std::shared_ptr<const NodeLabels> nodes;  // by tag, for errors; may be null
+    std::uint64_t cycle_budget = 0;           // at least the device's default is given
 };
 
 // Jobs that run in order. A failure ends the hardware queue underneath, and the next submission
@@ -40,6 +42,7 @@ public:
     // Blocks while the queue is full.
     FencePtr submit(const Work& work);
     void finish();
+    void cancel();
 
     // Working memory of at least this size. Jobs run one at a time, so they all share it.
     std::shared_ptr<Buffer> scratch(std::uint64_t size);
@@ -67,7 +70,7 @@ private:
 
         std::uint64_t number = 0;  // in the hardware queue, from 1; 0 once it has ended
         std::vector<std::shared_ptr<Buffer>> buffers;
-        std::shared_ptr<const NodeNames> nodes;
+        std::shared_ptr<const NodeLabels> nodes;
         std::shared_ptr<const Error> failure;  // of this job, or of the one that cancelled it
         bool cancelled = false;
 

@@ -27,12 +27,13 @@ typedef struct npu_sim_timing {
     struct npu_cost cost;
 } npu_sim_timing;
 
-typedef struct npu_sim_dry_fault {
-    uint32_t code; /* enum npu_fault */
+typedef struct npu_sim_dry_outcome {
+    uint64_t cycles; /* of the commands that pass */
+    uint32_t fault;  /* enum npu_fault */
     uint32_t stream_offset;
     uint32_t tag;
     uint64_t address;
-} npu_sim_dry_fault;
+} npu_sim_dry_outcome;
 
 /*
  * Checks each command as the device does, up to the first fault, and gives the number that pass.
@@ -40,7 +41,7 @@ typedef struct npu_sim_dry_fault {
  */
 NPU_SIM_API size_t npu_sim_time_job(const struct npu_cost_config* config,
                                     const npu_sim_dry_job* job, npu_sim_timing* timings,
-                                    size_t capacity, npu_sim_dry_fault* fault);
+                                    size_t capacity, npu_sim_dry_outcome* outcome);
 
 #ifdef __cplusplus
 }

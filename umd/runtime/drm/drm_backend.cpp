@@ -32,7 +32,9 @@ public:
                    .max_buffer_bytes = limits.max_bo_size,
                    .max_queued_jobs = limits.max_queued_jobs,
                    .max_waits = limits.max_syncs,
-                   .max_regions = limits.max_regions};
+                   .max_regions = limits.max_regions,
+                   .default_cycle_budget = limits.default_cycle_budget,
+                   .max_cycle_budget = limits.max_cycle_budget};
     }
 
     const DeviceInfo& info() const override { return info_; }

@@ -71,6 +71,7 @@ bool DrmQueue::submit(const Submission& submission, Sync& done) {
                            .region_count = submission.region_count,
                            .sram_size = submission.sram_bytes,
                            .sync_stride = sizeof(drm_npu_sync),
+                           .cycle_budget = submission.cycle_budget,
                            .waits = reinterpret_cast<std::uintptr_t>(waits_.data()),
                            .signals = reinterpret_cast<std::uintptr_t>(&signal),
                            .wait_count = static_cast<std::uint32_t>(waits_.size()),

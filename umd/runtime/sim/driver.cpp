@@ -117,6 +117,11 @@ bool SimDriver::wait(JobId job, Deadline deadline) {
     return await(lock, job, deadline, [&] { return queues_[job.queue].has_ended(job.number); });
 }
 
+bool SimDriver::has_failed(JobId job) {
+    const Lock lock(mutex_);
+    return queues_[job.queue].has_failed(job.number);
+}
+
 UniqueFd SimDriver::watch(JobId job) {
     const Lock lock(mutex_);
     return queues_[job.queue].watch(job.number);
@@ -204,18 +209,39 @@ void SimDriver::send(const npu_message& request) {
     }
 }
 
+// Returns true if it ended jobs, which those of other queues may be waiting for.
+bool SimDriver::feed(std::size_t queue) {
+    JobRing& ring = queues_[queue];
+    while (const JobRing::Job* job = health_ == Health::Running ? ring.next() : nullptr) {
+        bool doomed = job->has_failed_wait;
+        for (std::size_t other = 0; other < kSimQueues; ++other) {
+            if (!queues_[other].has_ended(job->after[other])) {
+                return false;
+            }
+            doomed |= queues_[other].has_failed(job->after[other]);
+        }
+        if (doomed) {
+            // The jobs ahead of it must first get their own outcomes.
+            if (ring.is_with_firmware()) {
+                return false;
+            }
+            ring.fail({Failure::Cause::Dependency});
+            return true;
+        }
+        npu_message request = ring.take_request();
+        request.queue = queue;
+        send(request);
+    }
+    return false;
+}
+
 void SimDriver::feed() {
-    const auto may_start = [this](const JobRing::Job* job) {
-        return job != nullptr && std::ranges::equal(queues_, job->after,
-                                                    [](const JobRing& ring, std::uint64_t number) {
-                                                        return ring.has_ended(number);
-                                                    });
-    };
-    for (std::size_t queue = 0; queue < kSimQueues; ++queue) {
-        while (health_ == Health::Running && may_start(queues_[queue].next())) {
-            npu_message request = queues_[queue].take_request();
-            request.queue = queue;
-            send(request);
+    for (std::size_t queue = 0; queue < kSimQueues;) {
+        if (feed(queue)) {
+            ended_.notify_all();
+            queue = 0;
+        } else {
+            ++queue;
         }
     }
 }

@@ -43,6 +43,7 @@ public:
     // Returns no job if the queue has failed. At most kSimQueuedJobs may be unfinished.
     JobId submit(std::size_t queue, const JobRing::Job& job);
     bool wait(JobId job, Deadline deadline);
+    bool has_failed(JobId job);
     UniqueFd watch(JobId job);
 
     // Returns when the device has forgotten the page-table entries that it has read.
@@ -66,6 +67,7 @@ private:
     bool take_reply(const npu_message& reply);
     void send(const npu_message& request);
     void feed();
+    bool feed(std::size_t queue);
     void abort(std::size_t queue);
     void give_up(std::string_view reason);
     void wake_service();

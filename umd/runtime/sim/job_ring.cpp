@@ -31,10 +31,22 @@ Failure from_report(const npu_job_report& report) {
 
 void JobRing::open(Priority priority) {
     jobs_.resize(kSimQueuedJobs);
+    if (const std::uint64_t last_good = opened_after_ + state_.succeeded.jobs; last_good < ended_) {
+        past_failures_[ended_] = last_good;
+    }
+    opened_after_ = ended_;
     open_ = true;
     restart_ = true;
     priority_ = priority;
     state_ = {};
+}
+
+bool JobRing::has_failed(std::uint64_t number) const {
+    if (number > opened_after_) {
+        return has_ended(number) && number > opened_after_ + state_.succeeded.jobs;
+    }
+    const auto opening = past_failures_.lower_bound(number);
+    return opening != past_failures_.end() && number > opening->second;
 }
 
 std::uint64_t JobRing::add(const Job& job) {

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -27,6 +28,8 @@ public:
     struct Job {
         npu_job_descriptor descriptor{};
         std::array<std::uint64_t, kSimQueues> after{};  // for each queue, a job to wait for
+        // One of its waits had failed already. A later job of that queue may hide it in `after`.
+        bool has_failed_wait = false;
     };
 
     void open(Priority priority);
@@ -35,6 +38,7 @@ public:
 
     const QueueState& state() const { return state_; }
     bool has_ended(std::uint64_t number) const { return number <= ended_; }
+    bool has_failed(std::uint64_t number) const;
     bool is_idle() const { return ended_ == submitted_; }
     bool is_with_firmware() const { return ended_ < sent_; }
     bool has_backlog() const { return sent_ < submitted_; }
@@ -67,6 +71,9 @@ private:
     std::uint64_t submitted_ = 0;
     std::uint64_t sent_ = 0;
     std::uint64_t ended_ = 0;
+    std::uint64_t opened_after_ = 0;  // the last job before the present opening
+    // The last jobs of earlier openings that succeeded, by the last jobs of those openings.
+    std::map<std::uint64_t, std::uint64_t> past_failures_;
     std::vector<std::pair<std::uint64_t, UniqueFd>> watchers_;
 };
 

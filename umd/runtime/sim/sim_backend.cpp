@@ -15,7 +15,6 @@
 namespace npu::umd {
 namespace {
 
-constexpr std::uint64_t kCycleBudget = std::uint64_t{1} << 34;
 constexpr std::uint64_t kMaxBufferBytes = std::uint64_t{16} << 30;
 constexpr std::uint32_t kMaxWaits = 256;
 
@@ -113,12 +112,13 @@ public:
                           .stream_address = raw(submission.stream.address),
                           .regions_address = raw(submission.regions),
                           .save_area = npu_save_area_address(number_),
-                          .cycle_budget = kCycleBudget,
+                          .cycle_budget = submission.cycle_budget,
                           .stream_size = static_cast<std::uint32_t>(submission.stream.size),
                           .region_count = submission.region_count,
                           .sram_size = submission.sram_bytes}};
         for (const Sync* wait : submission.waits) {
             const JobId& other = static_cast<const SimSync*>(wait)->job;
+            job.has_failed_wait |= machine_.driver.has_failed(other);
             job.after[other.queue] = std::max(job.after[other.queue], other.number);
         }
         const JobId id = machine_.driver.submit(number_, job);
@@ -159,7 +159,9 @@ public:
             .max_buffer_bytes = kMaxBufferBytes,
             .max_queued_jobs = kSimQueuedJobs,
             .max_waits = kMaxWaits,
-            .max_regions = NPU_MAX_REGIONS};
+            .max_regions = NPU_MAX_REGIONS,
+            .default_cycle_budget = std::uint64_t{1} << 34,
+            .max_cycle_budget = std::uint64_t{1} << 40};
         return kLimits;
     }
 

@@ -31,14 +31,20 @@ def first_tensor(g, dtype):
     return g.fresh(dtype, shape, *g.quantization_for(dtype))
 
 
-def single_operator(name, dtype, number):
+def single_operator_graph(name, dtype, number):
+    """The graph, and its output."""
     for attempt in range(1000):
         g = RandomGraph([zlib.crc32(f"{name} {dtype}".encode()), number, attempt])
         try:
-            return g.case(name, [OPERATORS[name][0](g, first_tensor(g, dtype))])
+            return g, OPERATORS[name][0](g, first_tensor(g, dtype))
         except Unsuitable:
             continue
     raise AssertionError(f"no tensor suits {name}")
+
+
+def single_operator(name, dtype, number):
+    g, output = single_operator_graph(name, dtype, number)
+    return g.case(name, [output])
 
 
 def random_graph(seed):

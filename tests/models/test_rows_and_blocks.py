@@ -5,18 +5,12 @@ import re
 
 import numpy as np
 import pytest
+from graphs import graph_of
 
 import npu_stack as npu
 from npu_stack import DType, Role
 
 RANDOM = np.random.default_rng(1)
-
-
-def graph_of(kind, inputs, shape, attributes, output_type=DType.FLOAT32):
-    graph = npu.Graph()
-    ids = [graph.add_tensor(x.shape, DType.of(x.dtype), Role.INPUT) for x in inputs]
-    graph.add_node(kind, ids, [graph.add_tensor(shape, output_type, Role.OUTPUT)], attributes)
-    return graph
 
 
 def model_of(graph):

@@ -125,6 +125,12 @@ bool computes_floats(const Kernel& kernel) {
            std::ranges::any_of(kernel.inputs, [](const View& v) { return is_float(v.type); });
 }
 
+// The first that can run the kernel, so that a program asks no more of a device than it must.
+std::uint32_t command_set_of(const Kernel& kernel) {
+    const auto* elementwise = std::get_if<kernel::Elementwise>(&kernel.operation);
+    return elementwise && elementwise->function == NPU_FN_POW ? 2 : 1;
+}
+
 void generate_stream(const Plan& plan, const Allocation& allocation, const Target& target,
                      const CompileOptions& options, Program& program) {
     Emitter emitter(plan,
@@ -151,6 +157,7 @@ void generate_stream(const Plan& plan, const Allocation& allocation, const Targe
             layer.model_weight_bytes != 0 ? emitter.usage().stored_bytes : 0;
         program.sram_bytes = std::max<std::uint64_t>(program.sram_bytes, layer.sram_bytes);
         program.features |= computes_floats(kernel) ? NPU_FEATURE_FLOAT : 0;
+        program.command_set_version = std::max(program.command_set_version, command_set_of(kernel));
     }
     program.stream = emitter.take_stream();
     program.constants = emitter.take_constants();
@@ -194,9 +201,12 @@ Program compile(Graph graph, const Target& target, const CompileOptions& options
     optimise(graph, options);
     const NarrowedWeights narrowed = reduce_precision(graph, options);
 
-    Program program{.command_set_version = NPU_COMMAND_SET_VERSION, .layers = place_nodes(graph)};
+    Program program{.command_set_version = 1, .layers = place_nodes(graph)};
     report_weights(graph, narrowed, program.layers);
     Plan plan = lower(graph);
+    for (const auto& [layer, message] : plan.checks) {
+        program.layers[layer].check = message;
+    }
     protect_inputs(plan);
     const AllocationOptions memory{.sram_bytes = target.sram_bytes,
                                    .keep_in_sram = is_on(options, kKeepInSram),

@@ -106,12 +106,15 @@ Folded convert(const NodeView& view) {
     if (!is_real(input)) {
         return pack_integers(view.output().type, integer_values(input));
     }
+    const IntegerRange range = range_of(view.output().type);
+    const bool saturates = view.attributes().flag("saturate");
     Integers values;
     for (const float value : real_values(input)) {
         if (view.output().type == DataType::Bool || !(std::abs(value) < 0x1p62F)) {
             return {};
         }
-        values.push_back(static_cast<std::int64_t>(value));
+        const auto whole = static_cast<std::int64_t>(value);
+        values.push_back(saturates ? std::clamp(whole, range.min, range.max) : whole);
     }
     return pack_integers(view.output().type, values);
 }
@@ -180,7 +183,8 @@ bool combine(std::string_view kind, std::vector<T>& a, const std::vector<T>& b) 
 
 Folded arithmetic(const NodeView& view) {
     const Tensor& output = view.output();
-    if (!view.attributes().values().empty()) {
+    const Attributes& attributes = view.attributes();
+    if (!is_real(output) && (attributes.has("min") || attributes.has("max"))) {
         return {};
     }
     const Tensor a = broadcast_to(view.input(0), output.shape);
@@ -189,6 +193,11 @@ Folded arithmetic(const NodeView& view) {
     if (all_real(view)) {
         std::vector<float> values = real_values(a);
         if (combine(view.node.kind, values, real_values(b))) {
+            const auto low = static_cast<float>(attributes.real("min", -HUGE_VAL));
+            const auto high = static_cast<float>(attributes.real("max", HUGE_VAL));
+            for (float& value : values) {
+                value = std::clamp(value, low, high);
+            }
             return pack_reals(output.type, values);
         }
     } else if (is_test || (all_plain_integer(view) && size_of(output.type) >= 4)) {

@@ -6,7 +6,8 @@ namespace {
 
 Operation activation(Builder& b, ggml_unary_op function, const Value& x) {
     switch (function) {
-    case GGML_UNARY_OP_RELU: return {"clamp", {x}, x.shape, {{"min", 0.0}}};
+    // As on the CPU, a NaN gives 0.
+    case GGML_UNARY_OP_RELU: return {"maximum", {x, b.constant(0.0F)}, x.shape};
     case GGML_UNARY_OP_SIGMOID: return {"logistic", {x}, x.shape};
     case GGML_UNARY_OP_TANH: return {"tanh", {x}, x.shape};
     case GGML_UNARY_OP_SILU: return {"mul", {x, b.apply("logistic", {x})}, x.shape};

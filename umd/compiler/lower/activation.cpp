@@ -96,7 +96,12 @@ void lower_leaky_relu(Lowering& l) {
         return look_up(l, leaky_relu(l.input().quantization, l.output().quantization, alpha));
     }
     const VectorMath f = math_for(l);
-    f.finish(alpha <= 1 ? NPU_FN_MAX : NPU_FN_MIN, {l.in(), f(NPU_FN_MUL, {l.in(), alpha})});
+    const View scaled = f(NPU_FN_MUL, {l.in(), alpha});
+    if (alpha == 0) {
+        // An infinity times 0 is NaN, which a maximum would pass on.
+        return f.finish(NPU_FN_SELECT, {f(NPU_FN_LESS, {0, l.in()}), l.in(), scaled});
+    }
+    f.finish(alpha <= 1 ? NPU_FN_MAX : NPU_FN_MIN, {l.in(), scaled});
 }
 
 void lower_elu(Lowering& l) {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "umd/compiler/lower/vector_math.hpp"
+#include "umd/graph/elements.hpp"
 
 namespace npu::umd {
 namespace {
@@ -31,6 +32,42 @@ void direct(Lowering& l) {
     VectorMath(l, compute_type_for(type))
         .into(l.out(), kFunction, terms,
               quantized ? saturating(type) : result_for(l.output(), l.attributes()));
+}
+
+void require_nonzero(Lowering& l, std::size_t index, std::string message) {
+    const Tensor& tensor = l.input(index);
+    if (element_count(tensor.shape) == 0 ||
+        (tensor.is_constant() && std::ranges::count(integer_values(tensor), 0) == 0)) {
+        return;
+    }
+    const View zeros = VectorMath(l, compute_type_for(tensor.type))(NPU_FN_EQUAL, {l.in(index), 0},
+                                                                    plain_result(DataType::Bool));
+    l.fail_unless_zero(VectorMath(l, DataType::Int32)
+                           .reduce(NPU_REDUCE_MAX, zeros, std::vector(zeros.rank(), true)),
+                       std::move(message));
+}
+
+void lower_require(Lowering& l) {
+    require_nonzero(l, 1, l.attributes().text("message", ""));
+    l.set_out(l.in());
+}
+
+template <npu_function kFunction>
+void divide(Lowering& l) {
+    if (!is_float(l.output().type)) {
+        require_nonzero(l, 1, "integer division by zero");
+    }
+    direct<kFunction>(l);
+}
+
+// The engine gives b if either operand is NaN.
+template <npu_function kFunction>
+void extreme(Lowering& l) {
+    if (!is_float(l.output().type) || !l.attributes().has("nan")) {
+        return direct<kFunction>(l);
+    }
+    const VectorMath f(l, DataType::Float32);
+    f.finish(NPU_FN_SELECT, {f.is_nan(l.in(0)), l.in(0), f(kFunction, {l.in(0), l.in(1)})});
 }
 
 // Brings both inputs to one scale, twice the larger of theirs, with `headroom` more bits.
@@ -88,36 +125,25 @@ void lower_mul(Lowering& l) {
         .finish(NPU_FN_MUL, {centred(l, 0), centred(l, 1)}, product_scaling(l));
 }
 
-// One of the two sides is always 0, so their sum is exact.
 void lower_prelu(Lowering& l) {
     const VectorMath math(l, compute_type_for(l.input().type));
-    Term positive = math(NPU_FN_MAX, {0, centred(l)});
-    Term negative = math(NPU_FN_MUL, {math(NPU_FN_MIN, {0, centred(l)}), centred(l, 1)});
-    if (is_quantized(l)) {
-        positive.scaling = Scaling::twice_rounded(input_scale(l, 0) / output_scale(l));
-        negative.scaling = product_scaling(l);
+    if (!is_quantized(l)) {
+        return math.finish(NPU_FN_SELECT, {math(NPU_FN_LESS_EQUAL, {0, l.in()}), l.in(),
+                                           math(NPU_FN_MUL, {l.in(), l.in(1)})});
     }
+    // One of the two sides is always 0, so their sum is exact.
+    const Term positive{math(NPU_FN_MAX, {0, centred(l)}), 0,
+                        Scaling::twice_rounded(input_scale(l, 0) / output_scale(l))};
+    const Term negative{math(NPU_FN_MUL, {math(NPU_FN_MIN, {0, centred(l)}), centred(l, 1)}), 0,
+                        product_scaling(l)};
     math.finish(NPU_FN_ADD, {positive, negative});
-}
-
-// |a|^b, with the sign that a negative base takes from an integer exponent, and NaN from any other.
-void lower_pow(Lowering& l) {
-    const VectorMath f(l, DataType::Float32);
-    const View a = l.in(0);
-    const View b = l.in(1);
-    const View magnitude = f(NPU_FN_EXP, {f(NPU_FN_MUL, {f(NPU_FN_LOG, {f(NPU_FN_ABS, {a})}), b})});
-    const View parity = f(NPU_FN_FLOOR_MOD, {b, 2});
-    const View odd_sign = f(NPU_FN_SELECT, {f(NPU_FN_EQUAL, {parity, 1}), -1, NAN});
-    const View sign =
-        f(NPU_FN_SELECT, {f(NPU_FN_LESS, {a, 0}), f(NPU_FN_SELECT, {parity, odd_sign, 1}), 1});
-    f.finish(NPU_FN_SELECT, {b, f(NPU_FN_MUL, {magnitude, sign}), 1});
 }
 
 // The floor of the true quotient. Dividing in fp32 may round up to a whole number, which the exact
 // remainder shows by being most of the divisor.
 void lower_floor_div(Lowering& l) {
     if (!is_float(l.output().type)) {
-        return direct<NPU_FN_FLOOR_DIV>(l);
+        return divide<NPU_FN_FLOOR_DIV>(l);
     }
     const VectorMath f(l, DataType::Float32);
     const View a = l.in(0);
@@ -154,12 +180,12 @@ Rules arithmetic_rules() {
         {"add", add_or_sub<NPU_FN_ADD>},
         {"sub", add_or_sub<NPU_FN_SUB>},
         {"mul", lower_mul},
-        {"div", direct<NPU_FN_DIV>},
+        {"div", divide<NPU_FN_DIV>},
         {"floor_div", lower_floor_div},
-        {"floor_mod", direct<NPU_FN_FLOOR_MOD>},
-        {"maximum", direct<NPU_FN_MAX>},
-        {"minimum", direct<NPU_FN_MIN>},
-        {"pow", lower_pow},
+        {"floor_mod", divide<NPU_FN_FLOOR_MOD>},
+        {"maximum", extreme<NPU_FN_MAX>},
+        {"minimum", extreme<NPU_FN_MIN>},
+        {"pow", direct<NPU_FN_POW>},
         {"prelu", lower_prelu},
         {"squared_difference", lower_squared_difference},
         {"equal", compare<NPU_FN_EQUAL>},
@@ -170,6 +196,7 @@ Rules arithmetic_rules() {
         {"logical_or", direct<NPU_FN_OR>},
         {"logical_not", lower_logical_not},
         {"select", direct<NPU_FN_SELECT>},
+        {"require", lower_require},
     };
 }
 

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <cmath>
+
 #include "umd/compiler/lower/vector_math.hpp"
 
 namespace npu::umd {
@@ -27,6 +29,9 @@ void lower_cast(Lowering& l) {
     const VectorMath math(l, compute_type_for(l.input().type));
     if (to == DataType::Bool) {
         math.into(l.out(), NPU_FN_NOT_EQUAL, {l.in(), 0}, plain_result(to));
+    } else if (is_float(l.input().type) && !is_float(to) && l.attributes().flag("saturate")) {
+        // The minimum changes nothing but a NaN.
+        math.into(l.out(), NPU_FN_MIN, {l.in(), HUGE_VALF}, saturating(to));
     } else {
         math.into(l.out(), NPU_FN_MOVE, {l.in()}, plain_result(to));
     }

@@ -57,7 +57,7 @@ Plan lower(const Graph& graph) {
         Lowering lowering({graph, node}, static_cast<std::uint32_t>(i), plan, views);
         if (const auto rule = rules().find(node.kind); rule == rules().end()) {
             plan.host_calls.push_back(lower_detection(lowering, i));
-        } else if (lowering.output().byte_size() != 0) {
+        } else if (lowering.output().byte_size() != 0 || node.kind == "require") {
             rule->second.lower(lowering);
             lowering.finish();
         }

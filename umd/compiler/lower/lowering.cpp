@@ -79,6 +79,14 @@ void Lowering::fill(const View& destination, std::int64_t bits) {
     add(kernel::Fill{pattern}, {}, destination);
 }
 
+// The device refuses any index but 0 into a table of one row.
+void Lowering::fail_unless_zero(const View& count, std::string message) {
+    add(kernel::Indexed{false, 1, 1},
+        {integers(DataType::UInt8, Integers{0}).indexed(0, 0), reshaped(count, {})},
+        temporary(DataType::UInt8, {}));
+    plan_.checks[layer_] = std::move(message);
+}
+
 View Lowering::dense(const View& view) {
     if (view.is_dense()) {
         return *view.reshaped(view.shape);

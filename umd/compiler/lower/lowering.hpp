@@ -34,6 +34,9 @@ public:
     void copy(const View& source, const View& destination);
     void fill(const View& destination, std::int64_t bits);
 
+    // Fails the job with the message unless the one element of `count`, an int32, is 0.
+    void fail_unless_zero(const View& count, std::string message);
+
     // These copy only if they must.
     View dense(const View& view);
     View reshaped(const View& view, const Shape& shape);

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "umd/compiler/lower/activation.hpp"
+#include "umd/compiler/lower/mac_kernel.hpp"
 #include "umd/compiler/lower/quantized_functions.hpp"
 
 namespace npu::umd {
@@ -21,12 +22,12 @@ View project(Lowering& l, const Term& rows, std::size_t weights, const View& bia
     View output = l.temporary(static_cast<DataType>(result.type),
                               {rows.view.shape[0], l.input(weights).shape[0]});
     const bool converts = bias.present() && bias.type != accumulator;
-    l.add(kernel::MatMul{{accumulator, rows.zero_point, 0, result}},
-          {rows.view,
-           l.in(weights),
-           converts ? VectorMath(l, accumulator)(NPU_FN_MOVE, {bias}) : bias,
-           {}},
-          output);
+    add_mac_kernel(l, kernel::MatMul{{accumulator, rows.zero_point, 0, result}},
+                   {rows.view,
+                    l.in(weights),
+                    converts ? VectorMath(l, accumulator)(NPU_FN_MOVE, {bias}) : bias,
+                    {}},
+                   output);
     return output;
 }
 

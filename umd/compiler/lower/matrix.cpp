@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "umd/compiler/lower/mac_kernel.hpp"
 #include "umd/compiler/lower/product.hpp"
 
 namespace npu::umd {
@@ -21,16 +22,16 @@ void add_convolution(Lowering& l, Product p, const Window& window) {
     const std::int64_t channels = p.output.shape[3] / groups;
     if (groups > 1 && depth == 1 && channels <= kernel::kMaxDepthMultiplier) {
         p.weights = p.weights.indexed(3, 0).transposed({1, 2, 0});
-        return l.add(kernel::Depthwise{p.mac, window}, inputs_of(p), p.output);
+        return add_mac_kernel(l, kernel::Depthwise{p.mac, window}, inputs_of(p), p.output);
     }
     for (std::int64_t group = 0; group < groups; ++group) {
         const auto part = [&](const View& view, std::size_t axis) {
             return view.present() ? view.sliced(axis, group * channels, channels) : view;
         };
-        l.add(kernel::Conv{p.mac, window},
-              {p.input.sliced(3, group * depth, depth), part(p.weights, 0), part(p.bias, 0),
-               part(p.scales, 0)},
-              part(p.output, 3));
+        add_mac_kernel(l, kernel::Conv{p.mac, window},
+                       {p.input.sliced(3, group * depth, depth), part(p.weights, 0),
+                        part(p.bias, 0), part(p.scales, 0)},
+                       part(p.output, 3));
     }
 }
 
@@ -88,7 +89,7 @@ void lower_transpose_conv(Lowering& l) {
                 Product p = whole;
                 const Window phase{select_phase(p, 1, window.y, y),
                                    select_phase(p, 2, window.x, x)};
-                l.add(kernel::Conv{p.mac, phase}, inputs_of(p), p.output);
+                add_mac_kernel(l, kernel::Conv{p.mac, phase}, inputs_of(p), p.output);
             }
         }
     });
@@ -107,7 +108,7 @@ void add_matmul(Lowering& l, Product p) {
     const Shape batch = dimensions(p.output.shape, 0, p.output.rank() - 2);
     p.input = p.input.broadcast(concatenated(batch, {p.output.shape[batch.size()], k}));
     p.weights = p.weights.broadcast(concatenated(batch, {n, k}));
-    l.add(kernel::MatMul{p.mac}, inputs_of(p), p.output);
+    add_mac_kernel(l, kernel::MatMul{p.mac}, inputs_of(p), p.output);
 }
 
 void lower_fully_connected(Lowering& l) {

@@ -17,42 +17,87 @@ npu_result pool_result(const Lowering& l) {
     return result;
 }
 
-View clipped(const View& view, std::size_t axis, const WindowAxis& window, std::int64_t position) {
-    const std::int64_t first = position * window.stride - window.pad_before;
-    const std::int64_t begin = std::max<std::int64_t>(first, 0);
-    return view.sliced(axis, begin, std::min(first + window.size, view.shape[axis]) - begin);
+// More taps than this would not keep a float mean's error in bounds.
+constexpr std::int64_t kMostAveragedFloats = 1024;
+
+// The taps of each window as [N, rows, columns, C, window's rows, window's columns], with `border`
+// for those outside the picture.
+View windows_of(Lowering& l, View picture, const Window& window, const Term& border) {
+    const WindowAxis& y = window.y;
+    const WindowAxis& x = window.x;
+    Shape shape = picture.shape;
+    shape[1] += y.pad_before + y.pad_after;
+    shape[2] += x.pad_before + x.pad_after;
+    if (shape != picture.shape) {
+        const View padded = l.temporary(picture.type, shape);
+        VectorMath(l, compute_type_for(picture.type))
+            .into(padded, NPU_FN_MOVE, {border}, plain_result(picture.type));
+        l.copy(picture, padded.sliced(1, y.pad_before, picture.shape[1])
+                            .sliced(2, x.pad_before, picture.shape[2]));
+        picture = padded;
+    }
+    View taps = picture.sliced(1, 0, l.output().shape[1], y.stride)
+                    .sliced(2, 0, l.output().shape[2], x.stride)
+                    .with_axis(4, y.size)
+                    .with_axis(5, x.size);
+    taps.strides[4] = picture.strides[1];
+    taps.strides[5] = picture.strides[2];
+    return taps;
 }
 
-void pool_by_reduction(Lowering& l, npu_pool_kind kind, const View& taps, const View& pixel) {
-    const VectorMath math(l, is_float(taps.type) ? DataType::Float32 : DataType::Int64);
-    const std::vector<bool> axes{false, true, true, false};
-    if (kind == NPU_POOL_MAX) {
-        return math.into(pixel, NPU_FN_MOVE, {math.reduce(NPU_REDUCE_MAX, taps, axes)},
-                         pool_result(l));
-    }
-    const std::int64_t count = taps.shape[1] * taps.shape[2];
-    View sum = math.reduce(NPU_REDUCE_SUM, taps, axes);
-    if (!is_float(taps.type)) {
-        const View half =
-            math(NPU_FN_SELECT, {math(NPU_FN_LESS, {0, sum}), count / 2, -(count / 2)});
-        sum = math(NPU_FN_ADD, {sum, half});
-    }
-    math.into(pixel, NPU_FN_DIV, {sum, count}, pool_result(l));
+View fold_windows(const VectorMath& math, npu_reduction reduction, const View& taps) {
+    const std::vector<bool> axes{false, false, false, false, true, true};
+    return math.reduce(reduction, taps, axes).indexed(5, 0).indexed(4, 0);
 }
 
-template <npu_pool_kind kKind>
-void lower_pool(Lowering& l) {
+// For each position along an axis, the number of taps that lie in the picture.
+View taps_inside(Lowering& l, std::size_t axis, const WindowAxis& window) {
+    Integers counts;
+    for (std::int64_t position = 0; position < l.output().shape[axis]; ++position) {
+        const std::int64_t first = position * window.stride - window.pad_before;
+        counts.push_back(std::min(first + window.size, l.input().shape[axis]) -
+                         std::max<std::int64_t>(first, 0));
+    }
+    Shape along(4, 1);
+    along[axis] = std::ssize(counts);
+    return l.reshaped(l.integers(DataType::Int32, counts), along);
+}
+
+void lower_average_pool(Lowering& l) {
     const Window window = window_of(l.attributes());
-    const View output = l.out();
-    if (window.y.size * window.x.size <= kMaxPoolTaps) {
-        return l.add(kernel::Pool{kKind, window, pool_result(l)}, {l.in()}, output);
+    const bool real = is_float(l.input().type);
+    if (window.y.size * window.x.size <= (real ? kMostAveragedFloats : kMaxPoolTaps)) {
+        return l.add(kernel::Pool{NPU_POOL_AVERAGE, window, pool_result(l)}, {l.in()}, l.out());
     }
-    for (std::int64_t y = 0; y < output.shape[1]; ++y) {
-        for (std::int64_t x = 0; x < output.shape[2]; ++x) {
-            pool_by_reduction(l, kKind, clipped(clipped(l.in(), 1, window.y, y), 2, window.x, x),
-                              output.sliced(1, y, 1).sliced(2, x, 1));
+    const VectorMath math(l, real ? DataType::Float32 : DataType::Int64);
+    const View count = math(NPU_FN_MUL, {taps_inside(l, 1, window.y), taps_inside(l, 2, window.x)});
+    View sum = fold_windows(math, NPU_REDUCE_SUM, windows_of(l, l.in(), window, 0));
+    if (!real) {
+        const View twice_half =
+            math(NPU_FN_SELECT, {math(NPU_FN_LESS, {0, sum}), count, math(NPU_FN_NEG, {count})});
+        sum = math(NPU_FN_ADD, {sum, math(NPU_FN_DIV, {twice_half, 2})});
+    }
+    math.into(l.out(), NPU_FN_DIV, {sum, count}, pool_result(l));
+}
+
+void lower_max_pool(Lowering& l) {
+    const Window window = window_of(l.attributes());
+    const bool small = window.y.size * window.x.size <= kMaxPoolTaps;
+    if (small && !(is_float(l.input().type) && l.attributes().has("nan"))) {
+        return l.add(kernel::Pool{NPU_POOL_MAX, window, pool_result(l)}, {l.in()}, l.out());
+    }
+    const VectorMath math(l, compute_type_for(l.input().type));
+    const View found = math.minding_nans(true, l.in(), [&](const View& picture, bool) {
+        if (!small) {
+            const Term lowest =
+                is_float(picture.type) ? Term(-HUGE_VALF) : Term(range_of(picture.type).min);
+            return fold_windows(math, NPU_REDUCE_MAX, windows_of(l, picture, window, lowest));
         }
-    }
+        View pooled = l.temporary(picture.type, l.output().shape);
+        l.add(kernel::Pool{NPU_POOL_MAX, window, plain_result(picture.type)}, {picture}, pooled);
+        return pooled;
+    });
+    math.into(l.out(), NPU_FN_MOVE, {found}, pool_result(l));
 }
 
 // Where the positions along one axis of a resized picture come from.
@@ -61,7 +106,8 @@ public:
     Sampler(const Lowering& l, std::size_t axis)
         : last_(l.input().shape[axis] - 1),
           align_corners_(l.attributes().flag("align_corners")),
-          half_pixel_(l.attributes().flag("half_pixel_centers")) {
+          half_pixel_(l.attributes().flag("half_pixel_centers")),
+          clamps_(l.attributes().flag("clamp_positions")) {
         const std::int64_t corner = align_corners_ && l.output().shape[axis] > 1 ? 1 : 0;
         from_ = l.input().shape[axis] - corner;
         to_ = l.output().shape[axis] - corner;
@@ -76,6 +122,9 @@ public:
         }
         if (mode == NPU_RESIZE_FLOAT) {
             const float at = half_pixel_ ? centre - 0.5F : centre;
+            if (clamps_) {
+                return clamped_tap(at);
+            }
             const __u32 lower = inside(std::llround(std::floor(at)));
             const float past = at - static_cast<float>(lower);
             return {{lower, inside(std::llround(std::ceil(at)))},
@@ -90,6 +139,14 @@ public:
     }
 
 private:
+    npu_resize_tap clamped_tap(float at) const {
+        const float place = std::clamp(at, 0.0F, static_cast<float>(last_));
+        const __u32 first = inside(static_cast<std::int64_t>(place));
+        const __u32 second = inside(std::int64_t{first} + 1);
+        const float share = first == second ? 0.5F : place - static_cast<float>(first);
+        return {{first, second}, {std::bit_cast<__s32>(1 - share), std::bit_cast<__s32>(share)}};
+    }
+
     __u32 inside(std::int64_t index) const {
         return static_cast<__u32>(std::clamp<std::int64_t>(index, 0, last_));
     }
@@ -97,6 +154,7 @@ private:
     std::int64_t last_;
     bool align_corners_;
     bool half_pixel_;
+    bool clamps_;
     std::int64_t from_;
     std::int64_t to_;
 };
@@ -128,8 +186,8 @@ void lower_resize_bilinear(Lowering& l) {
 
 Rules picture_rules() {
     return {
-        {"average_pool_2d", lower_pool<NPU_POOL_AVERAGE>},
-        {"max_pool_2d", lower_pool<NPU_POOL_MAX>},
+        {"average_pool_2d", lower_average_pool},
+        {"max_pool_2d", lower_max_pool},
         {"resize_bilinear", lower_resize_bilinear},
         {"resize_nearest", [](Lowering& l) { resize(l, NPU_RESIZE_NEAREST); }},
     };

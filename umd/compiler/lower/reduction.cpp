@@ -24,6 +24,15 @@ void fold_stored(Lowering& l) {
     math.into(l.out(), NPU_FN_MOVE, {result}, plain_result(l.output().type));
 }
 
+template <bool kGreatest>
+void find_value(Lowering& l) {
+    const VectorMath math(l, compute_type_for(l.input().type));
+    const View result = math.minding_nans(kGreatest, l.in(), [&](const View& x, bool greatest) {
+        return fold(l, math, greatest ? NPU_REDUCE_MAX : NPU_REDUCE_MIN, x);
+    });
+    math.into(l.out(), NPU_FN_MOVE, {result}, plain_result(l.output().type));
+}
+
 // A mean's division is merged into the multiplier, which is first scaled up to keep its precision.
 void quantized_sum(Lowering& l, std::int64_t divisor) {
     Multiplier multiplier = Multiplier::of(real_scale(l.input()) / real_scale(l.output()));
@@ -49,31 +58,47 @@ void lower_mean(Lowering& l) {
     math.finish(NPU_FN_DIV, {fold(l, math, NPU_REDUCE_SUM, l.in()), folded_count(l)});
 }
 
-template <npu_reduction kByIndex, npu_reduction kByValue>
-void find_index(Lowering& l) {
-    const View input = l.in();
-    const std::size_t axis = resolve_axis(l.attributes().integer("axis"), input.rank());
+// `output` has no `axis`.
+void index_into(Lowering& l, const View& output, bool greatest, const View& input,
+                std::size_t axis) {
     const std::int64_t count = input.shape[axis];
     const DataType compute_type = compute_type_for(input.type);
     if (count * size_of(input.type) <= kernel::kMaxIndexedBytes) {
-        l.add(kernel::Reduce{kByIndex, compute_type, 0}, {input}, l.out().with_axis(axis));
-        return;
+        const npu_reduction by_index = greatest ? NPU_REDUCE_ARG_MAX : NPU_REDUCE_ARG_MIN;
+        return l.add(kernel::Reduce{by_index, compute_type, 0}, {input}, output.with_axis(axis));
     }
-    // Too long for one command: find the value, then the lowest position that has it.
+    // Too long for one command: find the value, then the lowest position that has it. None has it
+    // if it is a NaN, which then came first.
     const VectorMath math(l, compute_type);
     const VectorMath i32(l, DataType::Int32);
     const auto axes = resolve_axes({static_cast<std::int64_t>(axis)}, input.rank());
-    const View found = math(NPU_FN_EQUAL, {input, math.reduce(kByValue, input, axes)},
-                            plain_result(DataType::Bool));
+    const View best = math.reduce(greatest ? NPU_REDUCE_MAX : NPU_REDUCE_MIN, input, axes);
+    const View found = math(NPU_FN_EQUAL, {input, best}, plain_result(DataType::Bool));
     Integers positions(count);
     std::iota(positions.begin(), positions.end(), 0);
     Shape along(input.rank(), 1);
     along[axis] = count;
-    const View candidates =
-        i32(NPU_FN_SELECT,
-            {found, l.reshaped(l.integers(DataType::Int32, positions), along), count - 1});
-    i32.into(l.out(), NPU_FN_MOVE, {i32.reduce(NPU_REDUCE_MIN, candidates, axes).indexed(axis, 0)},
-             plain_result(l.output().type));
+    const View candidates = i32(
+        NPU_FN_SELECT, {found, l.reshaped(l.integers(DataType::Int32, positions), along), count});
+    const View lowest = i32.reduce(NPU_REDUCE_MIN, candidates, axes).indexed(axis, 0);
+    i32.into(output, NPU_FN_FLOOR_MOD, {lowest, count}, plain_result(output.type));
+}
+
+template <bool kGreatest>
+void find_index(Lowering& l) {
+    const std::size_t axis = resolve_axis(l.attributes().integer("axis"), l.input().shape.size());
+    if (!is_float(l.input().type) || !l.attributes().has("nan")) {
+        return index_into(l, l.out(), kGreatest, l.in(), axis);
+    }
+    const VectorMath i32(l, DataType::Int32);
+    const View nans = VectorMath(l, DataType::Float32).is_nan(l.in());
+    const View of_number = l.temporary(DataType::Int32, l.output().shape);
+    const View of_nan = l.temporary(DataType::Int32, l.output().shape);
+    index_into(l, of_number, kGreatest, l.in(), axis);
+    index_into(l, of_nan, true, nans, axis);
+    const auto axes = resolve_axes({static_cast<std::int64_t>(axis)}, nans.rank());
+    const View any = i32.reduce(NPU_REDUCE_MAX, nans, axes).indexed(axis, 0);
+    i32.into(l.out(), NPU_FN_SELECT, {any, of_nan, of_number}, plain_result(l.output().type));
 }
 
 void lower_l2_normalize(Lowering& l) {
@@ -120,10 +145,10 @@ Rules reduction_rules() {
         {"sum", lower_sum},
         {"mean", lower_mean},
         {"product", fold_stored<NPU_REDUCE_PRODUCT>},
-        {"reduce_max", fold_stored<NPU_REDUCE_MAX>},
-        {"reduce_min", fold_stored<NPU_REDUCE_MIN>},
-        {"arg_max", find_index<NPU_REDUCE_ARG_MAX, NPU_REDUCE_MAX>},
-        {"arg_min", find_index<NPU_REDUCE_ARG_MIN, NPU_REDUCE_MIN>},
+        {"reduce_max", find_value<true>},
+        {"reduce_min", find_value<false>},
+        {"arg_max", find_index<true>},
+        {"arg_min", find_index<false>},
         {"l2_normalize", lower_l2_normalize},
         {"layer_norm", lower_layer_norm},
         {"rms_norm", lower_rms_norm},

@@ -20,10 +20,14 @@ npu_scale fixed_scale(std::int32_t fraction, int left_shift, int right_shift) {
     return scale;
 }
 
-std::int64_t stored_bound(float real, const Tensor& tensor) {
+// A quantized bound is found in fp32, as in LiteRT. A plain integer's may need more bits than that.
+std::int64_t stored_bound(double real, const Tensor& tensor) {
     const IntegerRange range = range_of(tensor.type);
-    const double value = static_cast<double>(std::round(real / tensor.quantization.scale())) +
-                         tensor.quantization.zero_point();
+    const Quantization& q = tensor.quantization;
+    const double value =
+        q.present()
+            ? static_cast<double>(std::round(static_cast<float>(real) / q.scale())) + q.zero_point()
+            : std::round(real);
     return value >= static_cast<double>(range.max)  ? range.max
            : value > static_cast<double>(range.min) ? static_cast<std::int64_t>(value)
                                                     : range.min;
@@ -90,11 +94,11 @@ npu_result bounded_real(float low, float high) {
 }
 
 npu_result result_for(const Tensor& output, const Attributes& attributes, const Scaling& scaling) {
-    const auto low = static_cast<float>(attributes.real("min", -HUGE_VAL));
-    const auto high = static_cast<float>(attributes.real("max", HUGE_VAL));
+    const double low = attributes.real("min", -HUGE_VAL);
+    const double high = attributes.real("max", HUGE_VAL);
     npu_result result = plain_result(output.type);
     if (is_float(output.type)) {
-        result = bounded_real(low, high);
+        result = bounded_real(static_cast<float>(low), static_cast<float>(high));
         result.type = device_type(output.type);
     } else if (output.quantization.present() || attributes.has("min") || attributes.has("max")) {
         result = saturating(output.type, output.quantization.zero_point(), scaling);

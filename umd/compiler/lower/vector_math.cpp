@@ -3,9 +3,22 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
+#include <utility>
 
 namespace npu::umd {
 namespace {
+
+// Each addition can lose 2^-24 of the sum, and four rounds of this many cover the largest tensor.
+constexpr std::int64_t kMostSummed = 256;
+
+std::int64_t count_along(const Shape& shape, const std::vector<bool>& axes) {
+    std::int64_t count = 1;
+    for (std::size_t d = 0; d < shape.size(); ++d) {
+        count *= axes[d] ? shape[d] : 1;
+    }
+    return count;
+}
 
 std::int64_t immediate_bits(const Term& term, DataType compute_type) {
     if (compute_type != DataType::Float32) {
@@ -58,8 +71,36 @@ View VectorMath::operator()(npu_function function, const Terms& terms,
     return destination;
 }
 
+// Sums the innermost of the axes that are short enough together, and runs along the next one.
+View VectorMath::partial_sums(const View& source, const std::vector<bool>& axes) const {
+    Shape shape = source.shape;
+    std::size_t cut = shape.size() - 1;
+    std::int64_t room = kMostSummed;
+    for (; !axes[cut] || shape[cut] <= room; --cut) {
+        room /= axes[cut] ? std::exchange(shape[cut], 1) : 1;
+    }
+    const std::int64_t extent = shape[cut];
+    const std::int64_t run = divide_up(extent, divide_up(extent, room));
+    const std::int64_t runs = extent / run;
+    shape[cut] = divide_up(extent, run);
+    View sums = l_.temporary(type_, shape);
+
+    const kernel::Reduce sum{NPU_REDUCE_SUM, type_, 0};
+    View whole_runs = source.sliced(cut, 0, runs, run).with_axis(cut + 1, run);
+    whole_runs.strides[cut + 1] = source.strides[cut];
+    l_.add(sum, {whole_runs}, sums.sliced(cut, 0, runs).with_axis(cut + 1));
+    if (runs < shape[cut]) {
+        l_.add(sum, {source.sliced(cut, runs * run, extent % run)}, sums.sliced(cut, runs, 1));
+    }
+    return sums;
+}
+
 View VectorMath::reduce(npu_reduction reduction, const Term& source,
                         const std::vector<bool>& axes) const {
+    if (reduction == NPU_REDUCE_SUM && type_ == DataType::Float32 &&
+        count_along(source.view.shape, axes) > kMostSummed) {
+        return reduce(reduction, partial_sums(source.view, axes), axes);
+    }
     Shape shape = source.view.shape;
     for (std::size_t d = 0; d < shape.size(); ++d) {
         shape[d] = axes[d] ? 1 : shape[d];
@@ -71,6 +112,21 @@ View VectorMath::reduce(npu_reduction reduction, const Term& source,
 
 View VectorMath::reduce_rows(npu_reduction reduction, const Term& source) const {
     return reduce(reduction, source, resolve_axes({-1}, source.view.rank()));
+}
+
+View VectorMath::is_nan(const View& source) const {
+    return (*this)(NPU_FN_NOT_EQUAL, {source, source}, plain_result(DataType::UInt8));
+}
+
+View VectorMath::minding_nans(bool greatest, const View& source,
+                              const std::function<View(const View&, bool)>& fold) const {
+    const std::string mode = is_float(source.type) ? l_.attributes().text("nan", "") : "";
+    if (mode == "ignore") {
+        const float loser = greatest ? -HUGE_VALF : HUGE_VALF;
+        return fold((*this)(greatest ? NPU_FN_MAX : NPU_FN_MIN, {source, loser}), greatest);
+    }
+    const View found = fold(source, greatest);
+    return mode.empty() ? found : (*this)(NPU_FN_SELECT, {fold(is_nan(source), true), NAN, found});
 }
 
 Table::Table(Lowering& lowering, DataType input, DataType output,

@@ -49,11 +49,20 @@ public:
         return (*this)(function, terms, plain_result(type_));
     }
 
-    // Keeps the reduced axes, with an extent of 1. The source is not scaled.
+    // Keeps the reduced axes, with an extent of 1. The source is not scaled. A long float sum is
+    // taken in parts, so that its error does not grow with its length.
     View reduce(npu_reduction reduction, const Term& source, const std::vector<bool>& axes) const;
     View reduce_rows(npu_reduction reduction, const Term& source) const;
 
+    View is_nan(const View& source) const;
+    // Applies `fold`, which finds greatest or least elements, so that NaNs count as the node's
+    // attribute `nan` says. The engines themselves keep a NaN only if it comes first.
+    View minding_nans(bool greatest, const View& source,
+                      const std::function<View(const View&, bool greatest)>& fold) const;
+
 private:
+    View partial_sums(const View& source, const std::vector<bool>& axes) const;
+
     Lowering& l_;
     DataType type_;
 };

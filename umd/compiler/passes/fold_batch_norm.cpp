@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <cfloat>
 #include <cmath>
 #include <optional>
 
@@ -29,10 +30,12 @@ std::optional<std::vector<float>> per_channel(const Tensor& constant, const Shap
     return values;
 }
 
+// Bounds that stop nothing but an overflow move to the end of the folded layer.
 bool accepts_folding(const NodeView& layer) {
-    return has_weights(layer.node) && !layer.attributes().has("min") &&
-           !layer.attributes().has("max") && is_fp32_constant(layer.input(1)) &&
-           layer.output().type == DataType::Float32 && layer.output().byte_size() > 0 &&
+    return has_weights(layer.node) && layer.attributes().real("min", -HUGE_VAL) <= -FLT_MAX &&
+           layer.attributes().real("max", HUGE_VAL) >= FLT_MAX &&
+           is_fp32_constant(layer.input(1)) && layer.output().type == DataType::Float32 &&
+           layer.output().byte_size() > 0 &&
            (!layer.has_input(2) || is_fp32_constant(layer.input(2)));
 }
 

@@ -6,6 +6,7 @@
 #include <hw/commands.h>
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <variant>
 #include <vector>
@@ -158,6 +159,7 @@ struct Plan {
     std::vector<Kernel> kernels;
     std::vector<View> outputs;  // of the graph
     std::vector<HostCall> host_calls;
+    std::map<std::uint32_t, std::string> checks;  // each layer's Layer::check
 
     BufferId add_buffer(Buffer buffer);
     const Buffer& buffer(const View& view) const { return buffers[view.buffer]; }

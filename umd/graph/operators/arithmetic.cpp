@@ -26,6 +26,13 @@ constexpr Constraint kSelectable{
                view.input(2).type == view.output().type;
     }};
 
+constexpr Constraint kCheckable{
+    "The condition is bool, the output has the type of x, and there is a `message`.",
+    [](const NodeView& view) {
+        return view.input(1).type == DataType::Bool && view.input(0).type == view.output().type &&
+               !view.attributes().text("message", "").empty();
+    }};
+
 constexpr Constraint kNoQuantizedInt16{"Quantized tensors have 8 bits.", [](const NodeView& view) {
                                            return !is_quantized(view.output()) ||
                                                   view.output().type != DataType::Int16;
@@ -58,13 +65,14 @@ Operators arithmetic_operators() {
         binary("sub", "a - b.", {kAnyNumbers, kOrderedBounds, kShiftMode},
                {"min", "max", "shift_only"}),
         binary("mul", "a * b.", {kAnyNumbers, kOrderedBounds}, {"min", "max"}),
-        binary("div", "a / b; integers truncate.", {kFloatOrInteger, kOrderedBounds},
-               {"min", "max"}),
-        binary("floor_div", "a / b, rounded down.", {kFloatOrInteger}),
-        binary("floor_mod", "The remainder of a / b, with b's sign.", {kFloatOrInteger}),
-        binary("maximum", "The greater stored value.", {kAnyNumbers}),
-        binary("minimum", "The lesser stored value.", {kAnyNumbers}),
-        binary("pow", "a to the power b.", {kFloatOnly}),
+        binary("div", "a / b. Integers truncate, and fail the job if b is 0.",
+               {kFloatOrInteger, kOrderedBounds}, {"min", "max"}),
+        binary("floor_div", "a / b, rounded down. Integers fail as in `div`.", {kFloatOrInteger}),
+        binary("floor_mod", "The remainder of a / b, with b's sign. Integers fail as in `div`.",
+               {kFloatOrInteger}),
+        binary("maximum", "The greater stored value.", {kAnyNumbers, kNanMayPropagate}, {"nan"}),
+        binary("minimum", "The lesser stored value.", {kAnyNumbers, kNanMayPropagate}, {"nan"}),
+        binary("pow", "a to the power b, with the special values of C's `pow`.", {kFloatOnly}),
         binary("prelu", "a if positive, else a * b.", {kSlopeTypes}),
         binary("squared_difference", "(a - b) squared.", {kAnyNumbers, kNoQuantizedInt16}),
         binary("equal", "a == b.", {kComparable}),
@@ -80,6 +88,12 @@ Operators arithmetic_operators() {
          {},
          broadcast_inputs,
          {kSelectable}},
+        {"require",
+         "Of (x, condition): x. The job fails with `message` unless all of the condition holds.",
+         {2, 2},
+         {"message"},
+         same_shape,
+         {kCheckable}},
     };
 }
 

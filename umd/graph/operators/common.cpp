@@ -78,4 +78,16 @@ constexpr Constraint kOrderedBounds{"`min` is at most `max`.", [](const NodeView
                                                view.attributes().real("max", HUGE_VAL);
                                     }};
 
+constexpr Constraint kNanMayPropagate{
+    "`nan`, if given, is `propagate`: the first NaN then beats every number.",
+    [](const NodeView& view) { return view.attributes().text("nan", "propagate") == "propagate"; }};
+
+constexpr Constraint kNanMode{
+    "`nan`, if given, is `propagate`, by which a NaN beats every number, or `ignore`, by which it "
+    "loses to each.",
+    [](const NodeView& view) {
+        const std::string mode = view.attributes().text("nan", "ignore");
+        return mode == "ignore" || mode == "propagate";
+    }};
+
 }  // namespace npu::umd

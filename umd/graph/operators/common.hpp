@@ -42,5 +42,7 @@ extern const Constraint kFloatOrInteger;
 extern const Constraint kAnyNumbers;
 extern const Constraint kNotEmpty;
 extern const Constraint kOrderedBounds;
+extern const Constraint kNanMayPropagate;
+extern const Constraint kNanMode;
 
 }  // namespace npu::umd

@@ -26,6 +26,10 @@ constexpr Constraint kTies{
         return ties == "away" || ties == "even";
     }};
 
+constexpr Constraint kSaturateIsFlag{"`saturate` is 0 or 1.", [](const NodeView& view) {
+                                         return view.attributes().integer("saturate", 0) >> 1 == 0;
+                                     }};
+
 constexpr Constraint kDequantizable{
     "The input is quantized to at most 32 bits, and the output is float.",
     [](const NodeView& view) { return is_fixed_point(view.input()) && is_real(view.output()); }};
@@ -35,11 +39,12 @@ constexpr Constraint kDequantizable{
 Operators conversion_operators() {
     return {
         {"cast",
-         "Stored values in another type: floats truncate, and integers wrap.",
+         "Stored values in another type: floats truncate, and integers wrap. With `saturate` a "
+         "float stops at an integer type's limits, and NaN gives the upper one.",
          {1, 1},
-         {},
+         {"saturate"},
          same_shape,
-         {}},
+         {kSaturateIsFlag}},
         {"quantize",
          "Real values in the output's quantization.",
          {1, 1},

@@ -22,6 +22,7 @@ std::vector<Shape> infer_resize(const NodeView& view) {
     const Integers size = bounded_list(view.attributes(), "size", 2, 1, kMaxResizeExtent);
     view.attributes().flag("align_corners");
     view.attributes().flag("half_pixel_centers");
+    view.attributes().flag("clamp_positions");
     return {{input[0], size[0], size[1], input[3]}};
 }
 
@@ -57,7 +58,11 @@ Operators picture_operators() {
     const std::vector<std::string_view> pooling{"window", "strides", "padding", "min", "max"};
     const std::vector pool_rules{kPictureTypes, kWindowMeetsInput, kFewLargeWindows, kOrderedBounds,
                                  kNotEmpty};
-    const std::vector<std::string_view> resizing{"size", "align_corners", "half_pixel_centers"};
+    Operator max_pool{"max_pool_2d", "The greatest stored value in each window.",
+                      {1, 1},        pooling,
+                      infer_pool,    pool_rules};
+    max_pool.attributes.emplace_back("nan");
+    max_pool.constraints.push_back(kNanMode);
     return {
         {"average_pool_2d",
          "The mean of the stored values in each window, padding left out.",
@@ -65,22 +70,18 @@ Operators picture_operators() {
          pooling,
          infer_pool,
          pool_rules},
-        {"max_pool_2d",
-         "The greatest stored value in each window.",
-         {1, 1},
-         pooling,
-         infer_pool,
-         pool_rules},
+        max_pool,
         {"resize_bilinear",
-         "The picture at another size, interpolated.",
+         "The picture at another size, interpolated. With `clamp_positions`, a float picture is "
+         "sampled only within its edges, and between two different pixels where there are two.",
          {1, 1},
-         resizing,
+         {"size", "align_corners", "half_pixel_centers", "clamp_positions"},
          infer_resize,
          {kPictureTypes, kResizableInput, kNotEmpty}},
         {"resize_nearest",
          "The picture at another size, by its nearest pixels.",
          {1, 1},
-         resizing,
+         {"size", "align_corners", "half_pixel_centers"},
          infer_resize,
          {kOneType, kResizableInput, kNotEmpty}},
     };

@@ -75,6 +75,13 @@ Operator reduction(std::string_view kind, std::string_view description, const Co
     return {kind, description, {1, 1}, {"axes", "keep_dims"}, infer_reduction, {types, kNotEmpty}};
 }
 
+Operator extreme(std::string_view kind, std::string_view description) {
+    Operator result = reduction(kind, description, kOneType);
+    result.attributes.emplace_back("nan");
+    result.constraints.push_back(kNanMode);
+    return result;
+}
+
 }  // namespace
 
 Operators reduction_operators() {
@@ -82,20 +89,20 @@ Operators reduction_operators() {
         reduction("sum", "The sum along axes.", kAnyNumbers),
         reduction("mean", "The mean along axes.", kAnyNumbers),
         reduction("product", "The product along axes.", kFloatOrInteger),
-        reduction("reduce_max", "The greatest stored value along axes; for bool, any.", kOneType),
-        reduction("reduce_min", "The least stored value along axes; for bool, all.", kOneType),
+        extreme("reduce_max", "The greatest stored value along axes; for bool, any."),
+        extreme("reduce_min", "The least stored value along axes; for bool, all."),
         {"arg_max",
          "The lowest index of the greatest value along an axis.",
          {1, 1},
-         {"axis"},
+         {"axis", "nan"},
          infer_arg,
-         {kIndexOutput, kNotEmpty}},
+         {kIndexOutput, kNotEmpty, kNanMayPropagate}},
         {"arg_min",
          "The lowest index of the least value along an axis.",
          {1, 1},
-         {"axis"},
+         {"axis", "nan"},
          infer_arg,
-         {kIndexOutput, kNotEmpty}},
+         {kIndexOutput, kNotEmpty, kNanMayPropagate}},
         {"softmax",
          "exp(beta * x), normalised along the last axis.",
          {1, 1},

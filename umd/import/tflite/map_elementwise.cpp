@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Element-wise operators and reductions.
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "umd/import/tflite/mapping.hpp"
@@ -47,6 +48,26 @@ void map_add_n(Mapping& m) {
     m.finish("add", {sum, terms.back()});
 }
 
+// LiteRT refuses a divisor of 0 for floats too.
+void map_floor_div(Mapping& m) {
+    TensorId divisor = m.in(1);
+    if (is_float(m.info(divisor).type)) {
+        const TensorId nonzero = m.add("cast", {divisor}, {}, {{.type = DataType::Bool}})[0];
+        divisor = m.checked(divisor, nonzero, "division by zero");
+    }
+    m.finish("floor_div", {m.in(0), divisor});
+}
+
+void map_rsqrt(Mapping& m) {
+    TensorId x = m.in();
+    if (const Quantization q = m.info(x).quantization; q.present()) {
+        const TensorId stored = m.add("cast", {x}, {}, {{.type = DataType::Int32}})[0];
+        const TensorId zero = m.constant(DataType::Int32, {}, {q.zero_point()});
+        x = m.checked(x, m.test("less_equal", {zero, stored}), "RSQRT of a negative number");
+    }
+    m.finish("rsqrt", {x});
+}
+
 void map_dequantize(Mapping& m) {
     m.finish(is_float(m.info(m.in()).type) ? "cast" : "dequantize", m.all_inputs());
 }
@@ -83,11 +104,25 @@ void map_gelu(Mapping& m) {
     m.finish("gelu", m.all_inputs(), {{"approximate", m.option("approximate") != 0}});
 }
 
+// LiteRT lets a scalar be reduced along any axis.
+Attributes folding(Mapping& m) {
+    return {{"axes", m.shape().empty() ? Integers{} : m.values(1)},
+            {"keep_dims", m.option("keep_dims")}};
+}
+
 auto reduction(const char* kind) {
+    return [=](Mapping& m) { m.finish(kind, {m.in()}, folding(m)); };
+}
+
+// LiteRT's search starts from the type's finite limit, and no NaN beats that.
+auto extreme(const char* kind, const char* bound, double limit) {
     return [=](Mapping& m) {
-        // LiteRT lets a scalar be reduced along any axis.
-        const Integers axes = m.shape().empty() ? Integers{} : m.values(1);
-        m.finish(kind, {m.in()}, {{"axes", axes}, {"keep_dims", m.option("keep_dims")}});
+        Attributes attributes = folding(m);
+        if (m.output().type != DataType::Float32) {
+            return m.finish(kind, {m.in()}, attributes);
+        }
+        attributes.set("nan", "ignore");
+        m.finish("clamp", {m.step(kind, {m.in()}, attributes)}, {{bound, limit}});
     };
 }
 
@@ -104,7 +139,7 @@ Mappers elementwise_mappers() {
         {"ADD_N", map_add_n},
         {"ARG_MAX", index_of("arg_max")},
         {"ARG_MIN", index_of("arg_min")},
-        {"CAST", as("cast")},
+        {"CAST", as("cast", {{"saturate", 1}})},
         {"CEIL", as("ceil")},
         {"COS", as("cos")},
         {"DEQUANTIZE", map_dequantize},
@@ -113,7 +148,7 @@ Mappers elementwise_mappers() {
         {"EQUAL", as("equal")},
         {"EXP", as("exp")},
         {"FLOOR", as("floor")},
-        {"FLOOR_DIV", as("floor_div")},
+        {"FLOOR_DIV", map_floor_div},
         {"FLOOR_MOD", as("floor_mod")},
         {"GELU", map_gelu},
         {"GREATER", swapped("less")},
@@ -140,15 +175,15 @@ Mappers elementwise_mappers() {
         {"QUANTIZE", as("quantize")},
         {"REDUCE_ALL", reduction("reduce_min")},
         {"REDUCE_ANY", reduction("reduce_max")},
-        {"REDUCE_MAX", reduction("reduce_max")},
-        {"REDUCE_MIN", reduction("reduce_min")},
+        {"REDUCE_MAX", extreme("reduce_max", "min", -FLT_MAX)},
+        {"REDUCE_MIN", extreme("reduce_min", "max", FLT_MAX)},
         {"REDUCE_PROD", reduction("product")},
         {"RELU", as("clamp", {{"min", 0.0}})},
         {"RELU6", as("clamp", {{"min", 0.0}, {"max", 6.0}})},
         {"RELU_0_TO_1", as("clamp", {{"min", 0.0}, {"max", 1.0}})},
         {"RELU_N1_TO_1", as("clamp", {{"min", -1.0}, {"max", 1.0}})},
         {"ROUND", as("round")},
-        {"RSQRT", as("rsqrt")},
+        {"RSQRT", map_rsqrt},
         {"SELECT", map_select},
         {"SELECT_V2", [](Mapping& m) { select(m, m.in(0)); }},
         {"SIN", as("sin")},

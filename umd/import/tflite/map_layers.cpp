@@ -97,8 +97,7 @@ void transpose_conv(Mapping& m, TensorId input, std::size_t bias, const Shape& o
     m.finish("transpose_conv_2d", {input, m.in(1), bias_of(m, bias, weights[0])}, attributes);
 }
 
-// Where the output's shape is an input, the file's shape is compiled in. The picture is then picked
-// from a list of one by the number of extents that differ, so that another shape fails the run.
+// Where the output's shape is an input, the file's shape is compiled in, and another fails the run.
 void map_transpose_conv(Mapping& m) {
     if (m.info(m.in(0)).role == TensorRole::Constant) {
         return transpose_conv(m, m.in(2), 3, m.values(0));
@@ -106,12 +105,10 @@ void map_transpose_conv(Mapping& m) {
     const Shape declared = m.output().shape;
     expect(m.shape(0) == Shape{4} && declared.size() == 4, "its output's shape is not known");
     const TensorId expected = m.constant(DataType::Int32, {4}, declared);
-    const TensorId differ =
-        m.add("not_equal", {m.in(0), expected}, {}, {{.type = DataType::Bool}})[0];
-    const TensorId count =
-        m.step("sum", {m.add("cast", {differ}, {}, {{.type = DataType::Int32}})[0]}, {{"axes", 0}});
-    const TensorId list = m.reshape(m.in(2), concatenated({1}, m.shape(2)));
-    transpose_conv(m, m.step("gather", {list, count}, {}), 3, declared);
+    const TensorId input = m.checked(
+        m.in(2), m.test("equal", {m.in(0), expected}),
+        fmt::format("the output's shape must be {}, as it was compiled", to_string(declared)));
+    transpose_conv(m, input, 3, declared);
 }
 
 // MediaPipe's operator has no operand for the output's shape.
@@ -156,11 +153,14 @@ void map_batch_matmul(Mapping& m) {
     m.finish("batch_matmul", {operand(0, "adj_x"), operand(1, "adj_y")}, attributes);
 }
 
-auto pool(const char* kind) {
+auto pool(std::string kind) {
     return [=](Mapping& m) {
         const Integers window{m.option("filter_height"), m.option("filter_width")};
         Attributes attributes = sliding(m, picture_shape(m, 0), window[0], window[1]);
         attributes.set("window", window);
+        if (kind == "max_pool_2d") {
+            attributes.set("nan", "ignore");
+        }
         m.finish(kind, m.all_inputs(), attributes);
     };
 }

@@ -136,6 +136,15 @@ TensorId Mapping::step(std::string kind, std::vector<TensorId> inputs, Attribute
     return add(std::move(kind), std::move(inputs), std::move(attributes), {like})[0];
 }
 
+TensorId Mapping::test(std::string kind, std::vector<TensorId> inputs) {
+    return add(std::move(kind), std::move(inputs), {},
+               {{.name = name_, .type = DataType::Bool}})[0];
+}
+
+TensorId Mapping::checked(TensorId id, TensorId condition, std::string message) {
+    return step("require", {id, condition}, {{"message", std::move(message)}});
+}
+
 void Mapping::finish(std::string kind, std::vector<TensorId> inputs, Attributes attributes,
                      std::size_t index) {
     define(add(std::move(kind), std::move(inputs), std::move(attributes), {output(index)})[0],
@@ -169,6 +178,11 @@ Attributes Mapping::activated(Attributes attributes) const {
     enum Activation { kNone, kRelu, kReluN1To1, kRelu6 };
     const std::int64_t activation = option("fused_activation_function");
     refuse_if(activation > kRelu6, "a fused activation other than a ReLU");
+    // LiteRT clamps to the finite numbers even without an activation.
+    if (output().type == DataType::Float32) {
+        attributes.set("min", double{std::numeric_limits<float>::lowest()});
+        attributes.set("max", double{std::numeric_limits<float>::max()});
+    }
     if (activation != kNone) {
         attributes.set("min", activation == kReluN1To1 ? -1.0 : 0.0);
     }

@@ -60,6 +60,10 @@ public:
                               const std::vector<TensorInfo>& like);
     // A step on the way, whose output has the type and quantization of its first input.
     TensorId step(std::string kind, std::vector<TensorId> inputs, Attributes attributes);
+    // A step whose output is bool.
+    TensorId test(std::string kind, std::vector<TensorId> inputs);
+    // The same tensor, in a run that fails with the message unless all of the condition holds.
+    TensorId checked(TensorId id, TensorId condition, std::string message);
     // The node that gives one of the operator's outputs.
     void finish(std::string kind, std::vector<TensorId> inputs, Attributes attributes = {},
                 std::size_t index = 0);

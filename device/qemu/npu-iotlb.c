@@ -4,13 +4,13 @@
  * QEMU's IOMMUs need the BQL in order to translate: a fault raises an
  * interrupt, and the first access in pass-through mode changes the memory map.
  * So the device thread hands each miss to whoever holds the BQL, and keeps the
- * answers until the guest invalidates anything.
+ * answers until the guest invalidates anything. Behind an IOMMU that will not
+ * tell us of invalidations, it keeps none.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
 #include "qemu/osdep.h"
-#include "qapi/error.h"
 #include "qemu/lockable.h"
 #include "qemu/main-loop.h"
 #include "npu-dma.h"
@@ -38,7 +38,9 @@ typedef struct IotlbMiss {
 typedef struct IotlbWatch {
     NpuIotlb *tlb;
     MemoryRegion *iommu;
+    hwaddr start;               /* of the section, in @iommu */
     IOMMUNotifier notifier;
+    bool refused;               /* the IOMMU did not take @notifier */
     QLIST_ENTRY(IotlbWatch) next;
 } IotlbWatch;
 
@@ -46,6 +48,7 @@ struct NpuIotlb {
     AddressSpace *as;
     MemoryListener listener;
     QLIST_HEAD(, IotlbWatch) watches;
+    unsigned refusals;          /* among the watches; both are under the BQL */
     QEMUBH *bh;
 
     QemuMutex lock;             /* protects all that follows */
@@ -88,7 +91,6 @@ static void iotlb_region_add(MemoryListener *listener,
                              MemoryRegionSection *section)
 {
     NpuIotlb *tlb = container_of(listener, NpuIotlb, listener);
-    hwaddr start = section->offset_within_region;
     IotlbWatch *watch;
 
     if (!memory_region_is_iommu(section->mr)) {
@@ -98,11 +100,18 @@ static void iotlb_region_add(MemoryListener *listener,
     watch = g_new0(IotlbWatch, 1);
     watch->tlb = tlb;
     watch->iommu = section->mr;
+    watch->start = section->offset_within_region;
+    /*
+     * The guest may invalidate across the end of a section, such as that at
+     * x86's interrupt window. QEMU aborts if this overruns a notifier's range.
+     */
     iommu_notifier_init(&watch->notifier, iotlb_invalidated,
-                        IOMMU_NOTIFIER_UNMAP, start,
-                        start + int128_getlo(section->size) - 1, 0);
-    memory_region_register_iommu_notifier(section->mr, &watch->notifier,
-                                          &error_fatal);
+                        IOMMU_NOTIFIER_UNMAP, 0, HWADDR_MAX, 0);
+    /* intel-iommu takes no notifier if it has snoop-control=on. */
+    watch->refused = memory_region_register_iommu_notifier(watch->iommu,
+                                                           &watch->notifier,
+                                                           NULL) < 0;
+    tlb->refusals += watch->refused;
     QLIST_INSERT_HEAD(&tlb->watches, watch, next);
 }
 
@@ -114,9 +123,13 @@ static void iotlb_region_del(MemoryListener *listener,
 
     QLIST_FOREACH(watch, &tlb->watches, next) {
         if (watch->iommu == section->mr &&
-            watch->notifier.start == section->offset_within_region) {
-            memory_region_unregister_iommu_notifier(watch->iommu,
-                                                    &watch->notifier);
+            watch->start == section->offset_within_region) {
+            if (watch->refused) {
+                tlb->refusals--;
+            } else {
+                memory_region_unregister_iommu_notifier(watch->iommu,
+                                                        &watch->notifier);
+            }
             QLIST_REMOVE(watch, next);
             g_free(watch);
             return;
@@ -143,7 +156,7 @@ static void iotlb_answer(NpuIotlb *tlb)
     }
     qemu_mutex_lock(&tlb->lock);
 
-    if (miss->ram) {
+    if (miss->ram && !tlb->refusals) {
         *iotlb_entry(tlb, miss->page, miss->is_write) = (IotlbEntry) {
             tlb->generation, miss->page, miss->ram, miss->offset
         };

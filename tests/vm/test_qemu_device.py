@@ -22,6 +22,16 @@ COMMAND, MEMORY, MASTER = 0x04, 0x2, 0x4
 POWER, EXPRESS, MSIX = 0x01, 0x10, 0x11
 IMAGE, WINDOW, SCRATCH, TABLES = 0x10_0000, 0x40_0000, 0x80_0000, 0x90_0000
 IOMMU = 0xFED9_0000
+IOMMU_SETTINGS = (
+    "intremap=off",
+    "intremap=on",
+    "snoop-control=on",
+    "caching-mode=on",
+    "device-iotlb=on,stale-tm=on",
+    "aw-bits=39,pt=off,dma-drain=off",
+    "x-scalable-mode=on,x-pasid-mode=on",
+    "x-scalable-mode=on,x-flts=on,snoop-control=on,caching-mode=on",
+)
 FIRMWARE = (BUILD / "firmware/npu.bin").read_bytes()
 
 
@@ -139,6 +149,20 @@ def test_a_reset_of_the_machine_stops_the_core(start):
     assert machine.register(REG["CORE_STATE"]) == OFF
 
 
+def iotlb_registers(machine):
+    return IOMMU + (machine.bus("readq", IOMMU + 0x10) >> 8 & 0x3FF) * 16
+
+
+def invalidate_all(machine, _):
+    machine.bus("writeq", iotlb_registers(machine) + 8, 1 << 63 | 1 << 60)
+
+
+def invalidate_page(machine, address):
+    """The 2**9 small pages of one large one, in domain 1."""
+    machine.bus("writeq", iotlb_registers(machine), address | 9)
+    machine.bus("writeq", iotlb_registers(machine) + 8, 1 << 63 | 3 << 60 | 1 << 32)
+
+
 def enable_iommu(machine, passthrough=False):
     """Three levels, of which the second has pages of 2 MiB. Returns a function that sets one."""
     root, contexts, level3, level2 = (TABLES + 4096 * index for index in range(4))
@@ -150,14 +174,9 @@ def enable_iommu(machine, passthrough=False):
     machine.bus("writel", IOMMU + 0x18, 1 << 30)
     machine.bus("writel", IOMMU + 0x18, 1 << 31)
 
-    def set_page(address, target):
+    def set_page(address, target, invalidate=invalidate_all):
         machine.bus("writeq", level2 + 8 * (address >> 21), 0 if target is None else target | 0x83)
-        invalidate_all = 1 << 63 | 1 << 60
-        machine.bus(
-            "writeq",
-            IOMMU + (machine.bus("readq", IOMMU + 0x10) >> 8 & 0x3FF) * 16 + 8,
-            invalidate_all,
-        )
+        invalidate(machine, address)
 
     return set_page
 
@@ -169,21 +188,34 @@ def reboot(machine, image):
     return state_after_boot(machine)
 
 
-def test_dma_follows_the_iommu_and_its_invalidations(start):
-    machine = start(before=["intel-iommu"])
+@pytest.mark.parametrize("invalidate", [invalidate_all, invalidate_page])
+@pytest.mark.parametrize("settings", IOMMU_SETTINGS)
+def test_dma_follows_the_iommu_and_its_invalidations(start, settings, invalidate):
+    machine = start(before=[f"intel-iommu,{settings}"])
     set_page = enable_iommu(machine)
     alias = 0x2000_0000
     set_page(WINDOW, WINDOW)
     set_page(alias, 0)
     assert reboot(machine, alias + IMAGE) == RUNNING
     assert reboot(machine, IMAGE) == BOOT_FAILED
-    set_page(alias, None)
+    set_page(alias, None, invalidate)
     assert reboot(machine, alias + IMAGE) == BOOT_FAILED
 
 
+def test_an_invalidation_may_cross_the_interrupt_window(start):
+    machine = start(before=["intel-iommu,intremap=on"])
+    set_page = enable_iommu(machine)
+    set_page(WINDOW, WINDOW)
+    set_page(0, 0)
+    assert reboot(machine, IMAGE) == RUNNING
+    invalidate_page(machine, 0xFEE0_0000)
+    assert reboot(machine, IMAGE) == RUNNING
+
+
+@pytest.mark.parametrize("snoop", ["off", "on"])
 @pytest.mark.parametrize("passthrough", [False, True])
-def test_quiescing_during_dma_through_the_iommu_loses_nothing(start, passthrough):
-    machine = start(before=["intel-iommu"])
+def test_quiescing_during_dma_through_the_iommu_loses_nothing(start, passthrough, snoop):
+    machine = start(before=[f"intel-iommu,snoop-control={snoop}"])
     set_page = enable_iommu(machine, passthrough)
     set_page(WINDOW, WINDOW)
     for _ in range(100):

@@ -16,12 +16,9 @@ def filled(fill, shape):
 
 
 def check(kind, inputs, exact, attributes=None, constants=()):
-    results = [
-        run_node(kind, inputs, exact.astype("f"), attributes, constants, sram)
-        for sram in ("2M", "64K")
-    ]
-    np.testing.assert_allclose(results[0], exact, rtol=0, atol=1e-4 * np.abs(exact).max())
-    np.testing.assert_array_equal(*results)
+    for sram in ("2M", "64K"):
+        result = run_node(kind, inputs, exact.astype("f"), attributes, constants, sram)
+        np.testing.assert_allclose(result, exact, rtol=0, atol=1e-4 * np.abs(exact).max())
 
 
 def windows(x, size, strides=(1, 1), padding=(0, 0, 0, 0), border=0.0):

@@ -55,10 +55,9 @@ public:
     View complement(const View& gate) const { return f_(NPU_FN_SUB, {1, gate}); }
 
     View next_cell(const std::array<View, kGates>& gates, const View& cell) const {
-        return f_(
-            NPU_FN_ADD,
-            {f_(NPU_FN_MUL, {gates[kForget], cell}), f_(NPU_FN_MUL, {gates[kInput], gates[kCell]})},
-            clipped("cell_clip"));
+        return clipped(f_(NPU_FN_ADD, {f_(NPU_FN_MUL, {gates[kForget], cell}),
+                                       f_(NPU_FN_MUL, {gates[kInput], gates[kCell]})}),
+                       "cell_clip");
     }
 
     View next_hidden(const View& output_gate, const View& cell) const {
@@ -66,13 +65,16 @@ public:
         if (!l_.has_input(kProjectionWeights)) {
             return hidden;
         }
-        return project(l_, hidden, kProjectionWeights, l_.in(kProjectionBias),
-                       clipped("projection_clip"));
+        return clipped(project(l_, hidden, kProjectionWeights, l_.in(kProjectionBias),
+                               plain_result(DataType::Float32)),
+                       "projection_clip");
     }
 
 private:
-    npu_result clipped(std::string_view name) const {
-        return bounded_real(-clip_of(l_, name), clip_of(l_, name));
+    // As in LiteRT, clipping turns a NaN into the upper bound.
+    View clipped(const View& x, std::string_view name) const {
+        const float clip = clip_of(l_, name);
+        return std::isinf(clip) ? x : f_(NPU_FN_MIN, {x, clip}, bounded_real(-clip, clip));
     }
 
     Lowering& l_;

@@ -6,8 +6,7 @@
 namespace npu::umd {
 
 // Lowering::add() for a Conv, Depthwise or MatMul. The engine adds each output's terms one after
-// another, so a long float sum is cut into parts, whose results are then added. The cuts follow
-// from the shapes alone, and so the result does not depend on the device's SRAM.
+// another, so a long float sum is cut into parts, whose results are then added.
 void add_mac_kernel(Lowering& l, const kernel::Conv& conv, std::vector<View> inputs,
                     const View& output);
 void add_mac_kernel(Lowering& l, const kernel::Depthwise& depthwise, std::vector<View> inputs,

@@ -90,15 +90,18 @@ void find_index(Lowering& l) {
     if (!is_float(l.input().type) || !l.attributes().has("nan")) {
         return index_into(l, l.out(), kGreatest, l.in(), axis);
     }
-    const VectorMath i32(l, DataType::Int32);
-    const View nans = VectorMath(l, DataType::Float32).is_nan(l.in());
-    const View of_number = l.temporary(DataType::Int32, l.output().shape);
-    const View of_nan = l.temporary(DataType::Int32, l.output().shape);
-    index_into(l, of_number, kGreatest, l.in(), axis);
-    index_into(l, of_nan, true, nans, axis);
-    const auto axes = resolve_axes({static_cast<std::int64_t>(axis)}, nans.rank());
-    const View any = i32.reduce(NPU_REDUCE_MAX, nans, axes).indexed(axis, 0);
-    i32.into(l.out(), NPU_FN_SELECT, {any, of_nan, of_number}, plain_result(l.output().type));
+    // The first element that is the best value, be that a NaN.
+    const VectorMath f(l, DataType::Float32);
+    const auto axes = resolve_axes({static_cast<std::int64_t>(axis)}, l.in().rank());
+    const View best = f.minding_nans(kGreatest, l.in(), [&](const View& x, bool greatest) {
+        return f.reduce(greatest ? NPU_REDUCE_MAX : NPU_REDUCE_MIN, x, axes);
+    });
+    const npu_result flag = plain_result(DataType::UInt8);
+    View found = f(NPU_FN_EQUAL, {l.in(), best}, flag);
+    if (l.attributes().text("nan", "") == "propagate") {
+        found = VectorMath(l, DataType::Int32)(NPU_FN_OR, {found, f.is_nan(l.in())}, flag);
+    }
+    index_into(l, l.out(), true, found, axis);
 }
 
 void lower_l2_normalize(Lowering& l) {

@@ -79,7 +79,7 @@ constexpr Constraint kOrderedBounds{"`min` is at most `max`.", [](const NodeView
                                     }};
 
 constexpr Constraint kNanMayPropagate{
-    "`nan`, if given, is `propagate`: the first NaN then beats every number.",
+    "`nan`, if given, is `propagate`: a NaN then beats every number.",
     [](const NodeView& view) { return view.attributes().text("nan", "propagate") == "propagate"; }};
 
 constexpr Constraint kNanMode{

@@ -43,9 +43,9 @@ void map_add_n(Mapping& m) {
     expect(terms.size() >= 2, "it has fewer than two inputs");
     TensorId sum = terms[0];
     for (std::size_t i = 1; i + 1 < terms.size(); ++i) {
-        sum = m.step("add", {sum, terms[i]}, {});
+        sum = m.step("add", {sum, terms[i]}, m.activated());
     }
-    m.finish("add", {sum, terms.back()});
+    m.finish("add", {sum, terms.back()}, m.activated());
 }
 
 // LiteRT refuses a divisor of 0 for floats too.
@@ -127,7 +127,7 @@ auto extreme(const char* kind, const char* bound, double limit) {
 }
 
 auto index_of(const char* kind) {
-    return [=](Mapping& m) { m.finish(kind, {m.in()}, {{"axis", m.value(1)}}); };
+    return [=](Mapping& m) { m.finish(kind, {m.in()}, {{"axis", m.value(1)}, {"nan", "ignore"}}); };
 }
 
 }  // namespace

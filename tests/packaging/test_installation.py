@@ -86,6 +86,19 @@ def test_the_drivers_source_is_whole_and_names_the_oldest_kernel(prefix):
     assert wanted <= {path.name for path in (installed / "kernel").iterdir()}
 
 
+@pytest.mark.parametrize(
+    ("release", "suits"),
+    [
+        *((old, False) for old in ("5.15.0-1", "6.1.0-59-amd64", "6.1.120", "6.2.0", "6.11.10")),
+        *((new, True) for new in ("6.12.0", "6.12.122+deb12-amd64", "6.20-rc1", "7.0.0", "10.1")),
+    ],
+)
+def test_dkms_is_told_to_build_for_6_12_and_later(prefix, release, suits):
+    (settings,) = prefix.glob("src/npu-*/dkms.conf")
+    script = '. "$0"; [[ $1 =~ $BUILD_EXCLUSIVE_KERNEL ]]; echo $?'
+    assert call("bash", "-c", script, settings, release) == ("0\n" if suits else "1\n")
+
+
 def test_a_kernel_that_needs_a_checkout_says_so(prefix):
     command = [prefix / "bin/npu-vm", "--kernel", "debug", "--", "true"]
     result = subprocess.run(command, capture_output=True, text=True)

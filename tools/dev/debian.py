@@ -65,6 +65,14 @@ def mirror(security: bool) -> str:
     raise DevError("apt's sources name no Debian mirror; set NPU_DEBIAN_MIRROR to one")
 
 
+def sources(name: str) -> list[str]:
+    """The lines of sources.list for a system of this suite."""
+    return [
+        f"deb {mirror(security=False)} {name} main",
+        f"deb {mirror(security=True)} {name}-security main",
+    ]
+
+
 @dataclass(frozen=True)
 class Package:
     name: str

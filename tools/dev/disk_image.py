@@ -16,10 +16,6 @@ _SPARE_MEGABYTES = 1024
 def build(packages: list[Path], folder: Path) -> None:
     """Leave npu.img in `folder`, with its vmlinuz and initrd.img."""
     suite, (_, flavour) = debian.host_suite(), parts.stock_kernel_origin()
-    sources = [
-        f"deb {debian.mirror(security=False)} {suite} main",
-        f"deb {debian.mirror(security=True)} {suite}-security main",
-    ]
     # Without root, mmdebstrap works under other user ids, which cannot read a home folder.
     with tempfile.TemporaryDirectory(dir="/var/tmp", prefix="npu-image-") as name:
         work = Path(name)
@@ -36,7 +32,7 @@ def build(packages: list[Path], folder: Path) -> None:
         options += [f"--include={package}" for package in wanted]
         options += [f'--customize-hook={customize} "$1"']
         options += [f"--customize-hook=download /{file} {work / file}" for file in _BOOT_FILES]
-        command: shell.Command = ["mmdebstrap", *options, suite, image, *sources]
+        command: shell.Command = ["mmdebstrap", *options, suite, image, *debian.sources(suite)]
         shell.step("making the disk image", command, env={"TMPDIR": "/var/tmp"})
         megabytes = (image.stat().st_size >> 20) + _SPARE_MEGABYTES
         shell.output(["/usr/sbin/resize2fs", "-f", image, f"{megabytes}M"])

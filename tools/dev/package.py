@@ -13,7 +13,7 @@ from .frameworks import litert, onnxruntime
 from .shell import say
 
 RESULTS = files.BUILD / "package"
-_SOURCES = "CMakeLists.txt Kbuild cmake device firmware include kernel packaging plugins tools umd"
+SOURCES = "CMakeLists.txt Kbuild cmake device firmware include kernel packaging plugins tools umd"
 
 
 def _version() -> str:
@@ -24,7 +24,7 @@ def _version() -> str:
 
 def _copy_sources(tree: Path) -> None:
     """Unchanged files keep their times, so a second build compiles only what has changed."""
-    for name in _SOURCES.split():
+    for name in SOURCES.split():
         top = files.CHECKOUT / name
         wanted = {
             tree / path.relative_to(files.CHECKOUT): path
@@ -50,14 +50,19 @@ def _add_debian_folder(tree: Path) -> None:
     )
 
 
+def stage(tree: Path) -> None:
+    """Make `tree` a source package's folder, in which dpkg-buildpackage can run."""
+    _copy_sources(tree)
+    _add_debian_folder(tree)
+
+
 def _build(cache: Cache) -> list[Path]:
     # debhelper quotes no path.
     work = RESULTS / "work"
     if not files.is_plain(work):
         work = cache.store / "stages" / files.short_hash(bytes(work))
     tree = work / "npu-stack"
-    _copy_sources(tree)
-    _add_debian_folder(tree)
+    stage(tree)
     for path in work.glob("*.deb"):
         path.unlink()
 

@@ -1,24 +1,28 @@
 # SPDX-License-Identifier: GPL-2.0 OR MIT
 
+# Each file calls only into those above it.
 npu-y := \
+	npu_trace.o \
+	npu_probe_error.o \
 	npu_coredump.o \
-	npu_drv.o \
-	npu_fence.o \
-	npu_file.o \
-	npu_fw.o \
-	npu_gem.o \
-	npu_job.o \
+	npu_state.o \
 	npu_mailbox.o \
+	npu_fence.o \
+	npu_gate.o \
+	npu_queue_jobs.o \
+	npu_irq.o \
+	npu_recovery.o \
+	npu_fw.o \
 	npu_pm.o \
 	npu_pt.o \
+	npu_gem.o \
+	npu_vm.o \
+	npu_job.o \
 	npu_queue.o \
-	npu_queue_jobs.o \
-	npu_recovery.o \
-	npu_sysfs.o \
-	npu_trace.o \
-	npu_vm.o
-
+	npu_file.o \
+	npu_sysfs.o
 npu-$(CONFIG_DEBUG_FS) += npu_debugfs.o
+npu-y += npu_drv.o
 
 obj-$(CONFIG_DRM_ACCEL_NPU) += npu.o
 

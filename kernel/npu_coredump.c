@@ -10,7 +10,6 @@
 #include <drm/npu_coredump.h>
 
 #include "npu_coredump.h"
-#include "npu_file.h"
 #include "npu_job.h"
 #include "npu_queue.h"
 
@@ -57,7 +56,7 @@ static void npu_coredump_job(struct npu_dump_job *out, const struct npu_job *job
 {
 	const struct npu_queue *queue = job->queue;
 
-	out->client_id = cpu_to_le64(queue->file->client_id);
+	out->client_id = cpu_to_le64(queue->client_id);
 	out->seqno = cpu_to_le64(job->seqno);
 	out->stream_address = cpu_to_le64(job->descriptor.stream_address);
 	out->regions_address = cpu_to_le64(job->descriptor.regions_address);

@@ -7,10 +7,10 @@
 #include <drm/drm_drv.h>
 
 #include "npu_debugfs.h"
-#include "npu_file.h"
 #include "npu_pm.h"
 #include "npu_queue.h"
 #include "npu_recovery.h"
+#include "npu_state.h"
 
 /* The log of the latest boot. It stays readable while the device sleeps. */
 static int firmware_log_show(struct seq_file *m, void *unused)
@@ -44,7 +44,7 @@ static int queues_show(struct seq_file *m, void *unused)
 
 		if (queue)
 			seq_printf(m, "%4u %6llu %8u %9llu %9llu %9u %6u %5u %s[%d]\n", slot,
-				   queue->file->client_id, queue->priority, queue->submitted,
+				   queue->client_id, queue->priority, queue->submitted,
 				   queue->state.completed, queue->in_flight, queue->state.status,
 				   queue->state.cause, queue->comm, queue->pid);
 	}
@@ -69,8 +69,8 @@ static int npu_debugfs_recover(struct npu_device *ndev, enum npu_recovery_step s
 		else if (step == NPU_RECOVERY_RESET_ENGINES)
 			npu_recovery_reset_engines(ndev);
 		else
-			npu_recovery_fail(ndev, DRM_NPU_CAUSE_RESET,
-					  "recovery was forced through debugfs");
+			npu_state_fail(ndev, DRM_NPU_CAUSE_RESET,
+				       "recovery was forced through debugfs");
 	}
 	wait_event(ndev->wait, !READ_ONCE(ndev->recovery.engine_reset.pending));
 	flush_work(&ndev->recovery.reload);

@@ -2,6 +2,7 @@
 #ifndef NPU_DEVICE_H
 #define NPU_DEVICE_H
 
+#include <linux/hashtable.h>
 #include <linux/io.h>
 #include <linux/mutex.h>
 #include <linux/semaphore.h>
@@ -34,7 +35,6 @@
  *	npu_device.boot_lock
  *	npu_device.lock
  *	a job's fence
- *	a gate's fence
  */
 
 struct npu_queue;
@@ -116,6 +116,9 @@ struct npu_firmware {
  * @silent_ticks: ticks for which the heartbeat has gone unanswered
  * @stalled_ticks: ticks for which there were jobs but no progress
  * @stall_steps: remedies tried for this stall
+ * @tick_time: the monotonic clock at the last tick, in ns; only monitors rely on it
+ * @load_time: @tick_time when &npu_stats.busy_percent was last worked out
+ * @load_busy_ns: &npu_stats.busy_ns at that time
  */
 struct npu_recovery {
 	struct delayed_work watchdog;
@@ -127,6 +130,9 @@ struct npu_recovery {
 	unsigned int silent_ticks;
 	unsigned int stalled_ticks;
 	unsigned int stall_steps;
+	u64 tick_time;
+	u64 load_time;
+	u64 load_busy_ns;
 };
 
 /**
@@ -144,17 +150,21 @@ struct npu_coredump {
 /**
  * struct npu_stats - Counts since the driver was bound, for sysfs
  * @jobs_completed: jobs that succeeded
- * @jobs_failed: jobs that failed or were cancelled
- * @busy_ns: time that finished jobs spent on the engines
+ * @jobs_failed: jobs that faulted, overran or were lost to a failure of the device
+ * @jobs_cancelled: jobs that depended on those, and jobs of a queue that was destroyed
+ * @busy_ns: time that jobs have spent on the engines
+ * @busy_percent: how fast @busy_ns has lately grown
  * @queues: queues that exist now
- * @queue_aborts: queues aborted because a job hung
+ * @queue_aborts: queues aborted because a job hung or ran for too long
  * @engine_resets: times that the engines were reset
  * @firmware_reloads: times that the firmware was reloaded after a failure
  */
 struct npu_stats {
 	u64 jobs_completed;
 	u64 jobs_failed;
+	u64 jobs_cancelled;
 	u64 busy_ns;
+	u64 busy_percent;
 	u64 queues;
 	u64 queue_aborts;
 	u64 engine_resets;
@@ -179,8 +189,10 @@ struct npu_stats {
  * @stats: counters
  * @wait: woken when a request ends, jobs run out or @state changes
  * @memory_bytes: size of all buffers, imported ones apart
+ * @pinned_bytes: the part of @memory_bytes that address spaces map
  * @last_space: the last name given to an address space
- * @submit_wq: shared by the queues' schedulers, whose work never blocks
+ * @submit_wq: ordered; runs the queues' schedulers and gates, which never block
+ * @gates: those that have a callback on a fence, by that fence; only for @submit_wq
  * @recovery_wq: runs @recovery
  * @files_lock: protects @files
  * @files: every open &struct npu_file
@@ -204,8 +216,10 @@ struct npu_device {
 
 	wait_queue_head_t wait;
 	atomic64_t memory_bytes;
+	atomic64_t pinned_bytes;
 	atomic64_t last_space;
 	struct workqueue_struct *submit_wq;
+	DECLARE_HASHTABLE(gates, 7);
 	struct workqueue_struct *recovery_wq;
 	struct mutex files_lock; /* see "Locking" */
 	struct list_head files;

@@ -19,9 +19,11 @@
 #include "npu_file.h"
 #include "npu_fw.h"
 #include "npu_gem.h"
+#include "npu_irq.h"
 #include "npu_job.h"
 #include "npu_mailbox.h"
 #include "npu_pm.h"
+#include "npu_probe_error.h"
 #include "npu_queue.h"
 #include "npu_recovery.h"
 #include "npu_sysfs.h"
@@ -60,7 +62,7 @@ static const struct drm_driver npu_drm_driver = {
 	.name = "npu",
 	.desc = "npu-stack neural processing unit",
 	.major = 1,
-	.minor = 0,
+	.minor = 1,
 };
 
 static void npu_destroy_workqueue(struct drm_device *drm, void *wq)
@@ -84,7 +86,9 @@ static int npu_init_software(struct npu_device *ndev)
 	spin_lock_init(&ndev->lock);
 	init_waitqueue_head(&ndev->wait);
 	INIT_LIST_HEAD(&ndev->files);
+	hash_init(ndev->gates);
 	npu_recovery_init(ndev);
+	INIT_WORK(&ndev->recovery.reload, npu_fw_reload_work);
 
 	err = drmm_mutex_init(&ndev->drm, &ndev->boot_lock);
 	if (err)
@@ -150,7 +154,7 @@ static int npu_init_pci(struct npu_device *ndev, struct pci_dev *pdev)
 	return npu_read_configuration(ndev);
 }
 
-/* Leaves the device silent for good, with every fence signalled. */
+/* Leaves the device silent for good, with every queue closed. */
 static void npu_stop(struct npu_device *ndev)
 {
 	npu_fw_shut_down(ndev);
@@ -177,7 +181,15 @@ static int npu_bring_up(struct pci_dev *pdev)
 	if (err)
 		return err;
 
+	err = npu_gem_init(ndev);
+	if (err)
+		return err;
+
 	err = npu_mailbox_init(ndev);
+	if (err)
+		return err;
+
+	err = npu_irq_init(ndev);
 	if (err)
 		return err;
 
@@ -202,7 +214,6 @@ static int npu_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 {
 	int err;
 
-	npu_probe_error_forget(&pdev->dev);
 	err = npu_bring_up(pdev);
 	if (err)
 		npu_probe_error(&pdev->dev, err, NPU_PROBE_DEVICE, "cannot set up the device: %pe",
@@ -214,9 +225,9 @@ static void npu_remove(struct pci_dev *pdev)
 {
 	struct npu_device *ndev = pci_get_drvdata(pdev);
 
-	/* This waits for ioctls, and they may wait for the firmware, so it goes first. */
-	drm_dev_unplug(&ndev->drm);
+	/* Unplugging makes waits fail at once, and a client may then reuse its buffers. */
 	npu_stop(ndev);
+	drm_dev_unplug(&ndev->drm);
 	npu_file_detach_all(ndev);
 	npu_pm_fini(ndev);
 }
@@ -239,21 +250,41 @@ static struct pci_driver npu_pci_driver = {
 	.remove = npu_remove,
 	.shutdown = npu_shutdown,
 	.err_handler = &npu_pci_error_handlers,
-	.groups = npu_driver_groups,
 	.dev_groups = npu_device_groups,
 	.driver.pm = pm_ptr(&npu_pm_ops),
 };
 
 static int __init npu_init(void)
 {
-	return pci_register_driver(&npu_pci_driver);
+	int err;
+
+	err = npu_queue_module_init();
+	if (err)
+		return err;
+
+	err = npu_probe_error_init(&pci_bus_type);
+	if (err)
+		goto err_queue;
+
+	err = pci_register_driver(&npu_pci_driver);
+	if (err)
+		goto err_probe_error;
+
+	return 0;
+
+err_probe_error:
+	npu_probe_error_exit(&pci_bus_type);
+err_queue:
+	npu_queue_module_exit();
+	return err;
 }
 module_init(npu_init);
 
 static void __exit npu_exit(void)
 {
 	pci_unregister_driver(&npu_pci_driver);
-	npu_probe_error_forget(NULL);
+	npu_probe_error_exit(&pci_bus_type);
+	npu_queue_module_exit();
 }
 module_exit(npu_exit);
 

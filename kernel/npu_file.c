@@ -42,12 +42,22 @@ static void npu_file_detach(struct npu_file *nfile)
 	nfile->vm = NULL;
 }
 
-/* The device is unplugged, so no ioctl uses a queue or an address space. */
+/* The device is stopped and unplugged, so every queue is closed and no ioctl uses one. */
 void npu_file_detach_all(struct npu_device *ndev)
 {
+	unsigned int before, left = UINT_MAX;
 	struct npu_file *nfile;
 
 	guard(mutex)(&ndev->files_lock);
+
+	/* Jobs may wait for those of other clients. */
+	do {
+		before = left;
+		left = 0;
+		list_for_each_entry(nfile, &ndev->files, link)
+			left += npu_queue_settle_all(nfile);
+	} while (left && left < before);
+
 	list_for_each_entry(nfile, &ndev->files, link)
 		npu_file_detach(nfile);
 }
@@ -63,6 +73,7 @@ int npu_file_open(struct drm_device *drm, struct drm_file *file)
 
 	nfile->ndev = to_npu_device(drm);
 	nfile->client_id = file->client_id;
+	spin_lock_init(&nfile->bos_lock);
 	init_rwsem(&nfile->queues_lock);
 	xa_init_flags(&nfile->queues, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 
@@ -109,6 +120,7 @@ void npu_file_show_fdinfo(struct drm_printer *p, struct drm_file *file)
 
 	drm_printf(p, "drm-engine-npu:\t%llu ns\n", usage.engine_ns);
 	drm_printf(p, "drm-cycles-npu:\t%llu\n", usage.cycles);
+	drm_printf(p, "drm-maxfreq-npu:\t%llu Hz\n", nfile->ndev->info.clock_hz);
 	drm_printf(p, "npu-jobs:\t%llu\n", usage.jobs);
 	drm_show_memory_stats(p, file);
 }
@@ -153,6 +165,8 @@ static int npu_query_limits(struct drm_npu_query *args)
 		.max_queued_jobs = NPU_MAX_QUEUED_JOBS,
 		.max_syncs = NPU_MAX_SYNCS,
 		.max_regions = NPU_MAX_REGIONS,
+		.max_total_bo_size = npu_bo_max_total_size(),
+		.max_bos = NPU_MAX_FILE_BOS,
 	};
 
 	return npu_query_answer(args, &limits, sizeof(limits));

@@ -4,6 +4,7 @@
 
 #include <linux/rwsem.h>
 #include <linux/sizes.h>
+#include <linux/spinlock.h>
 #include <linux/xarray.h>
 
 #include <drm/drm_file.h>
@@ -13,6 +14,7 @@ struct npu_device;
 struct npu_vm;
 
 /* The limits of &struct drm_npu_limits that are the driver's own choice. */
+#define NPU_MAX_FILE_BOS		65536
 #define NPU_MAX_FILE_MAPPINGS		16384
 #define NPU_MAX_FILE_QUEUES		16
 #define NPU_MAX_QUEUED_JOBS		256
@@ -21,9 +23,9 @@ struct npu_vm;
 #define NPU_MAX_CYCLE_BUDGET		BIT_ULL(40)
 
 /**
- * struct npu_usage - What a client's finished jobs have used
+ * struct npu_usage - What a client's jobs have used
  * @engine_ns: time on the engines
- * @cycles: modelled cycles
+ * @cycles: modelled cycles of those that have ended
  * @jobs: jobs that succeeded
  */
 struct npu_usage {
@@ -38,6 +40,9 @@ struct npu_usage {
  * @link: in &npu_device.files
  * @client_id: as fdinfo shows it
  * @vm: the address space, or NULL once the file is detached from the device
+ * @bos_lock: protects @bos and @bo_bytes
+ * @bos: handles of buffers
+ * @bo_bytes: the size of those buffers
  * @queues_lock: read-held while using a queue, so that it is not destroyed
  * @queues: by handle
  * @usage: protected by &npu_device.lock
@@ -47,6 +52,9 @@ struct npu_file {
 	struct list_head link;
 	u64 client_id;
 	struct npu_vm *vm;
+	spinlock_t bos_lock; /* nothing nests inside it */
+	unsigned int bos;
+	u64 bo_bytes;
 	struct rw_semaphore queues_lock;
 	struct xarray queues;
 	struct npu_usage usage;

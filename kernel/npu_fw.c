@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* Loading, booting and halting the firmware: the changes of &enum npu_state. */
+/* Loading, booting, halting and reloading the firmware. */
 
 #include <linux/delay.h>
 #include <linux/dma-mapping.h>
@@ -9,25 +9,18 @@
 #include <drm/drm_print.h>
 
 #include "npu_fw.h"
+#include "npu_irq.h"
 #include "npu_mailbox.h"
-#include "npu_queue.h"
+#include "npu_probe_error.h"
+#include "npu_queue_jobs.h"
 #include "npu_recovery.h"
-#include "npu_sysfs.h"
+#include "npu_state.h"
 #include "npu_trace.h"
 
 #define NPU_BOOT_ATTEMPTS	3
 /* Like the watchdog, these count sleeps and not time, which passes in a paused VM. */
 #define NPU_RESET_POLL_US	250
 #define NPU_RESET_POLLS		40000
-
-void npu_fw_set_state(struct npu_device *ndev, enum npu_state state)
-{
-	lockdep_assert_held(&ndev->lock);
-
-	ndev->state = state;
-	trace_npu_state(ndev);
-	wake_up_all(&ndev->wait);
-}
 
 static int npu_fw_reset_device(struct npu_device *ndev)
 {
@@ -51,7 +44,8 @@ static void npu_fw_stopped(struct npu_device *ndev, enum npu_state state)
 {
 	guard(spinlock_irq)(&ndev->lock);
 
-	npu_fw_set_state(ndev, state);
+	npu_state_set(ndev, state);
+	ndev->stats.busy_percent = 0;
 	npu_mailbox_abandon(ndev);
 	npu_queue_abandon_all(ndev, state == NPU_STATE_GONE ? DRM_NPU_CAUSE_DEVICE_LOST :
 							      ndev->recovery.cause);
@@ -75,7 +69,7 @@ static bool npu_fw_stop(struct npu_device *ndev)
 			return false;
 		if (ndev->state != NPU_STATE_STOPPING) {
 			ndev->recovery.cause = DRM_NPU_CAUSE_RESET;
-			npu_fw_set_state(ndev, NPU_STATE_STOPPING);
+			npu_state_set(ndev, NPU_STATE_STOPPING);
 		}
 	}
 
@@ -118,7 +112,7 @@ void npu_fw_revive(struct npu_device *ndev)
 
 	pci_set_master(to_pci_dev(ndev->drm.dev));
 	scoped_guard(spinlock_irq, &ndev->lock)
-		npu_fw_set_state(ndev, NPU_STATE_OFF);
+		npu_state_set(ndev, NPU_STATE_OFF);
 }
 
 static void npu_fw_release_core(struct npu_device *ndev, struct npu_request *hello)
@@ -137,7 +131,7 @@ static void npu_fw_release_core(struct npu_device *ndev, struct npu_request *hel
 	npu_write(ndev, NPU_REG_IRQ_ENABLE, NPU_IRQ_ALL);
 
 	guard(spinlock_irq)(&ndev->lock);
-	npu_fw_set_state(ndev, NPU_STATE_BOOTING);
+	npu_state_set(ndev, NPU_STATE_BOOTING);
 	npu_write(ndev, NPU_REG_BOOT, NPU_BOOT_START);
 	npu_mailbox_request(ndev, hello, &message);
 }
@@ -155,7 +149,7 @@ static int npu_fw_await_hello(struct npu_device *ndev, struct npu_request *hello
 				   NPU_WATCHDOG_TICK);
 
 		guard(spinlock_irq)(&ndev->lock);
-		npu_mailbox_poll(ndev);
+		npu_irq_poll(ndev);
 		if (ndev->state != NPU_STATE_BOOTING)
 			return -EIO;
 		if (hello->pending)
@@ -163,7 +157,7 @@ static int npu_fw_await_hello(struct npu_device *ndev, struct npu_request *hello
 		if (ndev->fw.hello.major != NPU_PROTOCOL_MAJOR)
 			return -EPROTO;
 
-		npu_fw_set_state(ndev, NPU_STATE_RUNNING);
+		npu_state_set(ndev, NPU_STATE_RUNNING);
 		npu_recovery_arm(ndev);
 		npu_queue_kick_all(ndev);
 		return 0;
@@ -201,6 +195,38 @@ void npu_fw_start(struct npu_device *ndev)
 			return;
 		}
 	}
+}
+
+/*
+ * Suspend or removal may have reset the device since it failed. The lock also
+ * waits for npu_state_fail(), which may not have set the state yet.
+ */
+static bool npu_fw_begin_reload(struct npu_device *ndev)
+{
+	guard(spinlock_irq)(&ndev->lock);
+
+	if (ndev->state != NPU_STATE_STOPPING)
+		return false;
+
+	trace_npu_recovery(ndev, NPU_RECOVERY_RELOAD_FIRMWARE);
+	ndev->stats.firmware_reloads++;
+	return true;
+}
+
+/* The last remedy, which npu_state_fail() sets off. */
+void npu_fw_reload_work(struct work_struct *work)
+{
+	struct npu_device *ndev = container_of(work, struct npu_device, recovery.reload);
+	bool cookie = dma_fence_begin_signalling();
+
+	mutex_lock(&ndev->boot_lock);
+	if (npu_fw_begin_reload(ndev)) {
+		npu_fw_halt(ndev);
+		npu_fw_start(ndev);
+	}
+	mutex_unlock(&ndev->boot_lock);
+
+	dma_fence_end_signalling(cookie);
 }
 
 static int npu_fw_refuse_version(struct npu_device *ndev, u16 major, u16 minor)

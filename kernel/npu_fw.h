@@ -9,6 +9,6 @@ void npu_fw_start(struct npu_device *ndev);
 void npu_fw_halt(struct npu_device *ndev);
 void npu_fw_shut_down(struct npu_device *ndev);
 void npu_fw_revive(struct npu_device *ndev);
-void npu_fw_set_state(struct npu_device *ndev, enum npu_state state);
+void npu_fw_reload_work(struct work_struct *work);
 
 #endif /* NPU_FW_H */

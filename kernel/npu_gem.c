@@ -6,9 +6,100 @@
 #include <linux/mm.h>
 
 #include <drm/drm_file.h>
+#include <drm/drm_vma_manager.h>
+
+#include <hw/mmu.h>
 
 #include "npu_device.h"
+#include "npu_file.h"
 #include "npu_gem.h"
+#include "npu_probe_error.h"
+
+/*
+ * A buffer has no pages until it is mapped, and yet takes its size in the device's
+ * mmap offsets and one of the system's open files. So each client has a limit of
+ * both, and the device has offsets for millions of clients at their limit.
+ */
+#define NPU_MMAP_OFFSET_PAGES	(BIT_ULL(62) >> PAGE_SHIFT)
+
+/* Returns 0 if the device works on a mapped page itself, and sees the CPU's caches. */
+static int npu_gem_check_coherence(struct device *dev)
+{
+	struct page *page = alloc_page(GFP_KERNEL | __GFP_ZERO);
+	dma_addr_t dma;
+	int err;
+
+	if (!page)
+		return -ENOMEM;
+
+	dma = dma_map_page(dev, page, 0, PAGE_SIZE, DMA_BIDIRECTIONAL);
+	err = dma_mapping_error(dev, dma);
+	if (!err) {
+		if (dma_need_sync(dev, dma))
+			err = -EOPNOTSUPP;
+		dma_unmap_page(dev, dma, PAGE_SIZE, DMA_BIDIRECTIONAL);
+	}
+	__free_page(page);
+	return err;
+}
+
+/* Clients share buffers with running jobs and tell us nothing, so there is no time to sync. */
+int npu_gem_init(struct npu_device *ndev)
+{
+	struct drm_vma_offset_manager *offsets = ndev->drm.vma_offset_manager;
+	struct device *dev = ndev->drm.dev;
+	int err;
+
+	if (dma_addressing_limited(dev))
+		return npu_probe_error(dev, -EOPNOTSUPP, NPU_PROBE_DMA,
+				       "DMA does not reach all of memory, so it would go through bounce buffers");
+
+	err = npu_gem_check_coherence(dev);
+	if (err == -EOPNOTSUPP)
+		return npu_probe_error(dev, err, NPU_PROBE_DMA,
+				       "DMA is not coherent: it goes through bounce buffers (swiotlb=force, or a confidential guest) or past the CPU's caches");
+	if (err)
+		return err;
+
+	drm_vma_offset_manager_destroy(offsets);
+	drm_vma_offset_manager_init(offsets, DRM_FILE_PAGE_OFFSET_START, NPU_MMAP_OFFSET_PAGES);
+	return 0;
+}
+
+/* A buffer has to be pinned whole to be of any use. */
+u64 npu_bo_max_size(void)
+{
+	return (u64)totalram_pages() << PAGE_SHIFT;
+}
+
+/* Of one client's buffers together: more than it could ever map at once. */
+u64 npu_bo_max_total_size(void)
+{
+	return max(NPU_VA_END, npu_bo_max_size());
+}
+
+static int npu_bo_open(struct drm_gem_object *obj, struct drm_file *file)
+{
+	struct npu_file *nfile = file->driver_priv;
+
+	guard(spinlock)(&nfile->bos_lock);
+
+	if (nfile->bos == NPU_MAX_FILE_BOS || nfile->bo_bytes + obj->size > npu_bo_max_total_size())
+		return -ENOSPC;
+
+	nfile->bos++;
+	nfile->bo_bytes += obj->size;
+	return 0;
+}
+
+static void npu_bo_close(struct drm_gem_object *obj, struct drm_file *file)
+{
+	struct npu_file *nfile = file->driver_priv;
+
+	guard(spinlock)(&nfile->bos_lock);
+	nfile->bos--;
+	nfile->bo_bytes -= obj->size;
+}
 
 static void npu_bo_free(struct drm_gem_object *obj)
 {
@@ -29,6 +120,8 @@ static enum drm_gem_object_status npu_bo_status(struct drm_gem_object *obj)
 
 static const struct drm_gem_object_funcs npu_bo_funcs = {
 	.free = npu_bo_free,
+	.open = npu_bo_open,
+	.close = npu_bo_close,
 	.status = npu_bo_status,
 	.print_info = drm_gem_shmem_object_print_info,
 	.pin = drm_gem_shmem_object_pin,
@@ -54,12 +147,6 @@ struct drm_gem_object *npu_bo_create_object(struct drm_device *drm, size_t size)
 	return &bo->base.base;
 }
 
-/* A buffer has to be pinned whole to be of any use. */
-u64 npu_bo_max_size(void)
-{
-	return (u64)totalram_pages() << PAGE_SHIFT;
-}
-
 /* Pages come when the buffer is first mapped, charged to the cgroup of whoever maps it. */
 struct drm_gem_object *npu_bo_create(struct npu_device *ndev, size_t size)
 {
@@ -75,6 +162,7 @@ struct drm_gem_object *npu_bo_create(struct npu_device *ndev, size_t size)
 
 static int npu_bo_map_own(struct npu_bo *bo, struct device *dev)
 {
+	struct drm_gem_object *obj = &bo->base.base;
 	struct sg_table *sgt;
 	int err;
 
@@ -93,6 +181,7 @@ static int npu_bo_map_own(struct npu_bo *bo, struct device *dev)
 		goto err_free;
 
 	bo->sgt = sgt;
+	atomic64_add(obj->size, &to_npu_device(obj->dev)->pinned_bytes);
 	return 0;
 
 err_free:
@@ -105,6 +194,9 @@ err_unpin:
 
 static void npu_bo_unmap_own(struct npu_bo *bo, struct device *dev)
 {
+	struct drm_gem_object *obj = &bo->base.base;
+
+	atomic64_sub(obj->size, &to_npu_device(obj->dev)->pinned_bytes);
 	dma_unmap_sgtable(dev, bo->sgt, DMA_BIDIRECTIONAL, 0);
 	sg_free_table(bo->sgt);
 	kfree(bo->sgt);

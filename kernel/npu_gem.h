@@ -33,7 +33,9 @@ static inline struct npu_bo *to_npu_bo(struct drm_gem_object *obj)
 	return container_of(obj, struct npu_bo, base.base);
 }
 
+int npu_gem_init(struct npu_device *ndev);
 u64 npu_bo_max_size(void);
+u64 npu_bo_max_total_size(void);
 struct drm_gem_object *npu_bo_create(struct npu_device *ndev, size_t size);
 struct drm_gem_object *npu_bo_create_object(struct drm_device *drm, size_t size);
 int npu_bo_get_dma(struct npu_bo *bo);

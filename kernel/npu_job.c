@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* Submission: from the ioctl, through the scheduler, to the queue. */
+/* Submission: from the ioctl to the queue's scheduler. */
 
 #include <linux/dma-fence-chain.h>
 #include <linux/uaccess.h>
@@ -12,10 +12,12 @@
 
 #include "npu_fence.h"
 #include "npu_file.h"
+#include "npu_gate.h"
 #include "npu_job.h"
 #include "npu_pm.h"
 #include "npu_pt.h"
 #include "npu_queue.h"
+#include "npu_queue_jobs.h"
 #include "npu_vm.h"
 
 /**
@@ -30,49 +32,17 @@ struct npu_signal {
 	u64 point;
 };
 
-static struct npu_job *to_npu_job(struct drm_sched_job *base)
-{
-	return container_of(base, struct npu_job, base);
-}
-
-static void npu_job_free(struct npu_job *job)
+void npu_job_free(struct npu_job *job)
 {
 	if (job->base.s_fence)
 		drm_sched_job_cleanup(&job->base);
-	if (job->gate)
-		npu_gate_destroy(job->gate);
+	npu_gate_put(job->gate);
 	if (job->seqno)
 		dma_fence_put(job->fence);
 	else
 		kfree(job->fence);
 	kfree(job);
 }
-
-static struct dma_fence *npu_job_sched_run(struct drm_sched_job *base)
-{
-	struct npu_job *job = to_npu_job(base);
-
-	npu_queue_release_job(job->queue, job);
-	return dma_fence_get(job->fence);
-}
-
-static void npu_job_sched_free(struct drm_sched_job *base)
-{
-	struct npu_job *job = to_npu_job(base);
-	struct npu_queue *queue = job->queue;
-	struct npu_device *ndev = queue->ndev;
-
-	npu_job_free(job);
-	npu_pm_put(ndev);
-	if (atomic_dec_and_test(&queue->live_jobs))
-		wake_up_all(&ndev->wait);
-}
-
-/* The schedulers have no timeout, so there is no handler for one: see "The watchdog". */
-const struct drm_sched_backend_ops npu_job_sched_ops = {
-	.run_job = npu_job_sched_run,
-	.free_job = npu_job_sched_free,
-};
 
 static int npu_sync_read(struct drm_npu_sync *sync, u64 array, u32 stride, u32 index)
 {
@@ -87,6 +57,7 @@ static int npu_sync_read(struct drm_npu_sync *sync, u64 array, u32 stride, u32 i
 static int npu_job_add_waits(struct npu_job *job, struct drm_file *file,
 			     const struct drm_npu_submit *args)
 {
+	struct npu_file *nfile = file->driver_priv;
 	u32 i;
 
 	for (i = 0; i < args->wait_count; i++) {
@@ -102,13 +73,13 @@ static int npu_job_add_waits(struct npu_job *job, struct drm_file *file,
 		if (err)
 			return err;
 
-		if (dma_fence_is_signaled(fence)) {
+		if (dma_fence_is_signaled(fence) && !npu_fence_has_failed(fence)) {
 			dma_fence_put(fence);
 			continue;
 		}
 
 		if (!job->gate)
-			job->gate = npu_gate_create(args->wait_count - i);
+			job->gate = npu_gate_create(nfile->ndev, args->wait_count - i);
 		if (!job->gate) {
 			dma_fence_put(fence);
 			return -ENOMEM;
@@ -184,12 +155,6 @@ static int npu_job_push(struct npu_job *job, struct npu_queue *queue, struct npu
 	if (err)
 		return err;
 
-	if (job->gate) {
-		err = drm_sched_job_add_dependency(&job->base, npu_gate_arm(job->gate));
-		if (err)
-			return err;
-	}
-
 	guard(mutex)(&queue->submit_lock);
 
 	err = npu_queue_accept_job(queue, job);
@@ -198,7 +163,6 @@ static int npu_job_push(struct npu_job *job, struct npu_queue *queue, struct npu
 
 	/* Nothing fails from here on. */
 	args->seqno = job->seqno;
-	atomic_inc(&queue->live_jobs);
 	drm_sched_job_arm(&job->base);
 	npu_signals_attach(signals, args->signal_count, job->fence);
 	drm_sched_entity_push_job(&job->base);
@@ -231,7 +195,10 @@ static int npu_job_submit(struct npu_job *job, struct npu_file *nfile, struct np
 
 static bool npu_submit_is_valid(struct npu_device *ndev, const struct drm_npu_submit *args)
 {
-	if (args->flags || args->sram_size > ndev->info.sram_size ||
+	if (args->flags & ~DRM_NPU_SUBMIT_INHERIT_ERRORS)
+		return false;
+
+	if (args->sram_size > ndev->info.sram_size ||
 	    args->cycle_budget > NPU_MAX_CYCLE_BUDGET || args->region_count > NPU_MAX_REGIONS ||
 	    args->wait_count > NPU_MAX_SYNCS || args->signal_count > NPU_MAX_SYNCS)
 		return false;
@@ -261,6 +228,7 @@ static struct npu_job *npu_job_create(const struct drm_npu_submit *args)
 		return NULL;
 	}
 
+	job->inherits_errors = args->flags & DRM_NPU_SUBMIT_INHERIT_ERRORS;
 	job->descriptor.stream_address = args->stream_address;
 	job->descriptor.stream_size = args->stream_size;
 	job->descriptor.regions_address = args->regions_address;

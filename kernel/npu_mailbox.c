@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* The rings to and from the firmware, and the interrupt that announces replies. */
+/* The rings to and from the firmware, and the requests that await a reply. */
 
 #include <linux/dma-mapping.h>
-#include <linux/interrupt.h>
-#include <linux/pci.h>
 
 #include "npu_mailbox.h"
-#include "npu_queue.h"
-#include "npu_recovery.h"
+#include "npu_state.h"
 
 /* What the ring has left after every job, an abort for each queue and an engine reset. */
 #define NPU_MAX_INVALIDATIONS	(NPU_RING_SLOTS - NPU_MAX_JOBS - NPU_MAX_QUEUES - 1)
@@ -33,7 +30,7 @@ u32 npu_mailbox_send(struct npu_device *ndev, struct npu_message *message)
 	if (npu_ring_push(&mailbox->shared->requests, &mailbox->head, message) == NPU_RING_OK)
 		npu_write(ndev, NPU_REG_DOORBELL, 1);
 	else
-		npu_recovery_fail(ndev, DRM_NPU_CAUSE_FIRMWARE, "the request ring is corrupt");
+		npu_state_fail(ndev, DRM_NPU_CAUSE_FIRMWARE, "the request ring is corrupt");
 	return message->id;
 }
 
@@ -84,7 +81,23 @@ void npu_mailbox_invalidate(struct npu_device *ndev, u64 space)
 	up(&ndev->mailbox.invalidations);
 }
 
-static bool npu_mailbox_answer_request(struct npu_device *ndev, const struct npu_message *reply)
+/* Takes the next reply. Returns false if there is none that can be trusted. */
+bool npu_mailbox_receive(struct npu_device *ndev, struct npu_message *reply)
+{
+	struct npu_mailbox *mailbox = &ndev->mailbox;
+	enum npu_ring_result result;
+
+	if (!npu_is_listening(ndev))
+		return false;
+
+	result = npu_ring_pop(&mailbox->shared->replies, &mailbox->tail, reply);
+	if (result == NPU_RING_CORRUPT)
+		npu_state_fail(ndev, DRM_NPU_CAUSE_FIRMWARE, "corrupt message in the mailbox");
+	return result == NPU_RING_OK;
+}
+
+/* Returns false if @reply is not the expected answer to a request. */
+bool npu_mailbox_answer_request(struct npu_device *ndev, const struct npu_message *reply)
 {
 	struct npu_request *request;
 
@@ -104,56 +117,6 @@ static bool npu_mailbox_answer_request(struct npu_device *ndev, const struct npu
 	return false;
 }
 
-/* Handles the waiting replies, and returns whether there were any. */
-static bool npu_mailbox_drain(struct npu_device *ndev)
-{
-	struct npu_mailbox *mailbox = &ndev->mailbox;
-	struct npu_message reply;
-	bool any = false;
-
-	/* This ends, as each turn either settles something that was sent or fails the device. */
-	while (npu_is_listening(ndev)) {
-		enum npu_ring_result result;
-
-		result = npu_ring_pop(&mailbox->shared->replies, &mailbox->tail, &reply);
-		if (result == NPU_RING_EMPTY)
-			break;
-
-		any = true;
-		if (result != NPU_RING_OK)
-			npu_recovery_fail(ndev, DRM_NPU_CAUSE_FIRMWARE,
-					  "corrupt message in the mailbox");
-		else if (reply.type == NPU_MSG_SUBMIT ? !npu_queue_answer_job(ndev, &reply) :
-							!npu_mailbox_answer_request(ndev, &reply))
-			npu_recovery_fail(ndev, DRM_NPU_CAUSE_FIRMWARE,
-					  "unexpected reply: type %u, queue %u, id %u, status %u",
-					  reply.type, reply.queue, reply.id, reply.status);
-	}
-	return any;
-}
-
-/* Does what an interrupt would have, in case that one was lost. */
-void npu_mailbox_poll(struct npu_device *ndev)
-{
-	npu_mailbox_drain(ndev);
-	npu_recovery_check_core(ndev);
-}
-
-/*
- * The device sends its message whether or not NPU_REG_IRQ_STATUS was cleared,
- * so finishing a job takes no register access, each of which traps in a VM. A
- * halt that hides behind a reply is left to the watchdog's next tick.
- */
-static irqreturn_t npu_mailbox_irq(int irq, void *data)
-{
-	struct npu_device *ndev = data;
-
-	guard(spinlock)(&ndev->lock);
-	if (!npu_mailbox_drain(ndev))
-		npu_recovery_check_core(ndev);
-	return IRQ_HANDLED;
-}
-
 /* Empties the rings and shows them to the device, which is in reset. */
 void npu_mailbox_reset(struct npu_device *ndev)
 {
@@ -171,22 +134,12 @@ void npu_mailbox_reset(struct npu_device *ndev)
 
 int npu_mailbox_init(struct npu_device *ndev)
 {
-	struct pci_dev *pdev = to_pci_dev(ndev->drm.dev);
 	struct npu_mailbox *mailbox = &ndev->mailbox;
-	int err;
 
 	INIT_LIST_HEAD(&mailbox->requests);
 	sema_init(&mailbox->invalidations, NPU_MAX_INVALIDATIONS);
 
-	mailbox->shared = dmam_alloc_coherent(&pdev->dev, sizeof(*mailbox->shared), &mailbox->dma,
-					      GFP_KERNEL);
-	if (!mailbox->shared)
-		return -ENOMEM;
-
-	err = pci_alloc_irq_vectors(pdev, 1, NPU_MSIX_VECTORS, PCI_IRQ_MSIX);
-	if (err < 0)
-		return err;
-
-	return devm_request_irq(&pdev->dev, pci_irq_vector(pdev, 0), npu_mailbox_irq, 0,
-				KBUILD_MODNAME, ndev);
+	mailbox->shared = dmam_alloc_coherent(ndev->drm.dev, sizeof(*mailbox->shared),
+					      &mailbox->dma, GFP_KERNEL);
+	return mailbox->shared ? 0 : -ENOMEM;
 }

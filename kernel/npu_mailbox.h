@@ -12,7 +12,8 @@ void npu_mailbox_invalidate(struct npu_device *ndev, u64 space);
 u32 npu_mailbox_send(struct npu_device *ndev, struct npu_message *message);
 void npu_mailbox_request(struct npu_device *ndev, struct npu_request *request,
 			 struct npu_message *message);
-void npu_mailbox_poll(struct npu_device *ndev);
+bool npu_mailbox_receive(struct npu_device *ndev, struct npu_message *reply);
+bool npu_mailbox_answer_request(struct npu_device *ndev, const struct npu_message *reply);
 void npu_mailbox_abandon(struct npu_device *ndev);
 
 #endif /* NPU_MAILBOX_H */

@@ -2,25 +2,73 @@
 /* Creating and destroying queues. */
 
 #include <linux/capability.h>
+#include <linux/cred.h>
+#include <linux/module.h>
 
 #include <drm/drm_drv.h>
 
 #include <hw/mmu.h>
 
 #include "npu_file.h"
+#include "npu_gate.h"
 #include "npu_gem.h"
 #include "npu_job.h"
+#include "npu_pm.h"
 #include "npu_queue.h"
+#include "npu_queue_jobs.h"
 #include "npu_vm.h"
+
+/**
+ * DOC: Orphans
+ *
+ * A cancelled job ends only after the fences that it waits for, and those may be
+ * another client's or another driver's, which must not hold up closing a file or
+ * unbinding. A queue that is destroyed with such a job becomes an orphan. It gives
+ * up its slot, its save area, its client and its hold on the device's power, and
+ * keeps only the &struct npu_device and the module until its scheduler is empty.
+ */
+
+/* Anyone can open many files, so the last slots are kept for users who have few. */
+#define NPU_RESERVED_SLOTS	16
+#define NPU_FEW_QUEUES		4
+
+/* Not a device's own, since an orphan may have the last reference to its device. */
+static struct workqueue_struct *npu_orphan_wq;
+
+int npu_queue_module_init(void)
+{
+	npu_orphan_wq = alloc_ordered_workqueue("npu-orphans", 0);
+	return npu_orphan_wq ? 0 : -ENOMEM;
+}
+
+void npu_queue_module_exit(void)
+{
+	destroy_workqueue(npu_orphan_wq);
+}
+
+static bool npu_queue_is_over_share(struct npu_device *ndev, kuid_t uid)
+{
+	unsigned int slot, count = 0;
+
+	if (ndev->stats.queues < NPU_MAX_QUEUES - NPU_RESERVED_SLOTS)
+		return false;
+
+	for (slot = 0; slot < NPU_MAX_QUEUES; slot++)
+		count += ndev->queues[slot] && uid_eq(ndev->queues[slot]->uid, uid);
+	return count >= NPU_FEW_QUEUES;
+}
 
 static int npu_queue_claim_slot(struct npu_queue *queue)
 {
+	bool privileged = ns_capable_noaudit(&init_user_ns, CAP_SYS_RESOURCE);
 	struct npu_device *ndev = queue->ndev;
 
 	guard(spinlock_irq)(&ndev->lock);
 
 	if (ndev->state == NPU_STATE_GONE)
 		return -ENODEV;
+	if (!privileged && npu_queue_is_over_share(ndev, queue->uid))
+		return -EBUSY;
 
 	for (queue->slot = 0; queue->slot < NPU_MAX_QUEUES; queue->slot++) {
 		if (!ndev->queues[queue->slot]) {
@@ -63,10 +111,54 @@ static void npu_queue_unmap_save_area(struct npu_queue *queue)
 		     npu_save_area_size(queue->ndev->info.sram_size));
 }
 
+static struct dma_fence *npu_queue_prepare_job(struct drm_sched_job *base,
+					       struct drm_sched_entity *entity)
+{
+	struct npu_job *job = to_npu_job(base);
+
+	return job->gate ? npu_gate_arm(job->gate) : NULL;
+}
+
+static struct dma_fence *npu_queue_run_job(struct drm_sched_job *base)
+{
+	struct npu_job *job = to_npu_job(base);
+
+	npu_queue_release_job(job->queue, job);
+	return dma_fence_get(job->fence);
+}
+
+static void npu_queue_free_job(struct drm_sched_job *base)
+{
+	struct npu_job *job = to_npu_job(base);
+	struct npu_queue *queue = job->queue;
+
+	npu_job_free(job);
+
+	/* Taking the lock also waits out whoever signalled the fence, and its callbacks. */
+	guard(spinlock_irq)(&queue->ndev->lock);
+
+	if (queue->file)
+		npu_pm_put(queue->ndev);
+	if (--queue->live_jobs)
+		return;
+
+	if (queue->file)
+		wake_up_all(&queue->ndev->wait);
+	else
+		queue_work(npu_orphan_wq, &queue->reap);
+}
+
+/* The schedulers have no timeout, so there is no handler for one: see "The watchdog". */
+static const struct drm_sched_backend_ops npu_queue_sched_ops = {
+	.prepare_job = npu_queue_prepare_job,
+	.run_job = npu_queue_run_job,
+	.free_job = npu_queue_free_job,
+};
+
 static int npu_queue_init_sched(struct npu_queue *queue)
 {
 	const struct drm_sched_init_args args = {
-		.ops = &npu_job_sched_ops,
+		.ops = &npu_queue_sched_ops,
 		.submit_wq = queue->ndev->submit_wq,
 		.num_rqs = 1,
 		.credit_limit = NPU_MAX_QUEUE_JOBS,
@@ -98,7 +190,9 @@ static struct npu_queue *npu_queue_create(struct npu_file *nfile, u32 priority)
 
 	queue->ndev = nfile->ndev;
 	queue->file = nfile;
+	queue->client_id = nfile->client_id;
 	queue->priority = priority;
+	queue->uid = current_uid();
 	queue->pid = task_tgid_nr(current);
 	get_task_comm(queue->comm, current->group_leader);
 	queue->fence_context = dma_fence_context_alloc(1);
@@ -128,20 +222,9 @@ err_free:
 	return ERR_PTR(err);
 }
 
-/* Taking the lock also waits out whoever signalled the last fence, and its callbacks. */
-static bool npu_queue_is_drained(struct npu_queue *queue)
+/* The scheduler is empty. */
+static void npu_queue_free(struct npu_queue *queue)
 {
-	guard(spinlock_irq)(&queue->ndev->lock);
-	return !atomic_read(&queue->live_jobs) && !queue->abort.pending;
-}
-
-/* No ioctl can reach the queue any more. The watchdog bounds the wait. */
-static void npu_queue_destroy(struct npu_queue *queue)
-{
-	scoped_guard(spinlock_irq, &queue->ndev->lock)
-		npu_queue_abort(queue);
-	wait_event(queue->ndev->wait, npu_queue_is_drained(queue));
-
 	drm_sched_entity_fini(&queue->entity);
 	/*
 	 * Stopping cancels the scheduler's run work and then waits for its free
@@ -150,14 +233,88 @@ static void npu_queue_destroy(struct npu_queue *queue)
 	 */
 	drm_sched_wqueue_stop(&queue->sched);
 	drm_sched_fini(&queue->sched);
-	npu_queue_unmap_save_area(queue);
-	npu_queue_release_slot(queue);
 	mutex_destroy(&queue->submit_lock);
 	kfree(queue);
 }
 
+static void npu_queue_reap(struct work_struct *work)
+{
+	struct npu_queue *queue = container_of(work, struct npu_queue, reap);
+	struct drm_device *drm = &queue->ndev->drm;
+
+	npu_queue_free(queue);
+	drm_dev_put(drm);
+	/* Unloading the module waits for the rest of this function. */
+	module_put(THIS_MODULE);
+}
+
+/* Returns false if the queue has no job left to wait for. Otherwise it frees itself. */
+static bool npu_queue_orphan(struct npu_queue *queue)
+{
+	struct npu_device *ndev = queue->ndev;
+	unsigned int jobs;
+
+	scoped_guard(spinlock_irq, &ndev->lock) {
+		if (!queue->unfinished)
+			return false;
+
+		__module_get(THIS_MODULE);
+		drm_dev_get(&ndev->drm);
+		INIT_WORK(&queue->reap, npu_queue_reap);
+		queue->file = NULL;
+		jobs = queue->live_jobs;
+	}
+
+	while (jobs--)
+		npu_pm_put(ndev);
+	return true;
+}
+
+static bool npu_queue_is_empty(struct npu_queue *queue)
+{
+	guard(spinlock_irq)(&queue->ndev->lock);
+	return !queue->live_jobs;
+}
+
+/* No ioctl can reach the queue any more. The watchdog bounds the waits. */
+static void npu_queue_destroy(struct npu_queue *queue)
+{
+	struct npu_device *ndev = queue->ndev;
+
+	scoped_guard(spinlock_irq, &ndev->lock)
+		npu_queue_abort(queue);
+	npu_queue_settle(queue);
+	/* Pairs with npu_mailbox_end_request(). */
+	wait_event(ndev->wait, !smp_load_acquire(&queue->abort.pending));
+
+	npu_queue_unmap_save_area(queue);
+	npu_queue_release_slot(queue);
+	if (npu_queue_orphan(queue))
+		return;
+
+	wait_event(ndev->wait, npu_queue_is_empty(queue));
+	npu_queue_free(queue);
+}
+
+/*
+ * Settles each of a client's queues, all of which are closed, and returns how many
+ * jobs are left. A job that ends may free one of an earlier queue, so callers
+ * repeat this until the number stops falling.
+ */
+unsigned int npu_queue_settle_all(struct npu_file *nfile)
+{
+	struct npu_queue *queue;
+	unsigned int left = 0;
+	unsigned long handle;
+
+	xa_for_each(&nfile->queues, handle, queue)
+		left += npu_queue_settle(queue);
+	return left;
+}
+
 void npu_queue_destroy_all(struct npu_file *nfile)
 {
+	unsigned int before, left = UINT_MAX;
 	struct npu_queue *queue;
 	unsigned long handle;
 
@@ -165,6 +322,11 @@ void npu_queue_destroy_all(struct npu_file *nfile)
 	scoped_guard(spinlock_irq, &nfile->ndev->lock)
 		xa_for_each(&nfile->queues, handle, queue)
 			npu_queue_abort(queue);
+
+	do {
+		before = left;
+		left = npu_queue_settle_all(nfile);
+	} while (left && left < before);
 
 	xa_for_each(&nfile->queues, handle, queue) {
 		xa_erase(&nfile->queues, handle);

@@ -9,23 +9,25 @@
 #include "npu_device.h"
 
 struct npu_file;
-struct npu_job;
 
 /**
  * struct npu_queue - Jobs that run one after another
  * @ndev: the device
- * @file: the client
+ * @file: the client, or NULL once the queue is an orphan
+ * @client_id: as fdinfo shows it
  * @slot: the firmware's number for the queue
  * @priority: an &enum drm_npu_priority
- * @pid: the process that created the queue, for reports
+ * @uid: the user who created the queue
+ * @pid: the process that did, for reports
  * @comm: its name
  * @sched: resolves dependencies, and lets NPU_MAX_QUEUE_JOBS through at a time.
  *	Choosing between queues is left to the firmware.
  * @entity: the one entity of @sched
  * @fence_context: of the jobs' fences
  * @submit_lock: keeps jobs in the same order here and in @entity
- * @live_jobs: jobs that @sched has not yet freed
+ * @reap: frees an orphan
  * @jobs: unfinished jobs, oldest first. From here on &npu_device.lock protects.
+ * @live_jobs: jobs that @sched has not yet freed
  * @submitted: the last job's number
  * @unfinished: entries of @jobs
  * @in_flight: how many of them, from the oldest on, are with the firmware
@@ -36,8 +38,10 @@ struct npu_job;
 struct npu_queue {
 	struct npu_device *ndev;
 	struct npu_file *file;
+	u64 client_id;
 	unsigned int slot;
 	u32 priority;
+	kuid_t uid;
 	pid_t pid;
 	char comm[TASK_COMM_LEN];
 
@@ -45,9 +49,10 @@ struct npu_queue {
 	struct drm_sched_entity entity;
 	u64 fence_context;
 	struct mutex submit_lock; /* see "Locking" */
-	atomic_t live_jobs;
+	struct work_struct reap;
 
 	struct list_head jobs;
+	unsigned int live_jobs;
 	u64 submitted;
 	unsigned int unfinished;
 	unsigned int in_flight;
@@ -56,22 +61,13 @@ struct npu_queue {
 	struct drm_npu_queue_get_state state;
 };
 
-/* npu_queue.c: creating and destroying */
+int npu_queue_module_init(void);
+void npu_queue_module_exit(void);
+
 void npu_queue_destroy_all(struct npu_file *nfile);
+unsigned int npu_queue_settle_all(struct npu_file *nfile);
 int npu_queue_create_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
 int npu_queue_destroy_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
 int npu_queue_get_state_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
-
-/* npu_queue_jobs.c: moving jobs along */
-int npu_queue_accept_job(struct npu_queue *queue, struct npu_job *job);
-void npu_queue_release_job(struct npu_queue *queue, struct npu_job *job);
-
-/* These need &npu_device.lock. */
-bool npu_queue_answer_job(struct npu_device *ndev, const struct npu_message *reply);
-void npu_queue_fail(struct npu_queue *queue, enum drm_npu_queue_status status,
-		    enum drm_npu_cause cause);
-void npu_queue_abort(struct npu_queue *queue);
-void npu_queue_kick_all(struct npu_device *ndev);
-void npu_queue_abandon_all(struct npu_device *ndev, enum drm_npu_cause cause);
 
 #endif /* NPU_QUEUE_H */

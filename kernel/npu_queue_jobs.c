@@ -7,9 +7,11 @@
 
 #include "npu_fence.h"
 #include "npu_file.h"
+#include "npu_gate.h"
 #include "npu_job.h"
 #include "npu_mailbox.h"
 #include "npu_queue.h"
+#include "npu_queue_jobs.h"
 #include "npu_trace.h"
 #include "npu_vm.h"
 
@@ -20,9 +22,9 @@
  * job that was sent finishes only when the firmware has answered it or the
  * device has been reset, so a signalled fence means that the device is done.
  *
- * A queue that fails or is destroyed is closed: it sends nothing more, and once
- * the firmware has none of its jobs, the rest are cancelled where they stand.
- * The scheduler later finds them finished, and merely frees them.
+ * A queue that fails or is destroyed is closed, and sends nothing more. Its
+ * other jobs still wait their turn in the scheduler, and are cancelled where
+ * they would have been sent. So no fence signals ahead of those it waited for.
  */
 
 static const u32 npu_job_priorities[] = {
@@ -39,7 +41,14 @@ static const int npu_cause_errors[] = {
 	[DRM_NPU_CAUSE_FIRMWARE] = -EIO,
 	[DRM_NPU_CAUSE_RESET] = -ECANCELED,
 	[DRM_NPU_CAUSE_DEVICE_LOST] = -ENODEV,
+	[DRM_NPU_CAUSE_TIMEOUT] = -ETIMEDOUT,
+	[DRM_NPU_CAUSE_DEPENDENCY] = -ECANCELED,
 };
+
+static struct npu_job *npu_queue_oldest_job(struct npu_queue *queue)
+{
+	return list_first_entry_or_null(&queue->jobs, struct npu_job, link);
+}
 
 /* Gives @job its number and makes its fence live, after which it is sure to finish. */
 int npu_queue_accept_job(struct npu_queue *queue, struct npu_job *job)
@@ -57,6 +66,7 @@ int npu_queue_accept_job(struct npu_queue *queue, struct npu_job *job)
 	npu_fence_init(job->fence, queue->fence_context, job->seqno);
 	list_add_tail(&job->link, &queue->jobs);
 	queue->unfinished++;
+	queue->live_jobs++;
 	trace_npu_job_submit(job);
 	return 0;
 }
@@ -91,21 +101,10 @@ static void npu_queue_kick(struct npu_queue *queue)
 	struct npu_job *job;
 
 	list_for_each_entry(job, &queue->jobs, link) {
-		if (job->stage == NPU_JOB_WAITING || !npu_queue_may_send(queue))
+		if (job->stage == NPU_JOB_WAITING || job->doomed || !npu_queue_may_send(queue))
 			break;
 		if (job->stage == NPU_JOB_READY)
 			npu_queue_send_job(queue, job);
-	}
-}
-
-/* The scheduler lets @job go ahead. */
-void npu_queue_release_job(struct npu_queue *queue, struct npu_job *job)
-{
-	guard(spinlock_irq)(&queue->ndev->lock);
-
-	if (job->stage == NPU_JOB_WAITING) {
-		job->stage = NPU_JOB_READY;
-		npu_queue_kick(queue);
 	}
 }
 
@@ -124,7 +123,7 @@ void npu_queue_kick_all(struct npu_device *ndev)
 /* Ends the oldest job: as a success if the queue is open, else with the queue's error. */
 static void npu_queue_finish_job(struct npu_queue *queue)
 {
-	struct npu_job *job = list_first_entry(&queue->jobs, struct npu_job, link);
+	struct npu_job *job = npu_queue_oldest_job(queue);
 	struct npu_device *ndev = queue->ndev;
 	struct dma_fence *fence;
 	int error = queue->error;
@@ -139,7 +138,11 @@ static void npu_queue_finish_job(struct npu_queue *queue)
 	queue->unfinished--;
 
 	if (error) {
-		ndev->stats.jobs_failed++;
+		if (queue->state.cause && queue->state.cause != DRM_NPU_CAUSE_DEPENDENCY &&
+		    job->seqno == queue->state.completed + 1)
+			ndev->stats.jobs_failed++;
+		else
+			ndev->stats.jobs_cancelled++;
 		if (error != -ENODEV)
 			queue->error = -ECANCELED;
 	} else {
@@ -149,19 +152,76 @@ static void npu_queue_finish_job(struct npu_queue *queue)
 	}
 	trace_npu_job_done(job, error);
 
-	if (job->gate)
-		npu_gate_force(job->gate);
-
 	/* The scheduler may free the job from the moment that its fence signals. */
 	fence = dma_fence_get(job->fence);
 	npu_fence_signal(fence, error);
 	dma_fence_put(fence);
 }
 
+/* Ends the jobs that a closed queue has from its scheduler: NPU_MAX_QUEUE_JOBS at most. */
+static void npu_queue_finish_released(struct npu_queue *queue)
+{
+	while (queue->unfinished && npu_queue_oldest_job(queue)->stage != NPU_JOB_WAITING)
+		npu_queue_finish_job(queue);
+}
+
 static void npu_queue_cancel_unsent(struct npu_queue *queue)
 {
-	while (queue->error && queue->unfinished && !queue->in_flight)
-		npu_queue_finish_job(queue);
+	struct npu_job *job = npu_queue_oldest_job(queue);
+
+	if (job && job->doomed)
+		npu_queue_fail(queue, DRM_NPU_QUEUE_INNOCENT, DRM_NPU_CAUSE_DEPENDENCY);
+	if (queue->error && !queue->in_flight)
+		npu_queue_finish_released(queue);
+}
+
+/* The scheduler lets @job go ahead. */
+void npu_queue_release_job(struct npu_queue *queue, struct npu_job *job)
+{
+	bool doomed = job->inherits_errors && job->gate && npu_gate_has_failed(job->gate);
+
+	guard(spinlock_irq)(&queue->ndev->lock);
+
+	job->stage = NPU_JOB_READY;
+	job->doomed = doomed;
+	npu_queue_kick(queue);
+	npu_queue_cancel_unsent(queue);
+}
+
+/**
+ * npu_queue_settle() - Wait for the jobs of a closed queue that can end now
+ * @queue: the queue
+ *
+ * The watchdog bounds the wait, as it stops at a job that needs another fence.
+ *
+ * Return: how many jobs are left. The firmware has none of them.
+ */
+unsigned int npu_queue_settle(struct npu_queue *queue)
+{
+	for (;;) {
+		struct dma_fence *fence;
+		struct npu_gate *gate;
+		struct npu_job *job;
+		unsigned int left;
+		bool blocked;
+
+		spin_lock_irq(&queue->ndev->lock);
+		left = queue->unfinished;
+		job = npu_queue_oldest_job(queue);
+		fence = job ? dma_fence_get(job->fence) : NULL;
+		gate = job ? npu_gate_get(job->gate) : NULL;
+		spin_unlock_irq(&queue->ndev->lock);
+		if (!left)
+			return 0;
+
+		blocked = gate && npu_gate_is_blocked(gate);
+		if (!blocked)
+			dma_fence_wait(fence, false);
+		npu_gate_put(gate);
+		dma_fence_put(fence);
+		if (blocked)
+			return left;
+	}
 }
 
 /* Closes the queue and records why, unless it is closed already. */
@@ -208,8 +268,7 @@ void npu_queue_abandon_all(struct npu_device *ndev, enum drm_npu_cause cause)
 			continue;
 
 		npu_queue_fail(queue, DRM_NPU_QUEUE_INNOCENT, cause);
-		while (queue->unfinished)
-			npu_queue_finish_job(queue);
+		npu_queue_finish_released(queue);
 	}
 }
 
@@ -254,17 +313,39 @@ static void npu_queue_record_outcome(struct npu_queue *queue, const struct npu_m
 	}
 }
 
-/* Returns false if @reply is not for the oldest job that a queue has sent. */
+/* Checks what the device says: only the oldest job that a queue has sent can run or end. */
+struct npu_job *npu_queue_find_job(struct npu_device *ndev, unsigned int slot, u32 id)
+{
+	struct npu_queue *queue = slot < NPU_MAX_QUEUES ? ndev->queues[slot] : NULL;
+	struct npu_job *job = queue && queue->in_flight ? npu_queue_oldest_job(queue) : NULL;
+
+	return job && job->id == id ? job : NULL;
+}
+
+/* Tells the monitors that @job has had @engine_ns in all. Their counters never go back. */
+void npu_queue_charge_job(struct npu_job *job, u64 engine_ns)
+{
+	struct npu_queue *queue = job->queue;
+
+	if (engine_ns <= job->charged_ns)
+		return;
+
+	queue->ndev->stats.busy_ns += engine_ns - job->charged_ns;
+	queue->file->usage.engine_ns += engine_ns - job->charged_ns;
+	job->charged_ns = engine_ns;
+}
+
+/* Returns false if @reply is not for a job that can end. */
 bool npu_queue_answer_job(struct npu_device *ndev, const struct npu_message *reply)
 {
-	struct npu_queue *queue = reply->queue < NPU_MAX_QUEUES ? ndev->queues[reply->queue] : NULL;
+	struct npu_job *job = npu_queue_find_job(ndev, reply->queue, reply->id);
+	struct npu_queue *queue;
 
-	if (!queue || !queue->in_flight ||
-	    list_first_entry(&queue->jobs, struct npu_job, link)->id != reply->id)
+	if (!job)
 		return false;
 
-	ndev->stats.busy_ns += reply->report.engine_ns;
-	queue->file->usage.engine_ns += reply->report.engine_ns;
+	queue = job->queue;
+	npu_queue_charge_job(job, reply->report.engine_ns);
 	queue->file->usage.cycles += reply->report.cycles;
 
 	if (!queue->error)

@@ -4,119 +4,55 @@
 #include <linux/moduleparam.h>
 
 #include <drm/drm_print.h>
-#include <drm/npu_coredump.h>
 
 #include "npu_coredump.h"
-#include "npu_fw.h"
+#include "npu_irq.h"
+#include "npu_job.h"
 #include "npu_mailbox.h"
 #include "npu_queue.h"
+#include "npu_queue_jobs.h"
 #include "npu_recovery.h"
+#include "npu_state.h"
 #include "npu_trace.h"
 
 /**
  * DOC: The watchdog
  *
  * drm_sched's timeout measures how long a job has been with the firmware, which
- * says nothing when queues share the engines, so it is not used. The device ends
- * a job that runs too long by its cycle budget. What is left for the watchdog is
- * a device that has stopped: engines whose progress counter stands still, or
- * firmware that does not answer.
+ * says nothing when queues share the engines, so it is not used. The watchdog
+ * looks for a device that has stopped: engines whose progress counter stands
+ * still, or firmware that does not answer.
  *
- * It counts its own ticks and never reads a clock. However long a VM is paused
+ * It also gives every fence its bound in real time, which a budget of modelled
+ * cycles is not. Each tick is charged to the job that is on the engines then, so
+ * a job pays for its own turns and never for waiting.
+ *
+ * It judges by its own ticks and never by a clock. However long a VM is paused
  * or starved, that is one tick, so the device is only blamed for time in which
  * the kernel itself got to run.
  */
+
+#define NPU_LOAD_PERIOD_NS	(NSEC_PER_SEC / 2)
 
 static unsigned int timeout_ms = 4000;
 module_param(timeout_ms, uint, 0644);
 MODULE_PARM_DESC(timeout_ms,
 		 "How long the engines may stall, or the firmware be silent, before recovery starts (default 4000, at least 400)");
 
+/* The emulated engines need over an hour for the largest cycle budget. */
+static unsigned int job_timeout_ms = 2 * 60 * 60 * MSEC_PER_SEC;
+module_param(job_timeout_ms, uint, 0644);
+MODULE_PARM_DESC(job_timeout_ms,
+		 "How long one job may be on the engines in all (default 7200000, at least 400)");
+
+static unsigned int npu_recovery_ticks(unsigned int ms)
+{
+	return max(ms / NPU_WATCHDOG_TICK_MS, 4U);
+}
+
 unsigned int npu_recovery_timeout_ticks(void)
 {
-	return max(READ_ONCE(timeout_ms) / NPU_WATCHDOG_TICK_MS, 4U);
-}
-
-/**
- * npu_recovery_fail() - Stop trusting the firmware, and have it reloaded
- * @ndev: the device
- * @cause: what the queues that lose jobs are told
- * @format: what was seen, for the log and the core dump
- */
-void npu_recovery_fail(struct npu_device *ndev, enum drm_npu_cause cause, const char *format, ...)
-{
-	char reason[sizeof_field(struct npu_dump_header, reason)];
-	va_list args;
-
-	if (!npu_is_listening(ndev))
-		return;
-
-	va_start(args, format);
-	vsnprintf(reason, sizeof(reason), format, args);
-	va_end(args);
-	drm_err(&ndev->drm, "%s; resetting the device\n", reason);
-
-	/* Whoever is booting the device deals with a failure to boot. */
-	if (ndev->state == NPU_STATE_RUNNING) {
-		npu_coredump_capture(ndev, cause, reason);
-		queue_work(ndev->recovery_wq, &ndev->recovery.reload);
-	}
-	ndev->recovery.cause = cause;
-	npu_fw_set_state(ndev, NPU_STATE_STOPPING);
-}
-
-/*
- * Suspend or removal may have reset the device since it failed. The lock also
- * waits for npu_recovery_fail(), which may not have set the state yet.
- */
-static bool npu_recovery_begin_reload(struct npu_device *ndev)
-{
-	guard(spinlock_irq)(&ndev->lock);
-
-	if (ndev->state != NPU_STATE_STOPPING)
-		return false;
-
-	trace_npu_recovery(ndev, NPU_RECOVERY_RELOAD_FIRMWARE);
-	ndev->stats.firmware_reloads++;
-	return true;
-}
-
-static void npu_recovery_reload(struct work_struct *work)
-{
-	struct npu_device *ndev = container_of(work, struct npu_device, recovery.reload);
-	bool cookie = dma_fence_begin_signalling();
-
-	mutex_lock(&ndev->boot_lock);
-	if (npu_recovery_begin_reload(ndev)) {
-		npu_fw_halt(ndev);
-		npu_fw_start(ndev);
-	}
-	mutex_unlock(&ndev->boot_lock);
-
-	dma_fence_end_signalling(cookie);
-}
-
-/* Fails the device if it has left the bus or its core has stopped. */
-void npu_recovery_check_core(struct npu_device *ndev)
-{
-	if (!npu_is_listening(ndev))
-		return;
-
-	switch (npu_read(ndev, NPU_REG_CORE_STATE)) {
-	case NPU_REG_GONE:
-		npu_recovery_fail(ndev, DRM_NPU_CAUSE_DEVICE_LOST, "the registers read all ones");
-		break;
-	case NPU_CORE_HALTED:
-		npu_recovery_fail(ndev, DRM_NPU_CAUSE_FIRMWARE,
-				  "firmware trap: %s at pc %#010x, value %#x",
-				  npu_trap_cause_name(npu_read(ndev, NPU_REG_TRAP_CAUSE)),
-				  npu_read(ndev, NPU_REG_TRAP_PC),
-				  npu_read(ndev, NPU_REG_TRAP_VALUE));
-		break;
-	case NPU_CORE_BOOT_FAILED:
-		npu_recovery_fail(ndev, DRM_NPU_CAUSE_FIRMWARE, "the device refused the firmware");
-		break;
-	}
+	return npu_recovery_ticks(READ_ONCE(timeout_ms));
 }
 
 /* Takes the running job, if there is one, off the engines. */
@@ -132,33 +68,80 @@ void npu_recovery_reset_engines(struct npu_device *ndev)
 	npu_mailbox_request(ndev, &ndev->recovery.engine_reset, &message);
 }
 
-/* The queue whose job has been on the engines since the last tick, if any. */
-static struct npu_queue *npu_recovery_find_culprit(struct npu_device *ndev)
+/* The job that is on the engines, if any. */
+static struct npu_job *npu_recovery_active_job(struct npu_device *ndev)
 {
 	u32 active = npu_read(ndev, NPU_REG_ACTIVE_QUEUE);
-	u32 slot = active & NPU_ACTIVE_QUEUE_MASK;
 
-	if (!(active & NPU_ACTIVE_VALID) || slot >= NPU_MAX_QUEUES ||
-	    npu_read(ndev, NPU_REG_PROGRESS) != ndev->recovery.progress)
+	if (!(active & NPU_ACTIVE_VALID))
 		return NULL;
-	return ndev->queues[slot];
+	return npu_queue_find_job(ndev, active & NPU_ACTIVE_QUEUE_MASK,
+				  npu_read(ndev, NPU_REG_ACTIVE_JOB));
+}
+
+static void npu_recovery_abort_queue(struct npu_queue *queue, enum drm_npu_cause cause)
+{
+	trace_npu_recovery(queue->ndev, NPU_RECOVERY_ABORT_QUEUE);
+	queue->ndev->stats.queue_aborts++;
+	npu_queue_fail(queue, DRM_NPU_QUEUE_GUILTY, cause);
+	npu_queue_abort(queue);
 }
 
 static void npu_recovery_abort_culprit(struct npu_device *ndev)
 {
-	struct npu_queue *queue = npu_recovery_find_culprit(ndev);
+	struct npu_job *job = npu_recovery_active_job(ndev);
 
-	/* Then it is the firmware that is stuck, and the last step sees to that. */
-	if (!queue || !queue->in_flight)
+	/* Without a job it is the firmware that is stuck, and the last step sees to that. */
+	if (!job || npu_read(ndev, NPU_REG_PROGRESS) != ndev->recovery.progress)
 		return;
 
 	drm_err(&ndev->drm, "a job of %s[%d] makes no progress; aborting its queue\n",
-		queue->comm, queue->pid);
+		job->queue->comm, job->queue->pid);
 	npu_coredump_capture(ndev, DRM_NPU_CAUSE_HANG, "a job makes no progress");
-	trace_npu_recovery(ndev, NPU_RECOVERY_ABORT_QUEUE);
-	ndev->stats.queue_aborts++;
-	npu_queue_fail(queue, DRM_NPU_QUEUE_GUILTY, DRM_NPU_CAUSE_HANG);
-	npu_queue_abort(queue);
+	npu_recovery_abort_queue(job->queue, DRM_NPU_CAUSE_HANG);
+}
+
+static void npu_recovery_check_run_time(struct npu_device *ndev, u64 tick_ns)
+{
+	struct npu_job *job = ndev->jobs_in_flight ? npu_recovery_active_job(ndev) : NULL;
+	unsigned int limit_ms = READ_ONCE(job_timeout_ms);
+
+	if (!job)
+		return;
+
+	/* Monitors should see a long job before it ends. One seen just once may be short. */
+	if (job->ticks++)
+		npu_queue_charge_job(job, job->charged_ns + tick_ns);
+
+	if (job->ticks > npu_recovery_ticks(limit_ms) && !job->queue->error) {
+		drm_err_ratelimited(&ndev->drm,
+				    "a job of %s[%d] has run for more than job_timeout_ms (%u); aborting its queue\n",
+				    job->queue->comm, job->queue->pid, limit_ms);
+		npu_recovery_abort_queue(job->queue, DRM_NPU_CAUSE_TIMEOUT);
+	}
+}
+
+/* Returns the length of the tick that has just ended, less any long pause. */
+static u64 npu_recovery_measure_tick(struct npu_recovery *recovery)
+{
+	u64 previous = recovery->tick_time;
+
+	recovery->tick_time = ktime_get_ns();
+	return min_t(u64, recovery->tick_time - previous, NSEC_PER_SEC);
+}
+
+static void npu_recovery_sample_load(struct npu_device *ndev)
+{
+	struct npu_recovery *recovery = &ndev->recovery;
+	u64 elapsed = recovery->tick_time - recovery->load_time;
+	u64 busy = ndev->stats.busy_ns - recovery->load_busy_ns;
+
+	if (elapsed < NPU_LOAD_PERIOD_NS)
+		return;
+
+	ndev->stats.busy_percent = DIV64_U64_ROUND_CLOSEST(100 * min(busy, elapsed), elapsed);
+	recovery->load_time = recovery->tick_time;
+	recovery->load_busy_ns = ndev->stats.busy_ns;
 }
 
 static void npu_recovery_check_progress(struct npu_device *ndev, unsigned int timeout)
@@ -190,8 +173,8 @@ static void npu_recovery_check_progress(struct npu_device *ndev, unsigned int ti
 		npu_recovery_reset_engines(ndev);
 		break;
 	default:
-		npu_recovery_fail(ndev, DRM_NPU_CAUSE_FIRMWARE,
-				  "no progress after a reset of the engines");
+		npu_state_fail(ndev, DRM_NPU_CAUSE_FIRMWARE,
+			       "no progress after a reset of the engines");
 	}
 }
 
@@ -205,8 +188,8 @@ static void npu_recovery_check_heartbeat(struct npu_device *ndev, unsigned int t
 		npu_store_release(&shared->ping, ++recovery->ping);
 		npu_write(ndev, NPU_REG_DOORBELL, 1);
 	} else if (++recovery->silent_ticks >= timeout) {
-		npu_recovery_fail(ndev, DRM_NPU_CAUSE_FIRMWARE,
-				  "the firmware does not answer its heartbeat");
+		npu_state_fail(ndev, DRM_NPU_CAUSE_FIRMWARE,
+			       "the firmware does not answer its heartbeat");
 	}
 }
 
@@ -217,9 +200,9 @@ static void npu_recovery_check_requests(struct npu_device *ndev, unsigned int ti
 	/* An abort rightly waits for hung engines, so let their recovery run its course. */
 	list_for_each_entry(request, &ndev->mailbox.requests, link)
 		if (++request->ticks >= 3 * timeout)
-			npu_recovery_fail(ndev, DRM_NPU_CAUSE_FIRMWARE,
-					  "the firmware does not answer a request of type %u",
-					  request->type);
+			npu_state_fail(ndev, DRM_NPU_CAUSE_FIRMWARE,
+				       "the firmware does not answer a request of type %u",
+				       request->type);
 }
 
 static void npu_recovery_tick(struct work_struct *work)
@@ -231,12 +214,14 @@ static void npu_recovery_tick(struct work_struct *work)
 
 	/* Any of these steps may fail the device. */
 	if (ndev->state == NPU_STATE_RUNNING)
-		npu_mailbox_poll(ndev);
+		npu_irq_poll(ndev);
 	if (ndev->state == NPU_STATE_RUNNING)
 		npu_recovery_check_heartbeat(ndev, timeout);
 	if (ndev->state == NPU_STATE_RUNNING)
 		npu_recovery_check_progress(ndev, timeout);
 	if (ndev->state == NPU_STATE_RUNNING) {
+		npu_recovery_check_run_time(ndev, npu_recovery_measure_tick(&ndev->recovery));
+		npu_recovery_sample_load(ndev);
 		npu_recovery_check_requests(ndev, timeout);
 		queue_delayed_work(ndev->recovery_wq, &ndev->recovery.watchdog, NPU_WATCHDOG_TICK);
 	}
@@ -253,13 +238,15 @@ void npu_recovery_arm(struct npu_device *ndev)
 	recovery->silent_ticks = 0;
 	recovery->stalled_ticks = 0;
 	recovery->stall_steps = 0;
+	recovery->tick_time = ktime_get_ns();
+	recovery->load_time = recovery->tick_time;
+	recovery->load_busy_ns = ndev->stats.busy_ns;
 	queue_delayed_work(ndev->recovery_wq, &recovery->watchdog, NPU_WATCHDOG_TICK);
 }
 
 void npu_recovery_init(struct npu_device *ndev)
 {
 	INIT_DELAYED_WORK(&ndev->recovery.watchdog, npu_recovery_tick);
-	INIT_WORK(&ndev->recovery.reload, npu_recovery_reload);
 }
 
 /* The state is GONE, so nothing queues these again. */

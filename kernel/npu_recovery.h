@@ -20,9 +20,6 @@ unsigned int npu_recovery_timeout_ticks(void);
 
 /* These need &npu_device.lock. */
 void npu_recovery_arm(struct npu_device *ndev);
-void npu_recovery_check_core(struct npu_device *ndev);
 void npu_recovery_reset_engines(struct npu_device *ndev);
-__printf(3, 4)
-void npu_recovery_fail(struct npu_device *ndev, enum drm_npu_cause cause, const char *format, ...);
 
 #endif /* NPU_RECOVERY_H */

@@ -7,7 +7,6 @@
 
 #include <linux/tracepoint.h>
 
-#include "npu_file.h"
 #include "npu_job.h"
 #include "npu_queue.h"
 #include "npu_recovery.h"
@@ -24,7 +23,7 @@ DECLARE_EVENT_CLASS(npu_job,
 				     __field(u64, seqno)),
 		    TP_fast_assign(__entry->dev = job->queue->ndev->drm.accel->index;
 				   __entry->queue = job->queue->slot;
-				   __entry->client = job->queue->file->client_id;
+				   __entry->client = job->queue->client_id;
 				   __entry->seqno = job->seqno;),
 		    TP_printk("dev=%d client=%llu queue=%u seqno=%llu", __entry->dev,
 			      __entry->client, __entry->queue, __entry->seqno));
@@ -42,7 +41,7 @@ TRACE_EVENT(npu_job_done,
 			     __field(int, error)),
 	    TP_fast_assign(__entry->dev = job->queue->ndev->drm.accel->index;
 			   __entry->queue = job->queue->slot;
-			   __entry->client = job->queue->file->client_id;
+			   __entry->client = job->queue->client_id;
 			   __entry->seqno = job->seqno;
 			   __entry->error = error;),
 	    TP_printk("dev=%d client=%llu queue=%u seqno=%llu error=%d", __entry->dev,

@@ -68,12 +68,22 @@ static void npu_vm_flush(struct npu_vm *vm, struct list_head *unlinked)
 	npu_pt_free_list(ndev->drm.dev, unlinked);
 }
 
+/*
+ * A dma-buf can be imported again and again, and each import that is mapped takes
+ * its whole size in bus addresses and IOMMU tables, which nobody is charged for.
+ * Returns what a buffer counts towards the limit that keeps those in bounds.
+ */
+static u64 npu_vm_imported_size(const struct drm_gem_object *obj)
+{
+	return obj->import_attach ? obj->size : 0;
+}
+
 static int npu_vm_insert(struct npu_vm *vm, struct drm_gpuva *va, u64 permissions,
 			 struct list_head *unlinked)
 {
 	bool user = va->va.addr < NPU_VA_USER_END;
 	struct drm_gpuvm_bo *vm_bo;
-	u64 mapped;
+	u64 mapped, imported;
 	int err;
 
 	if (user && vm->user_mappings == NPU_MAX_FILE_MAPPINGS)
@@ -83,7 +93,11 @@ static int npu_vm_insert(struct npu_vm *vm, struct drm_gpuva *va, u64 permission
 	if (IS_ERR(vm_bo))
 		return PTR_ERR(vm_bo);
 
-	err = drm_gpuva_insert(&vm->base, va);
+	imported = list_empty(&vm_bo->list.gpuva) ? npu_vm_imported_size(va->gem.obj) : 0;
+	if (imported && atomic64_read(&vm->imported_bytes) + imported > npu_bo_max_size())
+		err = -ENOSPC;
+	else
+		err = drm_gpuva_insert(&vm->base, va);
 	if (err)
 		goto out_put;
 
@@ -97,6 +111,7 @@ static int npu_vm_insert(struct npu_vm *vm, struct drm_gpuva *va, u64 permission
 
 	drm_gpuva_link(va, vm_bo);
 	vm->user_mappings += user;
+	atomic64_add(imported, &vm->imported_bytes);
 	trace_npu_vm_map(vm, va);
 out_put:
 	drm_gpuvm_bo_put(vm_bo);
@@ -156,7 +171,7 @@ static void npu_vm_remove(struct npu_vm *vm, struct drm_gpuva *va, struct list_h
 }
 
 /* Lets go of the buffer of a mapping that the device can no longer reach. */
-static void npu_vm_release(struct drm_gpuva *va)
+static void npu_vm_release(struct npu_vm *vm, struct drm_gpuva *va)
 {
 	struct drm_gem_object *obj = va->gem.obj;
 
@@ -165,6 +180,8 @@ static void npu_vm_release(struct drm_gpuva *va)
 	/* Unlinking may drop the last other reference, and the lock is in the buffer. */
 	drm_gem_object_get(obj);
 	dma_resv_lock(obj->resv, NULL);
+	if (list_is_singular(&va->vm_bo->list.gpuva))
+		atomic64_sub(npu_vm_imported_size(obj), &vm->imported_bytes);
 	drm_gpuva_unlink(va);
 	dma_resv_unlock(obj->resv);
 	drm_gem_object_put(obj);
@@ -186,7 +203,7 @@ int npu_vm_unmap(struct npu_vm *vm, u64 address, u64 size)
 		return -ENOENT;
 
 	npu_vm_flush(vm, &unlinked);
-	npu_vm_release(va);
+	npu_vm_release(vm, va);
 	return 0;
 }
 
@@ -202,7 +219,7 @@ void npu_vm_destroy(struct npu_vm *vm)
 
 	drm_gpuvm_for_each_va_safe(va, next, &vm->base) {
 		npu_vm_remove(vm, va, &unlinked);
-		npu_vm_release(va);
+		npu_vm_release(vm, va);
 		cond_resched();
 	}
 	npu_pt_free_list(dev, &unlinked);

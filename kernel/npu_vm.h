@@ -13,6 +13,7 @@ struct npu_pt;
  * @root: the root page table
  * @space: the firmware's name for the address space
  * @user_mappings: mappings other than save areas
+ * @imported_bytes: the size of the imported buffers that have a mapping
  * @used: set, under &npu_device.lock, when the first job is sent
  */
 struct npu_vm {
@@ -20,6 +21,7 @@ struct npu_vm {
 	struct npu_pt *root;
 	u64 space;
 	unsigned int user_mappings;
+	atomic64_t imported_bytes;
 	bool used;
 };
 

@@ -4,6 +4,7 @@
 pkg_check_modules(KERNEL_TESTS_DRM REQUIRED IMPORTED_TARGET libdrm)
 
 npu_host_test(kernel-abi SOURCES abi_test.cpp LIBRARIES PkgConfig::KERNEL_TESTS_DRM)
+npu_pytest(kernel-layers FILES test_layers.py NEEDS kernel/npu.ko)
 
 npu_test_program(kernel-driver
     SOURCES
@@ -11,10 +12,12 @@ npu_test_program(kernel-driver
         support/guest.cpp
         support/jobs.cpp
         support/load.cpp
+        cancel_test.cpp
         firmware_test.cpp
         ioctl_test.cpp
         job_test.cpp
         life_cycle_test.cpp
+        limits_test.cpp
         monitoring_test.cpp
         recovery_test.cpp
         sharing_test.cpp
@@ -26,11 +29,14 @@ npu_test_program(kernel-driver
 set(machine --root --npu threads=1,sram=256K --npu threads=1,sram=68K)
 
 # Only the debug kernel can fail allocations on demand.
-npu_guest_test(kernel-driver COMMAND kernel-driver --gtest_filter=-Reboot.*:FailedAllocation.*
+npu_guest_test(kernel-driver COMMAND kernel-driver --gtest_filter=-Reboot.*:LargeLimits.*:FailedAllocation.*
     VM_ARGS ${machine} VARIANTS stock iommu)
-npu_guest_test(kernel-driver COMMAND kernel-driver --gtest_filter=-Reboot.*
+npu_guest_test(kernel-driver COMMAND kernel-driver --gtest_filter=-Reboot.*:LargeLimits.*
     VM_ARGS ${machine} VARIANTS debug-iommu)
 npu_guest_test(kernel-faults COMMAND kernel-driver --gtest_filter=*UnderLoad*
     VM_ARGS ${machine} LONG_VARIANTS stock debug)
+# The debug kernel's DMA checks take many mappings of one page for a driver's mistake.
+npu_guest_test(kernel-limits COMMAND kernel-driver --gtest_filter=LargeLimits.*
+    VM_ARGS ${machine} LONG_VARIANTS iommu)
 npu_guest_test(kernel-reboot COMMAND kernel-driver --gtest_filter=Reboot.*
     VM_ARGS ${machine} VARIANTS iommu LONG_VARIANTS debug)

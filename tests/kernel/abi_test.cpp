@@ -55,10 +55,12 @@ TEST(Abi, EnumeratorsAreFixed) {
               (Values{0, 1, 2}));
     EXPECT_EQ((Values{DRM_NPU_QUEUE_OK, DRM_NPU_QUEUE_GUILTY, DRM_NPU_QUEUE_INNOCENT}),
               (Values{0, 1, 2}));
-    EXPECT_EQ((Values{DRM_NPU_CAUSE_NONE, DRM_NPU_CAUSE_FAULT, DRM_NPU_CAUSE_BUDGET,
-                      DRM_NPU_CAUSE_HANG, DRM_NPU_CAUSE_BUS_ERROR, DRM_NPU_CAUSE_FIRMWARE,
-                      DRM_NPU_CAUSE_RESET, DRM_NPU_CAUSE_DEVICE_LOST}),
-              (Values{0, 1, 2, 3, 4, 5, 6, 7}));
+    EXPECT_EQ(
+        (Values{DRM_NPU_CAUSE_NONE, DRM_NPU_CAUSE_FAULT, DRM_NPU_CAUSE_BUDGET, DRM_NPU_CAUSE_HANG,
+                DRM_NPU_CAUSE_BUS_ERROR, DRM_NPU_CAUSE_FIRMWARE, DRM_NPU_CAUSE_RESET,
+                DRM_NPU_CAUSE_DEVICE_LOST, DRM_NPU_CAUSE_TIMEOUT, DRM_NPU_CAUSE_DEPENDENCY}),
+        (Values{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}));
+    EXPECT_EQ(DRM_NPU_SUBMIT_INHERIT_ERRORS, 1U);
     EXPECT_EQ((Values{NPU_DUMP_REGISTERS, NPU_DUMP_JOBS, NPU_DUMP_FIRMWARE_LOG}),
               (Values{1, 2, 3}));
 }
@@ -83,12 +85,13 @@ TEST(Abi, FirmwareInfoLayoutIsFixed) {
 
 TEST(Abi, LimitsLayoutIsFixed) {
     using T = drm_npu_limits;
-    expect_layout(sizeof(T),
-                  {FIELD(va_start), FIELD(va_end), FIELD(max_bo_size), FIELD(default_cycle_budget),
-                   FIELD(max_cycle_budget), FIELD(page_size), FIELD(max_mappings),
-                   FIELD(max_queues), FIELD(max_device_queues), FIELD(max_queued_jobs),
-                   FIELD(max_syncs), FIELD(max_regions), FIELD(pad)},
-                  {0, 8, 16, 24, 32, 40, 44, 48, 52, 56, 60, 64, 68, 72});
+    expect_layout(
+        sizeof(T),
+        {FIELD(va_start), FIELD(va_end), FIELD(max_bo_size), FIELD(default_cycle_budget),
+         FIELD(max_cycle_budget), FIELD(page_size), FIELD(max_mappings), FIELD(max_queues),
+         FIELD(max_device_queues), FIELD(max_queued_jobs), FIELD(max_syncs), FIELD(max_regions),
+         FIELD(pad), FIELD(max_total_bo_size), FIELD(max_bos), FIELD(pad2)},
+        {0, 8, 16, 24, 32, 40, 44, 48, 52, 56, 60, 64, 68, 72, 80, 84, 88});
 }
 
 TEST(Abi, BoCreateLayoutIsFixed) {

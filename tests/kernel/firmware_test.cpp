@@ -24,7 +24,7 @@ protected:
     void TearDown() override {
         write_file(path_, good_image_);
         npu(1).bind();
-        EXPECT_EQ(probe_errors(), "");
+        EXPECT_FALSE(std::filesystem::exists(probe_error()));
         {
             Client client(npu(1).node());
             EXPECT_TRUE(CopyJob(client).works());
@@ -32,9 +32,7 @@ protected:
         DriverTest::TearDown();
     }
 
-    static std::string probe_errors() {
-        return read_file(std::filesystem::path(kDriverFolder) / "probe_errors");
-    }
+    static std::filesystem::path probe_error() { return npu(1).sysfs() / "npu_probe_error"; }
 
     npu_firmware_header& header() { return *reinterpret_cast<npu_firmware_header*>(image_.data()); }
 
@@ -42,8 +40,9 @@ protected:
     void expect_refusal(const std::string& kind, const std::string& message) const {
         EXPECT_NE(npu(1).try_bind(), 0);
         EXPECT_FALSE(npu(1).is_bound());
-        EXPECT_TRUE(probe_errors().starts_with(npu(1).address() + " " + kind + " " + message))
-            << probe_errors();
+        EXPECT_EQ(read_file(probe_error() / "kind"), kind + "\n");
+        const std::string kept = read_file(probe_error() / "message");
+        EXPECT_TRUE(kept.starts_with(message)) << kept;
 
         int count = 0;
         std::array<char, 2048> record;
@@ -62,6 +61,22 @@ protected:
 TEST_F(Firmware, AMissingFileIsNamed) {
     std::filesystem::remove(path_);
     expect_refusal("no-firmware", "cannot load firmware npu/npu.bin");
+}
+
+TEST_F(Firmware, TheReasonGoesWithTheDeviceAndWithTheModule) {
+    std::filesystem::remove(path_);
+    npu(1).unplug();
+    shell("npu-vm-ctl plug npu1");
+    await("the probe to fail", [] { return std::filesystem::exists(probe_error()); });
+    npu(1).unplug();
+    shell("npu-vm-ctl plug npu1");
+    await("the probe to fail", [] { return std::filesystem::exists(probe_error()); });
+
+    shell("/usr/sbin/rmmod npu");
+    EXPECT_FALSE(std::filesystem::exists(probe_error()));
+    write_file(path_, good_image_);
+    shell("/usr/sbin/insmod \"$NPU_VM_MODULE\"");
+    npu(1).unbind();
 }
 
 TEST_F(Firmware, AnotherMajorVersionIsRefusedWithBothVersions) {

@@ -35,6 +35,7 @@ TEST_F(Ioctl, TheDriverNamesItselfAndItsCapabilities) {
     ASSERT_NE(version, nullptr);
     EXPECT_STREQ(version->name, "npu");
     EXPECT_EQ(version->version_major, 1);
+    EXPECT_EQ(version->version_minor, 1);
     drmFreeVersion(version);
 
     for (const uint64_t capability : {DRM_CAP_SYNCOBJ, DRM_CAP_SYNCOBJ_TIMELINE, DRM_CAP_PRIME}) {
@@ -282,7 +283,7 @@ TEST_F(Ioctl, SubmitRefusesBadFields) {
         args.queue = queue;
         return client.try_call(DRM_IOCTL_NPU_SUBMIT, args);
     };
-    EXPECT_EQ(submit({.flags = 1}), EINVAL);
+    EXPECT_EQ(submit({.flags = DRM_NPU_SUBMIT_INHERIT_ERRORS << 1}), EINVAL);
     EXPECT_EQ(submit({.sram_size = client.device().sram_size + 1}), EINVAL);
     EXPECT_EQ(submit({.cycle_budget = limits.max_cycle_budget + 1}), EINVAL);
     EXPECT_EQ(submit({.stream_address = 0, .stream_size = 8}), EINVAL);

@@ -4,6 +4,8 @@
 #include "tests/kernel/support/guest.hpp"
 #include "tests/kernel/support/load.hpp"
 
+#include <xf86drm.h>
+
 #include <algorithm>
 #include <functional>
 
@@ -35,6 +37,7 @@ void expect_clean_removal(const std::function<void()>& remove,
     Client neighbour(npu(1).node());
     const EndlessJob foreign(neighbour);
     const Buffer lent = neighbour.allocate(kPage);
+    Fd waiting;
     {
         Client client;
         const Buffer buffer = client.allocate(4 * kPage);
@@ -44,11 +47,12 @@ void expect_clean_removal(const std::function<void()>& remove,
         const EndlessJob running(client);
         const Ticket ticket = client.submit(client.create_queue(), {},
                                             {{.handle = client.import_fence(foreign.fence())}});
-        const Fd waiting = client.export_fence(ticket.syncobj);
+        waiting = client.export_fence(ticket.syncobj);
+        const Fd behind = client.export_fence(client.submit(running.ticket().queue, {}).syncobj);
 
         remove();
         EXPECT_EQ(fence_status(running.fence()), -ENODEV);
-        EXPECT_EQ(fence_status(waiting), -ENODEV);
+        EXPECT_EQ(fence_status(behind), -ENODEV);
         EXPECT_EQ(client.try_call(DRM_IOCTL_NPU_SUBMIT, drm_npu_submit{ticket.queue}), ENODEV);
         EXPECT_EQ(client.try_unmap(buffer.address, buffer.bytes.size()), ENODEV);
         EXPECT_TRUE(is_filled(buffer.bytes, 8));
@@ -58,6 +62,9 @@ void expect_clean_removal(const std::function<void()>& remove,
     Client client;
     EXPECT_TRUE(CopyJob(client).works());
     EXPECT_EQ(fence_status(foreign.fence()), 0);
+    EXPECT_EQ(fence_status(waiting), 0);
+    foreign.cancel();
+    EXPECT_EQ(await_fence(waiting), -ENODEV);
 }
 
 TEST_F(LifeCycle, AnIdleDeviceSleepsAndAJobWakesIt) {
@@ -136,6 +143,28 @@ TEST_F(LifeCycle, ADeviceThatVanishedCanBeUnpluggedAndReplaced) {
             npu(0).unplug();
         },
         [] { npu(0).plug(); });
+}
+
+TEST_F(LifeCycle, NoWaitEndsBeforeAnUnboundDeviceHasStoppedWriting) {
+    for (int round = 0; round < 2 + repeats(); ++round) {
+        Client client;
+        const Buffer buffer = client.allocate(kPage);
+        Stream stream;
+        for (int i = 0; i < 200; ++i) {
+            stream.fill(memory(buffer.address), kPage, 1).busy(1);
+        }
+        uint32_t syncobj =
+            client.submit(client.create_queue(), stream.upload_repeated(client, 512)).syncobj;
+        await_marker(buffer);
+        {
+            const std::jthread remover([] { npu(0).unbind(); });
+            while (drmSyncobjWait(client.fd(), &syncobj, 1, 0, 0, nullptr) == -ETIME) {
+            }
+            std::ranges::fill(buffer.bytes, 0);
+        }
+        EXPECT_TRUE(is_filled(buffer.bytes, 0));
+        npu(0).bind();
+    }
 }
 
 TEST_F(LifeCycle, UnbindingUnderLoadGivesRightResultsOrEnodev) {

@@ -33,6 +33,7 @@ TEST_F(Monitoring, FdinfoCountsEachClientsOwnWork) {
     EXPECT_TRUE(contains(info, "drm-pdev:\t" + npu(0).address()));
     EXPECT_GT(number_after(info, "drm-engine-npu:"), 0U);
     EXPECT_EQ(number_after(info, "drm-cycles-npu:"), busy.state(queue).cycles);
+    EXPECT_TRUE(contains(info, "drm-maxfreq-npu:\t1000000000 Hz\n"));
     EXPECT_EQ(number_after(info, "npu-jobs:"), 1U);
     EXPECT_EQ(number_after(fdinfo(idle), "drm-engine-npu:"), 0U);
 }
@@ -66,6 +67,56 @@ TEST_F(Monitoring, SysfsCountsJobsTimeQueuesAndMemory) {
     EXPECT_NEAR(npu(0).counter("busy_time_us") - busy,
                 number_after(fdinfo(client), "drm-engine-npu:") / 1000.0, 1);
     EXPECT_EQ(read_file(npu(0).sysfs() / "firmware_version"), "1.0\n");
+}
+
+TEST_F(Monitoring, SysfsCountsCancelledJobsApartFromFailedOnes) {
+    const uint64_t failed = npu(0).counter("jobs_failed");
+    const uint64_t cancelled = npu(0).counter("jobs_cancelled");
+    Client client;
+    const EndlessJob running(client);
+    const uint32_t queue = client.create_queue();
+    client.submit(queue, {.stream_address = kPage, .stream_size = 8},
+                  {{.handle = running.ticket().syncobj}});
+    client.submit(queue, {});
+    const Ticket last = client.submit(queue, {});
+
+    running.cancel();
+    ASSERT_FALSE(client.finish(last));
+    EXPECT_EQ(npu(0).counter("jobs_failed"), failed + 1);
+    EXPECT_EQ(npu(0).counter("jobs_cancelled"), cancelled + 3);
+}
+
+TEST_F(Monitoring, ALongJobShowsAsLoadWhileItRuns) {
+    const auto await_load = [](uint64_t least, uint64_t most) {
+        await("the load", [&] {
+            const uint64_t percent = npu(0).counter("npu_busy_percent");
+            return percent >= least && percent <= most;
+        });
+    };
+    await_load(0, 0);
+    const uint64_t busy = npu(0).counter("busy_time_us");
+    Client client;
+    const EndlessJob job(client);
+    await_load(95, 100);
+    EXPECT_GT(npu(0).counter("busy_time_us"), busy);
+    const uint64_t so_far = number_after(fdinfo(client), "drm-engine-npu:");
+    EXPECT_GT(so_far, 0U);
+
+    job.cancel();
+    EXPECT_GE(number_after(fdinfo(client), "drm-engine-npu:"), so_far);
+    await_load(0, 0);
+}
+
+TEST_F(Monitoring, MemoryUtilizationIsWhatTheDeviceHasMapped) {
+    EXPECT_EQ(npu(0).counter("npu_memory_total"),
+              number_after(read_file("/proc/meminfo"), "MemTotal:") * 1024);
+    Client client;
+    const uint32_t handle = client.create_bo(kMiB);
+    EXPECT_EQ(npu(0).counter("npu_memory_utilization"), 0U);
+    const uint64_t address = client.map(handle, kMiB);
+    EXPECT_EQ(npu(0).counter("npu_memory_utilization"), kMiB);
+    ASSERT_EQ(client.try_unmap(address, kMiB), 0);
+    EXPECT_EQ(npu(0).counter("npu_memory_utilization"), 0U);
 }
 
 TEST_F(Monitoring, BuffersSaveAreasAndPageTablesAreChargedToTheClientsCgroup) {

@@ -178,6 +178,44 @@ TEST_F(Recovery, ALongJobAndAPausedMachineAreNotMistakenForAHang) {
     EXPECT_EQ(remedies_since(start), Remedies{});
 }
 
+Setting job_timeout(std::chrono::milliseconds timeout) {
+    return {"/sys/module/npu/parameters/job_timeout_ms", std::to_string(timeout.count())};
+}
+
+TEST_F(Recovery, AJobThatMakesProgressForTooLongIsEnded) {
+    Client client;
+    const EndlessJob job(client);
+    const Remedies start = remedies_since();
+    const Setting timeout = job_timeout(1000ms);
+
+    EXPECT_EQ(await_fence(job.fence()), -ETIMEDOUT);
+    EXPECT_EQ(client.state(job.ticket().queue).status, DRM_NPU_QUEUE_GUILTY);
+    EXPECT_EQ(client.state(job.ticket().queue).cause, DRM_NPU_CAUSE_TIMEOUT);
+    EXPECT_EQ(remedies_since(start), (Remedies{1, 0, 0}));
+    EXPECT_TRUE(CopyJob(client).works());
+}
+
+TEST_F(Recovery, TimeSpentBehindOtherJobsOrPausedDoesNotCountAgainstAJob) {
+    const Setting patient = watchdog_timeout(kPatience);
+    Client client;
+    CopyJob job(client);
+    const uint32_t first = client.create_queue();
+    const uint32_t second = client.create_queue();
+    const Setting timeout = job_timeout(3000ms);
+
+    // A stuck job cannot be preempted, so the other waits in the firmware for all of its time.
+    npu(0).inject("stuck-job@1");
+    const Ticket stuck = client.submit(first, {});
+    const Ticket waiting = client.submit(second, job.next());
+    shell("npu-vm-ctl pause 3.5");
+    EXPECT_FALSE(client.finish(stuck));
+    EXPECT_GE(number_after(read_file("/proc/self/fdinfo/" + std::to_string(client.fd())),
+                           "drm-engine-npu:"),
+              2'500'000'000U);
+    EXPECT_EQ(client.state(first).cause, DRM_NPU_CAUSE_TIMEOUT);
+    EXPECT_TRUE(client.finish(waiting) && job.is_right());
+}
+
 TEST_F(Recovery, DebugfsForcesEachRemedyAndBlamesNobody) {
     for (const char* remedy : {"reset_engines", "reload_firmware"}) {
         Client client;

@@ -121,14 +121,14 @@ pid_t start_victim() {
 
 TEST_F(Isolation, KillingAProcessMidJobUnderLoadHarmsNobody) {
     const Load load(7);
-    const uint64_t cancelled = npu(0).counter("jobs_failed");
+    const uint64_t cancelled = npu(0).counter("jobs_cancelled");
     for (int round = 0; round < repeats(); ++round) {
         const pid_t victim = start_victim();
         ASSERT_EQ(kill(victim, SIGKILL), 0);
         ASSERT_EQ(waitpid(victim, nullptr, 0), victim);
         load.await_progress();
     }
-    EXPECT_EQ(npu(0).counter("jobs_failed"), cancelled + 3 * repeats());
+    EXPECT_EQ(npu(0).counter("jobs_cancelled"), cancelled + 3 * repeats());
     EXPECT_EQ(load.failures(), 0);
 }
 

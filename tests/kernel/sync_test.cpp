@@ -7,17 +7,13 @@
 #include <linux/sync_file.h>
 #include <xf86drm.h>
 
-#include <optional>
+#include <algorithm>
+#include <sstream>
 
 namespace npu::test {
 namespace {
 
 using Sync = DriverTest;
-
-// Gives a job that is wrongly free to run the chance to do so.
-void let_others_run(Client& client) {
-    ASSERT_TRUE(CopyJob(client).works());
-}
 
 TEST_F(Sync, AJobWaitsForAllItsSyncobjs) {
     Client client;
@@ -90,6 +86,73 @@ TEST_F(Sync, ASyncFileCarriesADependencyFromAnotherDevice) {
     EXPECT_EQ(await_fence(fence), 1);
 }
 
+// Returns the most fences signalled and work items queued in one of the driver's interrupts.
+int busiest_interrupt(const std::function<void()>& action) {
+    const std::filesystem::path tracing = "/sys/kernel/tracing";
+    write_file(tracing / "trace", "");
+    {
+        const Setting signals(tracing / "events/dma_fence/dma_fence_signaled/enable", "1");
+        const Setting work(tracing / "events/workqueue/workqueue_queue_work/enable", "1");
+        const Setting exits(tracing / "events/irq/irq_handler_exit/enable", "1");
+        const Setting entries(tracing / "events/irq/irq_handler_entry/enable", "1");
+        action();
+    }
+    int most = 0;
+    for (const auto& cpu : std::filesystem::directory_iterator(tracing / "per_cpu")) {
+        std::istringstream lines(read_file(cpu.path() / "trace"));
+        int events = -1;
+        for (std::string line; std::getline(lines, line);) {
+            if (contains(line, "irq_handler_")) {
+                events = line.ends_with("name=npu") ? 0 : -1;
+            } else if (events >= 0) {
+                most = std::max(most, ++events);
+            }
+        }
+    }
+    return most;
+}
+
+TEST_F(Sync, AnInterruptsWorkDoesNotGrowWithTheWaitsForAFence) {
+    Client client(npu(1).node());
+    const EndlessJob blocker(client);
+    // Each queue waits for a timeline point of its own, and all those stand for one fence.
+    const uint32_t timeline = client.create_syncobj();
+    std::vector<Fd> last;
+    for (uint64_t point = 1; point <= 24; ++point) {
+        ASSERT_EQ(drmSyncobjTransfer(client.fd(), timeline, point, blocker.ticket().syncobj, 0, 0),
+                  0);
+        std::vector<drm_npu_sync> waits(client.limits().max_syncs,
+                                        {.handle = blocker.ticket().syncobj});
+        waits.front() = {.handle = timeline, .point = point};
+        const uint32_t queue = client.create_queue();
+        for (int i = 0; i < 3; ++i) {
+            client.submit(queue, {}, waits);
+        }
+        last.push_back(client.export_fence(client.submit(queue, {}, waits).syncobj));
+        client.destroy_queue(queue);
+    }
+    std::vector<uint32_t> queues(8);
+    std::ranges::generate(queues, [&] { return client.create_queue(); });
+    Ticket behind = blocker.ticket();
+    // These wait for each other too, so that their own interrupts come one at a time.
+    for (const uint32_t queue : queues) {
+        behind = client.submit(queue, {},
+                               {{.handle = blocker.ticket().syncobj}, {.handle = behind.syncobj}});
+    }
+    let_others_run(client);
+
+    // The job's fence and its scheduler's, and work for that scheduler and for the waiters.
+    const int events = busiest_interrupt([&] {
+        blocker.cancel();
+        EXPECT_TRUE(client.finish(behind));
+    });
+    EXPECT_GE(events, 1);
+    EXPECT_LE(events, 4);
+    for (const Fd& fence : last) {
+        EXPECT_EQ(await_fence(fence), -ECANCELED);
+    }
+}
+
 TEST_F(Sync, APendingFenceNamesTheDriver) {
     Client client;
     const EndlessJob job(client);
@@ -97,22 +160,6 @@ TEST_F(Sync, APendingFenceNamesTheDriver) {
     sync_file_info info{.num_fences = 1, .sync_fence_info = reinterpret_cast<uint64_t>(&fence)};
     ASSERT_EQ(try_ioctl(job.fence().get(), SYNC_IOC_FILE_INFO, &info), 0);
     EXPECT_STREQ(fence.driver_name, "npu");
-}
-
-TEST_F(Sync, DestroyingAQueueCancelsItsJobsBeforeItReturns) {
-    Client client;
-    const EndlessJob running(client);
-    std::vector<Fd> behind;
-    behind.reserve(10);
-    while (behind.size() < behind.capacity()) {
-        behind.push_back(client.export_fence(client.submit(running.ticket().queue, {}).syncobj));
-    }
-
-    running.cancel();
-    EXPECT_EQ(fence_status(running.fence()), -ECANCELED);
-    for (const Fd& fence : behind) {
-        EXPECT_EQ(fence_status(fence), -ECANCELED);
-    }
 }
 
 // The destruction races with the scheduler's freeing of that job. A loser shows as an oops.
@@ -124,19 +171,6 @@ TEST_F(Sync, AQueueCanBeDestroyedJustAsItsLastJobEnds) {
         client.destroy_queue(queue);
     }
     EXPECT_TRUE(CopyJob(client).works());
-}
-
-TEST_F(Sync, AForeignFenceDoesNotHoldUpClosing) {
-    Client producer(npu(1).node());
-    const EndlessJob blocker(producer);
-    std::optional<Client> client(std::in_place);
-    const Ticket ticket = client->submit(client->create_queue(), {},
-                                         {{.handle = client->import_fence(blocker.fence())}});
-    const Fd fence = client->export_fence(ticket.syncobj);
-
-    client.reset();
-    EXPECT_EQ(fence_status(fence), -ECANCELED);
-    EXPECT_EQ(fence_status(blocker.fence()), 0);
 }
 
 TEST_F(Sync, ASyncFileOutlivesItsQueueItsDeviceAndTheModule) {

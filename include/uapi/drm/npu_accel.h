@@ -21,8 +21,10 @@ extern "C" {
  * - A structure passed by pointer comes with its size. The kernel treats what
  *   the caller lacks as zero, and refuses with E2BIG input that it does not know.
  * - A call that fails has no effect. After EINTR it can be repeated as it is.
- * - Once the device has been unbound or removed, every fence has signalled and
- *   every ioctl fails with ENODEV. CPU mappings of buffers stay valid.
+ * - A job's fence never signals before the fences that the job waits for, nor
+ *   before those of its queue's earlier jobs, even if the job is cancelled.
+ * - Once the device has been unbound or removed, it accesses no memory, every job
+ *   is cancelled and every ioctl fails with ENODEV. CPU mappings stay valid.
  *
  * Cycles and the other counters are modelled by the device, not measured.
  */
@@ -127,6 +129,10 @@ struct drm_npu_firmware_info {
  * @max_syncs: waits per job, and likewise signals
  * @max_regions: entries in a job's region table
  * @pad: zero
+ * @max_total_bo_size: bytes of all the buffers that an open file has handles of;
+ *	since version 1.1
+ * @max_bos: how many such handles; since version 1.1
+ * @pad2: zero
  */
 struct drm_npu_limits {
 	__u64 va_start;
@@ -142,6 +148,9 @@ struct drm_npu_limits {
 	__u32 max_syncs;
 	__u32 max_regions;
 	__u32 pad;
+	__u64 max_total_bo_size;
+	__u32 max_bos;
+	__u32 pad2;
 };
 
 /**
@@ -151,6 +160,9 @@ struct drm_npu_limits {
  * @handle: out, the GEM handle
  *
  * The buffer reads as zeros, and its CPU mappings are coherent with the device.
+ *
+ * This call, and importing a dma-buf, fail with ENOSPC at &drm_npu_limits.max_bos
+ * or &drm_npu_limits.max_total_bo_size.
  */
 struct drm_npu_bo_create {
 	__u64 size;
@@ -173,7 +185,9 @@ struct drm_npu_bo_mmap_offset {
 /**
  * enum drm_npu_vm_op - What &struct drm_npu_vm_bind does
  * @DRM_NPU_VM_OP_MAP: map part of a buffer. Fails with EEXIST if any of the
- *	addresses is in use, and with ENOSPC at &drm_npu_limits.max_mappings.
+ *	addresses is in use, and with ENOSPC at &drm_npu_limits.max_mappings or
+ *	if the imported buffers with a mapping would together be larger than
+ *	&drm_npu_limits.max_bo_size.
  * @DRM_NPU_VM_OP_UNMAP: remove the mapping that has exactly this address and
  *	size, or fail with ENOENT. The flags, handle and offset must be zero.
  */
@@ -228,7 +242,9 @@ enum drm_npu_priority {
  * @queue: out, the queue's handle, which is never 0
  * @pad: zero
  *
- * Fails with ENOSPC at the file's limit of queues, and EBUSY at the device's.
+ * Fails with ENOSPC at the file's limit of queues, and EBUSY at the device's. The
+ * device's last few are kept for users who have hardly any, and for callers with
+ * CAP_SYS_RESOURCE.
  */
 struct drm_npu_queue_create {
 	__u32 priority;
@@ -242,8 +258,9 @@ struct drm_npu_queue_create {
  * @queue: the queue
  * @pad: zero
  *
- * Unfinished jobs are cancelled. When the call returns, their fences have
- * signalled and the device no longer works for the queue.
+ * Unfinished jobs are cancelled. When the call returns, the device no longer works
+ * for the queue, and the jobs' fences have signalled, up to the first job that
+ * still waits for another fence. The rest signal as their waits end.
  */
 struct drm_npu_queue_destroy {
 	__u32 queue;
@@ -254,7 +271,8 @@ struct drm_npu_queue_destroy {
  * enum drm_npu_queue_status - Whether a queue has failed, and whose fault it was
  * @DRM_NPU_QUEUE_OK: no job has failed
  * @DRM_NPU_QUEUE_GUILTY: one of its jobs faulted, overran or hung
- * @DRM_NPU_QUEUE_INNOCENT: it lost a job to a failure of the device
+ * @DRM_NPU_QUEUE_INNOCENT: it lost a job to a failure of the device, or of a
+ *	job that it waited for
  *
  * The first job that fails ends its queue: the jobs behind it are cancelled,
  * and submissions fail with ECANCELED. Buffers, mappings and the file's other
@@ -276,6 +294,10 @@ enum drm_npu_queue_status {
  * @DRM_NPU_CAUSE_FIRMWARE: the firmware died or broke its protocol (EIO)
  * @DRM_NPU_CAUSE_RESET: the device was reset for another reason (ECANCELED)
  * @DRM_NPU_CAUSE_DEVICE_LOST: the device no longer answers (ENODEV)
+ * @DRM_NPU_CAUSE_TIMEOUT: the job was on the engines for longer, in real time,
+ *	than the module parameter job_timeout_ms allows (ETIMEDOUT); since version 1.1
+ * @DRM_NPU_CAUSE_DEPENDENCY: the job did not run, because of
+ *	DRM_NPU_SUBMIT_INHERIT_ERRORS (ECANCELED); since version 1.1
  */
 enum drm_npu_cause {
 	DRM_NPU_CAUSE_NONE = 0,
@@ -286,6 +308,8 @@ enum drm_npu_cause {
 	DRM_NPU_CAUSE_FIRMWARE = 5,
 	DRM_NPU_CAUSE_RESET = 6,
 	DRM_NPU_CAUSE_DEVICE_LOST = 7,
+	DRM_NPU_CAUSE_TIMEOUT = 8,
+	DRM_NPU_CAUSE_DEPENDENCY = 9,
 };
 
 /**
@@ -337,10 +361,16 @@ struct drm_npu_sync {
 	__u64 point;
 };
 
+/*
+ * If a fence that the job waits for has an error, the job does not run. In its
+ * turn it ends its queue, with DRM_NPU_CAUSE_DEPENDENCY. Since version 1.1.
+ */
+#define DRM_NPU_SUBMIT_INHERIT_ERRORS	(1U << 0)
+
 /**
  * struct drm_npu_submit - Argument of DRM_IOCTL_NPU_SUBMIT
  * @queue: the queue
- * @flags: none are defined
+ * @flags: DRM_NPU_SUBMIT_* flags
  * @stream_address: device address of the command stream
  * @regions_address: device address of the region table
  * @stream_size: bytes in the stream; 0 makes a job that only synchronises
@@ -350,7 +380,8 @@ struct drm_npu_sync {
  * @cycle_budget: modelled cycles after which the job fails, or 0 for
  *	&drm_npu_limits.default_cycle_budget
  * @waits: pointer to @wait_count &struct drm_npu_sync. Each must already have
- *	a fence. A wait only orders: the job runs even if that fence has an error.
+ *	a fence. Without DRM_NPU_SUBMIT_INHERIT_ERRORS a wait only orders: the job
+ *	runs even if that fence has an error.
  * @signals: pointer to @signal_count &struct drm_npu_sync, which receive the
  *	job's fence
  * @wait_count: entries at @waits

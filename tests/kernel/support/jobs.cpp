@@ -148,6 +148,10 @@ EndlessJob::EndlessJob(Client& client, drm_npu_priority priority) : client_(clie
     await_marker(marker);
 }
 
+void let_others_run(Client& client) {
+    ASSERT_TRUE(CopyJob(client).works());
+}
+
 void await_marker(const Buffer& marker) {
     await("a job to start", [&] { return std::atomic_ref(marker.bytes[0]).load() != 0; });
 }

@@ -82,6 +82,9 @@ private:
     Fd fence_;
 };
 
+// Gives a job that is wrongly free to run the chance to do so.
+void let_others_run(Client& client);
+
 // Waits until a job has written something other than zero to the start of `marker`.
 void await_marker(const Buffer& marker);
 

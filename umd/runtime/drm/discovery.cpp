@@ -89,7 +89,13 @@ void diagnose_node(DeviceEntry& entry) {
     entry.fix = permission_fix(entry.node);
 }
 
-// The driver lists the probes that failed as "ADDRESS KIND text".
+// One file of the folder in which the driver says why its last probe failed, or else nothing.
+std::string probe_error(const DeviceEntry& entry, const char* file) {
+    std::string line;
+    std::getline(std::ifstream(entry.sysfs_path + "/npu_probe_error/" + file), line);
+    return line;
+}
+
 void diagnose_unbound(DeviceEntry& entry) {
     if (::access(kDriverPath, F_OK) != 0) {
         entry.state = DeviceState::NoModule;
@@ -102,28 +108,25 @@ void diagnose_unbound(DeviceEntry& entry) {
     entry.problem = "the npu driver is loaded, but not bound to it";
     entry.fix = bind;
 
-    std::ifstream errors(std::string(kDriverPath) + "/probe_errors");
-    std::string address;
-    std::string kind;
-    std::string detail;
-    while (errors >> address >> kind && std::getline(errors >> std::ws, detail)) {
-        if (address != entry.bus_id) {
-            continue;
-        }
-        if (kind == "no-firmware") {
-            entry.state = DeviceState::NoFirmware;
-            entry.problem = "its firmware, " NPU_FIRMWARE_NAME ", is missing";
-            entry.fix = "install /lib/firmware/" NPU_FIRMWARE_NAME ", then " + bind;
-        } else if (kind == "bad-firmware" || kind == "firmware-version") {
-            entry.state = DeviceState::WrongFirmware;
-            entry.problem = fmt::format("its firmware is wrong ({})", detail);
-            entry.fix = "replace /lib/firmware/" NPU_FIRMWARE_NAME
-                        " with the one of the module's release, then " +
-                        bind;
-        } else {
-            entry.problem = fmt::format("the driver could not start it ({})", detail);
-            entry.fix = "read `sudo dmesg`, then " + bind;
-        }
+    const std::string kind = probe_error(entry, "kind");
+    const std::string detail = probe_error(entry, "message");
+    if (kind == "no-firmware") {
+        entry.state = DeviceState::NoFirmware;
+        entry.problem = "its firmware, " NPU_FIRMWARE_NAME ", is missing";
+        entry.fix = "install /lib/firmware/" NPU_FIRMWARE_NAME ", then " + bind;
+    } else if (kind == "bad-firmware" || kind == "firmware-version") {
+        entry.state = DeviceState::WrongFirmware;
+        entry.problem = fmt::format("its firmware is wrong ({})", detail);
+        entry.fix = "replace /lib/firmware/" NPU_FIRMWARE_NAME
+                    " with the one of the module's release, then " +
+                    bind;
+    } else if (kind == "dma") {
+        entry.problem = fmt::format("it cannot share memory with programs ({})", detail);
+        entry.fix =
+            "boot without swiotlb=force and memory encryption, or use the in-process device, 'sim'";
+    } else if (!kind.empty()) {
+        entry.problem = fmt::format("the driver could not start it ({})", detail);
+        entry.fix = "read `sudo dmesg`, then " + bind;
     }
 }
 

@@ -22,6 +22,22 @@ follow_fix() {
     sh -c "$(sed -n 's/.*`\(echo .*\)sudo \(.*\)`$/\1\2/p' "$1.out")" >/dev/null 2>&1 || true
 }
 
+# Runs top on a terminal as step $1, and types $2, without Enter, once there is a report.
+press_in_top() {
+    # shellcheck disable=SC2016,SC2094
+    {
+        until grep -q 'q quits' "$1.out"; do
+            sleep 0.1
+        done
+        printf %b "$2"
+        until grep -q 'status' "$1.out"; do
+            sleep 0.1
+        done
+    } | SHELL=/bin/sh script --quiet /dev/null --command 'trap : INT; before=$(stty -g)
+        npu top --delay 0.1; status=$?
+        [ "$(stty -g)" = "$before" ] && echo "status $status, settings kept" || echo "status lost"'
+}
+
 # Another user may be unable to reach the checkout.
 mkdir -p /tmp/public/bin /tmp/public/lib
 cp "$NPU_BUILD/bin/npu" small.tflite /tmp/public/bin
@@ -78,12 +94,16 @@ for file in root.pid nobody.pid; do
         sleep 0.1
     done
 done
-step top-root npu top --json --delay 1 --count 2
+step time-before date +%s.%N
+step top-root env TZ=NST3:30 npu top --json --delay 1 --count 2
+step time-after date +%s.%N
 step top-nobody as_nobody npu top --json
 step top-text as_nobody npu top
 kill "$(cat root.pid)" "$(cat nobody.pid)"
 wait
 step top-idle npu top --json --delay 0.1
+step top-q press_in_top top-q q
+step top-interrupt press_in_top top-interrupt '\003'
 
 npu-vm-ctl inject firmware-trap@1
 step crash npu bench "$small"
@@ -91,4 +111,6 @@ until cat /sys/class/devcoredump/devcd*/data >crash.bin 2>/dev/null; do
     sleep 0.1
 done
 step inspect npu inspect crash.bin
+step top-crashed npu top --json --delay 0.1
+step cancelled cat /sys/class/accel/accel0/device/jobs_cancelled
 step after-crash npu bench "$small" --runs 3 --json

@@ -3,7 +3,9 @@
 
 import json
 import re
+import shlex
 import subprocess
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +24,7 @@ from cli_support import (
 
 pytestmark = needs_mobilenet
 NODE = "/dev/accel/accel0"
+MACHINE = [BUILD / "bin/npu-vm", "--root", "--no-load", "--timeout", str(PATIENCE)]
 
 
 @pytest.fixture(scope="module")
@@ -29,8 +32,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("guest")
     write_model(folder / "small.tflite", np.float32, (1, 1000), operator="NEG")
     script = Path(__file__).with_name("guest_session.sh")
-    machine = [BUILD / "bin/npu-vm", "--root", "--no-load", "--timeout", str(PATIENCE)]
-    command = [*machine, "--", script, MOBILENET, "-i", PICTURE, "-l", LABELS]
+    command = [*MACHINE, "--", script, MOBILENET, "-i", PICTURE, "-l", LABELS]
     subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, check=True)
     return folder
 
@@ -62,6 +64,15 @@ def test_doctor_tells_each_problem_apart_without_root(step, name, problem, fix):
     result = step(name)
     assert result.returncode == 1
     assert re.match(f"NPU at 0000:.*{problem}.*\n  fix: .*{fix}", result.stdout), result.stdout
+
+
+def test_dma_through_bounce_buffers_is_refused_and_doctor_says_why():
+    script = f'/usr/sbin/insmod "$NPU_VM_MODULE" && exec {shlex.quote(str(BUILD / "bin/npu"))} doctor'
+    command = [*MACHINE, "--append", "swiotlb=force", "--", "sh", "-c", script]
+    result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert result.returncode == 1, result.stderr
+    pattern = "NPU at 0000:.*DMA is not coherent.*bounce buffers.*\n  fix: .*without swiotlb=force"
+    assert re.match(pattern, result.stdout), result.stdout + result.stderr
 
 
 def test_doctors_own_fix_makes_the_device_healthy(step):
@@ -125,6 +136,31 @@ def test_top_shows_a_user_the_whole_load_but_only_their_own_processes(step, fold
 def test_top_shows_an_idle_device_as_idle(step):
     (report,) = reports(step("top-idle"))
     assert (report["load_percent"], report["processes"]) == (0, [])
+
+
+def test_top_dates_each_report_in_local_time(step):
+    before, after = (float(step(name).stdout) for name in ("time-before", "time-after"))
+    lines = step("top-root").stdout.splitlines()
+    first, second = (datetime.fromisoformat(json.loads(line)["time"]) for line in lines)
+    assert before <= first.timestamp() < second.timestamp() <= after
+    assert first.utcoffset() == -timedelta(hours=3, minutes=30)
+    assert datetime.fromisoformat(step("top-text").stdout.splitlines()[0]) > second
+
+
+def test_top_counts_failures_and_resets(step):
+    (before,) = reports(step("top-idle"))
+    (after,) = reports(step("top-crashed"))
+    keys = ("failed_jobs", "queue_aborts", "engine_resets", "firmware_reloads")
+    assert [before[key] for key in keys] == [0, 0, 0, 0]
+    assert [after[key] for key in keys] == [1, 0, 0, 1]
+    assert after["cancelled_jobs"] == int(step("cancelled").stdout)
+
+
+@pytest.mark.parametrize(("name", "status"), [("top-q", 0), ("top-interrupt", 130)])
+def test_top_ends_on_a_key_and_leaves_the_terminal_as_it_was(step, name, status):
+    screen = step(name).stdout
+    assert "0 engine resets" in screen
+    assert f"status {status}, settings kept" in screen
 
 
 def test_inspect_explains_the_dump_of_a_real_crash(step):

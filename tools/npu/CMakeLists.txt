@@ -50,6 +50,7 @@ add_executable(npu
     profile/tables.cpp
     profile/trace.cpp
     progress.cpp
+    quit_key.cpp
     results/detections.cpp
     results/draw.cpp
     results/mask.cpp

@@ -156,9 +156,9 @@ std::string to_json(const npu_device_info& info) {
                  {"sync", (info.capabilities & NPU_CAPABILITY_SYNC) != 0}});
 }
 
-std::string to_json(const std::vector<DeviceUsage>& devices) {
+std::string to_json(const UsageReport& report) {
     Json list = Json::array();
-    for (const DeviceUsage& device : devices) {
+    for (const DeviceUsage& device : report.devices) {
         Json processes = Json::array();
         for (const ProcessUsage& process : device.processes) {
             processes.push_back({{"pid", process.pid},
@@ -176,10 +176,14 @@ std::string to_json(const std::vector<DeviceUsage>& devices) {
                         {"jobs_per_second", device.load.jobs_per_second},
                         {"jobs", device.load.jobs},
                         {"failed_jobs", device.failed_jobs},
+                        {"cancelled_jobs", device.cancelled_jobs},
+                        {"queue_aborts", device.queue_aborts},
+                        {"engine_resets", device.engine_resets},
+                        {"firmware_reloads", device.firmware_reloads},
                         {"memory_bytes", device.load.memory_bytes},
                         {"processes", std::move(processes)}});
     }
-    return dump({{"devices", std::move(list)}});
+    return dump({{"time", report.time}, {"devices", std::move(list)}});
 }
 
 }  // namespace npu::cli

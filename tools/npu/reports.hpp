@@ -53,6 +53,6 @@ std::string json_string(const std::string& text);
 std::string to_json(const RunReport& report);
 std::string to_json(const BenchReport& report);
 std::string to_json(const npu_device_info& info);
-std::string to_json(const std::vector<DeviceUsage>& devices);
+std::string to_json(const UsageReport& report);
 
 }  // namespace npu::cli

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "tools/npu/usage.hpp"
 
+#include <fmt/chrono.h>
 #include <pwd.h>
 #include <sys/stat.h>
 
@@ -54,9 +55,20 @@ ProcessUsage describe_process(const fs::path& folder, int pid) {
             first_line(folder / "comm")};
 }
 
+std::string local_time() {
+    const auto now = std::chrono::system_clock::now();
+    const std::time_t seconds = std::chrono::system_clock::to_time_t(now);
+    std::tm parts{};
+    ::localtime_r(&seconds, &parts);
+    const long offset = std::abs(parts.tm_gmtoff) / 60;
+    return fmt::format("{:%Y-%m-%dT%H:%M:%S}.{:03}{}{:02}:{:02}", parts,
+                       now.time_since_epoch() / std::chrono::milliseconds(1) % 1000,
+                       parts.tm_gmtoff < 0 ? '-' : '+', offset / 60, offset % 60);
+}
+
 }  // namespace
 
-std::vector<DeviceUsage> UsageMonitor::sample() {
+UsageReport UsageMonitor::sample() {
     const auto now = std::chrono::steady_clock::now();
     previous_ = std::exchange(current_, {});
     seconds_ = std::chrono::duration<double>(now - std::exchange(sampled_at_, now)).count();
@@ -69,8 +81,14 @@ std::vector<DeviceUsage> UsageMonitor::sample() {
         const auto read = [&](const char* name) {
             return first_line(entry.sysfs_path + '/' + name);
         };
-        DeviceUsage device{entry.node, entry.bus_id, read("power/runtime_status"),
-                           number(read("jobs_failed"))};
+        DeviceUsage device{.node = entry.node,
+                           .bus_id = entry.bus_id,
+                           .power = read("power/runtime_status"),
+                           .failed_jobs = number(read("jobs_failed")),
+                           .cancelled_jobs = number(read("jobs_cancelled")),
+                           .queue_aborts = number(read("queue_aborts")),
+                           .engine_resets = number(read("engine_resets")),
+                           .firmware_reloads = number(read("firmware_reloads"))};
         add(device.load, {entry.bus_id, ""},
             {number(read("busy_time_us")) * 1000, number(read("jobs_completed"))},
             number(read("memory_bytes")));
@@ -81,7 +99,7 @@ std::vector<DeviceUsage> UsageMonitor::sample() {
         std::ranges::stable_sort(device.processes, std::greater(),
                                  [](const ProcessUsage& process) { return process.load.percent; });
     }
-    return devices;
+    return {local_time(), std::move(devices)};
 }
 
 void UsageMonitor::add(Load& load, const Key& key, Totals totals, std::uint64_t memory_bytes) {
@@ -97,7 +115,8 @@ void UsageMonitor::add(Load& load, const Key& key, Totals totals, std::uint64_t 
         before = {};
     }
     const double busy_seconds = static_cast<double>(totals.busy_ns - before.busy_ns) / 1e9;
-    // A job's time is counted when it ends, so an interval can get more than its share.
+    // Some of a job's time is counted only when it ends, so an interval can get more than its
+    // share.
     load.percent = std::min(100.0, load.percent + 100 * busy_seconds / seconds_);
     load.jobs_per_second += static_cast<double>(totals.jobs - before.jobs) / seconds_;
 }

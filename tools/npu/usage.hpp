@@ -30,14 +30,23 @@ struct DeviceUsage {
     std::string bus_id;
     std::string power;
     std::uint64_t failed_jobs = 0;
+    std::uint64_t cancelled_jobs = 0;
+    std::uint64_t queue_aborts = 0;
+    std::uint64_t engine_resets = 0;
+    std::uint64_t firmware_reloads = 0;
     Load load;
     std::vector<ProcessUsage> processes;  // those that the caller may look into, busiest first
+};
+
+struct UsageReport {
+    std::string time;  // local, in the form 2025-01-31T09:30:00.250+01:00
+    std::vector<DeviceUsage> devices;
 };
 
 class UsageMonitor {
 public:
     // Rates are over the time since the previous call, and zero on the first.
-    std::vector<DeviceUsage> sample();
+    UsageReport sample();
 
 private:
     struct Totals {

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: MIT
+#include <hw/commands.h>
+
+#include <algorithm>
 #include <npu/npu.hpp>
+#include <numeric>
 
 #include "tools/npu/commands/commands.hpp"
 #include "tools/npu/error.hpp"
@@ -11,11 +15,36 @@ void print_problem(std::string_view subject, std::string_view problem, std::stri
     fmt::print("{}: {}\n  fix: {}\n", subject, problem, fix);
 }
 
-// Even an empty job passes through the driver, the firmware and the interrupt.
+npu_cmd_copy copy(std::uint32_t from, std::uint32_t to, std::uint32_t bytes) {
+    return {.header = {NPU_OP_COPY, sizeof(npu_cmd_copy)},
+            .extent = {1, 1, 1, 1},
+            .run = bytes,
+            .source = {.region = from},
+            .destination = {.region = to}};
+}
+
+// This takes the driver, the firmware, the interrupt, and DMA in both directions.
+bool copies_through_sram(const Device& device) {
+    constexpr std::uint32_t kBytes = 8192;
+    const Buffer input(device, kBytes);
+    const Buffer output(device, kBytes);
+    const Buffer commands(device, 2 * sizeof(npu_cmd_copy));
+    commands.map<npu_cmd_copy>()[0] = copy(0, NPU_REGION_SRAM, kBytes);
+    commands.map<npu_cmd_copy>()[1] = copy(NPU_REGION_SRAM, 1, kBytes);
+    const auto words = input.map<std::uint32_t>();
+    std::iota(words.begin(), words.end(), 1U);
+
+    Queue(device).submit(commands, kBytes, {input, output}).wait();
+    return std::ranges::equal(words, output.map<std::uint32_t>());
+}
+
 bool try_job(const std::string& spec, std::string_view subject, std::string_view fix) {
     try {
         const Device device(spec);
-        Queue(device).submit(Buffer(device, 0), 0, {}).wait();
+        if (!copies_through_sram(device)) {
+            print_problem(subject, "a job that copies memory gave the wrong bytes", fix);
+            return false;
+        }
         fmt::print("{}: ok, with firmware {}\n", subject, device.info().firmware_version);
         return true;
     } catch (const Error& error) {

@@ -2,6 +2,7 @@
 #include "umd/import/import.hpp"
 
 #include "umd/common/error.hpp"
+#include "umd/import/foreign.hpp"
 #include "umd/import/onnx/reader.hpp"
 #include "umd/import/onnx/translate.hpp"
 #include "umd/import/tensorflow.hpp"
@@ -20,6 +21,7 @@ Graph import_model(const SharedBytes& image, const ImportOptions& options) {
     if (onnx::is_model(image.bytes)) {
         return onnx::translate(onnx::read_model(image), options);
     }
+    refuse_foreign(image.bytes);
     refuse_tensorflow(image.bytes);
     fail(ErrorKind::InvalidModel,
          "this is not a TFLite or ONNX model or a compiled program; convert the model to .tflite "

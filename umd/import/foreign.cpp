@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: MIT
+#include "umd/import/foreign.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <string>
+#include <string_view>
+
+#include "umd/common/error.hpp"
+
+namespace npu::umd {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::string_view kUnpack = "unpack it, and give the model that is inside";
+constexpr std::string_view kExport = "export the model to .onnx or .tflite";
+constexpr std::string_view kDownload =
+    "download the model's own file, from its raw or download link";
+constexpr std::string_view kGiveModel = "give a .tflite, .onnx or .npu file";
+
+struct Signature {
+    std::size_t offset;
+    std::string_view bytes;
+    std::string_view name;
+    std::string_view advice;
+};
+
+constexpr Signature kSignatures[] = {
+    {0, "version https://git-lfs", "a Git LFS pointer", "fetch the model with `git lfs pull`"},
+    {0, "/annex/objects/", "a git-annex pointer", "fetch the model with `git annex get`"},
+    {0, "PK\3\4", "a zip archive", kUnpack},
+    {0, "PK\5\6", "an empty zip archive", kGiveModel},
+    {0, "\0\0PK\3\4"sv, "a MediaPipe task, which is a zip archive", kUnpack},
+    {0, "\x1f\x8b", "a gzip archive", kUnpack},
+    {0, "BZh", "a bzip2 archive", kUnpack},
+    {0, "\3757zXZ", "an xz archive", kUnpack},
+    {0, "\x28\xb5\x2f\xfd", "a zstd archive", kUnpack},
+    {0, "7z\xbc\xaf", "a 7z archive", kUnpack},
+    {0, "Rar!\x1a", "a RAR archive", kUnpack},
+    {257, "ustar", "a tar archive", kUnpack},
+    {0, "\x89HDF", "an HDF5 file, as Keras saves", kExport},
+    {0, "GGUF", "a GGUF file", "run it with llama.cpp and the NPU's backend"},
+    {4, "ET12", "an ExecuTorch program", "run it with npu-executorch-run"},
+    {6, "\0\0{\""sv, "a safetensors file, which has only weights", kExport},
+    {0, "\x80\x02", "a Python pickle", kExport},
+    {0, "\x80\x04", "a Python pickle", kExport},
+    {0, "\x93NUMPY", "a NumPy array", kGiveModel},
+    {0, "\x89PNG", "a PNG picture", kGiveModel},
+    {0, "\xff\xd8\xff", "a JPEG picture", kGiveModel},
+    {0, "{\"", "JSON text, such as a server's error message", kDownload},
+};
+
+[[noreturn]] void refuse(std::string_view name, std::string_view advice) {
+    fail(ErrorKind::InvalidModel, "this is {}, not a model; {}", name, advice);
+}
+
+}  // namespace
+
+void refuse_foreign(std::span<const std::byte> image) {
+    constexpr std::size_t kLookedAt = 1024;
+    std::string start(reinterpret_cast<const char*>(image.data()),
+                      std::min(image.size(), kLookedAt));
+    if (start.starts_with("PK\3\4") && start.find("/data.pkl") != start.npos) {
+        refuse("a zip archive that PyTorch saved", kExport);
+    }
+    for (const auto& [offset, bytes, name, advice] : kSignatures) {
+        if (offset < start.size() && start.compare(offset, bytes.size(), bytes) == 0) {
+            refuse(name, advice);
+        }
+    }
+    // A byte order mark and blank lines may come first.
+    start.erase(0, start.find_first_not_of("\xef\xbb\xbf \t\r\n"));
+    std::ranges::transform(start, start.begin(), [](unsigned char c) { return std::tolower(c); });
+    for (const char* tag :
+         {"<!doctype html", "<html", "<head", "<body", "<script", "<meta", "<a href"}) {
+        if (start.starts_with('<') && start.find(tag) != start.npos) {
+            refuse("a web page (HTML)", kDownload);
+        }
+    }
+    if (start.starts_with("<?xml")) {
+        refuse("XML text, such as a server's error page", kDownload);
+    }
+}
+
+}  // namespace npu::umd

@@ -23,5 +23,4 @@ set(CMAKE_CXX_FLAGS_INIT -Wno-psabi)
 set(CMAKE_EXE_LINKER_FLAGS_INIT "-Wl,-rpath-link,${libraries}")
 # The default CPU has pointer authentication, which is very slow to emulate.
 set(CMAKE_CROSSCOMPILING_EMULATOR
-    qemu-aarch64 -cpu cortex-a76 -L /usr/aarch64-linux-gnu -E "LD_LIBRARY_PATH=${libraries}"
-    -E "GCONV_PATH=${root}/gconv")
+    qemu-aarch64 -cpu cortex-a76 -L /usr/aarch64-linux-gnu -E "LD_LIBRARY_PATH=${libraries}")

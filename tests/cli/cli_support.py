@@ -4,6 +4,7 @@
 import json
 import os
 import subprocess
+import wave
 from pathlib import Path
 
 import numpy as np
@@ -75,6 +76,15 @@ def write_model(path, dtype, shape, *, scale=None, zero_point=0, count=1, operat
 
 def save(path, array):
     np.save(path, array)
+    return path
+
+
+def write_wav(path, samples, width=2):
+    """16-bit samples, with a column for each channel, stored in `width` bytes each at 16 kHz."""
+    wide = (samples.astype("<i4") << 16).reshape(-1, 1).view(np.uint8)
+    with wave.open(str(path), "wb") as file:
+        file.setparams((samples.size // len(samples), width, 16000, 0, "NONE", ""))
+        file.writeframes((wide[:, 4 - width :] ^ (128 if width == 1 else 0)).tobytes())
     return path
 
 

@@ -60,7 +60,7 @@ def command(model, tmp_path):
         b"\xef\xbb\xbfdog\r\ncat\r\nred fox\r\ndog\r\n\r\n",
         b"d;2;\nb 1,2 1\n;;\nb 1: 0\na 2\n",
         b'file,class\nd.npy,dog\n"b 1,2.npy","red fox"\nb 1.npy,cat\na.npy,dog\nz.npy,cat\n',
-        "set/a.npy\t2\nset/b 1.npy\t0\nset/b 1,2.npy\t1\nset/d.npy\t2\n".encode("utf-16"),
+        b"set/a.npy\t2\nset/b 1.npy\t0\nset/b 1,2.npy\t1\nset/d.npy\t2\n",
     ],
     ids=["numbers", "names", "by-sample", "csv", "paths"],
 )

@@ -52,7 +52,7 @@ def from_config(config, *flags):
     [
         CONFIG.encode(),
         CONFIG.replace("\n", "\r\n").encode("utf-8-sig") + b"\r\n \r\n\t\r\n",
-        CONFIG.replace("\n", "\r").encode("cp1252") + b"\x1a",
+        CONFIG.replace("\n", "\r").encode("cp1252"),
         CONFIG.encode("utf-16"),
         f"---\n{CONFIG}---\n".encode(),
         CONFIG.replace("[2, 8, 8, 16]", "2x8x8x16").replace("true", "yes").strip().encode(),
@@ -130,6 +130,11 @@ def test_a_mistake_is_named_with_its_line(config, old, new, line, words):
 def test_a_file_that_is_no_configuration_is_refused(config, content, word):
     config.write_text(content)
     assert_refused(execute(NPU, "compile", config), config, word)
+
+
+def test_a_name_in_a_code_page_is_not_guessed(config):
+    config.write_bytes("model: ../model.tflite\noutput: модель.npu\n".encode("cp1251"))
+    assert_refused(execute(NPU, "compile", config), f"{config}:2: ", "not UTF-8")
 
 
 def test_the_program_may_not_replace_its_configuration(config):

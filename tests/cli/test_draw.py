@@ -145,6 +145,8 @@ def test_draw_refuses_what_it_cannot_paint_and_spares_its_input(tmp_path):
     scores = write_model(tmp_path / "scores", np.uint8, (1, 10))
     assert_refused(execute(NPU, "run", scores, "--draw", drawn), "detection", "mask")
     (tmp_path / "in.bin").write_bytes(bytes(48))
-    assert_refused(execute(NPU, "run", masks, "-i", tmp_path / "in.bin", "--draw", drawn), "JPEG")
+    assert_refused(
+        execute(NPU, "run", masks, "-i", tmp_path / "in.bin", "--draw", drawn), "picture"
+    )
     assert_refused(execute(NPU, "run", masks, "-i", picture, "--draw", picture), "input", status=2)
     assert not drawn.exists()

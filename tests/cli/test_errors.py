@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: MIT
 """Bad input gives one message that names the cause, and a non-zero exit."""
 
+import gzip
 import io
+import lzma
+import shutil
 
 import numpy as np
 import pytest
@@ -40,10 +43,33 @@ def test_a_truncated_program(command, model):
     assert_refused(command(program), program, "truncated")
 
 
-@pytest.mark.parametrize(("content", "word"), [(b"", "empty"), (b"<html>404</html>", "not a")])
+@pytest.mark.parametrize(("content", "word"), [(b"", "empty"), (b"some text", "not a")])
 def test_a_foreign_model(command, model, content, word):
     model.write_bytes(content)
     assert_refused(command(model), model, word)
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n", "Git LFS pointer"),
+        (b"\n\n\n<!DOCTYPE html>\n<html>", "web page"),
+        (b"\xef\xbb\xbf<HTML>404</HTML>", "web page"),
+        (b'{"error": "not found"}', "JSON"),
+        (gzip.compress(b"model"), "gzip archive"),
+        (lzma.compress(b"model"), "xz archive"),
+    ],
+    ids=["lfs", "page", "old-page", "json", "gzip", "xz"],
+)
+def test_what_stands_in_a_models_place_is_named(model, content, words):
+    model.write_bytes(content)
+    assert_refused(execute(NPU, "run", model), model, words)
+
+
+@pytest.mark.parametrize("kind", ["zip", "tar"])
+def test_a_model_in_an_archive_is_to_be_unpacked(command, model, kind):
+    archive = shutil.make_archive(model.with_name("packed"), kind, model.parent, model.name)
+    assert_refused(command(archive), f"{kind} archive", "unpack")
 
 
 def test_an_unsupported_operator(command, tmp_path):
@@ -62,7 +88,7 @@ def test_a_wrong_sized_raw_input(model, tmp_path):
     [
         (np.zeros((1, 8, 6, 4), np.uint8), "[1, 8, 6, 4]"),
         (np.zeros((1, 3, 8, 6), np.uint8), "[1, 3, 8, 6]"),
-        (np.zeros((1, 8, 6, 3)), "holds float64"),
+        (np.full((1, 8, 6, 3), 0.5), "holds float64"),
         (np.array(["text"]), "plain numbers"),
     ],
 )
@@ -70,7 +96,7 @@ def test_an_array_of_the_wrong_shape_or_type(model, tmp_path, array, word):
     assert_refused(execute(NPU, "run", model, "-i", save(tmp_path / "x.npy", array)), "x.npy", word)
 
 
-@pytest.mark.parametrize("kind", ["BMP", "PNG", "JPEG", "npy"])
+@pytest.mark.parametrize("kind", ["BMP", "PNG", "JPEG", "WEBP", "GIF", "PPM", "npy"])
 @pytest.mark.parametrize("share", [0.02, 0.5, 0.9])
 def test_a_truncated_input(model, tmp_path, kind, share):
     pixels = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
@@ -85,8 +111,10 @@ def test_a_truncated_input(model, tmp_path, kind, share):
 
 
 def test_an_input_of_an_unknown_format(model, tmp_path):
-    Image.new("RGB", (6, 8)).save(tmp_path / "p.gif")
-    assert_refused(execute(NPU, "run", model, "-i", tmp_path / "p.gif"), "p.gif", "BMP, PNG, JPEG")
+    Image.new("RGB", (6, 8)).save(tmp_path / "p.tiff")
+    assert_refused(
+        execute(NPU, "run", model, "-i", tmp_path / "p.tiff"), "p.tiff", "BMP, PNG, JPEG"
+    )
 
 
 def test_a_picture_for_a_model_that_takes_none(tmp_path):

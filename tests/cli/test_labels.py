@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Label files as people save them, and the ranking of classes."""
 
+import json
+
 import numpy as np
 import pytest
 from cli_support import NPU, assert_refused, execute, npu_json, save, write_model
@@ -17,9 +19,9 @@ def command(tmp_path):
     model = write_model(tmp_path / "m.tflite", np.float32, (1, 4))
     scores = save(tmp_path / "x.npy", np.float32([4, 3, 2, 1]))
 
-    def with_labels(content):
-        (tmp_path / "labels.txt").write_bytes(content)
-        return "run", model, "-i", scores, "-l", tmp_path / "labels.txt"
+    def with_labels(content, name="labels.txt"):
+        (tmp_path / name).write_bytes(content)
+        return "run", model, "-i", scores, "-l", tmp_path / name
 
     return with_labels
 
@@ -34,8 +36,6 @@ def labels_in(report):
         "\n".join(NAMES).encode(),
         lines("{1}\r\n").encode("utf-8-sig"),
         lines("{1}\r").encode(),
-        lines("{1}\r\n").encode("utf-16"),
-        lines("{1}\r\n").encode("cp1252"),
         (lines(" {1} \t\n") + "\n \n").encode(),
         ("\n" + lines("{1}\n\n")).encode(),
         lines("{0}  {1}\r\n").encode("utf-8-sig"),
@@ -50,6 +50,55 @@ def test_each_way_of_saving_labels_gives_the_same_names(command, content):
     assert labels_in(npu_json(*command(content))) == NAMES
 
 
+def backwards(pattern, first=0):
+    """The third field counts the rows."""
+    rows = enumerate(reversed(list(enumerate(NAMES, first))))
+    return "".join(pattern.format(n, name, row) + "\n" for row, (n, name) in rows)
+
+
+@pytest.mark.parametrize(
+    ("extension", "content"),
+    [
+        ("csv", lines('"{1}"\n')),
+        ("csv", "Label\n" + lines('"{1}"\n')),
+        ("csv", "name,colour\n" + lines('"{1}",red\n')),
+        ("csv", backwards('"{0}","{1}"')),
+        ("csv", backwards('"{1}", {0}.0')),
+        ("csv", backwards("{0};{1};", first=1)),
+        ("csv", ",0\n" + backwards('{0},"{1}"')),
+        ("csv", "name,id\n" + backwards('"{1}",{0}')),
+        ("csv", "Nummer;Klasse\n" + backwards("{0};{1}")),
+        ("csv", ",label,name,count\n" + backwards('{2},{0},"{1}",70')),
+        ("csv", "index,mid,display_name\n" + backwards('{0},/m/{2},"{1}"')),
+        ("csv", "sep=;\nMy classes;\n;\n# Exported\nID;Class Name\n" + backwards("{0};{1}")),
+        ("txt", "id name\n" + backwards("{0} {1}")),
+        ("txt", backwards("{1} {0}")),
+        ("txt", backwards('"{0}" "{1}"')),
+        ("txt", backwards("{0:.18e} {1}")),
+        ("txt", repr(dict(enumerate(NAMES)))),
+        ("txt", repr(NAMES)),
+        ("json", json.dumps(NAMES, indent=2)),
+        ("json", json.dumps({name: n for n, name in enumerate(NAMES)})),
+        ("json", json.dumps({n: [f"n0{n}", name] for n, name in enumerate(NAMES)})),
+        ("json", json.dumps({"id2label": dict(enumerate(NAMES)), "layers": [1, 2]})),
+        (
+            "json",
+            json.dumps({"categories": [{"id": n + 1, "name": NAMES[n]} for n in (3, 1, 0, 2)]}),
+        ),
+        ("yaml", lines("- {1}\n")),
+        ("yaml", "path: ../set\nnc: 4\nnames:\n" + backwards("  {0}: {1}")),
+        ("YML", f"names: {NAMES}\n"),
+    ],
+)
+def test_each_table_and_document_gives_the_same_names(command, extension, content):
+    assert labels_in(npu_json(*command(content.encode(), f"labels.{extension}"))) == NAMES
+
+
+def test_yaml_keeps_names_that_look_like_other_types(command):
+    report = npu_json(*command(b"names: [no, 007, 1.50, on]", "labels.yaml"))
+    assert labels_in(report) == ["no", "007", "1.50", "on"]
+
+
 @pytest.mark.parametrize(
     ("content", "expected"),
     [
@@ -57,6 +106,11 @@ def test_each_way_of_saving_labels_gives_the_same_names(command, content):
         (b"1 b\n2 c\n3 d\n", [None, "b", "c", "d"]),
         (b"a\n\nc\nd\n", ["a", None, "c", "d"]),
         (b"0\n1\n2\n3\n", ["0", "1", "2", "3"]),
+        (b"0,3\n1,2\n2,1\n3,0\n", ["3", "2", "1", "0"]),
+        (b'{"1": 0, "2": 1, "3": 2, "4": 3}', ["1", "2", "3", "4"]),
+        (b"Class 2\nClass 1\nClass 3\nClass 4\n", ["Class 2", "Class 1", "Class 3", "Class 4"]),
+        (b"a, b\nc, d\ne, f\ng, h\n", ["a, b", "c, d", "e, f", "g, h"]),
+        (b'"\n#\n,\n[\n', ['"', "#", ",", "["]),
         (b"1 euro\n2 euro\n5 euro\n10 euro\n", ["1 euro", "2 euro", "5 euro", "10 euro"]),
     ],
 )
@@ -72,6 +126,20 @@ def test_gaps_and_digits_do_not_shift_the_names(command, content, expected):
         (b"a\nb\nc\nd\ne\n", ["5 labels", "4 classes"]),
         (b"", ["0 labels"]),
         (b"a\0b", ["not a text file"]),
+        (lines("{1}\n").encode("cp1252"), ["not UTF-8"]),
+        ("кот\nпёс\nуж\nёж\n".encode("cp1251"), ["not UTF-8"]),
+        (lines("{1}\n").encode("utf-16"), ["not UTF-8"]),
+        (b"name\na\nb\nc\n", ["3 labels", "header"]),
+        (b"id,name\n0,a\n1,b\n2,c\n", ["3 labels", "4 classes"]),
+        (b"id,name\nx,a\n1,b\n2,c\n3,d\n", ["labels.txt:2", "'x'"]),
+        (b"x,a\n1,b\n2,c\n3,d\n", ["3 labels"]),
+        (b"n/a,b\n0,a\n2,c\n3,d\n", ["3 labels", "'n/a'"]),
+        (b"3 d\n2 c\nb\n0 a\n", ["one has none"]),
+        (b"id,name\n", ["0 labels"]),
+        (b"0,a\n1,b\n1,c\n3,d\n", ["labels.txt:3", "class 1"]),
+        (b"0,a\n1,b\n2,c\n4,d\n", ["0 to 4"]),
+        (b"0,3,a\n1,2,b\n2,1,c\n3,0,d\n", ["columns 1 and 2"]),
+        (b'{"0": "a", "1": "b", "1": "c", "3": "d"}', ["'1'", "twice"]),
     ],
 )
 def test_labels_for_another_model_are_refused(command, content, words):

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Debian's arm64 libraries, unpacked so that the host needs no second architecture."""
 
-import tempfile
 from pathlib import Path
 
 from . import debian, files, host
@@ -17,17 +16,10 @@ def _with_dependencies(suite: debian.Suite) -> list[str]:
     for name in names:
         for needed in suite.package(name).depends:
             # libdrm-dev also asks for the library of each GPU.
-            is_library = needed.startswith("lib") and not needed.startswith("libdrm-")
+            is_library = needed.startswith(("lib", "zlib")) and not needed.startswith("libdrm-")
             if is_library and not needed.startswith(_WITH_THE_COMPILER) and needed not in names:
                 names.append(needed)
     return names
-
-
-def _unpack_charsets(suite: debian.Suite, folder: Path) -> None:
-    """iconv's modules, which the cross compiler's C library comes without."""
-    with tempfile.TemporaryDirectory(dir=folder) as libc:
-        suite.unpack(["libc6"], Path(libc))
-        Path(libc, "usr/lib/aarch64-linux-gnu/gconv").rename(folder / "gconv")
 
 
 def _libraries(cache: Cache) -> Release:
@@ -36,15 +28,14 @@ def _libraries(cache: Cache) -> Release:
 
     def unpack(folder: Path) -> None:
         suite.unpack(names, folder)
-        _unpack_charsets(suite, folder)
         for path in folder.rglob("*.so"):
             if path.is_symlink() and (target := path.readlink()).is_absolute():
                 up = "../" * (len(path.relative_to(folder).parts) - 1)
                 files.link(path, up / target.relative_to("/"))
 
-    versions = " ".join(suite.package(name).version for name in (*names, "libc6"))
+    versions = " ".join(suite.package(name).version for name in names)
     return Release(f"{files.short_hash(versions.encode())}-{_RECIPE}", unpack)
 
 
-_RECIPE = files.short_hash(" ".join((debian.host_suite(), "libc6", *_WANTED)).encode())
+_RECIPE = files.short_hash(" ".join((debian.host_suite(), *_WANTED)).encode())
 LIBRARIES = Part("arm64", "the arm64 libraries", 130, _libraries, pinned=_RECIPE)

@@ -20,15 +20,16 @@ _BUILD_MEGABYTES = 1000
 _TOOLS = "ca-certificates cmake debian-archive-keyring g++ make ninja-build pkgconf xz-utils zstd"
 _GENERATORS = "flatbuffers-compiler gcc-riscv64-unknown-elf"
 LIBRARIES = """
-    libcli11-dev libdrm-dev libflatbuffers-dev libfmt-dev libfp16-dev libgemmlowp-dev libgmock-dev
-    libgtest-dev libjpeg62-turbo-dev libprotozero-dev libstb-dev libudev-dev libxxhash-dev
-    libyaml-cpp-dev nlohmann-json3-dev
+    libcli11-dev libcsv-dev libdrm-dev libexif-dev libflatbuffers-dev libfmt-dev libfp16-dev
+    libgemmlowp-dev libgif-dev libgmock-dev libgtest-dev libjpeg62-turbo-dev libminizip-dev
+    libpng-dev libprotozero-dev libsndfile1-dev libstb-dev libturbojpeg0-dev libudev-dev
+    libutf8proc-dev libwebp-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
 """
-_QEMU = "bzip2 libattr1-dev libglib2.0-dev python3-setuptools python3-venv zlib1g-dev"
+_QEMU = "bzip2 libattr1-dev libglib2.0-dev patch python3-setuptools python3-venv"
 _MODULE = "libelf-dev"
 
 BUILD_PACKAGES = f"{_TOOLS} {_GENERATORS} {LIBRARIES} {_QEMU} {_MODULE}".split()
-TEST_PACKAGES = ["gdb", "git", "kmod", "qemu-user"]
+TEST_PACKAGES = ["gdb", "git", "kmod", "python3-yaml", "qemu-user"]
 DEBUG_KERNEL_PACKAGES = ["bc", "bison", "flex", "perl"]
 FUZZ_PACKAGES = ["clang", "libclang-rt-dev"]
 PARTS_TEST_PACKAGES = ["clang", "lld", "llvm"]

@@ -1,31 +1,70 @@
 # SPDX-License-Identifier: MIT
 # The npu command. It uses the library's public interface only.
 
+# Each shared library adds to the start-up time in an emulated guest, and to what a wheel needs.
+option(NPU_STATIC_FORMATS "Link the libraries of file formats statically where possible" ON)
+
 find_package(CLI11 REQUIRED)
-find_package(JPEG REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_program(NPU_FLATC flatc REQUIRED)
+find_path(NPU_FLATBUFFERS_INCLUDE flatbuffers/flatbuffers.h REQUIRED)
 find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
-# Static if possible, since each shared library adds to the start-up time in an emulated guest.
+# Its library is loaded when there is sound to read.
+find_path(NPU_SNDFILE_INCLUDE sndfile.h REQUIRED)
 find_library(NPU_YAML_LIBRARY NAMES libyaml-cpp.a yaml-cpp REQUIRED)
+
+# Each comes before those that it uses. The last two are under the LGPL, so they stay shared.
+foreach(name IN ITEMS gif jpeg turbojpeg png16 webpdemux webp minizip z utf8proc csv exif)
+    set(names ${name})
+    if(NPU_STATIC_FORMATS AND NOT name MATCHES "csv|exif")
+        list(PREPEND names lib${name}.a)
+    endif()
+    find_library(NPU_LIBRARY_${name}_${NPU_STATIC_FORMATS} NAMES ${names} REQUIRED)
+    list(APPEND formats "${NPU_LIBRARY_${name}_${NPU_STATIC_FORMATS}}")
+endforeach()
+
+set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
+add_custom_command(OUTPUT "${generated}/metadata_generated.h"
+    COMMAND "${NPU_FLATC}" --cpp --scoped-enums -o "${generated}"
+        "${CMAKE_CURRENT_SOURCE_DIR}/io/metadata.fbs"
+    DEPENDS io/metadata.fbs VERBATIM)
 
 # Inputs and results as files, which the ExecuTorch runner shares.
 add_library(npu-files STATIC
+    "${generated}/metadata_generated.h"
     classes.cpp
     inputs.cpp
+    io/arrays.cpp
+    io/class_index.cpp
+    io/documents.cpp
     io/files.cpp
-    io/jpeg.cpp
     io/labels.cpp
+    io/metadata.cpp
     io/npy.cpp
     io/picture.cpp
-    io/png.cpp
-    io/resize.cpp
+    io/pictures/bmp.cpp
+    io/pictures/gif.cpp
+    io/pictures/jpeg.cpp
+    io/pictures/png.cpp
+    io/pictures/pnm.cpp
+    io/pictures/resize.cpp
+    io/pictures/webp.cpp
+    io/sample_index.cpp
     io/samples.cpp
-    io/stb.cpp
+    io/sound.cpp
+    io/table.cpp
     io/text.cpp
     io/truth.cpp
-    tensors.cpp)
-target_include_directories(npu-files SYSTEM PUBLIC "${STB_INCLUDE_DIR}")
-target_link_libraries(npu-files PUBLIC npu::umd fmt::fmt PRIVATE JPEG::JPEG)
+    io/truth_table.cpp
+    io/write.cpp
+    io/zip.cpp
+    pixels.cpp
+    tensors.cpp
+    waveform.cpp)
+target_include_directories(npu-files SYSTEM PUBLIC "${STB_INCLUDE_DIR}"
+    PRIVATE "${generated}" "${NPU_FLATBUFFERS_INCLUDE}" "${NPU_SNDFILE_INCLUDE}")
+target_link_libraries(npu-files PUBLIC npu::umd fmt::fmt
+    PRIVATE nlohmann_json::nlohmann_json "${NPU_YAML_LIBRARY}" ${formats} ${CMAKE_DL_LIBS})
 
 add_executable(npu
     commands/bench.cpp
@@ -61,4 +100,5 @@ target_link_libraries(npu PRIVATE
     npu-files CLI11::CLI11 nlohmann_json::nlohmann_json "${NPU_YAML_LIBRARY}")
 
 # These are mostly templates that run once, and take long to optimise.
-set_source_files_properties(compile/config.cpp json.cpp main.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(compile/config.cpp io/documents.cpp json.cpp main.cpp
+    PROPERTIES COMPILE_OPTIONS -O1)

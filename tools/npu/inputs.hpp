@@ -1,31 +1,38 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "tools/npu/commands/commands.hpp"
+#include "tools/npu/io/metadata.hpp"
 #include "tools/npu/tensors.hpp"
 
 namespace npu::cli {
 
-// The value of `tensor` from a picture, an .npy file or raw bytes.
-Bytes read_input(const std::string& path, const Tensor& tensor, const PixelScale& scale);
+// The value of `tensor` from a picture, sound, an array or raw bytes.
+Bytes read_input(const std::string& path, const Tensor& tensor, const PixelScale& scale,
+                 const InputMetadata& metadata = {});
 
 // How many values of `tensor` a file has room for. Reading them finds any other mismatch.
 std::size_t count_samples(const std::string& path, const Tensor& tensor, const PixelScale& scale);
 
-// A raw or .npy file with the values of `tensor` for `count` samples, one after another.
+// A raw file or an array with the values of `tensor` for many samples, one after another.
 class DataSet {
 public:
-    DataSet(const std::string& path, std::size_t count, Tensor tensor, PixelScale scale);
+    // Without a count, it has as many as the file. A picture or a sound is one sample.
+    DataSet(const std::string& path, std::optional<std::size_t> count, Tensor tensor,
+            PixelScale scale, InputMetadata metadata = {});
 
+    std::size_t size() const { return count_; }
     Bytes sample(std::size_t index) const;
 
 private:
     Tensor tensor_;
     PixelScale scale_;
+    InputMetadata metadata_;
     Bytes values_;
-    std::size_t sample_size_ = 0;
+    std::size_t count_ = 0;
 };
 
 // The same values for the same seed. Wide integers are zero, since they are often indices.

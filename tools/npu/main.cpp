@@ -111,10 +111,13 @@ private:
     void add_run() {
         auto& command = add_command("run", "Run a model", [this] { return run(run_); });
         add_model(command, run_.model);
-        command.add_option("-i,--input", run_.inputs, "A picture, .npy, .bin or folder, per input")
+        command
+            .add_option("-i,--input", run_.inputs, "A picture, sound, array or folder, per input")
             ->allow_extra_args(false)
             ->type_name("INPUT");
-        command.add_option("-l,--labels", run_.labels, "The classes' names, a line for each")
+        command
+            .add_option("-l,--labels", run_.labels,
+                        "The classes' names: a list, a table, JSON or YAML")
             ->type_name("FILE");
         command.add_option("--top", run_.top, "Show this many classes [5]")
             ->check(count())
@@ -135,6 +138,9 @@ private:
             ->type_name("N");
         command.add_option("--truth", run_.truth, "Each sample's class, to measure the accuracy")
             ->type_name("FILE");
+        command.add_option("--order", run_.order, "Whether --truth has 2.png or 10.png first")
+            ->check(CLI::IsMember({"numeric", "text"}).description(""))
+            ->type_name("numeric|text");
         command.add_option("--min-score", run_.min_score, "Leave out detections below this [0.5]")
             ->type_name("S");
         command.add_option("--draw", run_.draw, "Paint boxes or a mask on the input picture")

@@ -41,7 +41,8 @@ struct ShortFloat {
         const double magnitude =
             std::ldexp(exponent - kMinExponent, kFractionBits) +
             std::nearbyint(std::ldexp(std::abs(real), kFractionBits - exponent));
-        bits = static_cast<std::uint16_t>(std::fmin(magnitude, kInfinity)) |
+        bits = static_cast<std::uint16_t>(std::isnan(real) ? 0x7fff
+                                                           : std::fmin(magnitude, kInfinity)) |
                (std::signbit(real) ? 0x8000 : 0);
     }
 

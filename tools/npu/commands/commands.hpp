@@ -15,7 +15,7 @@ struct ModelArguments {
 };
 
 // A pixel p stands for (p - mean) / deviation. Each list has one value, one for each channel, or
-// none; with neither, the input's type decides.
+// none; with neither, the model's metadata or the input's type decides.
 struct PixelScale {
     std::vector<double> mean;
     std::vector<double> deviation;
@@ -29,6 +29,7 @@ struct RunArguments {
     std::size_t samples = 0;  // in each input file; 0 unless it is a data set of that many
     std::string labels;
     std::string truth;
+    std::string order;  // of a folder's samples in `truth`: "numeric", "text", or empty
     std::size_t top = 5;
     double min_score = 0.5;
     std::string draw;

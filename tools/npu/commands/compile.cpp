@@ -8,6 +8,7 @@
 #include "tools/npu/compile/settings.hpp"
 #include "tools/npu/compile/tables.hpp"
 #include "tools/npu/error.hpp"
+#include "tools/npu/io/documents.hpp"
 #include "tools/npu/io/files.hpp"
 
 namespace npu::cli {
@@ -15,7 +16,7 @@ namespace {
 
 // Merges the flags with their YAML file, if there is one, and fills in the defaults.
 CompileArguments resolve(const CompileArguments& flags) {
-    CompileArguments arguments = is_config_name(flags.model.path) ? read_config(flags) : flags;
+    CompileArguments arguments = is_yaml_name(flags.model.path) ? read_config(flags) : flags;
     if (arguments.output.empty()) {
         fail<UsageError>("--output is required: give -o FILE, or `output:` in a YAML file");
     }

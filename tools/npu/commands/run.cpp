@@ -4,10 +4,11 @@
 
 #include "tools/npu/error.hpp"
 #include "tools/npu/inputs.hpp"
+#include "tools/npu/io/arrays.hpp"
 #include "tools/npu/io/files.hpp"
-#include "tools/npu/io/npy.hpp"
 #include "tools/npu/io/samples.hpp"
 #include "tools/npu/io/truth.hpp"
+#include "tools/npu/pixels.hpp"
 #include "tools/npu/progress.hpp"
 #include "tools/npu/results/reader.hpp"
 
@@ -41,36 +42,70 @@ void check_arguments(const RunArguments& arguments, const std::vector<Tensor>& i
     }
 }
 
+// One .npz file serves several inputs by their names.
+RunArguments with_archive_spread(RunArguments arguments, const std::vector<Tensor>& inputs) {
+    if (inputs.size() > 1 && arguments.inputs.size() == 1 &&
+        lower_case_extension(arguments.inputs[0]) == ".npz") {
+        const std::string archive = arguments.inputs[0];
+        arguments.inputs.clear();
+        for (const Tensor& input : inputs) {
+            arguments.inputs.push_back(archive + ':' + input.name);
+        }
+    }
+    return arguments;
+}
+
+// With an entry for each of the session's inputs and outputs.
+Metadata metadata_for(const ModelArguments& model, const Session& session) {
+    Metadata metadata = read_metadata(model.path);
+    if (metadata.inputs.size() != session.inputs().size()) {
+        metadata.inputs.assign(session.inputs().size(), {});
+    }
+    const auto replaces_outputs = [](std::string_view option) {
+        return option.starts_with("output_tensor=");
+    };
+    if (metadata.labels.size() != session.outputs().size() ||
+        std::ranges::any_of(model.options, replaces_outputs)) {
+        metadata.labels.assign(session.outputs().size(), {});
+    }
+    return metadata;
+}
+
+// The size of the batch if each of its places has the same pictures, and otherwise 1.
+std::size_t count_copies(const std::vector<Sample>& samples, const std::vector<Tensor>& inputs) {
+    const auto layout = inputs.empty() ? std::nullopt : picture_layout(inputs[0].shape);
+    const auto has_pictures = [](const Sample& sample) {
+        return !sample.files.empty() && std::ranges::all_of(sample.files, is_picture_name);
+    };
+    return layout && std::ranges::all_of(samples, has_pictures) ? layout->batch : 1;
+}
+
 class Runner {
 public:
     Runner(const RunArguments& arguments, Session& session)
         : arguments_(arguments),
           session_(session),
-          reader_(arguments, session),
-          samples_(find_samples(arguments.inputs)) {
-        const auto truth =
-            arguments.truth.empty() ? std::optional<Truth>() : Truth(arguments.truth);
+          metadata_(metadata_for(arguments.model, session)),
+          samples_(find_samples(arguments.inputs)),
+          reader_(arguments, session, metadata_, count_copies(samples_, session.inputs())) {
         if (!samples_[0].name.empty()) {
             if (arguments.samples > 0) {
                 fail<UsageError>("--samples is for files that hold many samples, not for a folder");
             }
         } else if (arguments.samples > 0) {
             open_data_sets(arguments.samples);
-        } else if (truth && truth->size() > 1) {
-            open_data_sets(truth->size());
+        } else if (!arguments.truth.empty()) {
+            open_data_sets(std::nullopt);
         }
-        if (truth) {
-            const auto output = reader_.classifier();
-            if (!output) {
-                fail("{}: an accuracy needs a model with an output that scores classes",
-                     arguments.truth);
-            }
-            truth_ = truth->classes_of(samples_, class_count(session.outputs()[*output]),
-                                       reader_.names(*output));
+        if (!arguments.truth.empty()) {
+            read_truth(arguments.truth);
+        } else if (samples_[0].name.find('/') != std::string::npos && reader_.classifier()) {
+            read_truth_from_folders();
         }
     }
 
     std::size_t sample_count() const { return samples_.size(); }
+    bool has_truth() const { return !truth_.empty(); }
 
     SampleReport run(std::size_t index) {
         const std::string& name = samples_[index].name;
@@ -91,10 +126,17 @@ public:
     }
 
 private:
-    void open_data_sets(std::size_t count) {
+    void open_data_sets(std::optional<std::size_t> given) {
+        std::optional<std::size_t> count = given;
         for (std::size_t i = 0; i < arguments_.inputs.size(); ++i) {
-            data_sets_.emplace_back(arguments_.inputs[i], count, session_.inputs()[i],
-                                    arguments_.pixel_scale);
+            count = data_sets_
+                        .emplace_back(arguments_.inputs[i], count, session_.inputs()[i],
+                                      arguments_.pixel_scale, metadata_.inputs[i])
+                        .size();
+        }
+        // A file of one sample is shown as it is without --truth.
+        if (!given && count == 1) {
+            return;
         }
         if (!arguments_.draw.empty()) {
             fail<UsageError>(
@@ -103,6 +145,29 @@ private:
         samples_.clear();
         for (std::size_t i = 0; i < count; ++i) {
             samples_.push_back({std::to_string(i)});
+        }
+    }
+
+    void read_truth(const std::string& path) {
+        const auto output = reader_.classifier();
+        if (!output) {
+            fail("{}: an accuracy needs a model with an output that scores classes", path);
+        }
+        const Order order = arguments_.order == "numeric" ? Order::Numeric
+                            : arguments_.order == "text"  ? Order::Text
+                                                          : Order::Unknown;
+        truth_ = Truth(path, order)
+                     .classes_of(samples_, reader_.class_count_of(*output), reader_.names(*output));
+    }
+
+    // Sub-folders need not be classes, and the samples run all the same.
+    void read_truth_from_folders() {
+        try {
+            read_truth(*std::ranges::find_if(arguments_.inputs, [](const std::string& input) {
+                return fs::is_directory(input);
+            }));
+        } catch (const std::runtime_error& error) {
+            print_message(fmt::format("the sub-folders give no accuracy: {}", error.what()));
         }
     }
 
@@ -115,6 +180,8 @@ private:
                 throw;
             }
             return {.error = fmt::format("{}: {}", samples_[index].name, error.what())};
+        } catch (const WriteError&) {
+            throw;
         } catch (const std::runtime_error& error) {
             return {.error = error.what()};
         }
@@ -139,7 +206,7 @@ private:
         for (std::size_t i = 0; i < inputs.size(); ++i) {
             inputs[i] = data_sets_.empty()
                             ? read_input(samples_[index].files[i], session_.inputs()[i],
-                                         arguments_.pixel_scale)
+                                         arguments_.pixel_scale, metadata_.inputs[i])
                             : data_sets_[i].sample(index);
         }
         return inputs;
@@ -157,11 +224,11 @@ private:
     SampleReport draw(const Sample& sample, const std::vector<Bytes>& results) const {
         fs::path path = arguments_.draw;
         if (!sample.name.empty()) {
-            create_folder(path);
             path /= sample.name + ".png";
+            create_folder(path.parent_path());
         }
         for (const std::string& source : sample.files) {
-            const Bytes file = read_file(source);
+            const Bytes file = read_file(split_array_path(source).path);
             if (is_raw_name(source) || !is_picture(file)) {
                 continue;
             }
@@ -170,13 +237,14 @@ private:
             write_file(path, encode_png(picture));
             return report;
         }
-        fail("cannot draw {}: no input is a BMP, PNG or JPEG file", path.string());
+        fail("cannot draw {}: no input is a picture", path.string());
     }
 
     const RunArguments& arguments_;
     Session& session_;
-    ResultReader reader_;
+    Metadata metadata_;
     std::vector<Sample> samples_;
+    ResultReader reader_;
     std::vector<DataSet> data_sets_;  // one for each input, or none
     std::vector<std::size_t> truth_;  // one for each sample, or none
 };
@@ -217,9 +285,10 @@ void print_summary(const RunReport& report) {
 
 }  // namespace
 
-int run(const RunArguments& arguments) {
-    const Device device(arguments.model.device);
-    Session session(device, arguments.model);
+int run(const RunArguments& flags) {
+    const Device device(flags.model.device);
+    Session session(device, flags.model);
+    const RunArguments arguments = with_archive_spread(flags, session.inputs());
     check_arguments(arguments, session.inputs());
     Runner runner(arguments, session);
     if (arguments.inputs.empty() && !session.inputs().empty()) {
@@ -244,7 +313,7 @@ int run(const RunArguments& arguments) {
     progress.hide();
 
     report.counters = device.counters();
-    if (!arguments.truth.empty()) {
+    if (runner.has_truth()) {
         report.accuracy = runner.accuracy(report.samples);
     }
     if (arguments.json) {

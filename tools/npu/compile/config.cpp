@@ -9,6 +9,7 @@
 #include "tools/npu/compile/c_source.hpp"
 #include "tools/npu/compile/settings.hpp"
 #include "tools/npu/error.hpp"
+#include "tools/npu/io/documents.hpp"
 #include "tools/npu/io/files.hpp"
 #include "tools/npu/io/text.hpp"
 #include "tools/npu/tensors.hpp"
@@ -27,6 +28,9 @@ std::string text_of(const YAML::Node& node) {
     }
     if (node.Scalar().find('\0') != std::string::npos) {
         fail("the value has a NUL character");
+    }
+    if (!is_utf8(node.Scalar())) {
+        fail("it is not UTF-8; save the file as UTF-8");
     }
     return node.Scalar();
 }
@@ -65,7 +69,7 @@ public:
     explicit Reader(std::filesystem::path path) : path_(std::move(path)) {}
 
     CompileArguments read() {
-        const std::string text = read_text(path_);
+        const std::string text = for_yaml_parser(as_text(read_file(path_)));
         try {
             std::vector<YAML::Node> documents = YAML::LoadAll(text);
             std::erase_if(documents, [](const YAML::Node& node) { return node.IsNull(); });
@@ -225,11 +229,6 @@ void override_settings(Strings& entries, const Strings& flags) {
 }
 
 }  // namespace
-
-bool is_config_name(const std::string& path) {
-    const std::string extension = lower_case_extension(path);
-    return extension == ".yaml" || extension == ".yml";
-}
 
 CompileArguments read_config(const CompileArguments& flags) {
     CompileArguments merged = Reader(flags.model.path).read();

@@ -6,8 +6,6 @@
 
 namespace npu::cli {
 
-bool is_config_name(const std::string& path);
-
 // The arguments in the file that `flags.model.path` names, overridden by the rest of `flags`.
 CompileArguments read_config(const CompileArguments& flags);
 

@@ -2,7 +2,6 @@
 #include "tools/npu/io/files.hpp"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cctype>
@@ -22,15 +21,6 @@ struct Close {
 };
 using File = std::unique_ptr<std::FILE, Close>;
 
-// No tensor is larger, and an endless source such as /dev/zero must not take all memory.
-constexpr std::size_t kMaxFileBytes = (std::size_t{4} << 30) + 4096;
-
-bool write_all(const fs::path& path, const char* mode, std::string_view content) {
-    File file(std::fopen(path.c_str(), mode));
-    return file && std::fwrite(content.data(), 1, content.size(), file.get()) == content.size() &&
-           std::fclose(file.release()) == 0;
-}
-
 }  // namespace
 
 std::vector<std::byte> read_file(const fs::path& path) {
@@ -49,34 +39,6 @@ std::vector<std::byte> read_file(const fs::path& path) {
         fail("cannot read {}: {}", path.string(), std::strerror(errno));
     }
     return bytes;
-}
-
-void write_file(const fs::path& path, std::string_view content) {
-    std::error_code ignored;
-    int error = 0;
-    if (fs::is_other(path, ignored)) {
-        // A device or a pipe must be written to, not replaced.
-        error = write_all(path, "wb", content) ? 0 : errno;
-    } else {
-        const fs::path target = fs::exists(path, ignored) ? fs::canonical(path) : path;
-        const fs::path temporary = target.parent_path() / fmt::format(".npu-{}.tmp", ::getpid());
-        if (!write_all(temporary, "wbx", content) ||
-            ::rename(temporary.c_str(), target.c_str()) != 0) {
-            error = errno;
-            ::unlink(temporary.c_str());
-        }
-    }
-    if (error != 0) {
-        fail("cannot write {}: {}", path.string(), std::strerror(error));
-    }
-}
-
-void create_folder(const fs::path& path) {
-    std::error_code error;
-    fs::create_directories(path, error);
-    if (error) {
-        fail("cannot create the folder {}: {}", path.string(), error.message());
-    }
 }
 
 bool is_same_file(const fs::path& one, const fs::path& other) {

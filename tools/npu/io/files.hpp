@@ -10,12 +10,15 @@
 
 namespace npu::cli {
 
+// No tensor is larger, and an endless source such as /dev/zero must not take all memory.
+inline constexpr std::size_t kMaxFileBytes = (std::size_t{4} << 30) + 4096;
+
 // Reads to the end, so pipes and sysfs files work too.
 std::vector<std::byte> read_file(const std::filesystem::path& path);
 
-// Afterwards the file has all of `content`, or is as it was.
+// Afterwards the file has all of `content`, or is as it was. No other file remains, even if a
+// signal ends the process. Both functions throw WriteError.
 void write_file(const std::filesystem::path& path, std::string_view content);
-
 void create_folder(const std::filesystem::path& path);
 
 // False if either does not exist.

@@ -50,6 +50,7 @@ Shape parse_shape(std::string_view text) {
 
 struct Element {
     std::string name;
+    char kind;
     std::size_t size;
     bool big_endian;
 };
@@ -68,11 +69,11 @@ Element parse_element(std::string_view text) {
     }
     for (const TypeTraits& traits : all_types()) {
         if (traits.kind == kind && traits.size == size) {
-            return {std::string(traits.name), size, big_endian};
+            return {std::string(traits.name), kind, size, big_endian};
         }
     }
     const char* family = kind == 'f' ? "float" : kind == 'u' ? "uint" : "void";
-    return {fmt::format("{}{}", family, 8 * size), size, big_endian};
+    return {fmt::format("{}{}", family, 8 * size), kind, size, big_endian};
 }
 
 Bytes from_column_major(const Bytes& values, const Shape& shape, std::size_t element_size) {
@@ -92,7 +93,7 @@ bool is_npy(std::span<const std::byte> file) {
 Array parse_npy(std::span<const std::byte> file) {
     // The magic, a major and a minor version, and the header's length.
     constexpr std::size_t kLengthAt = kMagic.size() + 2;
-    if (file.size() < kLengthAt + 4) {
+    if (!is_npy(file) || file.size() < kLengthAt + 4) {
         fail_as_damaged();
     }
     const std::size_t header_at = kLengthAt + (file[kMagic.size()] == std::byte{1} ? 2 : 4);
@@ -107,7 +108,7 @@ Array parse_npy(std::span<const std::byte> file) {
     const auto data = file.subspan(header_at + length);
 
     const Element element = parse_element(value_of(header, "descr"));
-    Array array{element.name, parse_shape(value_of(header, "shape"))};
+    Array array{element.name, element.kind, parse_shape(value_of(header, "shape"))};
     std::size_t size = element.size;
     for (const std::int64_t extent : array.shape) {
         if (__builtin_mul_overflow(size, extent, &size)) {

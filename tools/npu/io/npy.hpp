@@ -10,6 +10,7 @@ namespace npu::cli {
 
 struct Array {
     std::string type;  // NumPy's name for it
+    char kind;         // as in TypeTraits
     Shape shape;
     Bytes values;  // row-major and little-endian, whatever the file's order
 };

@@ -1,59 +1,62 @@
 // SPDX-License-Identifier: MIT
 #include "tools/npu/io/picture.hpp"
 
+#include <libexif/exif-data.h>
+
 #include <algorithm>
+#include <array>
+#include <cctype>
+#include <memory>
 
 #include "tools/npu/error.hpp"
-#include "tools/npu/io/decoders.hpp"
 #include "tools/npu/io/files.hpp"
+#include "tools/npu/io/pictures/decoders.hpp"
 
 namespace npu::cli {
 namespace {
 
-bool is_jpeg(std::span<const std::byte> file) {
-    return as_text(file).starts_with("\xff\xd8\xff");
+using Decoder = StoredPicture (*)(std::span<const std::byte>);
+
+Decoder decoder_for(std::string_view file) {
+    if (file.starts_with("\xff\xd8\xff")) {
+        return decode_jpeg;
+    }
+    if (file.starts_with("\x89PNG")) {
+        return decode_png;
+    }
+    if (file.starts_with("GIF8")) {
+        return decode_gif;
+    }
+    if (file.starts_with("RIFF") && file.size() >= 12 && file.substr(8, 4) == "WEBP") {
+        return decode_webp;
+    }
+    if (file.size() > 2 && file[0] == 'P' && std::string_view("2356").find(file[1]) != file.npos &&
+        std::isspace(static_cast<unsigned char>(file[2])) != 0) {
+        return decode_pnm;
+    }
+    return file.starts_with("BM") ? decode_bmp : nullptr;
 }
 
-// From 1, for upright, to 8. It is a tag of the first directory of a TIFF structure.
-std::uint32_t exif_orientation(const std::vector<std::uint8_t>& tiff) {
-    const auto read = [&tiff](std::size_t at, std::size_t size) {
-        std::uint32_t value = 0;
-        for (std::size_t i = 0; i < size && at + size <= tiff.size(); ++i) {
-            value = value << 8 | tiff[at + (tiff[0] == 'M' ? i : size - 1 - i)];
-        }
-        return value;
-    };
-    constexpr std::uint32_t kOrientationTag = 0x112;
-    constexpr std::size_t kEntrySize = 12;
-    const std::size_t directory = read(4, 4);
-    for (std::size_t i = 0; i < read(directory, 2); ++i) {
-        const std::size_t entry = directory + 2 + i * kEntrySize;
-        if (read(entry, 2) == kOrientationTag) {
-            return read(entry + 8, 2);
-        }
+// From 1, for upright, to 8.
+std::uint32_t exif_orientation(std::string exif) {
+    if (exif.empty()) {
+        return 1;
     }
-    return 1;
-}
-
-// The content of a PNG file's eXIf chunk, if it has one.
-std::vector<std::uint8_t> png_exif(std::span<const std::byte> file) {
-    // A chunk is its content's length, its type, its content and a checksum.
-    constexpr std::size_t kSignatureSize = 8;
-    constexpr std::size_t kOverhead = 12;
-    const std::string_view text = as_text(file);
-    for (std::size_t at = kSignatureSize;
-         text.starts_with("\x89PNG") && at + kOverhead <= text.size();) {
-        std::size_t length = 0;
-        for (const unsigned char byte : text.substr(at, 4)) {
-            length = length << 8 | byte;
-        }
-        if (text.substr(at + 4, 4) == "eXIf") {
-            const std::string_view content = text.substr(at + 8, length);
-            return {content.begin(), content.end()};
-        }
-        at += kOverhead + length;
+    if (!exif.starts_with(kExifSignature)) {
+        exif.insert(0, kExifSignature);
     }
-    return {};
+    const std::unique_ptr<ExifData, void (*)(ExifData*)> data(
+        exif_data_new_from_data(reinterpret_cast<const unsigned char*>(exif.data()), exif.size()),
+        exif_data_unref);
+    const ExifEntry* entry =
+        data ? exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
+    if (entry == nullptr || entry->size < 2) {
+        return 1;
+    }
+    const ExifByteOrder order = exif_data_get_byte_order(data.get());
+    return entry->format == EXIF_FORMAT_LONG && entry->size >= 4
+               ? exif_get_long(entry->data, order)
+               : exif_get_short(entry->data, order);
 }
 
 Picture upright(Picture stored, std::uint32_t orientation) {
@@ -94,7 +97,13 @@ Picture to_grey(const Picture& colour) {
 }  // namespace
 
 bool is_picture(std::span<const std::byte> file) {
-    return is_jpeg(file) || as_text(file).starts_with("\x89PNG") || as_text(file).starts_with("BM");
+    return decoder_for(as_text(file)) != nullptr;
+}
+
+bool is_picture_name(const std::filesystem::path& path) {
+    constexpr std::array kExtensions = {".bmp", ".gif", ".jfif", ".jpe", ".jpeg", ".jpg",
+                                        ".pgm", ".png", ".pnm",  ".ppm", ".webp"};
+    return std::ranges::count(kExtensions, lower_case_extension(path)) > 0;
 }
 
 void check_picture_size(std::size_t width, std::size_t height) {
@@ -104,10 +113,22 @@ void check_picture_size(std::size_t width, std::size_t height) {
     }
 }
 
+Picture blank_picture(std::size_t width, std::size_t height) {
+    check_picture_size(width, height);
+    return {width, height, 3, std::vector<std::uint8_t>(width * height * 3)};
+}
+
+void fail_to_decode(std::string_view reason) {
+    fail("cannot decode the picture: {}", reason);
+}
+
 Picture decode_picture(std::span<const std::byte> file, std::size_t channels) {
-    std::vector<std::uint8_t> exif = png_exif(file);
-    Picture picture = is_jpeg(file) ? decode_jpeg(file, exif) : decode_png_or_bmp(file);
-    picture = upright(std::move(picture), exif_orientation(exif));
+    const Decoder decode = decoder_for(as_text(file));
+    if (decode == nullptr) {
+        fail("it is not a {} file", kPictureFormats);
+    }
+    StoredPicture stored = decode(file);
+    Picture picture = upright(std::move(stored.picture), exif_orientation(std::move(stored.exif)));
     return channels == 1 ? to_grey(picture) : std::move(picture);
 }
 

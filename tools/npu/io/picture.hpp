@@ -3,8 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace npu::cli {
@@ -20,9 +22,12 @@ struct Picture {
 // A small file can claim any size.
 inline constexpr std::size_t kMaxPixels = std::size_t{1} << 28;
 
-bool is_picture(std::span<const std::byte> file);
+inline constexpr std::string_view kPictureFormats = "BMP, PNG, JPEG, WebP, GIF, PPM or PGM";
 
-// A BMP, PNG or JPEG file the right way up, without its alpha, in 1 or 3 channels.
+bool is_picture(std::span<const std::byte> file);
+bool is_picture_name(const std::filesystem::path& path);
+
+// The first frame, the right way up, without its alpha, in 1 or 3 channels.
 Picture decode_picture(std::span<const std::byte> file, std::size_t channels);
 
 std::string encode_png(const Picture& picture);

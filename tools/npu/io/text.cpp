@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "tools/npu/io/text.hpp"
 
-#include <iconv.h>
+#include <utf8proc.h>
 
 #include <algorithm>
-#include <optional>
+#include <charconv>
+#include <cmath>
+#include <cstdlib>
+#include <memory>
 
 #include "tools/npu/error.hpp"
 #include "tools/npu/io/files.hpp"
@@ -12,40 +15,26 @@
 namespace npu::cli {
 namespace {
 
-std::optional<std::string> to_utf8(std::string text, const char* encoding) {
-    iconv_t converter = ::iconv_open("UTF-8", encoding);
-    if (converter == reinterpret_cast<iconv_t>(-1)) {
-        fail("this system's iconv cannot read {}; save the file as UTF-8", encoding);
-    }
-    std::string result(3 * text.size(), '\0');
-    char* from = text.data();
-    char* to = result.data();
-    std::size_t unread = text.size();
-    std::size_t room = result.size();
-    ::iconv(converter, &from, &unread, &to, &room);
-    ::iconv_close(converter);
-    result.resize(result.size() - room);
-    return unread == 0 ? std::optional(result) : std::nullopt;
-}
-
-std::string decode(const std::string& file) {
-    const bool wide = file.starts_with("\xff\xfe") || file.starts_with("\xfe\xff");
-    auto text = to_utf8(file, wide ? "UTF-16" : "UTF-8");
-    if (!text && !wide) {
-        text = to_utf8(file, "CP1252");
-    }
-    if (!text || text->find('\0') != std::string::npos) {
-        fail("it is not a text file; save it as UTF-8");
-    }
-    constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-    return text->substr(text->starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+const utf8proc_uint8_t* bytes_of(std::string_view text) {
+    return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
 }
 
 }  // namespace
 
-std::string read_text(const std::string& path) {
-    const std::string text =
-        about_file(path, [file = read_file(path)] { return decode(std::string(as_text(file))); });
+bool is_utf8(std::string_view text) {
+    return utf8proc_decompose(bytes_of(text), std::ssize(text), nullptr, 0, {}) >= 0;
+}
+
+std::string decode_text(std::string_view file) {
+    if (!is_utf8(file)) {
+        fail("it is not UTF-8 text; save it as UTF-8");
+    }
+    if (file.find('\0') != file.npos) {
+        fail("it is not a text file, as it has a NUL character; save it as UTF-8");
+    }
+    constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+    const std::string_view text =
+        file.substr(file.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
     std::string lines;
     for (std::size_t i = 0; i < text.size(); ++i) {
         if (text[i] != '\n' || i == 0 || text[i - 1] != '\r') {
@@ -71,6 +60,30 @@ std::vector<std::string> split_lines(std::string_view text) {
         start = end + 1;
     }
     return lines;
+}
+
+std::string folded(std::string_view text) {
+    constexpr auto kOptions = static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE |
+                                                             UTF8PROC_COMPAT | UTF8PROC_CASEFOLD);
+    utf8proc_uint8_t* result = nullptr;
+    const utf8proc_ssize_t size = utf8proc_map(bytes_of(text), std::ssize(text), &result, kOptions);
+    const std::unique_ptr<void, void (*)(void*)> cleanup(result, std::free);
+    // A file's name need not be UTF-8.
+    return size < 0 ? std::string(text) : std::string(result, result + size);
+}
+
+std::optional<std::size_t> whole_number(std::string_view text) {
+    constexpr double kLimit = 0x1p53;
+    double number = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    // Programs give an exponent a sign or a point, which a name such as 12e3 lacks.
+    const bool is_name =
+        text.find_first_of("eE") != text.npos && text.find_first_of(".+-") == text.npos;
+    if (error != std::errc() || end != text.data() + text.size() || is_name ||
+        !(number >= 0 && number < kLimit) || number != std::trunc(number)) {
+        return std::nullopt;
+    }
+    return static_cast<std::size_t>(number);
 }
 
 }  // namespace npu::cli

@@ -2,6 +2,7 @@
 #include "tools/npu/results/reader.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "tools/npu/error.hpp"
 #include "tools/npu/results/draw.hpp"
@@ -28,8 +29,14 @@ std::optional<Names> fit_detector(const Labels& labels, std::size_t classes) {
 
 }  // namespace
 
-ResultReader::ResultReader(const RunArguments& arguments, const Session& session)
+ResultReader::ResultReader(const RunArguments& arguments, const Session& session,
+                           const Metadata& metadata, std::size_t copies)
     : arguments_(arguments), outputs_(session.outputs()), names_(outputs_.size()) {
+    for (Tensor& output : outputs_) {
+        if (output.shape.size() > 1 && std::cmp_equal(output.shape[0], copies)) {
+            output.shape[0] = 1;
+        }
+    }
     // Any feature map has the shape of a mask, so only a request makes it one.
     const bool draws = !arguments.draw.empty();
     if (session.detector().class_count > 0) {
@@ -43,9 +50,10 @@ ResultReader::ResultReader(const RunArguments& arguments, const Session& session
             "neither",
             arguments.model.path);
     }
-    if (!arguments.labels.empty()) {
-        labels_.emplace(arguments.labels);
-        fit_labels();
+    if (arguments.labels.empty()) {
+        take_labels(metadata);
+    } else {
+        take_labels(arguments.labels);
     }
 }
 
@@ -59,39 +67,58 @@ std::optional<std::size_t> ResultReader::classifier() const {
 }
 
 // Labels that are off by one would name the wrong class, so the counts must agree.
-void ResultReader::fit_labels() {
-    std::size_t classes = 0;
+std::size_t ResultReader::fit_labels(const Labels& labels, std::size_t output) {
     if (detector_) {
-        classes = detector_->class_count;
-        names_[detector_->classes] = fit_detector(*labels_, classes).value_or(Names{});
-    } else if (mask_ && mask_->scores == 0) {
-        return;
-    } else if (mask_) {
-        classes = std::max<std::size_t>(mask_->scores, 2);
-        names_[mask_->output] = labels_->fit(classes).value_or(Names{});
-    } else {
-        for (std::size_t i = 0; i < outputs_.size(); ++i) {
-            classes = std::max(classes, class_count(outputs_[i]));
-            names_[i] = labels_->fit(class_count(outputs_[i])).value_or(Names{});
-        }
+        names_[detector_->classes] = fit_detector(labels, detector_->class_count).value_or(Names{});
+        return detector_->class_count;
     }
-    const std::string& path = arguments_.labels;
+    if (mask_ && output != mask_->output) {
+        return 0;
+    }
+    if (mask_ && mask_->scores == 0) {
+        labels_ = labels;
+        return 0;
+    }
+    const std::size_t classes =
+        mask_ ? std::max<std::size_t>(mask_->scores, 2) : class_count(outputs_[output]);
+    names_[output] = labels.fit(classes).value_or(Names{});
+    return classes;
+}
+
+void ResultReader::take_labels(const std::string& path) {
+    const Labels labels(path);
+    std::size_t classes = 0;
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+        classes = std::max(classes, fit_labels(labels, i));
+    }
+    if (labels_) {
+        return;
+    }
     if (classes == 0) {
         fail("{}: the model has no output that scores classes; leave out the labels", path);
     }
     if (std::ranges::all_of(names_, &Names::empty)) {
-        fail("{} has {} labels, but the model has {} classes{}", path, labels_->size(), classes,
-             labels_->size() + 1 == classes
-                 ? "; if its first class is the background, add a line for that"
-                 : "");
+        fail("{} {}", path, labels.describe_misfit(classes));
+    }
+}
+
+void ResultReader::take_labels(const Metadata& metadata) {
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+        if (metadata.labels[i].empty()) {
+            continue;
+        }
+        const std::size_t classes = fit_labels(Labels(metadata.labels[i]), i);
+        if (classes > 0 && names_[detector_ ? detector_->classes : i].empty()) {
+            print_message(
+                fmt::format("{}: leaving out the model's labels: there are {}, for {} classes",
+                            arguments_.model.path, metadata.labels[i].size(), classes));
+        }
     }
 }
 
 std::string ResultReader::segment_label(std::size_t index) const {
-    if (!labels_) {
-        return "";
-    }
-    return mask_->scores == 0 ? labels_->name_of(index) : names_[mask_->output][index];
+    const Names& names = names_[mask_->output];
+    return labels_ ? labels_->name_of(index) : names.empty() ? "" : names[index];
 }
 
 SampleReport ResultReader::read(const std::vector<Bytes>& values, Picture* picture) const {

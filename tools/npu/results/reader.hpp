@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tools/npu/io/labels.hpp"
+#include "tools/npu/io/metadata.hpp"
 #include "tools/npu/io/picture.hpp"
 #include "tools/npu/reports.hpp"
 #include "tools/npu/session.hpp"
@@ -15,11 +16,14 @@ namespace npu::cli {
 // Works out whether a model classifies, detects or segments, and reads its outputs accordingly.
 class ResultReader {
 public:
-    // Throws if the labels or --draw do not suit the model.
-    ResultReader(const RunArguments& arguments, const Session& session);
+    // Throws if the labels or --draw do not suit the model. Of a batch of `copies` of one sample,
+    // it reads the first.
+    ResultReader(const RunArguments& arguments, const Session& session, const Metadata& metadata,
+                 std::size_t copies);
 
     // The first output that scores several classes.
     std::optional<std::size_t> classifier() const;
+    std::size_t class_count_of(std::size_t output) const { return class_count(outputs_[output]); }
     // One for each of the output's classes, or none.
     const std::vector<std::string>& names(std::size_t output) const { return names_[output]; }
 
@@ -27,14 +31,17 @@ public:
     SampleReport read(const std::vector<Bytes>& values, Picture* picture) const;
 
 private:
-    void fit_labels();
+    // Returns the number of classes that the output has, or 0.
+    std::size_t fit_labels(const Labels& labels, std::size_t output);
+    void take_labels(const std::string& path);
+    void take_labels(const Metadata& metadata);
     std::string segment_label(std::size_t index) const;
 
     const RunArguments& arguments_;
-    const std::vector<Tensor>& outputs_;
+    std::vector<Tensor> outputs_;
     std::optional<npu_detector> detector_;
     std::optional<MaskLayout> mask_;
-    std::optional<Labels> labels_;
+    std::optional<Labels> labels_;  // of a mask that does not tell its number of classes
     std::vector<std::vector<std::string>> names_;
 };
 

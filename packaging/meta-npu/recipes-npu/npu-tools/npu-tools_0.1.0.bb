@@ -3,11 +3,31 @@ SUMMARY = "The npu command"
 DESCRIPTION = "Runs, times, profiles and compiles models for the npu-stack NPU, and monitors it."
 SECTION = "console/utils"
 
-DEPENDS += "cli11 jpeg libnpu-umd nlohmann-json stb yaml-cpp"
+DEPENDS += "\
+    cli11 \
+    flatbuffers \
+    flatbuffers-native \
+    giflib \
+    jpeg \
+    libcsv \
+    libexif \
+    libnpu-umd \
+    libpng \
+    libsndfile1 \
+    libwebp \
+    minizip \
+    nlohmann-json \
+    stb \
+    utf8proc \
+    yaml-cpp \
+    zlib \
+"
 
 inherit npu_stack
 
 NPU_PART = "tools"
 
-# For labels and configurations that were saved on Windows
-RRECOMMENDS:${PN}:append:libc-glibc = " glibc-gconv-cp1252 glibc-gconv-utf-16"
+EXTRA_OECMAKE += "-DNPU_STATIC_FORMATS=OFF"
+
+# It is loaded by name, when there is sound to read.
+RDEPENDS:${PN} += "libsndfile1"

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 SUMMARY = "Picture and font headers from stb"
-DESCRIPTION = "The single-file libraries of stb that read and write pictures and draw plain text."
+DESCRIPTION = "The single-file libraries of stb that read pictures and draw plain text."
 HOMEPAGE = "https://github.com/nothings/stb"
 SECTION = "libs"
 LICENSE = "MIT | Unlicense"
@@ -11,5 +11,5 @@ SRCREV = "8b5f1f37b5b75829fc72d38e7b5d4bcbf8a26d55"
 
 inherit npu_headers
 
-NPU_HEADERS = "stb_easy_font.h stb_image.h stb_image_write.h"
+NPU_HEADERS = "stb_easy_font.h stb_image.h"
 NPU_HEADER_FOLDER = "stb"

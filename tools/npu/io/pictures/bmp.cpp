@@ -2,8 +2,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "tools/npu/error.hpp"
-#include "tools/npu/io/decoders.hpp"
+#include "tools/npu/io/pictures/decoders.hpp"
 
 // Compiled in, since each shared library adds to the start-up time in an emulated guest.
 #define STB_IMAGE_IMPLEMENTATION
@@ -11,7 +10,6 @@
 #define STBI_NO_LINEAR
 #define STBI_NO_STDIO
 #define STBI_ONLY_BMP
-#define STBI_ONLY_PNG
 #include <stb_image.h>
 
 namespace npu::cli {
@@ -44,13 +42,13 @@ constexpr stbi_io_callbacks kCallbacks = {
 
 }  // namespace
 
-Picture decode_png_or_bmp(std::span<const std::byte> file) {
+StoredPicture decode_bmp(std::span<const std::byte> file) {
     constexpr int kChannels = 3;
     int width = 0;
     int height = 0;
     Reader reader{file};
     if (stbi_info_from_callbacks(&kCallbacks, &reader, &width, &height, nullptr) != 0) {
-        // A BMP file that is stored from the top has a negative height.
+        // A file that is stored from the top has a negative height.
         check_picture_size(width, std::abs(std::int64_t{height}));
     }
     reader = {file};
@@ -58,15 +56,15 @@ Picture decode_png_or_bmp(std::span<const std::byte> file) {
         stbi_load_from_callbacks(&kCallbacks, &reader, &width, &height, nullptr, kChannels),
         stbi_image_free);
     if (reader.starved) {
-        fail("cannot decode the picture: the file is truncated");
+        fail_to_decode("the file is truncated");
     }
     if (!pixels) {
         const char* reason = stbi_failure_reason();
-        fail("cannot decode the picture: {}", reason != nullptr ? reason : "it is damaged");
+        fail_to_decode(reason != nullptr ? reason : "it is damaged");
     }
     Picture picture{static_cast<std::size_t>(width), static_cast<std::size_t>(height), kChannels};
     picture.pixels.assign(pixels.get(), pixels.get() + picture.width * picture.height * kChannels);
-    return picture;
+    return {std::move(picture)};
 }
 
 }  // namespace npu::cli

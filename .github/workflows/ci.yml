@@ -37,3 +37,7 @@ jobs:
           run: |
             npu doctor
             ./program | grep "12 MACs on /dev/accel/accel0"
+      # A second use has the first one's packages and the job's files.
+      - uses: ./
+        with:
+          run: ./program | grep "12 MACs on /dev/accel/accel0"

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 # The project as others get it: installed, packaged, or built from a recipe.
 
+npu_pytest(action FILES test_action.py)
 npu_pytest(qemu-patches FILES test_qemu_patches.py)
 
 if(NOT NPU_SANITIZE)

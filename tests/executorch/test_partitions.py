@@ -54,8 +54,16 @@ def test_the_cpu_runs_the_rest_and_is_named_with_the_reason():
         torch.testing.assert_close(got, wanted, atol=1.01 * step, rtol=0)
 
 
-def test_strict_mode_refuses_the_cpu(monkeypatch):
-    monkeypatch.setenv("NPU_STRICT", "1")
+def test_a_partitioner_that_takes_nothing_says_so_once(monkeypatch):
+    monkeypatch.setenv("NPU_STRICT", "off")
+    with pytest.warns(UserWarning, match="the NPU takes nothing") as warned:
+        lower(exported(Net(lambda n, x: x.atan()), torch.ones(3)), NpuPartitioner())
+    assert sum("left to the CPU" in str(each.message) for each in warned) == 1
+
+
+@pytest.mark.parametrize("word", ["1", "true"])
+def test_strict_mode_refuses_the_cpu(monkeypatch, word):
+    monkeypatch.setenv("NPU_STRICT", word)
     with pytest.raises(npu_stack.Error, match=r"strict mode(.|\n)*aten::atan"):
         lower(exported(*with_a_cpu_operator()), NpuPartitioner())
 
@@ -72,11 +80,11 @@ def test_a_dynamic_shape_is_left_to_the_cpu():
 
 def test_a_buffer_keeps_its_changes_between_runs():
     net = Net(lambda n, x: n.total.add_(x) * 2)
-    net.register_buffer("total", torch.zeros(4))
+    net.register_buffer("total", torch.ones(4))
     x = torch.arange(4.0)
     loaded = Loaded(lower(exported(net, x), NpuPartitioner(strict=True)).buffer)
     (first,), (second,) = loaded(x), loaded(x)
-    assert torch.equal(second - first, 2 * x)
+    torch.testing.assert_close((first, second), (2 + 2 * x, 2 + 4 * x))
 
 
 def test_tensors_may_be_channels_last():

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Quantized models run on integers, and agree with PyTorch's simulation of them."""
 
+import math
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -15,13 +17,14 @@ from pte_support import (
     assert_within_steps,
     exported,
     kinds,
+    output_steps,
     quantized,
     wholly_delegated,
 )
 from torch import nn
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
-from npu_stack.executorch import quantize
+from npu_stack.executorch import NpuQuantizer, quantize
 
 
 @pytest.fixture(autouse=True)
@@ -117,6 +120,84 @@ def test_quantizing_loses_no_write_in_place():
 
     net, x = Net(overwrite, first=nn.Linear(8, 8), second=nn.Linear(8, 8)), torch.randn(16, 8)
     torch.testing.assert_close(quantized(net, x).module()(x), net(x), atol=0.03, rtol=0)
+
+
+def test_calibration_carries_no_state_and_changes_nothing():
+    net = Net(lambda n, x: n.layer(n.total.add_(x.mul_(2)) * 1), layer=nn.Linear(4, 4))
+    net.register_buffer("total", torch.ones(4))
+    x = torch.rand(4)
+    once, often = (quantize(exported(net, x), [(x,)] * count) for count in (1, 9))
+    assert output_steps(once) == output_steps(often)
+    assert net.total.tolist() == often.state_dict["total"].tolist() == [1] * 4
+    assert x.max() < 1
+
+
+@pytest.mark.parametrize("step", [1e-2, 1e-7])
+def test_a_result_beyond_its_range_saturates(step):
+    """The inputs fill their range, and the results' range is far too small for them."""
+    convert = torch.ops.quantized_decomposed
+
+    def rounded(x, scale):
+        integers = convert.quantize_per_tensor(x, scale, -5, -128, 127, torch.int8)
+        return convert.dequantize_per_tensor(integers, scale, -5, -128, 127, torch.int8)
+
+    def forward(n, x, y):
+        x, y, bias = rounded(x, 1.0), rounded(y, 0.5), torch.full([4], 1000.25)
+        kernel = rounded(n.weights.weight * 500, 1.0)
+        results = (
+            *(x + y, x - y, x * y, x.relu(), F.leaky_relu(x, 0.5), x.mean((2, 3)), x @ y.mT),
+            *(F.conv2d(x, kernel), F.conv2d(x, kernel, bias), F.conv_transpose2d(x, kernel)),
+            *(F.linear(x[..., :4], kernel[..., 0, 0], bias), F.adaptive_avg_pool2d(x, 1)),
+            *(F.hardswish(x), F.gelu(x), x.tanh(), torch.cat([x, y], 1), x * math.inf),
+        )
+        return [rounded(result, step) for result in results]
+
+    net = Net(forward, weights=nn.Conv2d(4, 4, 3, bias=False))
+    x, y = (torch.randint(8, 120, (2, 4, 8, 8)) * torch.randn(2, 4, 8, 8).sign() for _ in "xy")
+    results = Loaded(wholly_delegated(exported(net, x, y)).buffer)(x, y)
+    for i, (got, wanted) in enumerate(zip(results, net(x, y), strict=True)):
+        assert ((got - wanted) / step).round().abs().max() <= 1, f"output {i}"
+
+
+def test_a_sum_too_long_for_the_accumulator_stays_float():
+    net, x = nn.Sequential(nn.Linear(70_000, 2, bias=False)), torch.ones(1, 70_000)
+    net[0].weight.data.fill_(1)
+    (got,) = Loaded(wholly_delegated(quantized(net, x)).buffer)(x)
+    torch.testing.assert_close(got, net(x), rtol=0.01, atol=0)
+
+
+def test_a_concatenation_destroys_none_of_its_parts():
+    def head(n, x, raw):
+        boxes, scores = n.boxes(x).clamp(0, 640), n.scores(x).sigmoid()
+        both = torch.cat([boxes, scores], 1)
+        return (
+            both[:, 4:] + 0,
+            torch.stack([scores, boxes]).permute(1, 2, 0).relu()[..., 0],
+            torch.cat([both, both.flatten().view(-1, 8)])[:16, 4:],
+            torch.cat([torch.cat([scores, n.middle(x).clamp(0, 7)]), boxes.clamp(0, 49)])[:16],
+            n.last(both),
+            n.last(torch.hstack([raw, scores])),
+        )
+
+    layers = {name: nn.Linear(4, 4) for name in ("boxes", "scores", "middle")}
+    net = Net(head, last=nn.Linear(8, 4, bias=False), **layers)
+    net.boxes.weight.data *= 300
+    net.middle.weight.data *= 9
+    net.last.weight.data = torch.eye(8)[4:]
+    inputs = 2 * torch.randn(16, 4), 640 * torch.rand(16, 4)
+    observed = prepare_pt2e(exported(net, *inputs).module(), NpuQuantizer())
+    observed(*inputs)
+    program = torch.export.export(convert_pt2e(observed), inputs)
+    results = Loaded(wholly_delegated(program).buffer)(*inputs)
+    torch.testing.assert_close(tuple(results), net(*inputs), rtol=0, atol=0.02)
+
+
+def test_parts_of_like_range_are_joined_on_integers():
+    def block(n, x):
+        return n.last(torch.cat([n.a(x).relu(), n.b(x), F.max_pool2d(n.a(x), 1)], 1))
+
+    net = Net(block, a=nn.Conv2d(3, 4, 1), b=nn.Conv2d(3, 4, 1), last=nn.Conv2d(12, 4, 1))
+    assert assert_runs_on_integers(net, torch.randn(1, 3, 8, 8))["concat"] == 1
 
 
 def test_bad_calibration_is_refused():

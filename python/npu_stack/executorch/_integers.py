@@ -29,7 +29,10 @@ _COMPUTES = {
 # Quantizing before one of these is the same as quantizing after it.
 _COMMUTES = {"clamp", "concat", "reshape", "slice", "transpose"}
 
-_MAX_BIAS = 2**30  # leaves half of the accumulator's range to the products
+_MAX_SUM = 2**31 - 1  # the accumulator's
+# The integer operators round as LiteRT's do, which wrap on a result of 2^30 steps or more. Their
+# fixed point has lost its precision some way before that.
+_MAX_STEPS = 2**24
 
 
 def _same_steps(tensors: Sequence[Tensor]) -> bool:
@@ -47,6 +50,45 @@ def _runs(node: Node) -> bool:
     except Unsupported:
         return False
     return True
+
+
+def _scales(x: Tensor) -> torch.Tensor:
+    assert x.quantization
+    return torch.tensor(x.quantization.scales, dtype=torch.float64)
+
+
+def _reach(x: Tensor) -> int:
+    """How many steps from its zero point an element can be."""
+    assert x.quantization
+    limits, zeros = torch.iinfo(x.dtype), x.quantization.zero_points
+    return int(max(limits.max - min(zeros), max(zeros) - limits.min))
+
+
+def _saturates(node: Node) -> bool:
+    """Whether an integer node, on any input, gives its true result or the nearer end of the range."""
+    x, *others = (each for each in node.inputs if each)
+    step = float(_scales(node.output))
+    total, scale = _reach(x), float(_scales(x).max())  # the greatest sum, and what 1 in it is
+    if node.kind in ("add", "sub"):
+        total, scale = total + _reach(others[0]), max(scale, float(_scales(others[0]).max()))
+    elif node.kind in ("mean", "average_pool_2d"):
+        window = node.attributes.get("window")
+        folded = math.prod(x.shape) // max(math.prod(node.output.shape), 1)
+        count = math.prod(window) if isinstance(window, tuple) else max(folded, 1)
+        total, scale = total * count, scale / count
+    elif others:
+        weights, *bias = others
+        total, scale = total * _reach(weights), scale * float(_scales(weights).max())
+        if node.kind == "batch_matmul":
+            total *= x.shape[-1]
+        elif node.kind in _LAYERS:
+            total *= math.prod(weights.shape) // max(node.output.shape[-1], 1)
+        if bias and bias[0].data is not None:
+            # The bias was rounded to the sum's steps, which must then be the finer ones.
+            if scale > step:
+                return False
+            total += int(bias[0].data.abs().max())
+    return total <= _MAX_SUM and total * scale / step <= _MAX_STEPS
 
 
 def _channels_after(node: Node, source: Tensor, q: Quantization) -> Quantization | None:
@@ -82,11 +124,37 @@ class _Rewriter:
             if _same_steps([self._steps[source], node.output]):
                 self._equal[node.output] = self._steps[source]
                 return
-        elif (integer := self._moved(node) or self._computed(node)) and _runs(integer):
-            self.nodes.append(integer)
-            self._steps[node.output] = integer.output
-            node = Node("dequantize", (integer.output,), node.output, {}, node.name)
+        elif (integers := self._on_integers(node)) and all(map(_runs, integers)):
+            self.nodes += integers
+            result = self._steps[node.output] = integers[-1].output
+            node = Node("dequantize", (result,), node.output, {}, node.name)
         self.nodes.append(node)
+
+    def _on_integers(self, node: Node) -> list[Node]:
+        if node.kind == "concat" and (joined := self._joined(node)):
+            return joined
+        integer = self._moved(node) or self._computed(node)
+        return [integer] if integer else []
+
+    def _joined(self, node: Node) -> list[Node]:
+        """Brings each part of a concatenation to the result's steps."""
+        target = self._target(node.output)
+        if not target or not all(x in self._steps for x in node.inputs):
+            return []
+
+        def like_target(x: Tensor) -> Tensor:
+            return Tensor(x.shape, target.dtype, quantization=target.quantization)
+
+        parts = [self._steps[x] for x in node.inputs]
+        scaled = {
+            x: Node("clamp", (x,), like_target(x), {}, node.name)
+            for x in parts
+            if not _same_steps([x, target])
+        }
+        if not all(map(_saturates, scaled.values())):
+            return []
+        inputs = tuple(scaled[x].output if x in scaled else x for x in parts)
+        return [*scaled.values(), replace(node, inputs=inputs, output=like_target(node.output))]
 
     def _moved(self, node: Node) -> Node | None:
         if node.kind not in _MOVES or not all(x in self._steps for x in node.inputs):
@@ -119,7 +187,8 @@ class _Rewriter:
                 return None
             inputs.append(bias)
         output = Tensor(node.output.shape, target.dtype, quantization=target.quantization)
-        return replace(node, inputs=tuple(inputs), output=output)
+        integer = replace(node, inputs=tuple(inputs), output=output)
+        return integer if _saturates(integer) else None
 
     def _target(self, tensor: Tensor) -> Tensor | None:
         """A tensor with the quantization that all uses of a float tensor end in."""
@@ -147,7 +216,7 @@ class _Rewriter:
         if len(scales) not in (1, len(real)):
             return None
         steps = (real / scales).round()
-        fits = (steps.abs() < _MAX_BIAS).all()
+        fits = (steps.abs() <= _MAX_SUM).all()
         return Tensor(bias.shape, torch.int32, Role.CONSTANT, data=steps.int()) if fits else None
 
 

@@ -2,7 +2,6 @@
 """Decides which nodes run on the NPU, and groups them into as few partitions as can be."""
 
 import operator
-import os
 import warnings
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -15,7 +14,7 @@ from executorch.exir.backend.utils import tag_constant_data
 from torch.export import ExportedProgram
 from torch.fx import Node
 
-from .. import Error, Graph, Status
+from .. import Error, Graph, Status, _native
 from .._arguments import Option, option_strings
 from .._torch.aten import Builder, Unsupported, lower_node, name_of, refusal
 from .._torch.aten.fx import spec_of
@@ -82,7 +81,7 @@ def _stages(calls: Sequence[Node], refused: Collection[Node], fixed: set[Node]) 
 class NpuPartitioner(Partitioner):  # type: ignore[misc]
     """Delegates whatever the NPU can run, and warns of the rest.
 
-    With `strict`, or NPU_STRICT=1, a node that is left to the CPU is an error. `options` are the
+    With `strict`, or NPU_STRICT, a node that is left to the CPU is an error. `options` are the
     compiler's, such as `sram="256K"`. `placement` lists the nodes that have been decided.
     """
 
@@ -94,7 +93,7 @@ class NpuPartitioner(Partitioner):  # type: ignore[misc]
         pairs = (text.split("=", 1) for text in option_strings(options))
         specs = [CompileSpec(key, value.encode()) for key, value in pairs]
         self._delegation = DelegationSpec(NpuBackend.__name__, specs)
-        self._strict = strict or os.environ.get("NPU_STRICT") == "1"
+        self._strict = strict or _native.strict()
         self.placement: list[NodePlacement] = []
 
     def ops_to_not_decompose(self, ep: ExportedProgram) -> tuple[list[object], None]:
@@ -134,4 +133,5 @@ class NpuPartitioner(Partitioner):  # type: ignore[misc]
                 f"strict mode refuses to leave these to the CPU:{lines}", Status.UNSUPPORTED
             )
         if left:
-            warnings.warn(f"these nodes are left to the CPU:{lines}", stacklevel=1)
+            nothing = "the NPU takes nothing, and " if left.total() == len(placement) else ""
+            warnings.warn(f"{nothing}these nodes are left to the CPU:{lines}", stacklevel=1)

@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: MIT
 """The PT2E quantizer: it says which tensors of an exported model become int8."""
 
-from collections.abc import Iterable
+import operator
+from collections.abc import Iterable, Mapping
 
 import torch
 from torch.fx import GraphModule, Node
-from torchao.quantization.pt2e import MinMaxObserver, PerChannelMinMaxObserver
+from torchao.quantization.pt2e import PerChannelMinMaxObserver
 from torchao.quantization.pt2e.quantizer import (
     QuantizationAnnotation,
     QuantizationSpec,
@@ -15,6 +16,7 @@ from torchao.quantization.pt2e.quantizer import (
 )
 
 from ._aliases import changed_in_place
+from ._observer import PartObserver, RangeObserver
 
 _ANNOTATION = "quantization_annotation"
 
@@ -28,17 +30,24 @@ _NEW_RANGE = {
     *_BINARY,
     *("adaptive_avg_pool2d", "gelu", "hardswish", "leaky_relu", "mean", "sigmoid", "tanh"),
 }
-_JOINS = {"cat", "concat", "concatenate", "stack"}
+_JOINS = {"cat", "column_stack", "concat", "concatenate", "dstack", "hstack", "stack", "vstack"}
 _SAME_RANGE = {
-    *_JOINS,
     *("avg_pool1d", "avg_pool2d", "clone", "contiguous", "dropout", "expand", "flatten"),
     *("max_pool1d", "max_pool2d", "movedim", "permute", "pixel_shuffle", "reshape", "select"),
     *("slice", "squeeze", "transpose", "unflatten", "unsqueeze", "upsample_nearest2d", "view"),
 }
+# After one of these, the parts of a concatenation still differ in range.
+_KEEPS_PARTS = {
+    *_NEW_RANGE,
+    *_SAME_RANGE,
+    *("chunk", "div", "flip", "index", "index_select", "narrow", "neg", "pad", "repeat", "silu"),
+    *("split", "split_with_sizes", "t", "to", "unbind", "upsample_bilinear2d", "where"),
+}
 
 _ACTIVATIONS = QuantizationSpec(
-    torch.int8, MinMaxObserver, quant_min=-128, quant_max=127, qscheme=torch.per_tensor_affine
+    torch.int8, RangeObserver, quant_min=-128, quant_max=127, qscheme=torch.per_tensor_affine
 )
+_PARTS = QuantizationSpec(torch.float32, PartObserver)
 
 
 def _weights(axis: int) -> QuantizationSpec:
@@ -69,8 +78,9 @@ class NpuQuantizer(Quantizer):  # type: ignore[misc]
     """Static int8: a range for each activation, and a symmetric one for each channel of weights.
 
     Convolutions and linear layers are quantized. Other operators follow only where all that they
-    read is quantized already, so masks, norms and softmaxes stay float. `keep_float` names modules
-    to leave alone, as `named_modules()` does.
+    read is quantized already, so masks, norms and softmaxes stay float. So does a concatenation
+    whose parts differ too much in range, such as boxes and scores. `keep_float` names modules to
+    leave alone, as `named_modules()` does.
     """
 
     def __init__(self, keep_float: Iterable[str] = ()) -> None:
@@ -94,10 +104,36 @@ class NpuQuantizer(Quantizer):  # type: ignore[misc]
         for node in nodes:
             if node in allowed and node not in quantized and (specs := _inputs(node, quantized)):
                 quantized.add(_annotate(node, specs, allowed))
+            elif _name(node) in _JOINS and _ANNOTATION not in node.meta:
+                # A layer may yet quantize it.
+                node.meta[_ANNOTATION] = QuantizationAnnotation(_parts(node), _annotated=True)
         return model
+
+    def prepare_obs_or_fq_callback(
+        self, model: GraphModule, observers: Mapping[Node | tuple[Node, Node], object]
+    ) -> None:
+        """Tells each observer which concatenations its values come from."""
+        joins: dict[Node, dict[Node, list[RangeObserver]]] = {}
+        for node in model.graph.nodes:
+            sources = node.all_input_nodes
+            joins[node] = {}
+            if _name(node) in _JOINS:
+                found = (observers.get((source, node)) for source in sources)
+                if parts := [each for each in found if isinstance(each, PartObserver)]:
+                    joins[node] = {node: parts}
+            elif _name(node) in _KEEPS_PARTS or node.target is operator.getitem:
+                for source in sources:
+                    joins[node] |= joins[source]
+        for place, observer in observers.items():
+            if isinstance(observer, RangeObserver):
+                observer.joins = [*joins[place if isinstance(place, Node) else place[0]].values()]
 
     def validate(self, model: GraphModule) -> None:
         """Whatever is annotated can be lowered."""
+
+
+def _parts(join: Node) -> dict[Node, QuantizationSpecBase]:
+    return dict.fromkeys(filter(_is_real, join.all_input_nodes), _PARTS)
 
 
 def _inputs(node: Node, quantized: set[Node]) -> dict[Node, QuantizationSpecBase]:
@@ -108,14 +144,11 @@ def _inputs(node: Node, quantized: set[Node]) -> dict[Node, QuantizationSpecBase
         if weights.op != "get_attr" or not _is_real(source) or not _is_real(weights):
             return {}
         return {source: _ACTIVATIONS, weights: _weights(_LAYERS[name])}
-    if name not in _NEW_RANGE | _SAME_RANGE or not quantized.issuperset(operands):
+    if name not in _NEW_RANGE | _SAME_RANGE | _JOINS or not quantized.issuperset(operands):
         return {}
     if name in _BINARY and (node.kwargs or not all(isinstance(x, Node) for x in node.args)):
         return {}
-    if name in _JOINS:
-        shared = SharedQuantizationSpec((operands[0], node))
-        return {operands[0]: _ACTIVATIONS, **dict.fromkeys(operands[1:], shared)}
-    return dict.fromkeys(operands, _ACTIVATIONS)
+    return _parts(node) if name in _JOINS else dict.fromkeys(operands, _ACTIVATIONS)
 
 
 def _annotate(node: Node, inputs: dict[Node, QuantizationSpecBase], allowed: set[Node]) -> Node:

@@ -2,8 +2,10 @@
 // What ExecuTorch calls: the backend's registration, its choice of device, and its errors.
 #include <executorch/runtime/backend/interface.h>
 #include <executorch/runtime/platform/platform.h>
+#include <pthread.h>
 
 #include <cstring>
+#include <memory>
 #include <new>
 #include <optional>
 
@@ -18,6 +20,12 @@ namespace runtime = executorch::runtime;
 // Where delegates are loaded. It holds nothing open once the last of them has gone.
 class Loader {
 public:
+    // A child of fork() may inherit the lock held, and cannot use its parent's connection.
+    void forget_parent() {
+        std::construct_at(&mutex_);
+        std::construct_at(&current_);
+    }
+
     void use(npu_device* device) {
         const std::scoped_lock lock(mutex_);
         if (device != chosen_) {
@@ -60,6 +68,8 @@ private:
 };
 
 Loader loader;
+[[maybe_unused]] const int watches_forks =
+    pthread_atfork(nullptr, nullptr, [] { loader.forget_parent(); });
 
 runtime::Error error_for(npu_status status) {
     switch (status) {

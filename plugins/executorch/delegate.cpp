@@ -138,8 +138,10 @@ void Delegate::run(std::span<executorch::runtime::EValue* const> arguments) {
     }
     for (std::size_t i = 0; i < ports_.size(); ++i) {
         const HostTensor tensor = checked_tensor(*arguments[i], ports_[i].tensor);
+        // This fails in a child of fork(), which may have inherited the queue's lock held.
+        const std::span<std::byte> memory = ports_[i].buffer.map();
         if (ports_[i].tensor.role == NPU_ROLE_INPUT) {
-            copy_in(tensor, ports_[i].axes, ports_[i].buffer.map().data());
+            copy_in(tensor, ports_[i].axes, memory.data());
         }
     }
     queue_->run(executable_, bindings_);

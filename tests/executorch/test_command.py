@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """The export command. Importing PyTorch is slow, so these call it in this process."""
 
+import signal
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +25,18 @@ def with_inputs():
 class Atan(torch.nn.Module):
     def forward(self, x):
         return x.atan()
+"""
+
+COUNTER = """
+import torch
+
+class Counter(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("total", torch.full([4], 10.0))
+
+    def forward(self, x):
+        return self.total.add_(x) * 2
 """
 
 
@@ -54,11 +68,46 @@ def test_each_flag_works_without_the_other(net, flags, jobs, errors):
     assert errors[0] <= abs(got - wanted).max() <= errors[1]
 
 
-def test_quantizing_without_samples_says_so(capsys):
-    assert main(["models.py:with_inputs", "--quantize", "--delegate", "-o", "net.pte"]) == 0
-    printed = capsys.readouterr()
-    assert "no --calibration" in printed.err
-    assert "on the NPU and 0 on the CPU" in printed.out
+def test_calibration_may_be_in_numpys_other_formats(capsys):
+    x = np.load("x.npy")
+    np.save("wide.npy", np.asfortranarray(x.astype(">f8")))
+    np.savez("x.npz", samples=x)
+    contents = set()
+    for name in ("x.npy", "wide.npy", "x.npz"):
+        flags = f"models.py:with_inputs --quantize --calibration {name} --delegate -o net.pte"
+        assert main(flags.split()) == 0
+        assert "on the NPU and 0 on the CPU" in capsys.readouterr().out
+        contents.add(Path("net.pte").read_bytes())
+    assert len(contents) == 1
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_an_interrupted_export_leaves_no_file(number, monkeypatch):
+    def interrupt(*_):
+        assert signal.getsignal(number) != signal.SIG_DFL
+        signal.raise_signal(number)
+
+    Path("out").mkdir()
+    monkeypatch.setattr(Path, "replace", interrupt)
+    # The tests may have been started with the signal ignored.
+    usual = signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL
+    handler = signal.signal(number, usual)
+    try:
+        with pytest.raises(SystemExit) as ended:
+            sys.exit(main(["models.py:with_inputs", "-o", "out/net.pte"]))
+    finally:
+        signal.signal(number, handler)
+    assert (ended.value.code, list(Path("out").iterdir())) == (128 + number, [])
+
+
+def test_each_sample_meets_the_models_first_state():
+    Path("counter.py").write_text(COUNTER)
+    np.save("x.npy", np.ones((3, 4), np.float32))
+    assert main(["counter.py:Counter", "--input-shape", "4", "--delegate", "-o", "net.pte"]) == 0
+    for flags, wanted in [([], [22, 22, 22]), (["--keep-state"], [22, 24, 26])]:
+        result = run("--model", "net.pte", "--dataset", "x.npy", "--output", "out", *flags)
+        assert "ran on sim: 3 jobs" in result.stdout, result.stderr
+        assert [np.load(f"out/{i}/output_0.npy")[0] for i in range(3)] == wanted
 
 
 @pytest.mark.parametrize(
@@ -73,6 +122,8 @@ def test_quantizing_without_samples_says_so(capsys):
         ("models.py:bare --input-shape 1x5 --delegate --option sram=lots", "lots"),
         ("models.py:bare --input-shape 2x4 --quantize --calibration x.npy", "[2, 4]"),
         ("models.py:with_inputs --quantize --calibration models.py", "not an .npy file"),
+        ("models.py:with_inputs --quantize", "give --calibration"),
+        ("models.py:bare --input-shape 1x4 --quantize --delegate", "give --calibration"),
         ("models.py:Atan --input-shape 4 --delegate --strict", "aten::atan"),
     ],
 )

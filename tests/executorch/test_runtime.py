@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """The C++ backend when things go wrong, from Python and from the runner."""
 
+import multiprocessing
+
 import numpy as np
 import pytest
 import torch
@@ -54,6 +56,22 @@ def test_a_removed_device_is_an_exception(content):
     loaded = Loaded(content, "sim:fault=surprise-removal@1")
     with pytest.raises(RuntimeError, match="error 0x2:"):  # InvalidState
         loaded(XS[0], YS[0])
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_gets_an_error_and_can_load_the_model_again(content):
+    def child():
+        with pytest.raises(RuntimeError, match="fork"):
+            loaded.method.execute([XS[1], YS[1]])
+        torch.testing.assert_close(tuple(Loaded(content)(XS[1], YS[1])), expected)
+
+    loaded, expected = Loaded(content), NET(XS[1], YS[1])
+    loaded(XS[0], YS[0])
+    process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
+    process.start()
+    process.join(300)
+    assert process.exitcode == 0
+    torch.testing.assert_close(tuple(loaded(XS[1], YS[1])), expected)
 
 
 def test_memory_stays_flat_and_is_given_back(content):
@@ -143,6 +161,7 @@ def test_the_runner_names_what_is_wrong(files, content, tmp_path):
     assert_refused(run(*files, "--method", "backward"), "backward", "forward")
     assert_refused(run(*files[:5], "cut.bin"), "cut.bin", "3 samples")
     assert_refused(run(*files, "--config", "colour=red"), "colour")
+    assert_refused(run(*files[:7], "x.npy/out"), "cannot create the folder x.npy/out")
     assert_refused(run(*files[:4]), "one --dataset for each input", status=2)
     assert_refused(run(*files, "--std", "1,0"), "--std", status=2)
     assert_refused(run(*files, "--fast"), "--fast", status=2)

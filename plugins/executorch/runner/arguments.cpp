@@ -21,6 +21,7 @@ Usage: npu-executorch-run --model FILE.pte --dataset PATH [OPTION]...
                       file, which may hold many samples
   --pixels            Raw and .npy inputs hold 8-bit pixels, channels last
   --mean M, --std S   A pixel becomes (p - M) / S; one value, or one for each channel
+  --keep-state        Let the buffers that the model changes carry over to the next sample
   --output DIR        Write DIR/SAMPLE/output_0.npy, ...
   --truth FILE        Each sample's class, to measure the accuracy
   --device DEVICE     sim, a node's path or auto (NPU_DEVICE, or auto)
@@ -29,19 +30,13 @@ Usage: npu-executorch-run --model FILE.pte --dataset PATH [OPTION]...
 )";
 
 constexpr option kOptions[] = {
-    {"model", required_argument, nullptr, 'm'},
-    {"method", required_argument, nullptr, 'M'},
-    {"dataset", required_argument, nullptr, 'i'},
-    {"pixels", no_argument, nullptr, 'p'},
-    {"mean", required_argument, nullptr, 'a'},
-    {"std", required_argument, nullptr, 's'},
-    {"output", required_argument, nullptr, 'o'},
-    {"truth", required_argument, nullptr, 't'},
-    {"device", required_argument, nullptr, 'd'},
-    {"config", required_argument, nullptr, 'c'},
-    {"firmware", required_argument, nullptr, 'f'},
-    {"help", no_argument, nullptr, 'h'},
-    {},
+    {"model", required_argument, nullptr, 'm'},   {"method", required_argument, nullptr, 'M'},
+    {"dataset", required_argument, nullptr, 'i'}, {"pixels", no_argument, nullptr, 'p'},
+    {"mean", required_argument, nullptr, 'a'},    {"std", required_argument, nullptr, 's'},
+    {"keep-state", no_argument, nullptr, 'k'},    {"output", required_argument, nullptr, 'o'},
+    {"truth", required_argument, nullptr, 't'},   {"device", required_argument, nullptr, 'd'},
+    {"config", required_argument, nullptr, 'c'},  {"firmware", required_argument, nullptr, 'f'},
+    {"help", no_argument, nullptr, 'h'},          {},
 };
 
 std::vector<double> parse_numbers(std::string_view flag, std::string_view text, bool allow_zero) {
@@ -93,6 +88,7 @@ std::optional<RunnerArguments> parse_arguments(int count, char** words) {
         case 'p': arguments.pixel_scale.raw_pixels = true; break;
         case 'a': arguments.pixel_scale.mean = parse_numbers("--mean", optarg, true); break;
         case 's': arguments.pixel_scale.deviation = parse_numbers("--std", optarg, false); break;
+        case 'k': arguments.keep_state = true; break;
         case 'o': arguments.output = optarg; break;
         case 't': arguments.truth = optarg; break;
         case 'd': arguments.device = optarg; break;

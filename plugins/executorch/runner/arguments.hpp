@@ -14,6 +14,7 @@ struct RunnerArguments {
     std::string method = "forward";
     std::vector<std::string> datasets;  // one for each input
     PixelScale pixel_scale;
+    bool keep_state = false;
     std::string output;
     std::string truth;
     std::string device;  // for npu_device_open(), with the firmware and the configuration

@@ -108,10 +108,17 @@ int run_samples(const RunnerArguments& arguments) {
     const Samples samples(arguments, method.inputs());
     const auto truth = arguments.truth.empty() ? std::optional<Truth>() : Truth(arguments.truth);
 
+    if (!arguments.output.empty()) {
+        create_folder(arguments.output);
+    }
+
     int status = 0;
     Predictions predictions;
     for (std::size_t i = 0; i < samples.list().size(); ++i) {
         const std::string& name = samples.list()[i].name;
+        if (!arguments.keep_state) {
+            method.reset_state();
+        }
         std::vector<Method::Output> outputs;
         try {
             outputs = method.run(samples.read(i));

@@ -5,6 +5,7 @@
 #include <executorch/extension/tensor/tensor_ptr_maker.h>
 #include <executorch/runtime/platform/platform.h>
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
@@ -69,11 +70,41 @@ extension::TensorPtr allocate(const runtime::TensorInfo& info) {
                                     info.scalar_type());
 }
 
+// Where a method keeps every tensor that changes, its state among them.
+class PlannedMemory {
+public:
+    explicit PlannedMemory(const runtime::MethodMeta& meta)
+        : spans_(meta.num_memory_planned_buffers()), allocator_({spans_.data(), spans_.size()}) {
+        buffers_.reserve(spans_.size());
+        for (std::size_t i = 0; i < spans_.size(); ++i) {
+            auto& buffer = buffers_.emplace_back(required(meta.memory_planned_buffer_size(i)));
+            spans_[i] = {buffer.data(), buffer.size()};
+        }
+    }
+
+    runtime::HierarchicalAllocator* allocator() { return &allocator_; }
+
+    void save() { saved_ = buffers_; }
+
+    void restore() {
+        for (std::size_t i = 0; i < saved_.size(); ++i) {
+            std::ranges::copy(saved_[i], buffers_[i].begin());
+        }
+    }
+
+private:
+    std::vector<std::vector<std::uint8_t>> buffers_;
+    std::vector<std::vector<std::uint8_t>> saved_;
+    std::vector<runtime::Span<std::uint8_t>> spans_;
+    runtime::HierarchicalAllocator allocator_;
+};
+
 }  // namespace
 
 struct Method::Runtime {
     explicit Runtime(const std::string& path) : module(path) {}
 
+    std::unique_ptr<PlannedMemory> memory;
     extension::Module module;
     std::vector<extension::TensorPtr> inputs;
 };
@@ -90,8 +121,10 @@ Method::Method(const std::string& path, const std::string& name) : name_(name) {
         }
         fail("there is no method {}; --method may be:{}", name, list);
     }
-    require(module.load_method(name));
-    const runtime::MethodMeta meta = required(module.method_meta(name));
+    const runtime::MethodMeta meta = required(module.program()->method_meta(name.c_str()));
+    runtime_->memory = std::make_unique<PlannedMemory>(meta);
+    require(module.load_method(name, runtime_->memory->allocator()));
+    runtime_->memory->save();
     for (std::size_t i = 0; i < meta.num_inputs(); ++i) {
         if (required(meta.input_tag(i)) != runtime::Tag::Tensor) {
             fail("input {} is not a tensor", i);
@@ -103,6 +136,10 @@ Method::Method(const std::string& path, const std::string& name) : name_(name) {
 }
 
 Method::~Method() = default;
+
+void Method::reset_state() {
+    runtime_->memory->restore();
+}
 
 std::vector<Method::Output> Method::run(const std::vector<Bytes>& inputs) {
     std::vector<runtime::EValue> arguments;

@@ -23,6 +23,9 @@ public:
     };
     std::vector<Output> run(const std::vector<Bytes>& inputs);
 
+    // Gives the buffers that runs have changed their first values again.
+    void reset_state();
+
 private:
     struct Runtime;
 

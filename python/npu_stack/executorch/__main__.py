@@ -2,7 +2,9 @@
 """Exports a PyTorch model as an ExecuTorch program."""
 
 import argparse
+import contextlib
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -36,7 +38,7 @@ def _parse(words: Sequence[str] | None) -> argparse.Namespace:
     )
     add("-o", "--output", type=Path, required=True, metavar="FILE.pte")
     add("--input-shape", type=_shape, action="append", metavar="SHAPE", help="one for each input")
-    add("--quantize", action="store_true", help="quantize to int8")
+    add("--quantize", action="store_true", help="quantize to int8; needs --calibration")
     add("--calibration", type=Path, action="append", metavar="NPY", help="samples of each input")
     add("--keep-float", action="append", metavar="NAME", help="a module not to quantize")
     add("--delegate", action="store_true", help="compile for the NPU whatever it can run")
@@ -52,26 +54,42 @@ def _parse(words: Sequence[str] | None) -> argparse.Namespace:
     return arguments
 
 
+def _stop(number: int, _: object) -> None:
+    raise SystemExit(128 + number)
+
+
 def _write(path: Path, content: bytes) -> None:
-    """Afterwards the file has all of the content, or is as it was."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    """Afterwards the file has all of the content, or is as it was. No other file is left."""
+    target = path.resolve()
+    partial = target.with_name(f".npu-{os.getpid()}.tmp")
+    fatal = [n for n in (signal.SIGHUP, signal.SIGTERM) if signal.getsignal(n) == signal.SIG_DFL]
     try:
+        for number in fatal:
+            signal.signal(number, _stop)
         partial.write_bytes(content)
-        partial.replace(path)
+        partial.replace(target)
     except OSError as error:
-        partial.unlink(missing_ok=True)
         raise OSError(f"cannot write {path}: {error.strerror}") from error
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _export(arguments: argparse.Namespace) -> None:
+    if arguments.quantize and not arguments.calibration:
+        raise ValueError(
+            "--quantize takes its ranges from real inputs; give --calibration FILE.npy for each"
+        )
+    if not arguments.output.resolve().parent.is_dir():
+        raise OSError(f"cannot write {arguments.output}: its folder does not exist")
     partitioner = None
     if arguments.delegate:
         partitioner = NpuPartitioner(strict=arguments.strict, **dict(arguments.option or ()))
     program = read_model(arguments.model, arguments.input_shape or ())
     if arguments.quantize:
-        samples = read_samples(arguments.calibration or (), program)
-        if not arguments.calibration:
-            print("there is no --calibration, so the ranges are the example's", file=sys.stderr)
+        samples = read_samples(arguments.calibration, program)
         program = quantize(program, samples, arguments.keep_float or ())
     content = lower(program, partitioner).buffer
     _write(arguments.output, content)
@@ -89,6 +107,8 @@ def main(words: Sequence[str] | None = None) -> int:
     except (ImportError, OSError, RuntimeError, ValueError) as error:
         print(f"npu_stack.executorch: {error}", file=sys.stderr)
         return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
     return 0
 
 

@@ -65,7 +65,7 @@ def _reach(x: Tensor) -> int:
 
 
 def _saturates(node: Node) -> bool:
-    """Whether an integer node, on any input, gives its true result or the nearer end of the range."""
+    """Whether an integer node, on any input, gives its true result or the range's end."""
     x, *others = (each for each in node.inputs if each)
     step = float(_scales(node.output))
     total, scale = _reach(x), float(_scales(x).max())  # the greatest sum, and what 1 in it is

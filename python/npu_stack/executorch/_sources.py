@@ -47,12 +47,24 @@ def read_model(model: str, shapes: Sequence[Sequence[int]]) -> ExportedProgram:
     return torch.export.export(module.eval(), tuple(inputs))
 
 
+def _read_array(path: Path) -> torch.Tensor:
+    try:
+        array = np.load(path)
+        if isinstance(array, np.lib.npyio.NpzFile):
+            with array as archive:
+                (array,) = archive.values()
+        return torch.from_numpy(array.astype(array.dtype.newbyteorder("="), "C", copy=False))
+    except (ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        raise ValueError(f"{path} is not an .npy file of numbers, or an .npz of one") from error
+
+
 def _read_stack(path: Path, example: torch.Tensor) -> torch.Tensor:
     """The file's samples, each of the example's shape, along a new first axis."""
-    try:
-        stack = torch.from_numpy(np.load(path))
-    except (ValueError, TypeError, EOFError) as error:
-        raise ValueError(f"{path} is not an .npy file of numbers") from error
+    stack = _read_array(path)
+    # NumPy's default types. A narrow integer for a float is more likely a pixel yet to be scaled.
+    real = stack.dtype == torch.float64 and example.is_floating_point()
+    if real or (stack.dtype == torch.int64 and torch.equal(stack.to(example.dtype).long(), stack)):
+        stack = stack.to(example.dtype)
     sample = [size for size in stack.shape[1:] if size != 1]
     fits = sample == [size for size in example.shape if size != 1]
     if not fits or stack.dtype != example.dtype or stack.ndim == 0 or len(stack) == 0:
@@ -64,12 +76,9 @@ def _read_stack(path: Path, example: torch.Tensor) -> torch.Tensor:
 
 
 def read_samples(paths: Sequence[Path], program: ExportedProgram) -> list[Sequence[torch.Tensor]]:
-    """Without files, the only sample is the example that the model was exported with."""
     if program.example_inputs is None or program.example_inputs[1]:
         raise ValueError("quantizing needs a model that was exported with positional inputs only")
     examples = program.example_inputs[0]
-    if not paths:
-        return [examples]
     if len(paths) != len(examples):
         raise ValueError(
             f"the model needs one --calibration for each input, and got {len(paths)} "

@@ -113,6 +113,21 @@ def test_the_runner_takes_a_folder_and_passes_over_a_bad_sample(files, tmp_path)
     assert_saved("good", 1)
 
 
+def test_the_runner_asks_for_the_order_of_numbered_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scores = torch.eye(2)
+    (tmp_path / "net.pte").write_bytes(wholly_delegated(exported(nn.ReLU(), scores[:1])).buffer)
+    (tmp_path / "xs").mkdir()
+    np.save("xs/2.npy", scores[:1].numpy())
+    np.save("xs/10.npy", scores[1:].numpy())
+    (tmp_path / "truth.txt").write_text("0\n1\n")
+    files = "--model", "net.pte", "--dataset", "xs", "--truth", "truth.txt"
+    assert "2 of 2 correct" in run(*files, "--order", "numeric").stdout
+    assert "0 of 2 correct" in run(*files, "--order", "text").stdout
+    assert_refused(run(*files), "--order")
+    assert_refused(run(*files, "--order", "random"), "--order", status=2)
+
+
 def test_the_runner_goes_on_after_a_fault(files, tmp_path):
     result = run(*files, "--config", "fault=dma-error@2")
     assert result.returncode == 1

@@ -24,19 +24,28 @@ Usage: npu-executorch-run --model FILE.pte --dataset PATH [OPTION]...
   --keep-state        Let the buffers that the model changes carry over to the next sample
   --output DIR        Write DIR/SAMPLE/output_0.npy, ...
   --truth FILE        Each sample's class, to measure the accuracy
+  --order ORDER       Whether --truth has 2.png first (numeric) or 10.png (text)
   --device DEVICE     sim, a node's path or auto (NPU_DEVICE, or auto)
   --firmware FILE     Boot the in-process device from this image
   --config KEY=VALUE  Configure the in-process device, as NPU_SIM does; may repeat
 )";
 
 constexpr option kOptions[] = {
-    {"model", required_argument, nullptr, 'm'},   {"method", required_argument, nullptr, 'M'},
-    {"dataset", required_argument, nullptr, 'i'}, {"pixels", no_argument, nullptr, 'p'},
-    {"mean", required_argument, nullptr, 'a'},    {"std", required_argument, nullptr, 's'},
-    {"keep-state", no_argument, nullptr, 'k'},    {"output", required_argument, nullptr, 'o'},
-    {"truth", required_argument, nullptr, 't'},   {"device", required_argument, nullptr, 'd'},
-    {"config", required_argument, nullptr, 'c'},  {"firmware", required_argument, nullptr, 'f'},
-    {"help", no_argument, nullptr, 'h'},          {},
+    {"model", required_argument, nullptr, 'm'},
+    {"method", required_argument, nullptr, 'M'},
+    {"dataset", required_argument, nullptr, 'i'},
+    {"pixels", no_argument, nullptr, 'p'},
+    {"mean", required_argument, nullptr, 'a'},
+    {"std", required_argument, nullptr, 's'},
+    {"keep-state", no_argument, nullptr, 'k'},
+    {"output", required_argument, nullptr, 'o'},
+    {"truth", required_argument, nullptr, 't'},
+    {"device", required_argument, nullptr, 'd'},
+    {"config", required_argument, nullptr, 'c'},
+    {"firmware", required_argument, nullptr, 'f'},
+    {"order", required_argument, nullptr, 'O'},
+    {"help", no_argument, nullptr, 'h'},
+    {},
 };
 
 std::vector<double> parse_numbers(std::string_view flag, std::string_view text, bool allow_zero) {
@@ -53,6 +62,13 @@ std::vector<double> parse_numbers(std::string_view flag, std::string_view text, 
         start += word.size() + 1;
     }
     return numbers;
+}
+
+Order parse_order(std::string_view word) {
+    if (word != "numeric" && word != "text") {
+        fail<UsageError>("--order is numeric or text, not '{}'", word);
+    }
+    return word == "numeric" ? Order::Numeric : Order::Text;
 }
 
 // `settings` has a comma before each.
@@ -91,6 +107,7 @@ std::optional<RunnerArguments> parse_arguments(int count, char** words) {
         case 'k': arguments.keep_state = true; break;
         case 'o': arguments.output = optarg; break;
         case 't': arguments.truth = optarg; break;
+        case 'O': arguments.order = parse_order(optarg); break;
         case 'd': arguments.device = optarg; break;
         case 'c': settings += fmt::format(",{}", optarg); break;
         case 'f': settings += fmt::format(",firmware={}", optarg); break;

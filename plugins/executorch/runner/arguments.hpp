@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tools/npu/commands/commands.hpp"
+#include "tools/npu/io/truth.hpp"
 
 namespace npu::cli {
 
@@ -17,6 +18,7 @@ struct RunnerArguments {
     bool keep_state = false;
     std::string output;
     std::string truth;
+    Order order = Order::Unknown;
     std::string device;  // for npu_device_open(), with the firmware and the configuration
 };
 

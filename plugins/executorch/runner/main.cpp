@@ -106,7 +106,8 @@ int run_samples(const RunnerArguments& arguments) {
         about_file(arguments.model, [&] { return Method(arguments.model, arguments.method); });
     npu_executorch_use_device(nullptr);
     const Samples samples(arguments, method.inputs());
-    const auto truth = arguments.truth.empty() ? std::optional<Truth>() : Truth(arguments.truth);
+    const auto truth =
+        arguments.truth.empty() ? std::optional<Truth>() : Truth(arguments.truth, arguments.order);
 
     if (!arguments.output.empty()) {
         create_folder(arguments.output);

@@ -19,9 +19,11 @@ set(CTEST_CUSTOM_POST_TEST [["@CMAKE_CURRENT_LIST_DIR@/list-skips.sh" "@PROJECT_
 if(NOT DEFINED ENV{NPU_CORPUS})
     set(ENV{NPU_CORPUS} [[@NPU_CORPUS@]])
 endif()
+set(ENV{NPU_VM_RO} "$ENV{NPU_CORPUS}")
 ]=])
 
 # Gives a test its label, its time limit, a folder of its own, and the variables that name its data.
+# Its guests may read the checkout, the build folder and the corpus.
 function(npu_finish_test name label timeout)
     set(folder "${PROJECT_BINARY_DIR}/tests/work/${name}")
     file(MAKE_DIRECTORY "${folder}")
@@ -34,6 +36,10 @@ function(npu_finish_test name label timeout)
         ${ARGN})
     set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT ${timeout}
         SKIP_RETURN_CODE 77 WORKING_DIRECTORY "${folder}" ENVIRONMENT "${environment}")
+    foreach(shown IN ITEMS "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}")
+        set_property(TEST ${name} APPEND PROPERTY
+            ENVIRONMENT_MODIFICATION "NPU_VM_RO=path_list_append:${shown}")
+    endforeach()
 endfunction()
 
 # npu_test_program(NAME SOURCES file... [LIBRARIES target...]): a GoogleTest program in build/tests/bin.
@@ -91,6 +97,10 @@ function(npu_guest_test name)
         set(needs vm)
         set(label all)
         set(environment ${arg_ENVIRONMENT})
+        foreach(setting IN LISTS arg_ENVIRONMENT)
+            string(REGEX MATCH "^[^=]+" variable "${setting}")
+            list(APPEND options --env ${variable})
+        endforeach()
         if(variant MATCHES debug)
             list(APPEND options --kernel debug)
             set(needs vm,debug-kernel)

@@ -27,7 +27,7 @@ echo "host-file=$(cat ../beside)"
 echo "here=$(writable .)"
 echo "extra=$(writable ../extra)"
 echo "checkout=$(writable "$CHECKOUT")"
-echo "tmp=$(writable /tmp)"
+echo "appended=$(grep -c ' one=1 two$' /proc/cmdline)"
 echo "networks=$(ls /sys/class/net)"
 echo "nodes=$(find /dev/accel/* /dev/udmabuf /dev/dri/render* -writable | xargs)"
 echo "drivers=$(readlink /sys/class/accel/*/device/driver | sed 's|.*/||' | xargs)"
@@ -55,6 +55,8 @@ def place(tmp_path_factory):
 def survey(place):
     env = os.environ | {"ODD": ODD_VALUE, "NPU_DEVICE": "sim", "CHECKOUT": str(CHECKOUT)}
     options = ["--rw", "../extra", "--npu", "", "--npu", "sram=256K", "--console", "../console"]
+    options += ["--ro", "../beside", "--env", "ODD", "--env", "CHECKOUT", "--allow-qmp"]
+    options += ["--append", "one=1 two"]
     return facts_of(SURVEY, *options, cwd=place, env=env, umask=0o027)
 
 
@@ -80,9 +82,8 @@ def test_writes_to_the_current_folder_and_to_rw_reach_the_host(survey, place):
     assert (place / "../extra/made").exists()
 
 
-def test_tmp_is_scratch(survey):
-    assert survey["tmp"] == "yes"
-    assert not os.path.exists("/tmp/made")
+def test_append_ends_the_kernels_command_line(survey):
+    assert survey["appended"] == "1"
 
 
 def test_there_is_no_network(survey):

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -43,6 +44,9 @@ def last_line(result):
         ("--module nowhere.ko", 1, "--module: there is no file nowhere.ko"),
         ("--firmware nowhere.bin", 1, "--firmware: there is no file nowhere.bin"),
         ("--rw nowhere", 1, "--rw: there is no folder nowhere"),
+        ("--ro nowhere", 1, "--ro: there is no file or folder nowhere"),
+        ("--ro=", 2, "the path is empty"),
+        ("--env =x", 2, "neither NAME nor NAME=VALUE"),
         ("--rw /", 1, "/ cannot be writable"),
         ("--kernel nowhere", 1, "--kernel takes stock, debug or a built kernel tree"),
         ("--console nowhere/log", 1, "nowhere/log: No such file"),
@@ -156,6 +160,18 @@ def test_the_timeout_tells_a_frozen_qemu_from_a_stuck_guest():
         (qemu,) = Path(f"/proc/{vm.pid}/task/{vm.pid}/children").read_text().split()
         os.kill(int(qemu), signal.SIGSTOP)
         assert vm.communicate()[1].endswith(b"after 5 s, and QEMU itself does not answer\n")
+
+
+def test_what_the_guest_sends_gdb_is_only_sections_and_addresses():
+    code = (
+        "from unittest.mock import Mock; from vm.debugger import script;"
+        "print(script(Mock(), 1, '.text 0xff00\\n.data 1+1\\n'))"
+    )
+    script = subprocess.check_output(
+        [sys.executable, "-c", code], cwd=CHECKOUT / "tools", text=True
+    )
+    assert "-s .text 0xff00\n" in script
+    assert "1+1" not in script
 
 
 def test_a_guest_that_resets_by_itself_is_a_failure():

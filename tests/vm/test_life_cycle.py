@@ -10,8 +10,8 @@ from vm_support import BUILD, facts_of, output_of
 
 TEFLON = Path(os.environ["NPU_TEFLON"])
 
-# The scalar engines make a job long enough to be caught at work.
-SLOW_NPU = ("--npu", "simd=off,threads=1")
+# The scalar engines make a job long enough to be caught at work, by reading registers with QMP.
+SLOW_NPU = ("--npu", "simd=off,threads=1", "--allow-qmp")
 PRELUDE = f"""
 classify() {{
     "{BUILD}/bin/npu" run "{TEFLON}/mobilenet_v1_1.0_224_quant.tflite" -i "$NPU_DEMO_PICTURE" \\
@@ -65,8 +65,8 @@ def test_the_npu_works_after_a_reboot_and_a_reset_in_the_middle_of_a_job(tmp_pat
         classify "boot$NPU_VM_BOOT"
         sync
         case $NPU_VM_BOOT in
-        1) start_a_job /tmp/lost; npu-vm-ctl reboot ;;
-        2) start_a_job /tmp/lost; npu-vm-ctl reset ;;
+        1) start_a_job "$TMPDIR/lost"; npu-vm-ctl reboot ;;
+        2) start_a_job "$TMPDIR/lost"; npu-vm-ctl reset ;;
         esac
     """
     assert output_of(PRELUDE + script, *SLOW_NPU, cwd=tmp_path) == "boot 1\nboot 2\nboot 3\n"

@@ -22,6 +22,17 @@ def wait_until(condition):
         time.sleep(0.02)
 
 
+def make_files(folder, contents):
+    for name, text in contents.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def bare_environment(home):
+    """Without NPU_VM_RO, by which CTest shows its guests more than a user's see."""
+    return {"HOME": str(home), "PATH": os.defpath, "NPU_VM_ACCEL": os.getenv("NPU_VM_ACCEL", "")}
+
+
 def vm_command(script, *options):
     return [NPU_VM, "--timeout", str(PATIENCE), *options, "--", "sh", "-ec", script]
 

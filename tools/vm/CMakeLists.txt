@@ -6,7 +6,9 @@ add_executable(npu-vm-init
     guest/control.cpp
     guest/devices.cpp
     guest/filesystems.cpp
+    guest/leftovers.cpp
     guest/main.cpp
+    guest/network.cpp
     guest/plan.cpp
     guest/processes.cpp
     guest/relay.cpp

@@ -8,6 +8,7 @@ import struct
 import threading
 
 _HEADER = struct.Struct("<cI")
+_MAX_SIZE = 1 << 24
 
 
 class Kind(enum.Enum):
@@ -21,6 +22,7 @@ class Kind(enum.Enum):
     WANT_INPUT = b"A"  # there is room for one INPUT
     REQUEST = b"Q"  # a ticket and npu-vm-ctl's argv, each word null-terminated
     PROCESSES = b"L"  # answers LIST_PROCESSES
+    LEFTOVER = b"T"  # a scratch file's path, mode and offset, each null-terminated, and bytes
     EXIT = b"X"  # the command's status, or minus the signal that ended it
     FAILURE = b"F"  # why init cannot go on
     # From the host
@@ -47,9 +49,11 @@ class Channel:
             self._connection.sendall(_HEADER.pack(kind.value, len(data)) + data)
 
     def receive(self) -> tuple[Kind, bytes] | None:
-        """The next message, or None once QEMU has gone."""
+        """The next message, or None once QEMU has gone. Raises ValueError if it is none."""
         try:
             kind, size = _HEADER.unpack(self._reader.read(_HEADER.size))
+            if size > _MAX_SIZE:
+                raise ValueError
             return Kind(kind), self._reader.read(size)
         except (struct.error, ConnectionError):
             return None

@@ -2,11 +2,14 @@
 """What npu-vm-ctl, in the guest, can ask of the host."""
 
 import json
+import math
+import re
 import time
 
 from .channel import Channel, Kind
 from .errors import VmError
 from .machine import npu_properties
+from .options import Options
 from .qmp import Qmp
 
 USAGE = """\
@@ -15,24 +18,27 @@ usage: npu-vm-ctl inject FAULTS [DEVICE]       arm faults: NAME[@N[xCOUNT]]+...
        npu-vm-ctl plug [DEVICE] [KEY=VALUE,...]
        npu-vm-ctl pause SECONDS                stop the whole machine for a while
        npu-vm-ctl reboot | reset               with or without a shutdown; COMMAND starts again
-       npu-vm-ctl qmp JSON                     send a QMP command, and print what it returns
+       npu-vm-ctl qmp JSON                     send a QMP command, if npu-vm has --allow-qmp
 DEVICE is npu0 (the default), npu1, ...
 """
 _UNPLUG_SECONDS = 300
+# QEMU's own properties, such as driver and romfile, reach the host's files.
+_PLUG_KEYS = "sram macs clock bandwidth threads simd trace fault vendor-id device-id"
 
 
 class Control:
-    def __init__(self, channel: Channel, qmp: Qmp, npus: list[str]) -> None:
+    def __init__(self, channel: Channel, qmp: Qmp, options: Options) -> None:
         self._channel = channel
         self._qmp = qmp
-        self._settings = {f"npu{index}": settings for index, settings in enumerate(npus)}
+        self._allow_qmp = options.allow_qmp
+        self._settings = {f"npu{index}": settings for index, settings in enumerate(options.npus)}
 
     def serve(self, request: bytes) -> None:
         """Carry out one request, which may take long, and answer it."""
         ticket, _, rest = request.partition(b"\0")
         try:
             status, text = self._dispatch(rest.decode(errors="replace").split("\0")[1:-1])
-        except (VmError, ValueError) as error:
+        except (VmError, ValueError, OverflowError) as error:
             status, text = 1, f"npu-vm-ctl: {error}\n"
         if text is not None:
             self._channel.send(Kind.REPLY, ticket + f"\0{status}{text}".encode())
@@ -59,6 +65,8 @@ class Control:
                 self._qmp.execute("set-action", {"reboot": "reset"})
                 self._qmp.execute("system_reset")
                 return 0, None
+            case ["qmp", _] if not self._allow_qmp:
+                raise VmError("QMP reaches the host's files, so it needs `npu-vm --allow-qmp`")
             case ["qmp", text]:
                 return 0, json.dumps(self._qmp.send(json.loads(text))) + "\n"
             case ["--help" | "-h"]:
@@ -85,6 +93,11 @@ class Control:
             time.sleep(0.05)
 
     def _plug(self, device: str = "npu0", settings: str | None = None) -> None:
+        if not re.fullmatch(r"npu[0-9]+", device):
+            raise VmError(f"a device is called npu0, npu1, ..., and '{device}' is not")
+        for setting in filter(None, (settings or "").split(",")):
+            if (key := setting.partition("=")[0]) not in _PLUG_KEYS.split():
+                raise VmError(f"there is no setting '{key}'; there are: {_PLUG_KEYS}")
         if settings is None:
             # The same device again, without the faults that it was born with.
             first = self._settings.get(device, "").split(",")
@@ -94,6 +107,8 @@ class Control:
         self._qmp.execute("device_add", properties | ids)
 
     def _pause(self, seconds: float) -> None:
+        if not 0 <= seconds < math.inf:
+            raise VmError(f"cannot pause for {seconds} seconds")
         self._qmp.execute("stop")
         try:
             time.sleep(seconds)

@@ -1,7 +1,12 @@
 # SPDX-License-Identifier: MIT
 """What gdb needs to know about a guest."""
 
+import re
+
 from .kernel import Kernel
+
+# The guest sends these, and gdb would evaluate whatever stands in an address's place.
+_SECTION = re.compile(r"^[\w.-]+ 0x[0-9a-f]+$", re.MULTILINE)
 
 
 def script(kernel: Kernel, port: int, sections: str) -> str:
@@ -10,7 +15,8 @@ def script(kernel: Kernel, port: int, sections: str) -> str:
     if kernel.symbols:
         lines.append(f'file "{kernel.symbols}"')
     if sections:
-        places = " ".join(f"-s {line}" for line in sections.splitlines() if ".init" not in line)
+        found = _SECTION.findall(sections)
+        places = " ".join(f"-s {line}" for line in found if ".init" not in line)
         lines.append(f'add-symbol-file "{kernel.driver}" {places}')
     lines.append(f"target remote 127.0.0.1:{port}")
     return "".join(f"{line}\n" for line in lines)

@@ -3,12 +3,13 @@
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
 from .kernel import Kernel
 from .layout import Layout
 from .options import Options
+from .shares import Shares
 from .terminal import is_interactive
 
 OWN_FOLDER = "/run/npu-vm"
@@ -16,6 +17,8 @@ FIRMWARE_FOLDER = f"{OWN_FOLDER}/firmware"
 _DRIVER = f"{OWN_FOLDER}/npu.ko"
 _FIRMWARE = f"{FIRMWARE_FOLDER}/npu/npu.bin"
 _CONTROL = f"{OWN_FOLDER}/bin/npu-vm-ctl"
+_TEMPORARY = f"{OWN_FOLDER}/tmp"
+_HOST_NAME = "npu-vm"
 
 
 class _Archive:
@@ -46,14 +49,12 @@ class _Archive:
             self.data += bytes(-len(self.data) % 4)
 
 
-def _environment(kernel: Kernel) -> list[str]:
-    # Python may have added to os.environ.
-    entries = os.fsdecode(Path("/proc/self/environ").read_bytes()).split("\0")
-    variables = dict(entry.split("=", 1) for entry in entries if "=" in entry)
+def _environment(kernel: Kernel, chosen: Mapping[str, str]) -> list[str]:
+    variables = {"NPU_DEVICE": "/dev/accel/accel0", "TMPDIR": _TEMPORARY, **chosen}
     variables.pop("NPU_VM_BOOT", None)
     variables |= {
         "PATH": f"{variables.get('PATH', os.defpath)}:/usr/sbin:{os.path.dirname(_CONTROL)}",
-        "NPU_DEVICE": "/dev/accel/accel0",
+        "PWD": os.getcwd(),
         "NPU_VM_KERNEL": kernel.kind,
         "NPU_VM_MODULE": _DRIVER,
         "NPU_VM_FIRMWARE": _FIRMWARE,
@@ -62,13 +63,20 @@ def _environment(kernel: Kernel) -> list[str]:
 
 
 def build(
-    layout: Layout, options: Options, kernel: Kernel, firmware: Path | None, writable: list[Path]
+    layout: Layout,
+    options: Options,
+    kernel: Kernel,
+    firmware: Path | None,
+    shares: Shares,
+    variables: Mapping[str, str],
 ) -> bytes:
     archive = _Archive()
     file, program = stat.S_IFREG | 0o644, stat.S_IFREG | 0o755
     archive.add(_CONTROL, program, layout.init.read_bytes())
     archive.add("/init", stat.S_IFLNK | 0o777, _CONTROL.encode())
     archive.add(_DRIVER, file, kernel.driver.read_bytes())
+    archive.add(f"{OWN_FOLDER}/etc/hostname", file, f"{_HOST_NAME}\n".encode())
+    archive.add(f"{OWN_FOLDER}/etc/hosts", file, f"127.0.0.1 localhost {_HOST_NAME}\n".encode())
     archive.add_folder(PurePosixPath(_FIRMWARE).parent)
     if firmware:
         archive.add(_FIRMWARE, file, firmware.read_bytes())
@@ -80,10 +88,12 @@ def build(
     os.umask(mask)
     plan: dict[str, Iterable[object]] = {
         "modules": modules,
-        "writable": writable,
+        "host_name": [_HOST_NAME],
+        "in_scratch": shares.view.in_scratch(),
+        "writable": shares.writable,
         "load_driver": [int(not options.no_load)],
-        "command": options.command or [os.environ.get("SHELL") or "/bin/sh"],
-        "environment": _environment(kernel),
+        "command": options.command,
+        "environment": _environment(kernel, variables),
         "folder": [Path.cwd()],
         "user": [0 if options.root else os.getuid()],
         "groups": [0] if options.root else [os.getgid(), *os.getgroups()],

@@ -17,6 +17,10 @@ class Layout:
     tools: Path | None  # a checkout's tools/, which can build the driver for other kernels
 
     @property
+    def launcher(self) -> Path:
+        return Path(sys.argv[0])
+
+    @property
     def qemu(self) -> Path:
         return self._present(self.prefix / "bin/npu-qemu")
 

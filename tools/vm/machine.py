@@ -14,6 +14,7 @@ from .initramfs import FIRMWARE_FOLDER
 from .kernel import Kernel
 from .layout import Layout
 from .options import Options
+from .shares import Shares
 
 _CPUS = min(max(len(os.sched_getaffinity(0)), 2), 4)
 _FUNCTIONS = 8
@@ -43,7 +44,7 @@ class Machine:
     options: Options
     kernel: Kernel
     firmware: Path | None
-    writable: list[Path]
+    shares: Shares
     initramfs: bytes
 
     def _kernel_line(self) -> str:
@@ -70,13 +71,13 @@ class Machine:
             words.append("slab_debug=Z,kmalloc-*")
         return " ".join(words + self.options.append)
 
-    def _virtio(self) -> list[str]:
+    def _virtio(self, rules: str) -> list[str]:
         words, devices = [], ["virtio-serial-pci,max_ports=2"]
-        shares = [("root", Path("/"), "on")]
-        shares += [(f"rw{index}", path, "off") for index, path in enumerate(self.writable)]
-        for tag, path, readonly in shares:
-            settings = f"security_model=none,multidevs=remap,readonly={readonly}"
-            words += ["-fsdev", f"local,id={tag},path={_quoted(path)},{settings}"]
+        exports = {"root": f"rules={rules}"}
+        for index, folder in enumerate(self.shares.writable):
+            exports[f"rw{index}"] = f"folder={_quoted(folder)}"
+        for tag, settings in exports.items():
+            words += ["-device", f"npu-view,id={tag},{settings}"]
             devices.append(f"virtio-9p-pci,fsdev={tag},mount_tag={tag}")
         for index, device in enumerate(devices):
             port, function = divmod(index, _FUNCTIONS)
@@ -100,7 +101,10 @@ class Machine:
             words += ["-device", ",".join(f"{key}={value}" for key, value in properties)]
         return words
 
-    def arguments(self, accelerator: str, initramfs: int, sockets: dict[str, int]) -> list[str]:
+    def arguments(
+        self, accelerator: str, files: dict[str, int], sockets: dict[str, int]
+    ) -> list[str]:
+        paths = {name: f"/proc/self/fd/{descriptor}" for name, descriptor in files.items()}
         words = [str(self.layout.qemu), "-L", str(self.layout.roms)]
         words += ["-nodefaults", "-no-user-config", "-display", "none", "-no-reboot"]
         words += ["-machine", "q35,sata=off,smbus=off,smm=off,kernel-irqchip=split"]
@@ -108,7 +112,7 @@ class Machine:
         words += ["-machine", "max-ram-below-4g=1G"]
         words += ["-accel", accelerator, "-cpu", "max,la57=off", "-smp", str(_CPUS)]
         words += ["-m", self.options.memory]
-        words += ["-kernel", str(self.kernel.image), "-initrd", f"/proc/self/fd/{initramfs}"]
+        words += ["-kernel", str(self.kernel.image), "-initrd", paths["initramfs"]]
         words += ["-append", self._kernel_line()]
         for name, descriptor in sockets.items():
             words += ["-chardev", f"socket,id={name},fd={descriptor}"]
@@ -117,11 +121,18 @@ class Machine:
             words += ["-device", "intel-iommu,intremap=on"]
         if self.options.gdb:
             words += ["-gdb", f"tcp:127.0.0.1:{self.options.gdb}"]
-        return words + self._virtio() + self._npus() + self.options.qemu_args
+        return words + self._virtio(paths["rules"]) + self._npus() + self.options.qemu_args
 
 
 def _die_with_parent() -> None:
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def _in_memory(name: str, content: bytes) -> int:
+    descriptor = os.memfd_create(name)
+    with open(descriptor, "wb", closefd=False) as file:
+        file.write(content)
+    return descriptor
 
 
 class Qemu:
@@ -131,19 +142,19 @@ class Qemu:
         pairs = {name: socket.socketpair() for name in ("channel", "console", "qmp")}
         self.channel, self.console, self.qmp = (ours for ours, _ in pairs.values())
         theirs = {name: pair[1].detach() for name, pair in pairs.items()}
-        # The initramfs has the caller's environment in it, so it never touches a disk.
-        with open(os.memfd_create("initramfs"), "wb") as initramfs:
-            initramfs.write(machine.initramfs)
-            initramfs.flush()
-            self.process = subprocess.Popen(
-                machine.arguments(accelerator, initramfs.fileno(), theirs),
-                # The simulator must be the one beside this QEMU.
-                env={name: value for name, value in os.environ.items() if name[:3] != "LD_"},
-                stdin=subprocess.DEVNULL,
-                stdout=2,
-                pass_fds=[initramfs.fileno(), *theirs.values()],
-                start_new_session=True,
-                preexec_fn=_die_with_parent,
-            )
-        for descriptor in theirs.values():
+        # The initramfs has the caller's variables in it, so it never touches a disk.
+        contents = {"initramfs": machine.initramfs, "rules": machine.shares.view.encode()}
+        files = {name: _in_memory(name, content) for name, content in contents.items()}
+        descriptors = [*files.values(), *theirs.values()]
+        self.process = subprocess.Popen(
+            machine.arguments(accelerator, files, theirs),
+            # The simulator must be the one beside this QEMU.
+            env={name: value for name, value in os.environ.items() if name[:3] != "LD_"},
+            stdin=subprocess.DEVNULL,
+            stdout=2,
+            pass_fds=descriptors,
+            start_new_session=True,
+            preexec_fn=_die_with_parent,
+        )
+        for descriptor in descriptors:
             os.close(descriptor)

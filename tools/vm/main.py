@@ -8,22 +8,11 @@ import sys
 from pathlib import Path
 from typing import TextIO
 
-from . import accelerator, initramfs, kernel, options
+from . import accelerator, environment, initramfs, kernel, options, shares
 from .errors import VmError, say
 from .layout import Layout
 from .machine import Machine
 from .session import Session
-
-
-def _writable_folders(extra: list[Path]) -> list[Path]:
-    """In the order of mounting."""
-    for folder in extra:
-        if not folder.is_dir():
-            raise VmError(f"--rw: there is no folder {folder}")
-    folders = {folder.resolve() for folder in (Path.cwd(), *extra)}
-    if Path("/") in folders:
-        raise VmError("/ cannot be writable in the guest; run npu-vm from another folder")
-    return sorted(folders)
 
 
 def _firmware(layout: Layout, choice: str | None) -> Path | None:
@@ -57,18 +46,22 @@ def _killed(number: int, session: Session) -> int:
 
 
 def _run(layout: Layout, chosen: options.Options) -> int:
-    writable = _writable_folders(chosen.rw)
+    variables = environment.choose(chosen)
+    shared = shares.choose(layout, chosen, variables)
     firmware = _firmware(layout, chosen.firmware)
     guest = kernel.choose(layout, chosen)
-    image = initramfs.build(layout, chosen, guest, firmware, writable)
-    machine = Machine(layout, chosen, guest, firmware, writable, image)
+    image = initramfs.build(layout, chosen, guest, firmware, shared, variables)
+    machine = Machine(layout, chosen, guest, firmware, shared, image)
     with chosen.console.open("w") if chosen.console else contextlib.nullcontext() as console:
         session = _boot(machine, console)
 
+    session.leftovers.deliver()
     if session.interrupted_by:
         return 128 + session.interrupted_by
     trouble = session.log.trouble()
     if session.status is not None and not trouble and not session.failure:
+        if session.status:
+            session.hints.give()
         return session.status if session.status >= 0 else _killed(-session.status, session)
     if report := session.log.report():
         say("the guest's kernel log:")

@@ -18,7 +18,11 @@ class Options:
     append: list[str]
     iommu: bool
     memory: str
+    ro: list[Path]
     rw: list[Path]
+    env: list[str]
+    env_all: bool
+    allow_qmp: bool
     timeout: float | None
     root: bool
     module: Path | None
@@ -49,13 +53,27 @@ def _port(text: str) -> int:
     return int(text)
 
 
+def _variable(text: str) -> str:
+    if not text.partition("=")[0]:
+        raise argparse.ArgumentTypeError(f"'{text}' is neither NAME nor NAME=VALUE")
+    return text
+
+
+def _path(text: str) -> Path:
+    """Path("") is the current folder, which an unset shell variable should not share."""
+    if not text:
+        raise argparse.ArgumentTypeError("the path is empty")
+    return Path(text)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="npu-vm",
         usage="%(prog)s [OPTION]... [-- COMMAND...]",
         description="Boot a guest with an NPU and its driver, run COMMAND (or a shell) in the "
-        "current folder, and exit with its status. The guest sees the host's files read-only.",
-        epilog="In the guest, npu-vm-ctl injects faults, plugs devices and speaks QMP.",
+        "current folder, and exit with its status. The guest can write in that folder. It "
+        "can read the system's public files, installed programs, and the files that COMMAND names.",
+        epilog="In the guest, npu-vm-ctl injects faults and plugs devices.",
         allow_abbrev=False,
     )
     for name, kind in (("seconds", _seconds), ("port", _port)):
@@ -79,7 +97,18 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--iommu", action="store_true", help="put the devices behind an IOMMU")
     add("--memory", type=_size, default="2G", metavar="SIZE", help="the guest's; 2G by default")
-    add("--rw", action="append", default=[], type=Path, metavar="DIR", help="also writable")
+    add("--ro", action="append", default=[], type=_path, metavar="DIR", help="also readable")
+    add("--rw", action="append", default=[], type=_path, metavar="DIR", help="also writable")
+    add(
+        "--env",
+        action="append",
+        default=[],
+        type=_variable,
+        metavar="NAME[=VALUE]",
+        help="also pass this variable",
+    )
+    add("--env-all", action="store_true", help="pass every variable")
+    add("--allow-qmp", action="store_true", help="allow npu-vm-ctl qmp, which reaches host files")
     add("--timeout", type="seconds", metavar="S", help="fail after this many seconds")
     add("--root", action="store_true", help="run COMMAND as the guest's root")
     driver = parser.add_mutually_exclusive_group().add_argument
@@ -121,4 +150,5 @@ def parse(arguments: list[str]) -> Options:
     if parsed.accel not in ACCELERATORS:
         parser.error(f"NPU_VM_ACCEL must be one of {', '.join(ACCELERATORS)}")
     parsed.npus = parsed.npus or [""]
-    return Options(**vars(parsed), command=list(words))
+    command = list(words) or [os.environ.get("SHELL") or "/bin/sh"]
+    return Options(**vars(parsed), command=command)

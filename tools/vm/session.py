@@ -16,7 +16,9 @@ from . import debugger, terminal, time_limit
 from .channel import Channel, Kind
 from .control import Control
 from .errors import VmError, say
+from .hints import Hints
 from .kernel_log import KernelLog
+from .leftovers import Leftovers
 from .machine import Machine, Qemu
 from .qmp import Qmp
 from .symbols import Symbols
@@ -42,6 +44,8 @@ class Session:
         self.last_seen = ""  # what a guest that timed out was doing
         self.interrupted_by: int | None = None  # a signal that could not wait for the command
         self.unable_to_boot = False  # so another accelerator is worth a try
+        self.hints = Hints(machine.shares.view)
+        self.leftovers = Leftovers(machine.options.command)
 
         self._machine = machine
         self._accelerator = accelerator
@@ -50,7 +54,7 @@ class Session:
         self.log = KernelLog(self._qemu.console, console, symbols)
         self._channel = Channel(self._qemu.channel)
         self._qmp = Qmp(self._qemu.qmp)
-        self._control = Control(self._channel, self._qmp, machine.options.npus)
+        self._control = Control(self._channel, self._qmp, machine.options)
         self._interactive = terminal.is_interactive()
         self._greeted = False
         self._boots = 0
@@ -72,8 +76,7 @@ class Session:
                 self._time_out_after(timeout, f"after {timeout:g} s")
             if self._accelerator == "kvm":
                 _in_background(self._watch_kvm)
-            while message := self._channel.receive():
-                self._handle(*message)
+            self._converse()
             qemu_status = self._qemu.process.wait()
         if self.status is None and self.failure is None:
             stopped = (
@@ -83,6 +86,14 @@ class Session:
             self.unable_to_boot = not self._greeted and not self.interrupted_by
         elif qemu_status and self.failure is None:
             self.failure = f"QEMU ended with status {qemu_status}"
+
+    def _converse(self) -> None:
+        try:
+            while message := self._channel.receive():
+                self._handle(*message)
+        except (ValueError, OverflowError):
+            self.failure = self.failure or "the guest sent a malformed message"
+            self._qemu.process.kill()
 
     def _stop_qemu(self) -> None:
         self._qemu.process.kill()
@@ -98,6 +109,7 @@ class Session:
             case Kind.READY:
                 self._start(data.decode())
             case Kind.STDOUT | Kind.STDERR:
+                self.hints.note_output(data)
                 self._write_output(int(kind.value), data)
             case Kind.WANT_INPUT:
                 self._input_wanted.set()
@@ -105,12 +117,25 @@ class Session:
                 _in_background(lambda: self._control.serve(data))
             case Kind.PROCESSES:
                 self._processes.put(data.decode(errors="replace"))
+            case Kind.LEFTOVER:
+                self._keep(data)
             case Kind.EXIT:
+                if not -signal.NSIG < int(data) < 256:
+                    raise ValueError
                 self.status = int(data)
+                if self.status:
+                    with contextlib.suppress(VmError):
+                        self.hints.note_refusals(self._qmp)
                 self._channel.send(Kind.POWER_OFF)
             case Kind.FAILURE:
                 self.failure = data.decode(errors="replace")
                 self._channel.send(Kind.POWER_OFF)
+
+    def _keep(self, leftover: bytes) -> None:
+        try:
+            self.leftovers.receive(leftover)
+        except OSError as error:
+            self.failure = f"cannot keep what the guest left in /tmp: {error.strerror}"
 
     def _start(self, sections: str) -> None:
         self._boots += 1

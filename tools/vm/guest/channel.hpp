@@ -14,6 +14,7 @@ enum class Kind : char {
     WantInput = 'A',
     Request = 'Q',
     Processes = 'L',
+    Leftover = 'T',
     Exit = 'X',
     Failure = 'F',
     Start = 's',

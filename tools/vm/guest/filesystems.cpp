@@ -4,6 +4,8 @@
 #include <sys/mount.h>
 #include <unistd.h>
 
+#include <fstream>
+
 namespace npu::vm {
 namespace {
 
@@ -28,15 +30,56 @@ void mount_optional_filesystems() {
     }
 }
 
-// Programs must be able to write in /tmp, and still see what the host has there.
+void bind(const Path& source, const Path& place) {
+    const std::string what = "mount " + source.string() + " on " + place.string();
+    check(mount(source.c_str(), place.c_str(), nullptr, MS_BIND, nullptr), what);
+}
+
+void make_scratch_folder(const Path& folder) {
+    fs::create_directories(folder);
+    fs::permissions(folder, fs::perms::all | fs::perms::sticky_bit);
+}
+
+// Programs must be able to write in /tmp, and still see what the host shows there.
 void mount_scratch_over_tmp() {
-    const Path layers = kOwnFolder / "tmp";
-    fs::create_directories(layers / "upper");
-    fs::create_directories(layers / "work");
-    fs::permissions(layers / "upper", fs::perms::all | fs::perms::sticky_bit);
+    const Path work = kTmpChanges.parent_path() / "work";
+    make_scratch_folder(kTmpChanges);
+    fs::create_directories(work);
     mount_at("/tmp", "overlay",
-             "lowerdir=/tmp,upperdir=" + (layers / "upper").string() +
-                 ",workdir=" + (layers / "work").string());
+             "lowerdir=/tmp,upperdir=" + kTmpChanges.string() + ",workdir=" + work.string());
+}
+
+// The host's files stay read-only in a scratch folder, so that a write to them is refused.
+void show_in_scratch(const std::vector<std::string>& paths) {
+    const Path host = kOwnFolder / "host";
+    fs::create_directory(host);
+    bind("/", host);
+    for (const Path place : paths) {
+        const Path source = host / place.relative_path();
+        const fs::file_status status = fs::symlink_status(source);
+        const bool present = fs::exists(fs::symlink_status(place));
+        if (fs::is_symlink(status) && !present) {
+            fs::copy_symlink(source, place);
+        } else if (fs::is_directory(status) && place != kOwnFolder) {
+            fs::create_directory(place);
+            bind(source, place);
+        } else if (fs::is_regular_file(status)) {
+            if (!present) {
+                const std::ofstream made(place);
+            }
+            bind(source, place);
+        }
+    }
+    check(umount2(host.c_str(), MNT_DETACH), "unmount " + host.string());
+}
+
+// The host's would give its name and its neighbours' addresses.
+void cover_network_files() {
+    for (const Path& file : list(kOwnFolder / "etc")) {
+        if (const Path place = "/etc" / file.filename(); fs::exists(place)) {
+            bind(file, place);
+        }
+    }
 }
 
 }  // namespace
@@ -65,7 +108,10 @@ void enter_host_root(const Plan& plan) {
     fs::create_symlink("fd/1", "/dev/stdout");
     fs::create_symlink("fd/2", "/dev/stderr");
     mount_optional_filesystems();
+    make_scratch_folder(kOwnFolder / "tmp");
     mount_scratch_over_tmp();
+    show_in_scratch(plan.in_scratch);
+    cover_network_files();
     for (size_t i = 0; i < plan.writable.size(); ++i) {
         mount_at(plan.writable[i], "9p", kNineP + "cache=mmap", "rw" + std::to_string(i));
     }

@@ -5,6 +5,9 @@
 
 namespace npu::vm {
 
+// Holds what the guest has written in /tmp.
+inline const Path kTmpChanges = kOwnFolder / "overlay/upper";
+
 // /dev, /proc and /sys under `root`.
 void mount_kernel_filesystems(const Path& root);
 

@@ -8,6 +8,8 @@
 #include "tools/vm/guest/control.hpp"
 #include "tools/vm/guest/devices.hpp"
 #include "tools/vm/guest/filesystems.hpp"
+#include "tools/vm/guest/leftovers.hpp"
+#include "tools/vm/guest/network.hpp"
 #include "tools/vm/guest/relay.hpp"
 
 namespace npu::vm {
@@ -15,6 +17,7 @@ namespace {
 
 int run(Plan& plan, Channel& channel) {
     enter_host_root(plan);
+    set_up_network(plan);
     // The boot was quiet for speed, but the driver's every word belongs in the log.
     if (std::stoi(read_file("/proc/sys/kernel/printk")) < 7) {
         write_file("/proc/sys/kernel/printk", "7");
@@ -31,6 +34,7 @@ int run(Plan& plan, Channel& channel) {
     plan.environment.push_back("NPU_VM_BOOT=" + start.data);
 
     const int status = relay_command(plan, channel);
+    send_leftovers(plan, channel);
     sync();
     scan_for_leaks();
     return status;

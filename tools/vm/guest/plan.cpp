@@ -17,6 +17,8 @@ unsigned number(const char* field) {
 Plan Plan::read() {
     Plan plan{
         .modules = words("modules"),
+        .host_name = words("host_name").at(0),
+        .in_scratch = words("in_scratch"),
         .writable = words("writable"),
         .load_driver = number("load_driver") != 0,
         .command = words("command"),

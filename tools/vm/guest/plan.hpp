@@ -15,8 +15,10 @@ inline const Path kControlSocket = kOwnFolder / "control";
 struct Plan {
     static Plan read();
 
-    std::vector<std::string> modules;   // in the order of loading, the driver apart
-    std::vector<std::string> writable;  // folder N has the 9p tag "rwN"; parents come first
+    std::vector<std::string> modules;  // in the order of loading, the driver apart
+    std::string host_name;
+    std::vector<std::string> in_scratch;  // what the host shows at the top of the scratch folders
+    std::vector<std::string> writable;    // folder N has the 9p tag "rwN"; parents come first
     bool load_driver;
 
     std::vector<std::string> command;

@@ -17,6 +17,7 @@
 #include "tools/vm/guest/command.hpp"
 #include "tools/vm/guest/control.hpp"
 #include "tools/vm/guest/devices.hpp"
+#include "tools/vm/guest/leftovers.hpp"
 #include "tools/vm/guest/processes.hpp"
 
 namespace npu::vm {
@@ -34,7 +35,8 @@ Fd watch_children() {
 class Relay {
 public:
     Relay(const Plan& plan, Channel& channel)
-        : channel_(channel),
+        : plan_(plan),
+          channel_(channel),
           nodes_(plan),
           children_(watch_children()),
           requests_(listen_for_requests()),
@@ -144,6 +146,7 @@ private:
         case Kind::Reply: reply(message.data); break;
         case Kind::ListProcesses: channel_.send(Kind::Processes, describe_processes()); break;
         case Kind::Reboot:
+            send_leftovers(plan_, channel_);
             sync();
             reboot(RB_AUTOBOOT);
             break;
@@ -161,6 +164,7 @@ private:
         }
     }
 
+    const Plan& plan_;
     Channel& channel_;
     NodeOwner nodes_;
     Fd children_;

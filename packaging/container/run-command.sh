@@ -11,5 +11,7 @@ trap 'chown -hR --from=root --reference=. .' EXIT
 # shellcheck disable=SC2086 # a list of words
 "$(dirname "$0")/install-packages.sh" "$1" ${NPU_ACTION_PACKAGES-}
 sh -ec "${NPU_ACTION_SET_UP-}"
+# The guest has no network, so set-up fetches for it, to anywhere. The container is the boundary:
+# it has nothing of the runner's but the job's folder.
 # shellcheck disable=SC2086 # a list of words
-npu-vm ${NPU_ACTION_VM_OPTIONS-} -- sh -ec "$NPU_ACTION_RUN" < /dev/null
+npu-vm --ro / ${NPU_ACTION_VM_OPTIONS-} -- sh -ec "$NPU_ACTION_RUN" < /dev/null

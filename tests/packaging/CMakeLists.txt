@@ -6,6 +6,7 @@ npu_pytest(qemu-patches FILES test_qemu_patches.py)
 
 if(NOT NPU_SANITIZE)
     npu_pytest(installation FILES test_installation.py LABEL guest)
+    npu_pytest(action-command FILES test_action_command.py LABEL guest)
     npu_pytest(installation-parts FILES test_parts.py LABEL all NEEDS lib/libnpu-litert.so)
     npu_pytest(debian-packages FILES test_debian.py LABEL long TIMEOUT 3600)
     npu_pytest(dkms FILES test_dkms.py LABEL long TIMEOUT 3600)

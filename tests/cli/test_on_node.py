@@ -3,7 +3,6 @@
 
 import json
 import re
-import shlex
 import subprocess
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -67,8 +66,8 @@ def test_doctor_tells_each_problem_apart_without_root(step, name, problem, fix):
 
 
 def test_dma_through_bounce_buffers_is_refused_and_doctor_says_why():
-    script = f'/usr/sbin/insmod "$NPU_VM_MODULE" && exec {shlex.quote(str(BUILD / "bin/npu"))} doctor'
-    command = [*MACHINE, "--append", "swiotlb=force", "--", "sh", "-c", script]
+    script = '/usr/sbin/insmod "$NPU_VM_MODULE" && exec "$0" doctor'
+    command = [*MACHINE, "--append", "swiotlb=force", "--", "sh", "-c", script, BUILD / "bin/npu"]
     result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert result.returncode == 1, result.stderr
     pattern = "NPU at 0000:.*DMA is not coherent.*bounce buffers.*\n  fix: .*without swiotlb=force"

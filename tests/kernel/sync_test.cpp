@@ -139,6 +139,11 @@ TEST_F(Sync, AnInterruptsWorkDoesNotGrowWithTheWaitsForAFence) {
         behind = client.submit(queue, {},
                                {{.handle = blocker.ticket().syncobj}, {.handle = behind.syncobj}});
     }
+    // And these are not yet first in their queue.
+    const EndlessJob ahead(client);
+    for (int i = 0; i < 32; ++i) {
+        client.submit(ahead.ticket().queue, {}, {{.handle = blocker.ticket().syncobj}});
+    }
     let_others_run(client);
 
     // The job's fence and its scheduler's, and work for that scheduler and for the waiters.

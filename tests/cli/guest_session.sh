@@ -39,18 +39,18 @@ press_in_top() {
 }
 
 # Another user may be unable to reach the checkout.
-mkdir -p /tmp/public/bin /tmp/public/lib
-cp "$NPU_BUILD/bin/npu" small.tflite /tmp/public/bin
-cp "$NPU_BUILD"/lib/libnpu-umd.so.1 "$NPU_BUILD"/lib/libnpu-sim.so.1 /tmp/public/lib
-chmod -R a+rX /tmp/public
-PATH=/tmp/public/bin:$PATH
-small=/tmp/public/bin/small.tflite
+mkdir -p "$TMPDIR"/public/bin "$TMPDIR"/public/lib
+cp "$NPU_BUILD/bin/npu" small.tflite "$TMPDIR"/public/bin
+cp "$NPU_BUILD"/lib/libnpu-umd.so.1 "$NPU_BUILD"/lib/libnpu-sim.so.1 "$TMPDIR"/public/lib
+chmod -R a+rX "$TMPDIR"/public
+PATH=$TMPDIR/public/bin:$PATH
+small=$TMPDIR/public/bin/small.tflite
 node=/dev/accel/accel0
 
 step no-module as_nobody npu doctor
 step no-module-run npu run "$small"
 
-mv "$NPU_VM_FIRMWARE" /tmp/good.bin
+mv "$NPU_VM_FIRMWARE" "$TMPDIR"/good.bin
 /usr/sbin/insmod "$NPU_VM_MODULE"
 step no-firmware as_nobody npu doctor
 step no-firmware-run npu run "$small"
@@ -63,7 +63,7 @@ echo "this is no firmware" >"$NPU_VM_FIRMWARE"
 follow_fix other-firmware
 step bad-firmware as_nobody npu doctor
 
-cp /tmp/good.bin "$NPU_VM_FIRMWARE"
+cp "$TMPDIR"/good.bin "$NPU_VM_FIRMWARE"
 follow_fix bad-firmware
 step healthy npu doctor
 

@@ -6,8 +6,8 @@ import warnings
 
 def autoload() -> None:
     try:
-        from npu_stack._torch.startup import start
+        from npu_stack._torch import startup
 
-        start()
+        startup.autoload()
     except Exception as error:
         warnings.warn(f"PyTorch's NPU device is not available: {error}", stacklevel=1)

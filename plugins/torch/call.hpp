@@ -7,21 +7,14 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
+#include <limits>
 #include <string>
 #include <vector>
 
 #include "device.hpp"
 
 namespace npu::pytorch {
-
-inline Use use_of(const at::Tensor& tensor, bool writes) {
-    if (tensor.numel() == 0) {
-        return {};
-    }
-    Block* block = block_of(tensor.storage());
-    TORCH_CHECK(block != nullptr, "a tensor reaches past the end of its storage");
-    return {block, tensor.storage_offset() * tensor.itemsize(), writes};
-}
 
 // python/npu_stack/_torch/eager.py declares the program's inputs in the order of `uses`.
 struct Call {
@@ -34,12 +27,21 @@ struct Call {
         note(op.schema().name());
         note(op.schema().overload_name());
         note(c10::get_default_dtype_as_scalartype());
+        for (const c10::IValue& argument : arguments) {
+            if (argument.isTensor() && argument.toTensor().is_privateuseone()) {
+                types_.push_back(argument.toTensor().scalar_type());
+            }
+        }
         for (std::size_t i = 0; i < arguments.size(); ++i) {
-            if (is_variable(op.schema().arguments()[i], arguments[i])) {
+            const c10::Argument& declared = op.schema().arguments()[i];
+            if (is_variable(declared, arguments[i]) && is_ordinary(arguments[i].toScalar())) {
                 variables.push_back(static_cast<std::int64_t>(i));
                 add_number(arguments[i].toScalar());
             } else {
                 add(arguments[i]);
+            }
+            if (declared.is_out() || (i == 0 && overwrites_self())) {
+                uses.back().access = Access::Ignore;
             }
         }
     }
@@ -53,6 +55,42 @@ private:
         const c10::TypeKind kind = optional ? type->containedType(0)->kind() : type->kind();
         return kind == c10::TypeKind::NumberType && (value.isInt() || value.isDouble()) &&
                std::ranges::count(kFolded, value.toScalar().toDouble()) == 0;
+    }
+
+    // Whether each tensor's type can hold the number, and gets the same from it by way of fp32. Any
+    // other number has a program of its own, so that the CPU is asked what it makes of it.
+    bool is_ordinary(const c10::Scalar& number) const {
+        if (number.isComplex() || number.type() == c10::ScalarType::UInt64) {
+            return false;
+        }
+        const double real = number.toDouble();
+        const double rounded = number.isFloatingPoint() ? static_cast<float>(real) : real;
+        return std::ranges::all_of(types_, [&](c10::ScalarType type) {
+            if (type == c10::kBool) {
+                return (real == 0) == (rounded == 0) && std::isinf(real) == std::isinf(rounded);
+            }
+            if (!c10::isIntegralType(type, /*includeBool=*/false)) {
+                return !std::isfinite(real) || std::abs(real) <= largest_float(type);
+            }
+            const bool sign = c10::isSignedType(type);
+            const double end = std::ldexp(1, static_cast<int>(8 * c10::elementSize(type)) - sign);
+            return real >= (sign ? -end : 0) && real <= end - 1 && real < end &&
+                   std::trunc(real) == std::trunc(rounded);
+        });
+    }
+
+    static double largest_float(c10::ScalarType type) {
+        if (type == c10::kHalf) {
+            return std::numeric_limits<c10::Half>::max();
+        }
+        return type == c10::kBFloat16
+                   ? static_cast<float>(std::numeric_limits<c10::BFloat16>::max())
+                   : std::numeric_limits<float>::max();
+    }
+
+    bool overwrites_self() const {
+        const std::string& name = op_.schema().name();
+        return name == "aten::copy_" || name == "aten::fill_" || name == "aten::zero_";
     }
 
     template <typename T>
@@ -71,7 +109,9 @@ private:
         note('n');
         note(number.type());
         uses.push_back({.offset = numbers.size() * sizeof(std::int64_t)});
-        if (number.isIntegral(/*includeBool=*/true)) {
+        if (number.type() == c10::ScalarType::UInt64) {
+            numbers.push_back(0);
+        } else if (number.isIntegral(/*includeBool=*/true)) {
             numbers.push_back(number.toLong());
         } else {
             const double real = number.isComplex() ? 0 : number.toDouble();
@@ -84,7 +124,11 @@ private:
         note(tensor.scalar_type());
         if (tensor.is_cpu() && tensor.dim() == 0) {
             note(tensor.unsafeGetTensorImpl()->is_wrapped_number());
-            add_number(tensor.item());
+            const c10::Scalar number = tensor.item();
+            add_number(number);
+            if (!is_ordinary(number) && !number.isComplex()) {
+                note(number.toDouble());
+            }
             return;
         }
         TORCH_CHECK(tensor.is_privateuseone(),
@@ -123,6 +167,7 @@ private:
     }
 
     const c10::OperatorHandle& op_;
+    c10::SmallVector<c10::ScalarType, 4> types_;  // of the arguments that are on the device
 };
 
 }  // namespace npu::pytorch

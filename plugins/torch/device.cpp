@@ -2,6 +2,7 @@
 // What makes PrivateUse1 a device: its allocator, its guard and its hooks.
 #include "device.hpp"
 
+#include <ATen/EmptyTensor.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/CachingDeviceAllocator.h>
@@ -9,6 +10,8 @@
 
 #include <algorithm>
 #include <cstring>
+
+#include "generator.hpp"
 
 namespace npu::pytorch {
 namespace {
@@ -24,12 +27,6 @@ c10::Stream the_stream() {
 void free_block(void* block) {
     if (Runtime* runtime = Runtime::if_open(); runtime != nullptr && block != nullptr) {
         runtime->free(static_cast<Block*>(block));
-    }
-}
-
-void synchronize() {
-    if (Runtime::if_open() != nullptr) {
-        with_runtime([](Runtime& runtime) { runtime.synchronize(); });
     }
 }
 
@@ -127,6 +124,15 @@ public:
         return Runtime::if_open() != nullptr;
     }
     at::Device getDeviceFromPtr(void* /*data*/) const override { return the_device(); }
+    const at::Generator& getDefaultGenerator(c10::DeviceIndex /*index*/) const override {
+        static const auto* const generator =
+            new at::Generator(at::make_generator<Generator>(at::detail::getDefaultCPUGenerator()));
+        return *generator;
+    }
+    at::Generator getNewGenerator(c10::DeviceIndex index) const override {
+        check_index({kDeviceType, index});
+        return at::make_generator<Generator>(at::detail::createCPUGenerator());
+    }
     // The CPU makes every copy to and from the device, so any memory will do.
     c10::Allocator* getPinnedMemoryAllocator() const override { return c10::GetCPUAllocator(); }
     void resizePrivateUse1Bytes(const c10::Storage& storage, std::size_t size) const override {
@@ -144,6 +150,12 @@ C10_REGISTER_GUARD_IMPL(PrivateUse1, Guard)
 
 }  // namespace
 
+void synchronize() {
+    if (Runtime::if_open() != nullptr) {
+        with_runtime([](Runtime& runtime) { runtime.synchronize(); });
+    }
+}
+
 c10::Allocator* allocator() {
     static auto* const instance = new Allocator;
     return instance;
@@ -159,10 +171,35 @@ Block* block_of(const c10::Storage& storage) {
                                      : nullptr;
 }
 
+Use use_of(const at::TensorBase& tensor, bool writes) {
+    if (tensor.numel() == 0) {
+        return {};
+    }
+    const c10::Storage& storage = tensor.storage();
+    if (tensor.is_nested()) {
+        return {block_of(storage), 0, writes ? Access::Write : Access::Read};
+    }
+    const std::size_t end = at::detail::computeStorageNbytes(
+        tensor.sizes(), tensor.strides(), tensor.itemsize(), tensor.storage_offset());
+    // Some quantized types pack several elements into a byte.
+    TORCH_CHECK(end <= storage.nbytes() || tensor.is_quantized(),
+                "a tensor reaches past the end of its storage");
+    Use use{block_of(storage), tensor.storage_offset() * tensor.itemsize()};
+    if (writes) {
+        const bool all =
+            tensor.is_non_overlapping_and_dense() && tensor.nbytes() == storage.nbytes();
+        use.access = all ? Access::Replace : Access::Write;
+    }
+    return use;
+}
+
 void resize_storage(const c10::Storage& storage, std::size_t size) {
     TORCH_CHECK(storage.resizable(), "Trying to resize storage that is not resizable");
     c10::DataPtr data = allocator()->allocate(size);
     if (const std::size_t kept = std::min(size, storage.nbytes()); kept != 0) {
+        if (is_ours(storage)) {
+            with_runtime([&](Runtime& runtime) { runtime.acquire({block_of(storage)}); });
+        }
         allocator()->copy_data(data.get(), storage.data(), kept);
     }
     storage.set_data_ptr_noswap(std::move(data));

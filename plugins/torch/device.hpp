@@ -2,6 +2,7 @@
 // The runtime in the terms of c10, PyTorch's core library.
 #pragma once
 
+#include <ATen/core/TensorBase.h>
 #include <c10/core/Storage.h>
 #include <c10/util/Exception.h>
 
@@ -23,6 +24,9 @@ decltype(auto) with_runtime(const Function& function) {
     }
 }
 
+// Waits for every job, if the device has been opened.
+void synchronize();
+
 c10::Allocator* allocator();
 
 // False for a storage that PyTorch has laid over another's memory, as it does to serialize one.
@@ -30,6 +34,9 @@ bool is_ours(const c10::Storage& storage);
 
 // Null for a storage of no bytes.
 Block* block_of(const c10::Storage& storage);
+
+// Has no block for a tensor with no elements. Fails if the tensor does not fit in its storage.
+Use use_of(const at::TensorBase& tensor, bool writes);
 
 // Keeps the bytes that both sizes have.
 void resize_storage(const c10::Storage& storage, std::size_t size);

@@ -1,46 +1,33 @@
 // SPDX-License-Identifier: MIT
 // One kernel runs every operator that has a mapping: it finds the program for the call's shapes,
-// and asks Python for one if there is none yet. C++ and Python call each other as operators of the
-// namespace npu_stack, so this library does not depend on the version of Python.
+// and asks Python for one if there is none yet.
 #include "operators.hpp"
 
 #include <ATen/EmptyTensor.h>
 #include <ATen/MemoryOverlap.h>
-#include <ATen/native/CPUFallback.h>
+#include <ATen/core/LegacyTypeDispatch.h>
 #include <ATen/native/Resize.h>
-#include <torch/csrc/autograd/autograd_not_implemented_fallback.h>
+#include <c10/core/GradMode.h>
 #include <torch/library.h>
 
 #include <list>
 
 #include "call.hpp"
+#include "fallback.hpp"
+#include "overlap.hpp"
 #include "program_cache.hpp"
+#include "threads.hpp"
 
 namespace npu::pytorch {
 namespace {
 
-using Stack = std::vector<c10::IValue>;
-
 struct Plan {
-    std::unique_ptr<Loaded> program;  // none if refused, or if there is nothing to write
-    std::vector<at::Tensor> results;  // meta tensors
+    std::unique_ptr<Loaded> program = {};  // none if refused, or if there is nothing to write
+    std::vector<at::Tensor> results = {};  // meta tensors
     std::string refusal;
     bool suspect = false;  // the arguments look wrong, so the CPU's kernel will probably throw
+    bool waits = false;    // some data makes the program fail
 };
-
-Stack call_python(const char* name, Stack arguments) {
-    c10::Dispatcher::singleton().findSchemaOrThrow(name, "").callBoxed(&arguments);
-    return arguments;
-}
-
-std::string name_of(const c10::OperatorHandle& op) {
-    return c10::toString(op.operator_name());
-}
-
-// Counts and warns, or in strict mode throws.
-void report_fallback(const c10::OperatorHandle& op, const std::string& reason) {
-    call_python("npu_stack::fall_back", {name_of(op), reason});
-}
 
 std::shared_ptr<const Plan> plan_for(const c10::OperatorHandle& op, const Call& call,
                                      c10::ArrayRef<c10::IValue> arguments) {
@@ -58,23 +45,35 @@ std::shared_ptr<const Plan> plan_for(const c10::OperatorHandle& op, const Call& 
     plan->results = answer[1].toTensorVector();
     plan->refusal = answer[2].toStringRef();
     plan->suspect = answer[3].toBool();
-    return cache->add(call.key, plan);
+    plan->waits = answer[4].toBool();
+    // What is wrong may be a number, which the key leaves out.
+    return plan->suspect ? plan : cache->add(call.key, plan);
 }
 
-void check_overlap(const at::Tensor& written, c10::ArrayRef<c10::IValue> arguments) {
-    for (const c10::IValue& argument : arguments) {
-        if (argument.isList()) {
-            check_overlap(written, argument.toListRef());
-        } else if (argument.isTensor() && argument.toTensor().defined()) {
-            at::assert_no_partial_overlap(written, argument.toTensor());
-        }
+std::shared_ptr<const Plan> overlapping() {
+    return std::make_shared<Plan>(
+        Plan{.refusal = "its result overlaps an argument", .suspect = true});
+}
+
+// The CPU's kernel has the error that a caller expects, for a bad index or a division by zero.
+[[noreturn]] void explain(const c10::OperatorHandle& op, Stack& stack, const Error& failure) {
+    const std::string cause = c10::str("\nNPU error: ", failure.what());
+    try {
+        run_on_cpu(op, stack);
+    } catch (const c10::IndexError& error) {
+        call_python("npu_stack::reject_index", {error.what_without_backtrace() + cause});
+    } catch (const c10::Error& error) {
+        TORCH_CHECK(false, error.what_without_backtrace(), cause);
     }
+    TORCH_CHECK(false, "NPU error: ", failure.what());
 }
 
 // Replaces the arguments on the stack with the results, unless the plan that it returns refuses.
 std::shared_ptr<const Plan> try_on_device(const c10::OperatorHandle& op, Stack& stack) {
     const auto& declared = op.schema().arguments();
     const auto arguments = torch::jit::last(stack, declared.size());
+    // First, since in a child of fork() a thread that is gone may hold the cache's lock.
+    with_runtime([](Runtime& /*runtime*/) {});
     Call call(op, arguments);
     auto plan = plan_for(op, call, arguments);
     if (!plan->refusal.empty()) {
@@ -87,12 +86,27 @@ std::shared_ptr<const Plan> try_on_device(const c10::OperatorHandle& op, Stack& 
             const at::Tensor& written = arguments[i].toTensor();
             TORCH_CHECK(written.is_privateuseone(), "Expected all tensors to be on the same device",
                         ", but ", name_of(op), " would write one on ", written.device());
-            if (const auto shape = plan->results[results.size()].sizes();
-                written.sizes() != shape) {
+            const auto shape = plan->results[results.size()].sizes();
+            const bool resizes = written.sizes() != shape;
+            for (std::size_t k = 0; k < declared.size(); ++k) {
+                c10::IValue& other = torch::jit::peek(stack, k, declared.size());
+                const Overlap overlap =
+                    k == i ? Overlap::Harmless : overlap_of(op, written, other, resizes);
+                if (overlap == Overlap::Suspect) {
+                    return overlapping();
+                }
+                if (overlap == Overlap::NeedsCopy) {
+                    other = other.toTensor().clone();
+                    return try_on_device(op, stack);
+                }
+            }
+            if (resizes) {
+                if (at::has_internal_overlap(written) == at::MemOverlap::Yes) {
+                    return overlapping();
+                }
                 at::native::resize_output(written, shape);
                 return try_on_device(op, stack);
             }
-            check_overlap(written, arguments);
             results.push_back(written);
         }
     }
@@ -106,8 +120,13 @@ std::shared_ptr<const Plan> try_on_device(const c10::OperatorHandle& op, Stack& 
         for (const at::Tensor& result : results) {
             call.uses.push_back(use_of(result, true));
         }
-        with_runtime(
-            [&](Runtime& runtime) { runtime.run(*plan->program, call.uses, call.numbers); });
+        with_runtime([&](Runtime& runtime) {
+            try {
+                runtime.run(*plan->program, call.uses, call.numbers, plan->waits);
+            } catch (const Rejected& failure) {
+                explain(op, stack, failure);
+            }
+        });
     }
     torch::jit::drop(stack, declared.size());
     stack.insert(stack.end(), results.begin(), results.end());
@@ -135,20 +154,33 @@ void run_mapped(const c10::OperatorHandle& op, Stack* stack) {
     }
     const auto plan = try_on_device(op, *stack);
     if (plan->suspect) {
-        at::native::cpu_fallback(op, stack);
+        run_on_cpu(op, *stack);
         report_fallback(op, plan->refusal);
     } else if (!plan->refusal.empty()) {
         report_fallback(op, plan->refusal);
-        at::native::cpu_fallback(op, stack);
+        run_on_cpu(op, *stack);
     }
 }
 
-void run_unmapped(const c10::OperatorHandle& op, Stack* stack) {
-    report_fallback(op, "it has no mapping");
-    at::native::cpu_fallback(op, stack);
+bool needs_derivative(const c10::IValue& argument) {
+    if (!argument.isTensor() || !argument.toTensor().defined()) {
+        return false;
+    }
+    const at::Tensor& x = argument.toTensor();
+    return (c10::GradMode::is_enabled() && x.requires_grad()) || x._fw_grad(/*level=*/0).defined();
 }
 
-// An operator that PyTorch would otherwise take apart has no derivative of its own.
+// An operator that PyTorch would otherwise take apart has no derivative, but its parts have.
+void run_composite(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
+    if (std::ranges::any_of(torch::jit::last(stack, op.schema().arguments().size()),
+                            needs_derivative)) {
+        op.callBoxedForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd, *stack);
+    } else {
+        const at::AutoDispatchBelowADInplaceOrView below;
+        op.redispatchBoxed(keys & c10::after_ADInplaceOrView_keyset, stack);
+    }
+}
+
 void enable(const std::string& name, bool composite) {
     const std::string space = name.substr(0, name.find(':'));
     // Registrations last as long as their library object.
@@ -160,7 +192,7 @@ void enable(const std::string& name, bool composite) {
     add(c10::DispatchKey::PrivateUse1, torch::CppFunction::makeFromBoxedFunction<run_mapped>());
     if (composite) {
         add(c10::DispatchKey::AutogradPrivateUse1,
-            torch::autograd::autogradNotImplementedFallback());
+            torch::CppFunction::makeFromBoxedFunction<run_composite>());
     }
 }
 
@@ -191,8 +223,8 @@ void run(std::int64_t address, at::TensorList inputs, c10::IntArrayRef numbers,
             Block& larger = *static_cast<Block*>(
                 copies.emplace_back(allocator()->allocate(needed)).get_context());
             with_runtime([&](Runtime& runtime) {
-                runtime.acquire(*use.block, false);
-                runtime.acquire(larger, true);
+                runtime.acquire(use);
+                runtime.acquire({&larger, 0, Access::Replace});
             });
             std::ranges::copy(use.block->bytes.subspan(use.offset), larger.bytes.begin());
             use = {&larger};
@@ -230,20 +262,23 @@ std::tuple<std::string, std::vector<std::int64_t>> describe() {
     });
 }
 
-}  // namespace
-
-bool copy_on_device(const at::Tensor& source, const at::Tensor& destination) {
-    static const auto copy = c10::Dispatcher::singleton().findSchemaOrThrow("aten::copy_", "");
-    Stack stack{destination, source, false};
-    const auto plan = try_on_device(copy, stack);
-    if (!plan->refusal.empty() && !plan->suspect) {
-        report_fallback(copy, plan->refusal);
-    }
-    return plan->refusal.empty();
+// For Python's exit. Gives the threads that will end when they next use the device.
+std::vector<std::int64_t> dismiss() {
+    return Runtime::if_open() != nullptr ? dismiss_threads() : std::vector<std::int64_t>();
 }
 
-TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {
-    library.fallback(torch::CppFunction::makeFromBoxedFunction<run_unmapped>());
+void cancel() {
+    if (Runtime::if_open() != nullptr) {
+        with_runtime([](Runtime& runtime) { runtime.cancel(); });
+    }
+}
+
+}  // namespace
+
+void copy_within_device(const at::Tensor& source, const at::Tensor& destination) {
+    static const auto copy = c10::Dispatcher::singleton().findSchemaOrThrow("aten::copy_", "");
+    Stack stack{destination, source, false};
+    run_mapped(copy, &stack);
 }
 
 TORCH_LIBRARY_FRAGMENT(npu_stack, library) {
@@ -253,6 +288,8 @@ TORCH_LIBRARY_FRAGMENT(npu_stack, library) {
     library.def("run", run);
     library.def("stamps", stamps);
     library.def("describe", describe);
+    library.def("dismiss", dismiss);
+    library.def("cancel", cancel);
 }
 
 }  // namespace npu::pytorch

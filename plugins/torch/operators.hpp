@@ -5,8 +5,7 @@
 
 namespace npu::pytorch {
 
-// Copies between two tensors on the device by a job. If the device cannot, it reports a fallback
-// and returns false.
-bool copy_on_device(const at::Tensor& source, const at::Tensor& destination);
+// Copies between two tensors on the device, by a job or else by a fallback.
+void copy_within_device(const at::Tensor& source, const at::Tensor& destination);
 
 }  // namespace npu::pytorch

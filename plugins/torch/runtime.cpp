@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "threads.hpp"
+
 namespace npu::pytorch {
 namespace {
 
@@ -23,12 +25,15 @@ std::uint64_t capacity_for(std::uint64_t size) {
 
 }  // namespace
 
+Runtime::Runtime() : jobs_(device_, attend_thread) {}
+
 Runtime& Runtime::get() {
     if (forked) {
         throw Error(NPU_ERROR_NO_DEVICE,
                     "the NPU was opened before this process was forked; start processes that use "
                     "it with the 'spawn' method");
     }
+    admit_thread();
     static Runtime* const opened = [] {
         instance = new Runtime;
         pthread_atfork(nullptr, nullptr, [] { forked = true; });
@@ -55,6 +60,7 @@ Block* Runtime::allocate(std::uint64_t size) {
         lock.lock();
     }
     block->requested = size;
+    block->last_write = 0;
     block->stamp = ++stamps_;
     use_.allocated += size;
     use_.peak = std::max(use_.peak, use_.allocated);
@@ -126,7 +132,8 @@ std::unique_ptr<Loaded> Runtime::load(const npu_graph* graph) {
 }
 
 void Runtime::run(const Loaded& program, std::span<const Use> uses,
-                  std::span<const std::int64_t> numbers) {
+                  std::span<const std::int64_t> numbers, bool waits) {
+    const Jobs::Lock lock = waits ? jobs_.lock_with_at_most(0) : jobs_.lock_with_room();
     // The library keeps a released buffer until its jobs have ended.
     Buffer fresh;
     if (!numbers.empty()) {
@@ -136,6 +143,7 @@ void Runtime::run(const Loaded& program, std::span<const Use> uses,
     thread_local std::vector<npu_binding> bindings;
     bindings.clear();
     for (const Use& use : uses) {
+        check_intact(use);
         const Buffer& otherwise = numbers.empty() ? nothing_ : fresh;
         bindings.push_back((use.block != nullptr ? use.block->buffer : otherwise).at(use.offset));
     }
@@ -143,33 +151,41 @@ void Runtime::run(const Loaded& program, std::span<const Use> uses,
                       .binding_count = static_cast<std::uint32_t>(bindings.size()),
                       .bindings = bindings.data()};
 
-    const std::lock_guard lock(queue_mutex_);
-    check(npu_executable_run(program.executable.get(), queue_.get(), &job, nullptr));
-    ++submitted_;
+    const std::uint64_t number = jobs_.submit(lock, program.executable, job);
     for (const Use& use : uses) {
         if (use.block != nullptr) {
-            use.block->last_job = submitted_;
-            if (use.writes) {
-                use.block->stamp = ++stamps_;
-            }
+            use.block->last_job = number;
+            note_write(use, number);
+        }
+    }
+    if (waits) {
+        try {
+            jobs_.finish(lock);
+        } catch (const Error& error) {
+            throw Rejected(error.status(), error.what());
         }
     }
 }
 
-void Runtime::synchronize() {
-    std::unique_lock lock(queue_mutex_);
-    const std::uint64_t last = submitted_;
-    lock.unlock();
-    queue_.finish();
-    finished_ = last;
+void Runtime::acquire(const Use& use) {
+    jobs_.wait(use.block->last_job);
+    check_intact(use);
+    note_write(use, 0);
 }
 
-void Runtime::acquire(Block& block, bool writes) {
-    if (block.last_job > finished_) {
-        synchronize();
+void Runtime::check_intact(const Use& use) {
+    const bool matters = use.access == Access::Read || use.access == Access::Write;
+    if (use.block != nullptr && matters && jobs_.is_lost(use.block->last_write)) {
+        throw Error(NPU_ERROR_JOB_FAILED,
+                    "a tensor has no values, since the job that was to write them failed; compute "
+                    "it again, or overwrite all of it");
     }
-    if (writes) {
-        block.stamp = ++stamps_;
+}
+
+void Runtime::note_write(const Use& use, std::uint64_t job) {
+    if (use.access == Access::Write || use.access == Access::Replace) {
+        use.block->last_write = job;
+        use.block->stamp = ++stamps_;
     }
 }
 

@@ -12,6 +12,8 @@
 #include <span>
 #include <vector>
 
+#include "jobs.hpp"
+
 namespace npu::pytorch {
 
 // The memory of one storage.
@@ -19,15 +21,28 @@ struct Block {
     Buffer buffer;
     std::span<std::byte> bytes;  // all of the buffer
     std::uint64_t requested = 0;
-    std::atomic<std::uint64_t> last_job = 0;  // the number of the last job that was bound to it
-    std::atomic<std::uint64_t> stamp = 0;     // new at each write, and never that of another block
+    std::atomic<std::uint64_t> last_job = 0;    // the number of the last job that was bound to it
+    std::atomic<std::uint64_t> last_write = 0;  // that of the last job that wrote it
+    std::atomic<std::uint64_t> stamp = 0;       // new at each write, and never another block's
+};
+
+enum class Access : std::uint8_t {
+    Read,
+    Write,
+    Replace,  // writes all of the block, so what it held does not matter
+    Ignore,   // binds the block, and reads nothing from it
 };
 
 // What a job binds. Without a block, `offset` is in the job's numbers.
 struct Use {
     Block* block = nullptr;
     std::uint64_t offset = 0;
-    bool writes = false;
+    Access access = Access::Read;
+};
+
+// A job that its caller waited for has failed, and no other with it.
+struct Rejected : Error {
+    using Error::Error;
 };
 
 // A program on the device.
@@ -59,24 +74,24 @@ public:
     void reset_peak();
 
     std::unique_ptr<Loaded> load(const npu_graph* graph);
+    // With `waits`, for a program that some data makes fail, it returns when the job has ended.
     void run(const Loaded& program, std::span<const Use> uses,
-             std::span<const std::int64_t> numbers);
-    void synchronize();
+             std::span<const std::int64_t> numbers, bool waits = false);
+    void synchronize() { jobs_.wait_for_all(); }
+    void cancel() { jobs_.cancel(); }
 
-    // Waits until the CPU may read, or write, the block.
-    void acquire(Block& block, bool writes);
+    // Waits until the CPU may use the block in that way.
+    void acquire(const Use& use);
 
 private:
-    Runtime() = default;
+    Runtime();
     std::unique_ptr<Block> create_block(std::uint64_t capacity);
+    void check_intact(const Use& use);
+    void note_write(const Use& use, std::uint64_t job);
 
     Device device_;
-    Queue queue_{device_};
+    Jobs jobs_;
     Buffer nothing_{device_, 0};
-
-    std::mutex queue_mutex_;  // keeps the jobs' numbers in the queue's order
-    std::uint64_t submitted_ = 0;
-    std::atomic<std::uint64_t> finished_ = 0;
     std::atomic<std::uint64_t> stamps_ = 0;
 
     std::mutex memory_mutex_;

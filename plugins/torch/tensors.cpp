@@ -3,7 +3,6 @@
 #include <ATen/EmptyTensor.h>
 #include <ATen/ops/_reshape_alias_native.h>
 #include <ATen/ops/as_strided_native.h>
-#include <ATen/ops/from_blob.h>
 #include <ATen/ops/is_set_to_native.h>
 #include <ATen/ops/set_native.h>
 #include <ATen/ops/unfold_native.h>
@@ -13,6 +12,7 @@
 #include <torch/library.h>
 
 #include "device.hpp"
+#include "mirror.hpp"
 #include "operators.hpp"
 
 namespace npu::pytorch {
@@ -81,46 +81,22 @@ at::Tensor& set_nothing(at::Tensor& self) {
     return set_storage(self, {c10::Storage::use_byte_size_t(), 0, allocator(), true}, 0, {0}, {});
 }
 
-// A CPU tensor over the same memory, once the device is done with it.
-at::Tensor on_host(const at::Tensor& tensor, bool writes) {
-    if (tensor.is_cpu()) {
-        return tensor;
-    }
-    TORCH_CHECK(tensor.is_privateuseone(), "a copy between the NPU and ", tensor.device(),
-                " must go through the CPU");
-    const c10::Storage& storage = tensor.storage();
-    const std::size_t end = at::detail::computeStorageNbytes(
-        tensor.sizes(), tensor.strides(), tensor.itemsize(), tensor.storage_offset());
-    TORCH_CHECK(end <= storage.nbytes(), "a tensor reaches past the end of its storage");
-    with_runtime([&](Runtime& runtime) {
-        is_ours(storage) ? runtime.acquire(*block_of(storage), writes) : runtime.synchronize();
-    });
-    at::Tensor alias = at::from_blob(tensor.data_ptr(), tensor.sizes(), tensor.strides(),
-                                     c10::TensorOptions(tensor.dtype()));
-    alias._set_conj(tensor.is_conj());
-    alias._set_neg(tensor.is_neg());
-    return alias;
-}
-
 at::Tensor copy_from(const at::Tensor& source, const at::Tensor& destination, bool /*lazily*/) {
     const bool within = source.is_privateuseone() && destination.is_privateuseone();
-    TORCH_CHECK(source.numel() != 0 || destination.numel() == 0, "there are no elements to copy");
-    if (destination.numel() != 0 && !(within && copy_on_device(source, destination))) {
-        on_host(destination, true).copy_(on_host(source, false));
+    if (within && !source.is_quantized() && !destination.is_quantized()) {
+        copy_within_device(source, destination);
+        return destination;
     }
+    Mirror mirror;
+    const at::Tensor from = mirror.on_host(source, false);
+    mirror.on_host(destination, true).copy_(from);
+    mirror.update();
     return destination;
-}
-
-at::Tensor copy_from_and_resize(const at::Tensor& source, const at::Tensor& destination) {
-    if (destination.sizes() != source.sizes()) {
-        destination.resize_(source.sizes());
-    }
-    return copy_from(source, destination, false);
 }
 
 c10::Scalar read_scalar(const at::Tensor& self) {
     TORCH_CHECK(self.numel() > 0, "a tensor with no elements cannot be converted to a number");
-    return on_host(self, false).as_strided({}, {}).item();
+    return Mirror().on_host(self, false).as_strided({}, {}).item();
 }
 
 void record_stream(at::Tensor& /*self*/, c10::Stream /*stream*/) {}
@@ -143,9 +119,21 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
     library.impl("view_as_complex", at::native::view_as_complex);
     library.impl("view_as_real", at::native::view_as_real);
     library.impl("_copy_from", copy_from);
-    library.impl("_copy_from_and_resize", copy_from_and_resize);
     library.impl("_local_scalar_dense", read_scalar);
     library.impl("record_stream", record_stream);
+}
+
+TORCH_LIBRARY_IMPL(aten, QuantizedPrivateUse1, library) {
+    library.impl("_copy_from", copy_from);
+}
+
+// PyTorch resolves these bits by making a copy, so a copy must not ask it to.
+TORCH_LIBRARY_IMPL(aten, Conjugate, library) {
+    library.impl("_copy_from", torch::CppFunction::makeFallthrough());
+}
+
+TORCH_LIBRARY_IMPL(aten, Negative, library) {
+    library.impl("_copy_from", torch::CppFunction::makeFallthrough());
 }
 
 }  // namespace npu::pytorch

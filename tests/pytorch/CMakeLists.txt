@@ -7,18 +7,24 @@ endif()
 
 # pytest's log handler would turn on Dynamo's tracing, and idle OpenMP threads spin.
 function(npu_torch_test name label)
-    cmake_parse_arguments(PARSE_ARGV 2 arg "" "ONLY" "")
+    cmake_parse_arguments(PARSE_ARGV 2 arg "" "ONLY" "ENVIRONMENT")
     set(options -p no:logging)
     if(arg_ONLY)
         list(APPEND options -k "${arg_ONLY}")
     endif()
     npu_pytest(${name} FILES ${arg_UNPARSED_ARGUMENTS} ARGS ${options}
-        LABEL ${label} PYTHON python-torch NEEDS ${library} ENVIRONMENT OMP_NUM_THREADS=1)
+        LABEL ${label} PYTHON python-torch NEEDS ${library}
+        ENVIRONMENT OMP_NUM_THREADS=1 ${arg_ENVIRONMENT})
 endfunction()
 
 set(slow "compiled_decoding_of_a_padded_batch")
 npu_torch_test(pytorch all
-    test_device.py test_startup.py test_compile.py test_llama.py test_resnet.py ONLY "not ${slow}")
+    test_device.py test_startup.py test_llama.py test_resnet.py ONLY "not ${slow}")
+file(GLOB compile_tests CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" test_compile*.py)
+npu_torch_test(pytorch-compile all ${compile_tests})
+npu_torch_test(pytorch-differential all
+    test_values.py test_errors.py test_fallback.py test_opinfo.py)
+npu_torch_test(pytorch-opinfo long test_opinfo.py ENVIRONMENT NPU_OPINFO_SAMPLES=24)
 # Alone, since it notes the programs that are compiled, and needs each to be new.
 npu_torch_test(pytorch-operators all test_operators.py)
 npu_torch_test(pytorch-llama long test_llama.py test_smollm.py ONLY "${slow} or test_smollm")

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 import torch
-from torch.testing._internal.common_methods_invocations import op_db
+from differential import spread
+from mapped import INFOS
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
@@ -18,35 +19,13 @@ from npu_stack._torch import aten, eager, programs
 from npu_stack._torch.aten.draft import TYPES
 from npu_stack._torch.aten.rules import positional
 
-OF_TORCH = """
-    __rpow__ __rmod__ abs add addcdiv addcmul addmm all amax amin any arange
-    argmax argmin baddbmm bitwise_and bitwise_not bitwise_or bitwise_xor bmm cat ceil clamp
-    clamp_max clamp_min clone constant_pad_nd contiguous cos cumsum div dot eq erf exp expand fill
-    flip floor floor_divide full full_like gather ge gt index_copy index_put index_select isin isinf
-    isnan le log log10 log2 log_softmax logical_and logical_not logical_or logical_xor lt
-    masked_fill matmul max maximum mean min minimum mm mul mv native_batch_norm native_layer_norm ne
-    neg new_full new_ones new_zeros ones ones_like permute pow prod reciprocal remainder round rsqrt
-    rsub select select_scatter sigmoid sign sin slice slice_scatter softmax split split_with_sizes
-    sqrt squeeze stack std sub sum t tanh to transpose tril triu trunc unbind unsqueeze var view
-    where zero_ zeros zeros_like __getitem__ torch.ops.aten._safe_softmax.default
-"""
-OF_FUNCTIONAL = """
-    adaptive_avg_pool2d avg_pool2d batch_norm conv1d conv2d conv_transpose1d conv_transpose2d elu
-    embedding gelu group_norm hardsigmoid hardswish hardtanh interpolate layer_norm leaky_relu
-    linear max_pool2d pixel_shuffle prelu relu relu6 rms_norm scaled_dot_product_attention silu
-"""
-NAMES = OF_TORCH.split() + [f"nn.functional.{name}" for name in OF_FUNCTIONAL.split()]
-OTHER_VARIANTS = ("area", "bicubic", "linear", "nearest-exact", "trilinear", "decomposed")
-OTHER_VARIANTS += ("decimals_0", "decimals_3", "decimals_neg_3")
-INFOS = [op for op in op_db if op.name in NAMES and op.variant_test_name not in OTHER_VARIANTS]
-
 # Samples that the device may refuse, by the reason that it gives. The manual lists these.
 REFUSALS = re.compile(
     "has no type|training mode|has dropout|has a dilation|divisor of its own|a mask makes|"
     "exponent must be|bitwise operators take bool|accumulates, or has several|floats only|"
-    "float matrices only|whole number of pixels|"
+    "float matrices only|no wide integers|"
     # These come with a sample, and are not among the operators under test.
-    "(max_pool2d_with_indices|upsample_nearest[13]d|embedding_renorm_|bernoulli_|nonzero|"
+    "(upsample_nearest[13]d|embedding_renorm_|bernoulli_|nonzero|"
     "_index_put_impl_).* no mapping"
 )
 
@@ -210,10 +189,6 @@ def replay_as_graph(func, args, kwargs):
     ran[name] += 1
 
 
-def spread(samples, most):
-    return [samples[i * len(samples) // most] for i in range(most)] if samples[most:] else samples
-
-
 def cases():
     for info, dtype in itertools.product(INFOS, TYPES):
         if dtype in info.supported_dtypes("cpu") and dtype not in (torch.int8, torch.int16):
@@ -238,12 +213,7 @@ def test_an_operator_gives_the_cpus_results(info, dtype):
         if actual is None:
             continue
         totals["jobs"] += torch.npu.counters().jobs - jobs
-        if info.name == "native_batch_norm":
-            # Outside training, the CPU leaves its other results empty.
-            actual, expected = actual[0], expected[0]
         if info.name == "native_layer_norm":
-            # As on CUDA, the mean and the deviation are fp32.
-            actual = [x.to(dtype) for x in actual]
             # The CPU's rounding error swamps a row of one element, whose result is 0.
             exact = tree_map_only(torch.Tensor, torch.Tensor.double, args)
             expected = [x.to(dtype) for x in info.op(*exact)]
@@ -267,6 +237,12 @@ def test_max_pool2d_on_the_samples_without_indices_or_dilation():
         actual = torch.nn.functional.max_pool2d(to_npu(sample.input), **sample.kwargs)
         assert_same(actual, torch.nn.functional.max_pool2d(sample.input, **sample.kwargs), sample)
     assert ran["aten::max_pool2d"]
+
+
+def test_the_convolution_that_a_traced_model_calls():
+    args = torch.randn(1, 2, 5, 5), torch.randn(3, 2, 3, 3), None, [1, 1], [1, 1], [1, 1]
+    args += (False, [0, 0], 1, False, False, True, True)
+    assert_same(torch._convolution(*to_npu(args)), torch._convolution(*args), "")
 
 
 def test_fill_with_a_tensor_for_the_samples_number():

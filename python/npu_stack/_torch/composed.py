@@ -1,10 +1,13 @@
 # SPDX-License-Identifier: MIT
 """Eager operators that are made of other operators."""
 
-import math
+from typing import Any
 
 import torch
 from torch import Tensor
+
+from .aten.draft import TYPES
+from .fallback import fall_back
 
 _aten = torch.library.Library("aten", "IMPL")
 
@@ -15,28 +18,42 @@ def register(library: torch.library.Library) -> None:
     library.impl("sequence", lambda x, start, step: torch.empty_like(x), "Meta")
     library.define("sequence_(Tensor(a!) self, Scalar start, Scalar step) -> Tensor(a!)")
     library.impl("sequence_", _sequence_on_cpu, "CPU")
-    kernels = {
-        "arange.start_out": _arange,
-        # PyTorch calls these on every accelerator, and the CPU has no kernel to fall back to.
-        "_thnn_fused_gru_cell": _gru_cell,
-        "_thnn_fused_lstm_cell": _lstm_cell,
-    }
-    for name, kernel in kernels.items():
+    kernels: dict[str, Any] = {"arange.start_out": _arange, "histc": _histc}
+    # PyTorch calls these on every accelerator, and the CPU has no kernel to fall back to.
+    cells = {"_thnn_fused_gru_cell": _gru_cell, "_thnn_fused_lstm_cell": _lstm_cell}
+    for name, kernel in (kernels | cells).items():
         _aten.impl(name, torch._disable_dynamo(kernel), "PrivateUse1")
+    # Nor has it one for their derivatives, so autograd follows their parts.
+    for name, kernel in cells.items():
+        _aten.impl(name, torch._disable_dynamo(kernel), "AutogradPrivateUse1")
 
 
-def _sequence_on_cpu(x: Tensor, start: float, step: float) -> Tensor:
-    return x.copy_(start + step * torch.arange(x.numel(), dtype=torch.float64, device="cpu"))
+def _sequence_on_cpu(x: Tensor, start: int, step: int) -> Tensor:
+    return x.copy_(start + step * torch.arange(x.numel(), device="cpu"))
 
 
 def _arange(start: float, end: float, step: float = 1, *, out: Tensor) -> Tensor:
-    if all(isinstance(n, int) for n in (start, end, step)) and (end - start) * step > 0:
+    whole = all(isinstance(n, int) and abs(n) < 2**53 for n in (start, end, step))
+    if whole and (end - start) * step > 0 and out.dtype in TYPES and out.dtype != torch.bool:
         count = -int((start - end) // step)
-    else:
-        count = len(torch.arange(start, end, step, dtype=out.dtype, device="cpu"))
-    if out.dtype == torch.int64:
-        start, step = math.trunc(start), math.trunc(step)
-    return torch.ops.npu_stack.sequence_.default(out.resize_(count), start, step)
+        # Beyond this, the CPU's rounding depends on how its kernel divides the work.
+        limit = 2 / torch.finfo(out.dtype).eps if out.is_floating_point() else 2**63
+        if max(abs(start), abs(end)) <= limit and (out.dim() == 1 or out.numel() != count):
+            return torch.ops.npu_stack.sequence_.default(out.resize_(count), start, step)
+    # The values depend on no tensor, so like a program's constants they are made on the CPU.
+    values = torch.arange(start, end, step, dtype=out.dtype, device="cpu")
+    if out.numel() != len(values):
+        out.resize_(len(values))
+    return out.copy_(values.view(out.shape))
+
+
+def _histc(x: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Tensor:
+    """Libraries pass integers on every device but the CPU, whose kernel takes only floats."""
+    fall_back("aten::histc", "it has no mapping")
+    values = x.cpu()
+    if not (x.is_floating_point() or x.is_complex() or x.dtype == torch.bool):
+        values = values.double()
+    return torch.histc(values, bins, min, max).to(x.dtype).to(x.device)
 
 
 def _biased(gates: Tensor, bias: Tensor | None) -> Tensor:
@@ -50,7 +67,7 @@ def _gru_cell(
     input_bias: Tensor | None = None,
     hidden_bias: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """The last result, here and below, is only for a backward pass."""
+    """The last result, here and below, is only for a fused backward pass."""
     x, h = _biased(of_input, input_bias).chunk(3, 1), _biased(of_hidden, hidden_bias).chunk(3, 1)
     reset, update = (x[0] + h[0]).sigmoid(), (x[1] + h[1]).sigmoid()
     new = x[2].addcmul(reset, h[2]).tanh()

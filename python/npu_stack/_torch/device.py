@@ -22,13 +22,20 @@ __all__ = [
     "empty_cache",
     "fallbacks",
     "get_device_name",
+    "get_rng_state",
+    "initial_seed",
     "is_available",
+    "manual_seed",
+    "manual_seed_all",
     "max_memory_allocated",
     "memory_allocated",
     "memory_reserved",
     "programs_compiled",
     "reset_peak_memory_stats",
+    "seed",
+    "seed_all",
     "set_device",
+    "set_rng_state",
     "strict",
     "synchronize",
 ]
@@ -115,15 +122,23 @@ def empty_cache() -> None:
     torch.accelerator.empty_cache()
 
 
-# PyTorch calls the rest. Random numbers come from the CPU's generator, and there is no autocast.
+# Random numbers come from the CPU's generator, so a seed gives the same ones on both devices.
 
 
-def manual_seed_all(seed: int) -> None:
-    pass
+def manual_seed(seed: int) -> None:
+    torch.default_generator.manual_seed(int(seed))
 
 
-def _is_in_bad_fork() -> bool:
-    return False
+def seed() -> None:
+    torch.default_generator.seed()
+
+
+def initial_seed() -> int:
+    return torch.initial_seed()
+
+
+manual_seed_all = manual_seed
+seed_all = seed
 
 
 def get_rng_state(device: Which = None) -> torch.Tensor:
@@ -132,6 +147,13 @@ def get_rng_state(device: Which = None) -> torch.Tensor:
 
 def set_rng_state(state: torch.Tensor, device: Which = None) -> None:
     torch.set_rng_state(state)
+
+
+# PyTorch calls the rest. There is no autocast.
+
+
+def _is_in_bad_fork() -> bool:
+    return False
 
 
 def get_amp_supported_dtype() -> list[torch.dtype]:

@@ -2,23 +2,26 @@
 """Eager mode: makes the program for a call, when the C++ kernel has none for its shapes."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
-from . import composed, fallback, programs
+from . import composed, fallback, process, programs
 from .aten import RULES, Builder, Spec, Unsupported, Value, apply, name_of
 from .aten.fx import spec_of
 from .aten.rules import require
+from .results import results_of
 
 # PyTorch makes these of operators that we have, at no loss.
 _LEFT_TO_PYTORCH = frozenset(
-    "_convolution _to_copy _unsafe_index _unsafe_view arange clone empty empty_like full full_like "  # noqa: SIM905
-    "lift_fresh_copy max_pool2d_with_indices new_empty new_full new_ones new_zeros ones ones_like "
+    "_to_copy _unsafe_index _unsafe_view arange clone empty empty_like full full_like "  # noqa: SIM905
+    "lift_fresh_copy new_empty new_full new_ones new_zeros ones ones_like "
     "scalar_tensor select_scatter slice_scatter zeros zeros_like".split()
 )
 # PyTorch would take these apart into many jobs, or into an operator that we lack.
 COMPOSITES = frozenset(("layer_norm", "max_pool2d", "rms_norm", "scaled_dot_product_attention"))
+# For these, PyTorch expects a kernel of the device's own, and would not reach the fallback.
+_LEFT_TO_CPU = ("convolution_backward",)
 _IN_PLACE_ONLY = frozenset(("copy", "sequence"))
 
 _NUMBER_TYPES = {bool: torch.bool, int: torch.int64, float: torch.float32}
@@ -27,6 +30,14 @@ _library = torch.library.Library("npu_stack", "FRAGMENT")
 
 # For each operator that reaches `plan`: itself, and its twin that writes no argument.
 OPERATORS: dict[str, tuple[Any, Any]] = {}
+
+
+class BadIndexError(IndexError, RuntimeError):
+    """An IndexError, as on the CPU, and a RuntimeError, as any job that fails."""
+
+
+def _reject_index(message: str) -> None:
+    raise BadIndexError(message)
 
 
 def _find(name: str) -> Any:
@@ -60,6 +71,8 @@ def _has_kernel(operator: Any, key: str) -> bool:
 
 def enable() -> None:
     _define_operators()
+    for name in _LEFT_TO_CPU:
+        torch.ops.npu_stack.leave_to_cpu(name)
     for name in RULES:
         operator = _find(name) if name.startswith(("aten::", "npu_stack::")) else None
         if operator is None or operator.is_view or operator._opname in _LEFT_TO_PYTORCH:
@@ -83,39 +96,47 @@ def enable() -> None:
 
 
 def _define_operators() -> None:
-    everywhere = "CompositeExplicitAutograd"
-    _library.define(
-        "plan(str name, Any[] arguments, int[] variables) -> (int, Tensor[], str, bool)"
-    )
-    _library.impl("plan", _plan, everywhere)
-    _library.define("fall_back(str name, str reason) -> ()")
-    _library.impl("fall_back", fallback.fall_back, everywhere)
-
+    kernels = {
+        "plan(str name, Any[] args, int[] variables) -> (int, Tensor[], str, bool, bool)": _plan,
+        "fall_back(str name, str reason) -> ()": fallback.fall_back,
+        "reject_index(str message) -> ()": _reject_index,
+        "handle_signals() -> ()": process.handle_signals,
+        "end_thread() -> ()": process.end_thread,
+    }
+    for schema, kernel in kernels.items():
+        _library.impl(_library.define(schema), kernel, "CompositeExplicitAutograd")
     composed.register(_library)
 
 
+class _Plan(NamedTuple):
+    """`Plan` in plugins/torch/operators.cpp."""
+
+    program: int = 0
+    results: Sequence[torch.Tensor] = ()
+    refusal: str = ""
+    suspect: bool = False
+    waits: bool = False
+
+
 @torch._disable_dynamo  # type: ignore[untyped-decorator]
-def _plan(
-    name: str, arguments: Sequence[Any], variables: Sequence[int]
-) -> tuple[int, list[torch.Tensor], str, bool]:
-    """The fields of `Plan` in plugins/torch/operators.cpp."""
+def _plan(name: str, arguments: Sequence[Any], variables: Sequence[int]) -> _Plan:
     operator, pure = OPERATORS[name]
     count = len(pure._schema.arguments)
     with torch._C.DisableTorchFunction():
-        if pure._opname == "index" and any(map(_is_mask, arguments[1])):
-            return 0, [], "a mask makes the shape depend on data", False
+        if reason := _early_refusal(pure, arguments):
+            return _Plan(refusal=reason)
         try:
-            results = _results(operator, pure, [_on_meta(each) for each in arguments])
+            results = results_of(operator, pure, arguments)
         except Exception as error:
-            return 0, [], f"its shapes cannot be worked out ({error})", True
+            return _Plan(refusal=f"its shapes cannot be worked out ({error})", suspect=True)
         specs = [spec_of(result) for result in results]
         written = arguments[count:] or arguments[: operator is not pure]
         if any(x.shape != result.shape for x, result in zip(written, results, strict=False)):
-            return 0, results, "", False
+            return _Plan(results=results)
         if not any(result.numel() for result in results):
-            return 0, results, "", False
+            return _Plan(results=results)
         try:
-            b = Builder()
+            b = Builder(numbers_fit=True)
             b.draft.name = name
             values = [
                 _declare(b, argument, i in variables or "Tensor" in str(declared.type))
@@ -131,9 +152,24 @@ def _plan(
                     require(pure._opname in ("fill", "zero"), "it writes an element twice")
                     value = b.slice(value, d, 0, 1)
                 b.output(b.cast(value, like.dtype), like.stride())
-            return programs.load(b), results, "", False
+            return _Plan(programs.load(b), results, waits=b.draft.may_fail())
         except Unsupported as error:
-            return 0, [], str(error), any(map(_repeated, written))
+            return _Plan(refusal=str(error), suspect=any(map(_repeated, written)))
+
+
+def _early_refusal(pure: Any, arguments: Sequence[Any]) -> str | None:
+    """For calls that cannot be tried out, or whose arguments a rule would not see as they are."""
+    if pure._opname == "index" and any(map(_is_mask, arguments[1])):
+        return "a mask makes the shape depend on data"
+    if pure._opname == "scaled_dot_product_attention" and arguments[4] != 0:
+        return "it has dropout, and the device is for inference"
+    tensors = [x for x in arguments[: len(pure._schema.arguments)] if isinstance(x, torch.Tensor)]
+    # A float64 number on the CPU is passed as fp32, which is right only if a tensor outranks it.
+    if any(x.is_cpu and x.dtype == torch.float64 for x in tensors) and not any(
+        x.dim() and x.is_floating_point() for x in tensors
+    ):
+        return "the device has no type torch.float64"
+    return None
 
 
 def _is_mask(index: torch.Tensor | None) -> bool:
@@ -150,6 +186,7 @@ def _declare(b: Builder, argument: Any, is_data: bool) -> Any:
         return [_declare(b, item, is_data) for item in argument]
     require(not isinstance(argument, complex), "the device has no complex numbers")
     if not isinstance(argument, torch.Tensor):
+        require(not isinstance(argument, int) or argument < 2**63, "a number is beyond int64")
         if argument is None or not is_data:
             return argument
         return Value(b.input(Spec((), _NUMBER_TYPES[type(argument)])).tensor, (), weak=True)
@@ -157,81 +194,5 @@ def _declare(b: Builder, argument: Any, is_data: bool) -> Any:
     if not argument.is_cpu:
         return b.input(spec_of(argument), argument.stride())
     number = _declare(b, argument.item(), True)
-    return b.cast(
-        Value.of(number.tensor), number.dtype if argument.itemsize == 8 else argument.dtype
-    )
-
-
-def _on_meta(argument: Any) -> Any:
-    if isinstance(argument, list):
-        return [_on_meta(item) for item in argument]
-    if not isinstance(argument, torch.Tensor):
-        return argument
-    return torch.empty_strided(
-        argument.shape, argument.stride(), dtype=argument.dtype, device="meta"
-    )
-
-
-def _call(operator: Any, arguments: Sequence[Any]) -> list[torch.Tensor]:
-    pairs = list(zip(operator._schema.arguments, arguments, strict=False))
-    results = operator(
-        *(value for declared, value in pairs if not declared.kwarg_only),
-        **{declared.name: value for declared, value in pairs if declared.kwarg_only},
-    )
-    return list(results) if isinstance(results, tuple) else [results]
-
-
-def _results(operator: Any, pure: Any, arguments: Sequence[Any]) -> list[torch.Tensor]:
-    """Meta tensors like the results of `pure`. Raises if PyTorch objects to the arguments."""
-    name = pure._opname
-    if name == "scaled_dot_product_attention" and _is_plain_attention(*arguments):
-        query, _, value = arguments[:3]
-        return [query.new_empty((*query.shape[:-1], value.shape[-1]))]
-    results = _call(pure, arguments)
-    if name == "convolution" and any(map(_is_channels_last, arguments[:2])):
-        results = [torch.empty_like(results[0], memory_format=torch.channels_last)]
-    outs = arguments[len(pure._schema.arguments) :]
-    if any(out.dtype != result.dtype for out, result in zip(outs, results, strict=False)):
-        raise TypeError("`out` has another type than the result")
-    if operator is not pure and not outs:
-        x, result = arguments[0], results[0]
-        if x.shape != result.shape or not torch.can_cast(result.dtype, x.dtype):
-            raise ValueError("the result does not fit in place")
-    return results
-
-
-def _is_channels_last(x: torch.Tensor) -> bool:
-    return bool(x.dim() == 4 and x.stride(1) < x.stride(3) <= x.stride(2))
-
-
-def _is_plain_attention(
-    query: torch.Tensor,
-    key: torch.Tensor,
-    value: torch.Tensor,
-    mask: torch.Tensor | None,
-    dropout: float,
-    causal: bool,
-    scale: float | None,
-    grouped: bool,
-) -> bool:
-    """Decoding has a new shape at each token, and PyTorch takes milliseconds to check one."""
-    if not (query.dim() == key.dim() == 4 and query.dtype == key.dtype == value.dtype):
-        return False
-    batch, heads, rows, depth = query.shape
-    groups, columns = key.shape[1:3]
-    scores = (batch, heads, rows, columns)
-    return (
-        key.shape == (batch, groups if grouped else heads, columns, depth)
-        and value.shape[:-1] == key.shape[:-1]
-        and groups > 0
-        and heads % groups == 0
-        and (
-            mask is None
-            or (
-                not causal
-                and mask.dim() == 4
-                and mask.dtype in (torch.bool, query.dtype)
-                and all(n in (1, whole) for n, whole in zip(mask.shape, scores, strict=True))
-            )
-        )
-    )
+    dtype = torch.float32 if argument.dtype == torch.float64 else argument.dtype
+    return b.cast(Value.of(number.tensor), dtype)

@@ -2,11 +2,12 @@
 """The record of what ran on the CPU in the device's place."""
 
 import contextlib
-import os
 import threading
 import warnings
 from collections import Counter
 from collections.abc import Iterator
+
+from .. import _native
 
 
 class FallbackWarning(UserWarning):
@@ -19,11 +20,11 @@ class FallbackError(RuntimeError):
 
 _lock = threading.Lock()
 _counts: Counter[str] = Counter()
-_strict = os.environ.get("NPU_STRICT", "") not in ("", "0")
+_strict: bool | None = None  # within `strict()`
 
 
 def fall_back(name: str, reason: str) -> None:
-    if _strict:
+    if _native.strict() if _strict is None else _strict:
         raise FallbackError(f"{name} cannot run on the NPU, and strict mode is on: {reason}")
     with _lock:
         _counts[name] += 1

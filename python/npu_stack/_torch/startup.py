@@ -2,7 +2,6 @@
 """Registers the device with PyTorch. The NPU itself is opened when a tensor first needs it."""
 
 import atexit
-import contextlib
 import functools
 import os
 import re
@@ -13,6 +12,20 @@ from typing import Any
 import torch
 
 from . import library
+
+
+def autoload() -> None:
+    """PyTorch makes our device `torch.accelerator`, so beside a GPU it must be asked for."""
+    if os.environ.get("NPU_TORCH_NAME") or not _has_gpu():
+        start()
+
+
+def _has_gpu() -> bool:
+    built_for = torch.accelerator.current_accelerator()
+    if built_for is None or built_for.type == torch._C._get_privateuse1_backend_name():
+        return False
+    # Unlike is_available(), this leaves CUDA uninitialised, and so usable after a fork.
+    return bool(torch.get_device_module(built_for).device_count())
 
 
 def start() -> str | None:
@@ -40,7 +53,7 @@ def _register(name: str) -> str:
             "NPU_TORCH_NAME=off stops this warning."
         )
 
-    from . import device, eager
+    from . import device, eager, process
 
     torch.ops.load_library(str(path))
     torch.utils.rename_privateuse1_backend(name)
@@ -48,7 +61,7 @@ def _register(name: str) -> str:
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
     eager.enable()
     _print_from_the_cpu(name)
-    atexit.register(_finish)
+    atexit.register(process.finish)
     return name
 
 
@@ -60,9 +73,3 @@ def _print_from_the_cpu(name: str) -> None:
         return plain(x.cpu() if x.device.type == name else x, *args, **kwargs)
 
     torch._tensor_str._tensor_str = format_values
-
-
-def _finish() -> None:
-    """No job may still run while the process takes its libraries apart."""
-    with contextlib.suppress(RuntimeError):
-        torch.accelerator.synchronize()

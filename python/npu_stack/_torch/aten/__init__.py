@@ -15,6 +15,7 @@ from . import (  # noqa: F401
     normalization,
     picture,
     reduction,
+    resizing,
 )
 from .builder import Builder, Value
 from .draft import Spec, Unsupported

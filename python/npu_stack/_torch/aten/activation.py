@@ -45,14 +45,20 @@ def reciprocal(b: Builder, out: Spec, x: Value) -> Value:
     return b.map("div", 1, promoted(b, x, out.dtype))
 
 
-@rule("log2")
-def log2(b: Builder, out: Spec, x: Value) -> Value:
-    return b.map("div", b.map("log", promoted(b, x, out.dtype)), math.log(2))
+def _logarithm(base: int, least: int, most: int) -> None:
+    """The nearest power is divided out first, so that its logarithm is a whole number."""
+
+    @rule(f"log{base}")
+    def lower(b: Builder, out: Spec, x: Value) -> Value:
+        x = promoted(b, x, out.dtype)
+        rough = b.map("div", b.map("log", x), math.log(base), min=float(least), max=float(most))
+        whole = b.map("round", rough)
+        rest = b.map("log", b.map("div", x, b.map("pow", base, whole)))
+        return b.map("add", whole, b.map("div", rest, math.log(base)))
 
 
-@rule("log10")
-def log10(b: Builder, out: Spec, x: Value) -> Value:
-    return b.map("div", b.map("log", promoted(b, x, out.dtype)), math.log(10))
+_logarithm(2, -149, 127)
+_logarithm(10, -37, 38)
 
 
 @rule("silu")

@@ -8,7 +8,7 @@ import torch
 from .activation import trunc
 from .builder import Builder, Operand, Value
 from .draft import Spec, Unsupported
-from .rules import promoted, rule
+from .rules import fitting, promoted, rule
 
 
 def scaled(b: Builder, x: Operand, factor: Operand, dtype: torch.dtype) -> Value:
@@ -16,14 +16,24 @@ def scaled(b: Builder, x: Operand, factor: Operand, dtype: torch.dtype) -> Value
     return x if factor == 1 else b.map("mul", x, promoted(b, factor, dtype))
 
 
+def _term(b: Builder, x: Operand, dtype: torch.dtype) -> Value:
+    """Unlike a factor of `mul`, a term of a sum is first rounded to fp16 or bf16."""
+    return promoted(b, b.cast(x, dtype) if dtype.itemsize == 2 else x, dtype)
+
+
+def weighted(b: Builder, x: Operand, weight: Operand, dtype: torch.dtype) -> Value:
+    """Unlike a factor of `mul`, an `alpha` or a `value` must fit the type."""
+    return scaled(b, _term(b, x, dtype), fitting(b, weight, dtype), dtype)
+
+
 @rule("add.Tensor add.Scalar")
 def add(b: Builder, out: Spec, x: Operand, y: Operand, alpha: Operand) -> Value:
-    return b.map("add", promoted(b, x, out.dtype), scaled(b, y, alpha, out.dtype))
+    return b.map("add", _term(b, x, out.dtype), weighted(b, y, alpha, out.dtype))
 
 
 @rule("sub.Tensor sub.Scalar")
 def sub(b: Builder, out: Spec, x: Operand, y: Operand, alpha: Operand) -> Value:
-    return b.map("sub", promoted(b, x, out.dtype), scaled(b, y, alpha, out.dtype))
+    return b.map("sub", _term(b, x, out.dtype), weighted(b, y, alpha, out.dtype))
 
 
 @rule("rsub.Tensor rsub.Scalar")
@@ -47,12 +57,19 @@ def div(b: Builder, out: Spec, x: Operand, y: Operand, rounding: str | None = No
 @rule("floor_divide floor_divide.Scalar")
 def floor_divide(b: Builder, out: Spec, x: Operand, y: Operand) -> Value:
     x, y = promoted(b, x, out.dtype), promoted(b, y, out.dtype)
-    rough = b.map("floor_div", x, y)
     if not out.dtype.is_floating_point:
-        return rough
+        return b.map("floor_div", x, y)
     # As in Python, 1 // 0.1 is 9, although the rounded quotient is 10.
-    exact = b.map("round", b.map("div", b.map("sub", x, b.map("floor_mod", x, y)), y))
-    return b.select(b.test("equal", y, 0), rough, exact)
+    quotient = b.map("div", x, y)
+    size = b.map("floor_mod", b.map("abs", x), b.map("abs", y))
+    rest = b.select(b.test("less", x, 0), b.map("neg", size), size)
+    opposed = b.test("not_equal", b.test("less", x, 0), b.test("less", y, 0))
+    borrow = b.cast(b.test("logical_and", opposed, b.test("not_equal", size, 0)), torch.float32)
+    steps = b.map("sub", b.map("div", b.map("sub", x, rest), y), borrow)
+    whole = b.map("floor", steps)
+    whole = b.select(b.test("less", 0.5, b.map("sub", steps, whole)), b.map("add", whole, 1), whole)
+    signed = b.select(b.test("equal", steps, 0), b.map("mul", quotient, 0), whole)
+    return b.select(b.test("equal", y, 0), quotient, signed)
 
 
 @rule("remainder.Tensor remainder.Scalar remainder.Scalar_Tensor")
@@ -62,12 +79,12 @@ def remainder(b: Builder, out: Spec, x: Operand, y: Operand) -> Value:
 
 @rule("addcmul")
 def addcmul(b: Builder, out: Spec, x: Value, y: Value, z: Value, value: Operand) -> Value:
-    return add(b, out, x, mul(b, out, scaled(b, y, value, out.dtype), z), 1)
+    return b.map("add", promoted(b, x, out.dtype), mul(b, out, weighted(b, y, value, out.dtype), z))
 
 
 @rule("addcdiv")
 def addcdiv(b: Builder, out: Spec, x: Value, y: Value, z: Value, value: Operand) -> Value:
-    return add(b, out, x, div(b, out, scaled(b, y, value, out.dtype), z), 1)
+    return b.map("add", promoted(b, x, out.dtype), div(b, out, weighted(b, y, value, out.dtype), z))
 
 
 @rule("pow.Tensor_Scalar pow.Tensor_Tensor pow.Scalar")
@@ -84,13 +101,11 @@ def power(b: Builder, out: Spec, base: Operand, exponent: Operand) -> Value:
         return b.map("div", 1, x if exponent == -1 else b.map("mul", x, x))
     if exponent in (0.5, -0.5):
         return b.map("sqrt" if exponent == 0.5 else "rsqrt", x)
-    return b.select(b.test("equal", x, 1), 1, b.map("pow", x, promoted(b, exponent, out.dtype)))
+    return b.map("pow", x, promoted(b, exponent, out.dtype))
 
 
 def _extreme(b: Builder, kind: str, x: Value, y: Value) -> Value:
-    result = b.map(kind, x, y)
-    # The device passes on a NaN only from its second operand.
-    return b.select(b.test("not_equal", x, x), x, result) if x.dtype.is_floating_point else result
+    return b.map(kind, x, y, nan="propagate")
 
 
 @rule("maximum")
@@ -103,11 +118,25 @@ def minimum(b: Builder, out: Spec, x: Value, y: Value) -> Value:
     return _extreme(b, "minimum", promoted(b, x, out.dtype), promoted(b, y, out.dtype))
 
 
+def _bound(b: Builder, kind: str, x: Operand | None, dtype: torch.dtype) -> Operand | None:
+    """A number may lie beyond an integer type's range on the side where it has no effect."""
+    if x is None or (isinstance(x, Value) and (b.numbers_fit or not x.weak)):
+        return x
+    if not dtype.is_floating_point and dtype != torch.bool:
+        limits = torch.iinfo(dtype)
+        if isinstance(x, Value):
+            x = b.map(kind, x, limits.min if kind == "maximum" else limits.max)
+        else:
+            x = max(x, limits.min) if kind == "maximum" else min(x, limits.max)
+    return fitting(b, x, dtype)
+
+
 @rule("clamp clamp.Tensor hardtanh clamp_min clamp_min.Tensor relu")
 def clamp(
     b: Builder, out: Spec, x: Value, low: Operand | None = 0, high: Operand | None = None
 ) -> Value:
     x = promoted(b, x, out.dtype)
+    low, high = _bound(b, "maximum", low, out.dtype), _bound(b, "minimum", high, out.dtype)
     least, most = -math.inf if low is None else low, math.inf if high is None else high
     real = out.dtype.is_floating_point
     if real and not isinstance(least, Value) and not isinstance(most, Value) and least <= most:

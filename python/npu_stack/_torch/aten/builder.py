@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 import torch
 
 from ... import Quantization, Role
-from .draft import Attribute, Draft, Shape, Spec, Tensor
+from .draft import Attribute, Draft, Shape, Spec, Tensor, Unsupported
 
 Number = bool | int | float
 
@@ -74,7 +74,8 @@ def broadcast_shape(*shapes: Shape) -> Shape:
 
 
 class Builder:
-    def __init__(self) -> None:
+    def __init__(self, *, numbers_fit: bool = False) -> None:
+        self.numbers_fit = numbers_fit  # whether the caller has checked the scalars' ranges
         self.draft = Draft()
         self._constants: dict[object, Value] = {}
 
@@ -113,13 +114,26 @@ class Builder:
     def cast(self, x: Operand, dtype: torch.dtype) -> Value:
         if not isinstance(x, Value):
             if (repr(x), dtype) not in self._constants:
+                if isinstance(x, complex) or (isinstance(x, int) and x >= 2**63):
+                    raise Unsupported(f"the device has no type for the number {x}")
                 exact = torch.float64 if isinstance(x, float) else torch.int64
                 data = torch.tensor(x, dtype=exact, device="cpu").to(dtype)
                 self._constants[repr(x), dtype] = self.constant(data)
             return self._constants[repr(x), dtype]
         if x.dtype == dtype:
             return x
+        if x.dtype.is_floating_point and not dtype.is_floating_point and dtype != torch.bool:
+            # On x86-64, NaN and whatever is out of range become the least int32 or int64.
+            end = 2.0 ** (63 if dtype in (torch.int64, torch.uint8) else 31)
+            x = self.cast(x, torch.float32)
+            x = self.select(self.test("less", self.map("abs", x), end), x, -end)
         return Value(self.draft.node("cast", [x.tensor], Spec(x.tensor.shape, dtype)), x.order)
+
+    def checked(self, x: Value, condition: Value, message: str) -> Value:
+        """The value, in a job that fails unless all of the condition holds."""
+        spec = Spec(x.tensor.shape, x.dtype)
+        inputs = [x.tensor, condition.tensor]
+        return Value(self.draft.node("require", inputs, spec, message=message), x.order)
 
     def node(
         self, kind: str, inputs: Sequence[Value | None], spec: Spec, **attributes: Attribute
@@ -162,7 +176,7 @@ class Builder:
             "select", condition, self.cast(yes, dtype), self.cast(no, dtype), dtype=dtype
         )
 
-    def reduce(self, kind: str, x: Value, dims: Iterable[int]) -> Value:
+    def reduce(self, kind: str, x: Value, dims: Iterable[int], **attributes: Attribute) -> Value:
         """Keeps the dimensions, with one element each."""
         axes = tuple(sorted(x.order.index(d % x.rank) for d in dims))
         if not axes:
@@ -170,7 +184,8 @@ class Builder:
         shape = tuple(1 if i in axes else n for i, n in enumerate(x.tensor.shape))
         widens = x.dtype.is_floating_point and kind in ("sum", "mean", "product")
         spec = Spec(shape, torch.float32 if widens else x.dtype)
-        return Value(self.draft.node(kind, [x.tensor], spec, axes=axes, keep_dims=1), x.order)
+        result = self.draft.node(kind, [x.tensor], spec, None, axes=axes, keep_dims=1, **attributes)
+        return Value(result, x.order)
 
     def arranged(self, x: Value, order: Sequence[int] | None = None) -> Tensor:
         """A tensor whose axes are these dimensions of the value; by default, all in turn."""
@@ -248,9 +263,10 @@ class Builder:
             return x
         shape = x.stored([sum(parts) for parts in zip(before, x.shape, after, strict=True)])
         pairs = zip(x.stored(before), x.stored(after), strict=True)
+        zero = not isinstance(value, Value) and value == 0 and math.copysign(1, value) > 0
         padded = self.draft.node(
             "pad",
-            [x.tensor] if value == 0 else [x.tensor, self.cast(value, x.dtype).tensor],
+            [x.tensor] if zero else [x.tensor, self.cast(value, x.dtype).tensor],
             Spec(shape, x.dtype),
             x.tensor.quantization,
             padding=tuple(n for pair in pairs for n in pair),

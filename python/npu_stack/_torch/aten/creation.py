@@ -5,7 +5,7 @@ import torch
 
 from .builder import Builder, Operand, Value
 from .draft import Spec
-from .rules import promoted, rule
+from .rules import fitting, rule
 
 
 @rule("zeros zeros_like new_zeros zero empty.memory_format empty_like new_empty")
@@ -18,18 +18,28 @@ def ones(b: Builder, out: Spec, *_: object) -> Value:
     return b.full(out, 1)
 
 
-@rule("full full_like fill.Scalar fill.Tensor copy")
+@rule("full full_like fill.Scalar")
 def full(b: Builder, out: Spec, like: object, value: Operand, *_: object) -> Value:
-    return b.full(out, value)
+    return b.full(out, fitting(b, value, out.dtype))
+
+
+@rule("copy fill.Tensor")
+def copy(b: Builder, out: Spec, like: object, source: Operand, *_: object) -> Value:
+    return b.full(out, source)
 
 
 @rule("new_full")
 def new_full(b: Builder, out: Spec, like: Value, size: object, value: Operand, *_: object) -> Value:
-    return b.full(out, value)
+    return full(b, out, like, value)
+
+
+@rule("scalar_tensor")
+def scalar_tensor(b: Builder, out: Spec, value: Operand, *_: object) -> Value:
+    return full(b, out, None, value)
 
 
 @rule(
-    "scalar_tensor _to_copy clone alias alias_copy detach detach_copy lift_fresh_copy",
+    "_to_copy clone alias alias_copy detach detach_copy lift_fresh_copy",
     "dim_order_ops::_to_dim_order_copy dim_order_ops::_clone_dim_order",
 )
 def convert(b: Builder, out: Spec, x: Operand, *_: object) -> Value:
@@ -37,15 +47,18 @@ def convert(b: Builder, out: Spec, x: Operand, *_: object) -> Value:
 
 
 def sequence(b: Builder, out: Spec, start: Operand, step: Operand) -> Value:
-    exact = not any(
+    real = out.dtype.is_floating_point and any(
         x.dtype.is_floating_point if isinstance(x, Value) else isinstance(x, float)
         for x in (start, step)
     )
-    dtype = torch.int64 if exact else torch.float32
+    if real and not isinstance(start, Value) and not isinstance(step, Value):
+        places = torch.arange(out.shape[0], dtype=torch.float64, device="cpu")
+        return b.constant((start + step * places).to(out.dtype))
+    dtype = torch.float32 if real else torch.int64
     values = b.iota(out.shape[0], dtype)
     if step != 1:
-        values = b.map("mul", values, promoted(b, step, dtype))
-    return values if start == 0 else b.map("add", values, promoted(b, start, dtype))
+        values = b.map("mul", values, b.cast(step, dtype))
+    return values if start == 0 else b.map("add", values, b.cast(start, dtype))
 
 
 @rule("arange")

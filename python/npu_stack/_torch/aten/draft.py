@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import torch
 
-from ... import DType, Graph, Location, Quantization, Role
+from ... import DType, Error, Graph, Location, Quantization, Role
 
 Shape = tuple[int, ...]
 Attribute = int | float | str | tuple[int, ...]
@@ -32,7 +32,7 @@ _MAX_BYTES = 4 << 30
 # The kinds whose output must have the type of their input. Others round to any float type.
 _KEEPS_TYPE = frozenset(
     "average_pool_2d broadcast concat gather gather_nd max_pool_2d pad reduce_max reduce_min "  # noqa: SIM905
-    "reshape resize_bilinear resize_nearest scatter select slice transpose".split()
+    "require reshape scatter select slice transpose".split()
 )
 
 
@@ -106,6 +106,17 @@ class Draft:
 
     def finish(self) -> Graph:
         """The graph. Raises `Unsupported` unless all of it runs on the device."""
+        try:
+            graph = self._graph()
+            placements = graph.placement()
+        except Error as error:
+            raise Unsupported(str(error)) from None
+        for placement in placements:
+            if placement.location != Location.DEVICE:
+                raise Unsupported(f"{placement.kind}: {placement.reason}")
+        return graph
+
+    def _graph(self) -> Graph:
         graph = Graph()
         ids: dict[Tensor, int] = {}
 
@@ -130,10 +141,11 @@ class Draft:
         for node in _without_casts(self._needed()):
             inputs = [None if tensor is None else id_of(tensor) for tensor in node.inputs]
             graph.add_node(node.kind, inputs, [id_of(node.output)], node.attributes, name=node.name)
-        for placement in graph.placement():
-            if placement.location != Location.DEVICE:
-                raise Unsupported(f"{placement.kind}: {placement.reason}")
         return graph
+
+    def may_fail(self) -> bool:
+        """Whether some values of the inputs fail the job."""
+        return any(map(_may_fail, self._needed()))
 
     def _needed(self) -> list[Node]:
         wanted: set[Tensor | None] = set(self.outputs)
@@ -143,6 +155,17 @@ class Draft:
                 wanted.update(node.inputs)
                 nodes.append(node)
         return nodes[::-1]
+
+
+def _may_fail(node: Node) -> bool:
+    divides = (
+        node.kind in ("div", "floor_div", "floor_mod") and not node.output.dtype.is_floating_point
+    )
+    if divides or node.kind in ("gather", "gather_nd", "scatter"):
+        # The divisor, or the indices.
+        second = node.inputs[1]
+        return second is None or second.data is None or (divides and not second.data.all())
+    return node.kind == "require"
 
 
 def _without_casts(nodes: list[Node]) -> list[Node]:

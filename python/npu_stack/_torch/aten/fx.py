@@ -39,11 +39,10 @@ def lower_node(b: Builder, node: fx.Node, values: Values, example: Any = None) -
     arguments = positional(node.target, *fx.map_arg((node.args, node.kwargs), values.__getitem__))
     b.draft.name = node.name
     specs = [spec_of(each) for each in (example if several else [example])]
-    results = apply(b, name, arguments, specs)
-    for user in node.users:
-        if user.target is operator.getitem and user.users:
-            index: Any = user.args[1]
-            require(results[index], f"its result {index} is needed")
+    read: set[Any] = {u.args[1] for u in node.users if u.target is operator.getitem and u.users}
+    results = apply(b, name, arguments, specs, set(range(len(specs))) - read)
+    for index in read:
+        require(results[index], f"its result {index} is needed")
     return results if several else results[0]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from .builder import Builder, Operand, Value, with_item
 from .draft import Spec
-from .rules import rule
+from .rules import fitting, rule
 
 
 def _views(names: str) -> str:
@@ -120,6 +120,7 @@ def flip(b: Builder, out: Spec, x: Value, dims: Sequence[int]) -> Value:
 
 @rule("constant_pad_nd")
 def constant_pad(b: Builder, out: Spec, x: Value, amounts: Sequence[int], value: Operand) -> Value:
+    value = fitting(b, value, out.dtype)
     rest = [0] * (x.rank - len(amounts) // 2)
     before, after = rest + list(amounts[::2])[::-1], rest + list(amounts[1::2])[::-1]
     for dim, extent in enumerate(x.shape):

@@ -5,7 +5,7 @@ import torch
 
 from .builder import Builder, Operand, Value
 from .draft import Spec
-from .rules import common_type, require, rule
+from .rules import common_type, fitting, require, rule
 
 
 def compare(b: Builder, kind: str, x: Operand, y: Operand) -> Value:
@@ -79,7 +79,7 @@ def where(b: Builder, out: Spec, condition: Value, yes: Operand, no: Operand) ->
 
 @rule("masked_fill.Scalar masked_fill.Tensor")
 def masked_fill(b: Builder, out: Spec, x: Value, mask: Value, value: Operand) -> Value:
-    return where(b, out, mask, value, x)
+    return where(b, out, mask, fitting(b, value, out.dtype), x)
 
 
 def diagonals(b: Builder, rows: int, columns: int) -> Value:

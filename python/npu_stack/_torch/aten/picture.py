@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: MIT
-"""Convolution, pooling and resizing."""
+"""Convolution and pooling."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 
 from .builder import Builder, Value
 from .draft import Attribute, Shape, Spec
+from .reduction import position_of
 from .rules import require, rule
 
 Ints = Sequence[int]
@@ -82,7 +83,14 @@ def convolution(
 
 
 def _pool(
-    b: Builder, kind: str, out: Spec, x: Value, window: Ints, stride: Ints, before: Ints
+    b: Builder,
+    kind: str,
+    out: Spec,
+    x: Value,
+    window: Ints,
+    stride: Ints,
+    before: Ints,
+    **more: Attribute,
 ) -> Value:
     """The padding after the picture is what the output's size needs, which covers `ceil_mode`."""
     window, stride, before = _pair(window), _pair(stride or window), _pair(before)
@@ -90,7 +98,9 @@ def _pool(
     for d in (-2, -1):
         reach = (out.shape[d] - 1) * stride[d] + window[d]
         borders += [before[d], max(reach - before[d] - x.shape[d], 0)]
-    return _on_pictures(b, kind, [x], out, window=window, strides=stride, padding=tuple(borders))
+    return _on_pictures(
+        b, kind, [x], out, window=window, strides=stride, padding=tuple(borders), **more
+    )
 
 
 @rule("max_pool2d")
@@ -105,12 +115,48 @@ def max_pool(
     *_: object,
 ) -> Value:
     require(_pair(dilation) == (1, 1), "its window has a dilation")
-    return _pool(b, "max_pool_2d", out, x, window, stride, padding)
+    require(x.dtype not in (torch.int32, torch.int64), "the device pools no wide integers")
+    return _pool(b, "max_pool_2d", out, x, window, stride, padding, nan="propagate")
 
 
 @rule("max_pool2d_with_indices")
-def max_pool_with_indices(b: Builder, out: Spec, x: Value, *rest: Ints) -> list[Value | None]:
-    return [max_pool(b, out, x, *rest), None]
+def max_pool_with_indices(
+    b: Builder, out: Spec, x: Value, window: Ints, stride: Ints, padding: Ints, *rest: Ints
+) -> list[Value | Callable[[], Value]]:
+    values = max_pool(b, out, x, window, stride, padding, *rest)
+    sizes, steps = _pair(window), _pair(stride or window)
+    return [values, lambda: _places_of_maxima(b, out, x, sizes, steps, _pair(padding))]
+
+
+def _places_of_maxima(
+    b: Builder, out: Spec, x: Value, window: Shape, stride: Shape, before: Shape
+) -> Value:
+    """Each window's taps are laid out in a row, with the nearest pixel for one in the padding."""
+    extents, counts = x.shape[-2:], out.shape[-2:]
+    taps = b.reshape(x, (math.prod(x.shape[:-2]), *extents)).move(0, -1)
+    taps = Value.of(b.arranged(taps))
+    starts = [torch.arange(counts[d], device="cpu") * stride[d] - before[d] for d in (0, 1)]
+    for d in (0, 1):
+        places = starts[d][:, None] + torch.arange(window[d], device="cpu")
+        taps = b.take(taps, d, b.constant(places.clamp(0, extents[d] - 1)))
+    taps = b.reshape(taps, (counts[0], window[0], counts[1], window[1], taps.shape[-1]))
+    size = math.prod(window)
+    taps = b.reshape(taps.permute((0, 2, 1, 3, 4)), (*counts, size, taps.shape[-1]))
+    tap = position_of(b, "arg_max", taps, 2)
+    if x.dtype.is_floating_point:
+        # Of several NaNs, a pool takes the last.
+        order = b.along(b.iota(size, torch.int32), 2, 4)
+        last = b.reduce("reduce_max", b.select(b.test("not_equal", taps, taps), order, -1), [2])
+        tap = b.map("maximum", tap, b.cast(last, torch.int64))
+    row, column = (
+        b.map("add", b.map(kind, tap, window[1]), b.along(b.constant(starts[d]), d, 4))
+        for d, kind in enumerate(("floor_div", "floor_mod"))
+    )
+    row, column = (
+        b.map("minimum", b.map("maximum", n, 0), extent - 1)
+        for n, extent in zip((row, column), extents, strict=True)
+    )
+    return b.map("add", b.map("mul", row, extents[1]), column).move(-1, 0)
 
 
 @rule("avg_pool2d")
@@ -144,40 +190,3 @@ def adaptive_avg_pool(b: Builder, out: Spec, x: Value, *_: object) -> Value:
         spans = [(i * old // new, math.ceil((i + 1) * old / new)) for i in range(new)]
         x = b.concat([b.reduce("mean", b.slice(x, d, lo, hi - lo), [d]) for lo, hi in spans], d)
     return x
-
-
-def _scales(arguments: Sequence[object]) -> Sequence[object]:
-    """Of the last two dimensions. An operator has one argument for each, or a list for both."""
-    if len(arguments) == 2:
-        return arguments
-    return arguments[0] if isinstance(arguments[0], Sequence) else (None, None)
-
-
-@rule("upsample_nearest2d upsample_nearest2d.vec")
-def upsample_nearest(b: Builder, out: Spec, x: Value, size: object, *scales: object) -> Value:
-    for d, scale in zip((2, 3), _scales(scales), strict=True):
-        old, new = x.shape[d], out.shape[d]
-        if new != old:
-            step = 1 / scale if isinstance(scale, float) and new != 2 * old else old / new
-            places = (torch.arange(new, dtype=torch.float32, device="cpu") * step).int()
-            x = b.take(x, d, b.constant(places.clamp(max=old - 1)))
-    return x
-
-
-@rule("upsample_bilinear2d upsample_bilinear2d.vec")
-def upsample_bilinear(
-    b: Builder, out: Spec, x: Value, size: object, corners: bool, *scales: object
-) -> Value:
-    require(x.dtype.is_floating_point, "the device interpolates floats only")
-    for d, scale in zip((2, 3), _scales(scales), strict=True):
-        whole = not isinstance(scale, float) or x.shape[d] * scale == out.shape[d]
-        require(corners or whole, "its scale does not give a whole number of pixels")
-    return _on_pictures(
-        b,
-        "resize_bilinear",
-        [x],
-        out,
-        size=out.shape[2:],
-        align_corners=int(corners),
-        half_pixel_centers=int(not corners),
-    )

@@ -48,35 +48,23 @@ _quantifier("any", "reduce_max")
 _quantifier("all", "reduce_min")
 
 
-def _position(b: Builder, kind: str, x: Value, dim: int) -> Value:
+def position_of(b: Builder, kind: str, x: Value, dim: int) -> Value:
     axis = x.order.index(dim % x.rank)
     spec = Spec(x.tensor.shape[:axis] + x.tensor.shape[axis + 1 :], torch.int64)
-    found = Value.of(b.draft.node(kind, [x.tensor], spec, axis=axis))
+    found = Value.of(b.draft.node(kind, [x.tensor], spec, axis=axis, nan="propagate"))
     return Value(b.reshape(found, with_item(x.tensor.shape, axis, 1)).tensor, x.order)
 
 
 def _extreme(name: str) -> None:
-    """In PyTorch a NaN beats every number, while the device passes over it."""
-
     @rule(f"{name} a{name}")
     def value(b: Builder, out: Spec, x: Value, dims: Dims = None, *_: object) -> Value:
-        result = b.reduce(f"reduce_{name}", x, folded(x, dims))
-        if not x.dtype.is_floating_point:
-            return result
-        spoilt = b.reduce("reduce_max", b.test("not_equal", x, x), folded(x, dims))
-        return b.select(spoilt, math.nan, result)
+        return b.reduce(f"reduce_{name}", x, folded(x, dims), nan="propagate")
 
     @rule(f"arg{name}")
     def position(b: Builder, out: Spec, x: Value, dim: int | None, *_: object) -> Value:
         if dim is None or x.rank == 0:
             x, dim = b.reshape(x, [x.size]), 0
-        result = _position(b, f"arg_{name}", x, dim)
-        if not x.dtype.is_floating_point:
-            return result
-        nan = b.test("not_equal", x, x)
-        return b.select(
-            b.reduce("reduce_max", nan, [dim]), _position(b, "arg_max", nan, dim), result
-        )
+        return position_of(b, f"arg_{name}", x, dim)
 
     @rule(f"{name}.dim")
     def both(b: Builder, out: Spec, x: Value, dim: int, *_: object) -> list[Value]:
@@ -87,20 +75,35 @@ _extreme("max")
 _extreme("min")
 
 
+def _variance(b: Builder, x: Value, dims: Dims, less: Operand | None) -> tuple[Value, Value]:
+    """That of x times a power of two, and that power, which keeps the squares within fp32."""
+    axes = folded(x, dims)
+    largest = b.reduce("reduce_max", b.map("abs", x), axes)
+    unit = b.select(b.test("less", largest, 2.0**-20), 2.0**64, 1.0)
+    unit = b.select(b.test("less", 2.0**40, largest), 2.0**-80, unit)
+    x = b.map("mul", x, unit)
+    # The second mean is the rounding error of the first, which may be large beside the spread.
+    centred = b.map("sub", x, b.reduce("mean", x, axes))
+    squares = b.map("squared_difference", centred, b.reduce("mean", centred, axes))
+    correction = promoted(b, 1 if less is None else less, torch.float32)
+    freedom = b.map("sub", math.prod(x.shape[d] for d in axes), correction, min=0.0)
+    return b.map("div", b.reduce("sum", squares, axes), freedom), unit
+
+
 @rule("var.correction")
 def var(b: Builder, out: Spec, x: Value, dims: Dims, less: Operand | None, *_: object) -> Value:
     if x.size == 0:
         return b.full(out, math.nan)
-    axes = folded(x, dims)
-    squares = b.reduce("sum", b.map("squared_difference", x, b.reduce("mean", x, axes)), axes)
-    correction = promoted(b, 1 if less is None else less, out.dtype)
-    freedom = b.map("sub", math.prod(x.shape[d] for d in axes), correction, min=0.0)
-    return b.map("div", squares, freedom)
+    variance, unit = _variance(b, x, dims, less)
+    return b.map("div", b.map("div", variance, unit), unit)
 
 
 @rule("std.correction")
 def std(b: Builder, out: Spec, x: Value, dims: Dims, less: Operand | None, *_: object) -> Value:
-    return b.map("sqrt", var(b, out, x, dims, less))
+    if x.size == 0:
+        return b.full(out, math.nan)
+    variance, unit = _variance(b, x, dims, less)
+    return b.map("div", b.map("sqrt", variance), unit)
 
 
 @rule("cumsum")

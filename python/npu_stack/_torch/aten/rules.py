@@ -6,16 +6,17 @@ the order of its schema. PyTorch has checked those, and the first result is not 
 give its results in another type, and without their dimensions of one element.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypeVar
 
 import torch
 
 from .builder import Builder, Operand, Value
-from .draft import Spec, Unsupported
+from .draft import TYPES, Spec, Unsupported
 
-# None stands for a result that the device cannot compute.
-Result = Value | Sequence[Value | None]
+# None stands for a result that the device cannot compute, and a function for one seldom read.
+Result = Value | Sequence[Value | Callable[[], Value] | None]
 Rule = Callable[..., Result]
 _Rule = TypeVar("_Rule", bound=Rule)
 
@@ -47,23 +48,66 @@ def positional(operator: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) ->
 
 
 def apply(
-    b: Builder, name: str, arguments: Sequence[Any], specs: Sequence[Spec]
+    b: Builder,
+    name: str,
+    arguments: Sequence[Any],
+    specs: Sequence[Spec],
+    unread: Collection[int] = (),
 ) -> list[Value | None]:
-    """The operator's results, each just as its spec says."""
+    """The operator's results, each just as its spec says. An `unread` one may be None."""
     if name not in RULES:
         raise Unsupported("it has no mapping")
     results: Result = [None] * len(specs)
     if specs and (0 not in specs[0].shape or name.startswith("aten::split")):
         results = RULES[name](b, specs[0], *arguments)
+    values = [
+        (None if i in unread else x()) if callable(x) else x
+        for i, x in enumerate([results] if isinstance(results, Value) else results)
+    ]
     return [
         b.full(spec, 0) if 0 in spec.shape else x and b.reshape(b.cast(x, spec.dtype), spec.shape)
-        for x, spec in zip([results] if isinstance(results, Value) else results, specs, strict=True)
+        for x, spec in zip(values, specs, strict=True)
     ]
 
 
 def require(condition: object, reason: str) -> None:
     if not condition:
         raise Unsupported(reason)
+
+
+def fitting(b: Builder, x: Operand, dtype: torch.dtype) -> Operand:
+    """A scalar that PyTorch converts to `dtype` only if it is within that type's range."""
+    if dtype == torch.bool or dtype not in TYPES:
+        return x
+    if b.numbers_fit and (not isinstance(x, Value) or x.weak):
+        return x
+    real = dtype.is_floating_point
+    most = torch.finfo(dtype).max if real else torch.iinfo(dtype).max
+    # A negative integer wraps into uint8.
+    least = -most if real or dtype == torch.uint8 else -most - 1
+    message = f"value cannot be converted to type {dtype} without overflow"
+    if not isinstance(x, Value):
+        if isinstance(x, float) and dtype == torch.uint8:
+            least = 0
+        require(not isinstance(x, complex), message)
+        require(least <= x <= most or (real and not math.isfinite(x)), message)
+        return x
+    if x.dtype in (dtype, torch.bool) or dtype == torch.float32:
+        return x
+    if real or x.dtype.is_floating_point:
+        wide = b.cast(x, torch.float32)
+        if real:
+            size = b.map("abs", wide)
+            over = b.test("logical_and", b.test("less", most, size), b.test("less", size, math.inf))
+            return b.checked(x, b.test("logical_not", over), message)
+        low = b.test("less_equal", float(torch.iinfo(dtype).min), wide)
+        high = b.test("less", wide, float(most + 1))
+    elif dtype == torch.int64:
+        return x
+    else:
+        wide = b.cast(x, torch.int64)
+        low, high = b.test("less_equal", least, wide), b.test("less_equal", wide, most)
+    return b.checked(x, b.test("logical_and", low, high), message)
 
 
 def promoted(b: Builder, x: Operand, dtype: torch.dtype) -> Value:
@@ -74,7 +118,10 @@ def promoted(b: Builder, x: Operand, dtype: torch.dtype) -> Value:
         require(not dtype.is_complex, f"the device has no type {dtype}")
         return b.cast(x, dtype)
     require(dtype != torch.float64, f"the device has no type {dtype}")
-    return x if isinstance(x, Value) and x.dtype.is_floating_point else b.cast(x, torch.float32)
+    if isinstance(x, Value) and x.dtype.is_floating_point:
+        return x
+    # PyTorch rounds a tensor of integers to the result's type first.
+    return b.cast(x, dtype if isinstance(x, Value) and x.rank else torch.float32)
 
 
 def common_type(x: Operand, y: Operand) -> torch.dtype:

@@ -87,8 +87,11 @@ void ModelWriter::add_node(const SourceNode& node, const std::string& name) {
     Message model(bytes_);
     Message graph(model, kGraph);
     Message message(graph, 1);
-    for (const std::string& input : node.inputs) {
-        message.add_string(1, input);
+    // Its subgraphs are not written, but what they read must count as read.
+    for (const Names* names : {&node.inputs, &node.captures}) {
+        for (const std::string& input : *names) {
+            message.add_string(1, input);
+        }
     }
     for (const std::string& output : node.outputs) {
         message.add_string(2, output);

@@ -51,7 +51,9 @@ private:
 void declare_values(const SourceGraph& graph, Guesser& guesser, ModelWriter& model) {
     for (const auto& [name, value] : graph.values) {
         if (value.constant == nullptr) {
-            const Role role = !value.writer ? Role::Input : Role::Intermediate;
+            const Role role = !value.writer     ? Role::Input
+                              : value.is_output ? Role::Output
+                                                : Role::Intermediate;
             model.declare(role, name, value.type, guesser.shape_of(value));
         } else if (const TensorView view = view_of(value.constant);
                    view.bytes.size() > kMaxCopiedBytes) {

@@ -36,6 +36,11 @@ bool only_moves(const Node& node) {
            (node.kind == "pad" && node.inputs.size() == 1);
 }
 
+// The device adds up 8-bit values in int32.
+bool sum_fits(std::int64_t terms) {
+    return terms < 1 << 23;
+}
+
 class Rebuilder {
 public:
     Rebuilder(Builder& builder, DataType type, const Quantization& quantization)
@@ -181,11 +186,14 @@ TensorId Rebuilder::result(TensorId real, int depth, bool in_concat) {
                          {"batch_matmul", "conv_2d", "fully_connected", "transpose_conv_2d"})) {
         quantize_product(node);
     } else if (node.kind == "average_pool_2d") {
+        need(sum_fits(element_count(node.attributes.integers("window"))));
         node.inputs[0] = operand(node.inputs[0], 0);
         need(builder_.tensor(node.inputs[0]).quantization == quantization_);
     } else {
         need(is_any_of(node,
                        {"add", "gelu", "leaky_relu", "logistic", "mean", "mul", "sub", "tanh"}));
+        need(node.kind != "mean" || sum_fits(element_count(builder_.tensor(node.inputs[0]).shape) /
+                                             element_count(builder_.tensor(real).shape)));
         quantize_function(node);
     }
     return again(node, type_, quantization_);

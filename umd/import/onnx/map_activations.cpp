@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Functions of one tensor.
+#include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "umd/import/onnx/mapping.hpp"
@@ -96,7 +98,13 @@ Value selu(const Mapping& m, const Value& x) {
 Value celu(const Mapping& m, const Value& x) {
     const float alpha = m.real("alpha", 1);
     refuse_if(!(alpha > 0), "an alpha that is not positive");
-    return of("elu", x / x.scalar(alpha)) * alpha;
+    return alpha == 1 ? of("elu", x)
+                      : select(is_above(x, 0), x, of("elu", x / x.scalar(alpha)) * alpha);
+}
+
+// The gate is at most 1, so the product cannot overflow.
+Value hard_swish(const Mapping&, const Value& x) {
+    return x * clamped(x * (1.0 / 6) + 0.5, 0, 1);
 }
 
 Value hard_sigmoid(const Mapping& m, const Value& x) {
@@ -116,7 +124,9 @@ Value shrink(const Mapping& m, const Value& x) {
 
 Value sign(Mapping& m) {
     const Value& x = m.in();
-    return select(is_above(x, 0), x.scalar(1), select(is_below(x, 0), x.scalar(-1), x));
+    // ONNX Runtime keeps a NaN only in float32.
+    const Value rest = x.type() == DataType::Float32 ? x : x.scalar(0);
+    return select(is_above(x, 0), x.scalar(1), select(is_below(x, 0), x.scalar(-1), rest));
 }
 
 Value relu(Mapping& m) {
@@ -134,19 +144,49 @@ Value gelu(Mapping& m) {
     return apply("gelu", {m.in()}, {{"approximate", std::int64_t{mode == "tanh"}}});
 }
 
+float largest_finite(DataType float_type) {
+    return float_type == DataType::Float16    ? 0x1.ffcp15F
+           : float_type == DataType::BFloat16 ? 0x1.fep127F
+                                              : FLT_MAX;
+}
+
+// A bound that is left out is the type's last finite number, and one that is NaN does nothing.
 // Where the bounds cross, the upper one wins.
 Value clip(Mapping& m) {
     Value x = m.in();
-    const auto is_number = [&](std::size_t i) {
-        return !m.has_input(i) || (m.in(i).is_constant() && m.in(i).count() == 1);
+    const auto bound = [&](std::size_t i, std::string_view name, float sign) {
+        if (m.has_input(i)) {
+            expect(m.in(i).rank() <= 1 && m.in(i).count() == 1, "its {} is not one number", name);
+            return reshaped(m.in(i), {});
+        }
+        if (!is_float(x.type())) {
+            return x.whole(sign < 0 ? range_of(x.type()).min : range_of(x.type()).max);
+        }
+        const float last = m.opset < 12 ? FLT_MAX : largest_finite(x.type());
+        return x.scalar(m.real(name, sign * last));
     };
-    if (is_float(x.type()) && is_number(1) && is_number(2)) {
-        const float low = m.has_input(1) ? m.in(1).reals()[0] : m.real("min", -HUGE_VALF);
-        const float high = m.has_input(2) ? m.in(2).reals()[0] : m.real("max", HUGE_VALF);
-        return clamped(x, std::min(low, high), high);
+    const Value low = bound(1, "min", -1);
+    const Value high = bound(2, "max", 1);
+    if (is_float(x.type()) && low.is_constant() && high.is_constant()) {
+        const float top = std::fmin(high.reals()[0], HUGE_VALF);
+        return clamped(x, std::min(std::fmax(low.reals()[0], -HUGE_VALF), top), top);
     }
-    x = m.has_input(1) ? apply("maximum", {reshaped(m.in(1), {}), x}) : x;
-    return m.has_input(2) ? apply("minimum", {reshaped(m.in(2), {}), x}) : x;
+    return apply("minimum", {high, apply("maximum", {low, x})});
+}
+
+// ONNX leaves open what a float becomes that no integer of the type can hold. ONNX Runtime on
+// x86-64 makes it the least int32 or int64, of which a narrower type takes the low bits.
+Value convert(const Value& x, DataType type) {
+    if (!is_float(x.type()) || is_float(type) || type == DataType::Bool) {
+        return cast(x, type);
+    }
+    const float limit = type == DataType::Int64 || type == DataType::UInt32 ? 0x1p63F : 0x1p31F;
+    if (x.is_constant() &&
+        std::ranges::all_of(x.reals(), [&](float value) { return std::abs(value) < limit; })) {
+        return cast(x, type);
+    }
+    const Value wide = widened(x);
+    return cast(select(is_below(of("abs", wide), limit), wide, wide.scalar(-limit)), type);
 }
 
 Value is_infinite(Mapping& m) {
@@ -161,6 +201,11 @@ Value is_infinite(Mapping& m) {
 
 Value dropout(Mapping& m) {
     refuse_if(m.has_input(2) && m.number(2) != 0, "training");
+    if (m.has_input(1) && m.in(1).is_constant()) {
+        const std::vector<float> ratio = m.in(1).reals();
+        expect(m.in(1).rank() == 0 && ratio[0] >= 0 && ratio[0] < 1,
+               "its ratio is not one number in [0, 1)");
+    }
     if (m.has_output(1)) {
         refuse_if(m.opset < 12, "a mask before opset 12");
         m.further_outputs = {broadcast(cast(m.in().scalar(1), DataType::Bool), m.in().shape())};
@@ -193,26 +238,27 @@ Value logarithm(const Value& x) {
 Mappers activation_mappers() {
     return {
         {"Abs", [](Mapping& m) { return of("abs", m.in()); }},
-        {"Cast", [](Mapping& m) { return cast(m.in(), data_type(ElementType{m.integer("to")})); },
+        {"Cast",
+         [](Mapping& m) { return convert(m.in(), data_type(ElementType{m.integer("to")})); },
          "round_mode saturate to"},
-        {"CastLike", [](Mapping& m) { return cast(m.in(), m.in(1).type()); },
-         "round_mode saturate"},
+        {"CastLike", [](Mapping& m) { return convert(m.in(), m.in(1).type()); },
+         "round_mode saturate", FloatInputs::OfAnyTypes},
         {"Ceil", [](Mapping& m) { return of("ceil", m.in()); }},
         {"Celu", in_fp32<celu>, "alpha"},
         {"Clip", clip, "max min"},
         {"Cos", [](Mapping& m) { return of("cos", m.in()); }},
         {"Cosh", in_fp32<cosh>},
-        {"Dropout", dropout, "ratio seed"},
+        {"Dropout", dropout, "ratio seed", FloatInputs::OfAnyTypes},
         {"Elu", in_fp32<elu>, "alpha"},
         {"Erf", [](Mapping& m) { return of("erf", m.in()); }},
         {"Exp", [](Mapping& m) { return of("exp", m.in()); }},
         {"Floor", [](Mapping& m) { return of("floor", m.in()); }},
         {"Gelu", gelu, "approximate"},
         {"HardSigmoid", in_fp32<hard_sigmoid>, "alpha beta"},
-        {"HardSwish", [](Mapping& m) { return of("hard_swish", m.in()); }},
+        {"HardSwish", in_fp32<hard_swish>},
         {"Identity", [](Mapping& m) { return m.in(); }},
         {"IsInf", is_infinite, "detect_negative detect_positive"},
-        {"IsNaN", [](Mapping& m) { return compare("not_equal", m.in(), m.in()); }},
+        {"IsNaN", [](Mapping& m) { return is_nan(m.in()); }},
         {"LeakyRelu", leaky_relu, "alpha"},
         {"Log", [](Mapping& m) { return logarithm(m.in()); }},
         {"Log1p", in_fp32<log1p>},

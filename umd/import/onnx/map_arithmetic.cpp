@@ -8,19 +8,17 @@
 namespace npu::umd::onnx {
 namespace {
 
-bool may_be_nan(const Value& x) {
-    return is_float(x.type()) &&
-           (!x.is_constant() ||
-            std::ranges::any_of(x.reals(), [](float value) { return std::isnan(value); }));
+template <typename Test>
+bool is_constant_with_all(const Value& x, Test test) {
+    return x.is_constant() && std::ranges::all_of(x.reals(), test);
 }
 
-// ONNX passes on a NaN from either side, and the device only from the second.
 Value extreme(const Mapping& m, const std::string& kind) {
     Value result = m.in();
+    const Attributes rule =
+        is_float(result.type()) ? Attributes{{"nan", "propagate"}} : Attributes();
     for (std::size_t i = 1; i < m.inputs.size(); ++i) {
-        const Value& next = m.in(i);
-        const Value picked = apply(kind, {next, result});
-        result = may_be_nan(next) ? select(compare("not_equal", next, next), next, picked) : picked;
+        result = apply(kind, {result, m.in(i)}, rule);
     }
     return result;
 }
@@ -46,11 +44,20 @@ Value power(Mapping& m) {
         if (n == 1 || n == 2 || n == 3) {
             return n == 1 ? x : n == 2 ? x * x : x * x * x;
         }
-        if (n == 0.5F && is_float(x.type())) {
+        // Shapes are computed so. The square root differs from the power at -0 and -infinity.
+        if (n == 0.5F && is_constant_with_all(x, [](float value) { return value > 0; })) {
             return apply("sqrt", {x});
         }
     }
-    return apply("pow", {x, cast(exponent, DataType::Float32)}, {}, x.type());
+    const Value real = cast(exponent, DataType::Float32);
+    if (is_float(exponent.type()) ||
+        is_constant_with_all(exponent, [](float n) { return std::abs(n) < 0x1p24F; })) {
+        return apply("pow", {x, real}, {}, x.type());
+    }
+    // A float has no odd numbers from 2^24 on, so the sign comes from the integer.
+    const Value size = apply("pow", {apply("abs", {x}), real}, {}, x.type());
+    const Value is_odd = cast(apply("floor_mod", {exponent, exponent.scalar(2)}), DataType::Bool);
+    return select(compare("logical_and", is_odd, has_sign_bit(x)), apply("neg", {size}), size);
 }
 
 // With `fmod` the remainder has the dividend's sign, and otherwise the divisor's.
@@ -61,19 +68,22 @@ Value remainder(Mapping& m) {
     if (!is_float(a.type())) {
         return truncates ? a - a / b * b : apply("floor_mod", {a, b});
     }
+    expect(truncates || m.opset >= 28, "floats need fmod=1 before opset 28");
     const Value size = truncates ? apply("floor_mod", {apply("abs", {a}), apply("abs", {b})})
                                  : apply("floor_mod", {a, b});
     const Value magnitude = apply("abs", {size});
-    // A zero's sign shows in its reciprocal.
-    const Value& signer = truncates ? a : b;
-    return select(compare("less", signer + 1 / signer, a.scalar(0)), apply("neg", {magnitude}),
-                  magnitude);
+    return select(has_sign_bit(truncates ? a : b), apply("neg", {magnitude}), magnitude);
 }
 
 Value prelu(Mapping& m) {
     const Value& x = m.in();
-    return is_float(x.type()) ? apply("prelu", {x, m.in(1)}, {}, x.type())
-                              : select(compare("less", x, x.scalar(0)), x * m.in(1), x);
+    const Value& slope = m.in(1);
+    // The device's own also multiplies the slope by 0.
+    if (is_float(x.type()) &&
+        is_constant_with_all(slope, [](float s) { return std::isfinite(s); })) {
+        return apply("prelu", {x, slope}, {}, x.type());
+    }
+    return select(compare("less", x, x.scalar(0)), x * slope, x);
 }
 
 }  // namespace
@@ -94,7 +104,7 @@ Mappers arithmetic_mappers() {
         {"Mod", remainder, "fmod"},
         {"Mul", [](Mapping& m) { return m.in(0) * m.in(1); }},
         {"Or", [](Mapping& m) { return compare("logical_or", m.in(0), m.in(1)); }},
-        {"Pow", power},
+        {"Pow", power, "", FloatInputs::OfAnyTypes},
         {"PRelu", prelu},
         {"Sub", [](Mapping& m) { return m.in(0) - m.in(1); }},
         {"Sum", sum},

@@ -49,6 +49,12 @@ Integers steps_of_range(double span, double delta) {
     return sequence(static_cast<std::int64_t>(std::clamp(count, 0.0, 0x1p40)));
 }
 
+Integers steps_of_range(__int128_t span, std::int64_t delta) {
+    expect(delta != 0, "its step is 0");
+    const __int128_t count = (span + delta + (delta > 0 ? -1 : 1)) / delta;
+    return sequence(static_cast<std::int64_t>(std::clamp<__int128_t>(count, 0, 1LL << 40)));
+}
+
 Value range(Mapping& m) {
     for (std::size_t i = 0; i < 3; ++i) {
         expect(m.known(i).count() == 1, "its input {} is not one number", i);
@@ -65,8 +71,7 @@ Value range(Mapping& m) {
     }
     const __int128_t start = m.in(0).integers()[0];
     const std::int64_t delta = m.in(2).integers()[0];
-    Integers values = steps_of_range(static_cast<double>(m.in(1).integers()[0] - start),
-                                     static_cast<double>(delta));
+    Integers values = steps_of_range(m.in(1).integers()[0] - start, delta);
     for (std::int64_t& value : values) {
         value = static_cast<std::int64_t>(start + __int128_t{value} * delta);
     }

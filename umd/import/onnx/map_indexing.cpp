@@ -57,19 +57,39 @@ Value gather_nd(Mapping& m) {
     return compute("gather_nd", {m.in(), index_tuples(m)});
 }
 
+// Each tuple as one index into the leading axes. It is -1, which fails the run, if a part is
+// outside.
+Value flat_indices(const Value& tuples, const Shape& extents) {
+    const std::size_t last = tuples.rank() - 1;
+    Value flat = sliced(tuples, last, 0, 1);
+    const auto is_inside = [](const Value& index, std::int64_t extent) {
+        return compare("logical_and", compare("less_equal", index.whole(0), index),
+                       compare("less", index, index.whole(extent)));
+    };
+    for (std::size_t d = 1; d < extents.size(); ++d) {
+        const Value index = sliced(tuples, last, static_cast<std::int64_t>(d), 1);
+        const Value valid = compare("logical_and", is_inside(index, extents[d]),
+                                    is_inside(flat, element_count(dimensions(extents, 0, d))));
+        flat = select(valid, flat * flat.whole(extents[d]) + index, flat.whole(-1));
+    }
+    return reshaped(flat, dimensions(tuples.shape(), 0, last));
+}
+
+// Without a reduction, the last of the updates that meet in one place wins.
 Value scatter_nd(Mapping& m) {
     const std::string reduction = m.text("reduction", "none");
     refuse_if(reduction != "none" && reduction != "add", "the reduction " + reduction);
+    const Shape& shape = m.in().shape();
     const Value tuples = index_tuples(m);
-    const auto scattered = [&](const Value& updates) {
-        return compute("scatter_nd", {updates, tuples}, {{"shape", m.in().shape()}});
-    };
     if (reduction == "add") {
-        return m.in() + scattered(m.in(2));
+        return m.in() + compute("scatter_nd", {m.in(2), tuples}, {{"shape", shape}});
     }
-    // The device adds what meets in one place, which ONNX does not allow to happen.
-    const Value hits = scattered(broadcast(real_list(m.builder, {1}), m.in(2).shape()));
-    return select(cast(hits, DataType::Bool), scattered(m.in(2)), m.in());
+    const Shape extents = dimensions(shape, 0, tuples.shape().back());
+    refuse_if(extents.empty(), "empty tuples of indices");
+    const Value rows = reshaped(
+        m.in(),
+        concatenated({element_count(extents)}, dimensions(shape, extents.size(), shape.size())));
+    return reshaped(compute("scatter", {rows, flat_indices(tuples, extents), m.in(2)}), shape);
 }
 
 Value triangle(Mapping& m) {
@@ -77,7 +97,9 @@ Value triangle(Mapping& m) {
     expect(x.rank() >= 2, "its input is not a matrix");
     const Value rows = along(integer_list(m.builder, sequence(x.shape()[x.rank() - 2])), 0, 2);
     const Value columns = integer_list(m.builder, sequence(x.shape().back()));
-    const Value diagonal = m.has_input(1) ? rows + reshaped(m.in(1), {}) : rows;
+    // The offset is kept within the matrix, so that the sum cannot wrap.
+    const Value offset = m.has_input(1) ? reshaped(m.in(1), {}) : rows.whole(0);
+    const Value diagonal = rows + apply("minimum", {offset, rows.whole(columns.count())});
     const Value kept = m.integer("upper", 1) != 0 ? compare("less_equal", diagonal, columns)
                                                   : compare("less_equal", columns, diagonal);
     return select(kept, x, x.scalar(0));

@@ -77,10 +77,17 @@ Value layer(std::string kind, Values inputs, const std::optional<Value>& bias,
     return compute(std::move(kind), inputs, std::move(attributes));
 }
 
+void expect_stated_window(const Mapping& m, const Value& weights) {
+    const Shape window = dimensions(weights.shape(), 2, weights.rank());
+    expect(m.integers("kernel_shape", window) == window, "its kernel_shape is not its weights' {}",
+           to_string(window));
+}
+
 Value transposed_convolution(Mapping& m) {
     const Value x = channels_last(m.in());
     expect(m.in(1).rank() == m.in().rank(), "its input and weights differ in rank");
     const Value weights = transposed(channels_last(m.in(1)), {3, 1, 2, 0});
+    expect_stated_window(m, m.in(1));
     refuse_if(spatial(m, "dilations", 1) != Integers{1, 1}, "dilation");
     const Integers strides = spatial(m, "strides", 1);
     Integers padding = stated_padding(m);
@@ -108,7 +115,8 @@ Value transposed_convolution(Mapping& m) {
     for (std::int64_t g = 0; g < groups; ++g) {
         std::optional<Value> bias = m.optional_in(2);
         if (bias) {
-            bias = sliced(reshaped(*bias, {groups * outputs}), 0, g * outputs, outputs);
+            expect_list(*bias, groups * outputs, "bias");
+            bias = sliced(*bias, 0, g * outputs, outputs);
         }
         parts.push_back(
             layer("transpose_conv_2d",
@@ -140,7 +148,10 @@ Value pool(const Mapping& m, std::string kind) {
     }
     padding[1] += overhang[0];
     padding[3] += overhang[1];
-    const Attributes sliding{{"window", window}, {"strides", strides}, {"padding", padding}};
+    Attributes sliding{{"window", window}, {"strides", strides}, {"padding", padding}};
+    if (kind == "max_pool_2d") {
+        sliding.set("nan", "ignore");
+    }
     return channels_first(compute(std::move(kind), {x}, sliding), m.in().rank());
 }
 
@@ -151,12 +162,19 @@ Value swapped(const Value& matrix) {
 }
 
 Value gemm(Mapping& m) {
+    expect(m.in(0).rank() == 2 || m.opset >= 29, "its first input is not a matrix");
     expect(m.in(1).rank() == 2, "its second input is not a matrix");
     const Value a = m.flag("transA") && m.in(0).rank() > 1 ? swapped(m.in(0)) : m.in(0);
     const Value b = m.flag("transB") ? swapped(m.in(1)) : m.in(1);
     const float alpha = m.real("alpha", 1);
     const float beta = m.real("beta", 1);
     refuse_if(!is_float(a.type()), name_of(a.type()));
+    if (m.has_input(2) && a.rank() > 0) {
+        const Shape result = concatenated(dimensions(a.shape(), 0, a.rank() - 1), {b.shape()[1]});
+        expect(broadcast_shapes(m.in(2).shape(), result) == result,
+               "its bias of shape {} does not fit {}", to_string(m.in(2).shape()),
+               to_string(result));
+    }
     if (!m.has_input(2) || beta == 0) {
         return matrix_product(a, b) * alpha;
     }
@@ -179,6 +197,10 @@ Value convolution(const Mapping& m, const Value& x, const Value& weights,
     expect(weights.rank() == x.rank() && filters.shape()[3] * groups == picture.shape()[3],
            "{} groups of weights {} do not fit an input of shape {}", groups,
            to_string(weights.shape()), to_string(x.shape()));
+    expect_stated_window(m, weights);
+    if (bias) {
+        expect_list(*bias, filters.shape()[0], "bias");
+    }
     const Attributes sliding{
         {"strides", spatial(m, "strides", 1)},
         {"dilations", spatial(m, "dilations", 1)},

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 // Operators that move elements to places known at compile time.
 #include <algorithm>
+#include <cmath>
+#include <cstdint>
 
 #include "umd/import/onnx/mapping.hpp"
 
@@ -72,8 +74,11 @@ Value split(Mapping& m) {
     Integers sizes = m.setting("split", 1).value_or(Integers());
     if (sizes.empty()) {
         const std::int64_t each = divide_up(extent, count);
+        expect(m.opset < 18 ? each * count == extent
+                            : m.integer("num_outputs") == count && each * (count - 1) <= extent,
+               "an axis of {} cannot be split into its {} outputs", extent, count);
         for (std::int64_t i = 0; i < count; ++i) {
-            sizes.push_back(std::clamp<std::int64_t>(extent - i * each, 0, each));
+            sizes.push_back(std::min(extent - i * each, each));
         }
     }
     expect(std::ssize(sizes) == count, "it has {} sizes for {} outputs", sizes.size(), count);
@@ -97,6 +102,8 @@ Value slice(Mapping& m) {
     expect(ends.size() == starts.size() && axes.size() == starts.size() &&
                steps.size() == starts.size(),
            "its starts, ends, axes and steps differ in number");
+    expect(std::ranges::count(resolve_axes(axes, x.rank()), true) == std::ssize(axes),
+           "it names an axis twice");
     for (std::size_t i = 0; i < starts.size(); ++i) {
         const std::size_t axis = resolve_axis(axes[i], x.rank());
         const std::int64_t extent = x.shape()[axis];
@@ -107,7 +114,11 @@ Value slice(Mapping& m) {
                             step > 0 ? extent : extent - 1);
         };
         const std::int64_t first = place(starts[i], 0);
-        const std::int64_t span = step > 0 ? place(ends[i], 0) - first : first - place(ends[i], -1);
+        // To ONNX Runtime, the greatest integer means "to the end" in either direction.
+        const std::int64_t stated = m.has_input(2) ? m.in(2).integers()[i] : 0;
+        const bool is_open = stated == INT32_MAX || stated == INT64_MAX;
+        const std::int64_t span =
+            step > 0 ? place(ends[i], 0) - first : first - (is_open ? -1 : place(ends[i], -1));
         x = sliced(x, axis, first, span > 0 ? divide_up(span, std::abs(step)) : 0, step);
     }
     return x;
@@ -133,15 +144,13 @@ Value tile(Mapping& m) {
 
 // Which element stands at a position outside [0, extent).
 std::int64_t border_source(const std::string& mode, std::int64_t position, std::int64_t extent) {
-    const auto wrapped = [&](std::int64_t period) { return (position % period + period) % period; };
-    if (mode == "edge" || extent == 1) {
+    if (mode == "edge") {
         return std::clamp<std::int64_t>(position, 0, extent - 1);
     }
     if (mode == "wrap") {
-        return wrapped(extent);
+        return (position % extent + extent) % extent;
     }
-    const std::int64_t period = 2 * extent - 2;
-    return std::min(wrapped(period), period - wrapped(period));
+    return position < extent ? std::abs(position) : 2 * (extent - 1) - position;
 }
 
 // The amounts are before and after each axis, and a negative one cuts.
@@ -160,6 +169,8 @@ Value repeat_borders(Value x, const Integers& amounts, const std::string& mode) 
         const std::int64_t extent = x.shape()[d];
         if (amounts[2 * d] + amounts[2 * d + 1] > 0) {
             expect(extent > 0, "it has no elements to repeat");
+            expect(mode != "reflect" || std::max(amounts[2 * d], amounts[2 * d + 1]) < extent,
+                   "an axis of {} is too short for its reflection", extent);
             Integers sources = sequence(amounts[2 * d] + extent + amounts[2 * d + 1]);
             for (std::int64_t& source : sources) {
                 source = border_source(mode, source - amounts[2 * d], extent);
@@ -182,6 +193,8 @@ Value pad(Mapping& m) {
         amounts[at] = pads[i];
         added[at] = std::max<std::int64_t>(pads[i], 0);
     }
+    expect(!m.has_input(2) || (m.in(2).count() == 1 && m.in(2).type() == x.type()),
+           "its value is not one number of its input's type");
     if (const std::string mode = m.text("mode", "constant"); mode != "constant") {
         return repeat_borders(cut(x, amounts), added, mode);
     }
@@ -190,7 +203,8 @@ Value pad(Mapping& m) {
         fill = cast(real_list(m.builder, {m.real("value", 0)}), x.type());
     }
     // A border of zeros can become part of a convolution.
-    const bool zero = fill && fill->is_constant() && fill->reals() == std::vector<float>{0};
+    const bool zero = fill && fill->is_constant() && fill->reals() == std::vector<float>{0} &&
+                      !std::signbit(fill->reals()[0]);
     return cut(padded(x, added, zero ? std::nullopt : fill), amounts);
 }
 

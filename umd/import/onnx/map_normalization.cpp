@@ -19,12 +19,15 @@ Integers axes_from(std::size_t first, std::size_t rank) {
 }
 
 Value per_channel(const Mapping& m, std::size_t index) {
+    expect(m.in().rank() >= 2, "its input has no channels");
+    expect_list(m.in(index), m.in().shape()[1], fmt::format("input {}", index));
     return along(widened(m.in(index)), 1, m.in().rank());
 }
 
 // As one product and one sum, which the compiler moves into a convolution before them.
 Value batch_normalization(Mapping& m) {
-    refuse_if(m.flag("training_mode"), "training");
+    // Before opset 14, having outputs for the statistics is what asks for training.
+    refuse_if(m.flag("training_mode") || m.node.outputs.size() > 1, "training");
     refuse_if(m.integer("spatial", 1) == 0, "statistics for each position");
     const Value factor = per_channel(m, 1) * inverse_deviation(m, per_channel(m, 4));
     const Value offset = per_channel(m, 2) - per_channel(m, 3) * factor;
@@ -106,13 +109,14 @@ Value local_response_normalization(Mapping& m) {
 
 Mappers normalization_mappers() {
     return {
-        {"BatchNormalization", batch_normalization, "epsilon momentum spatial training_mode"},
+        {"BatchNormalization", batch_normalization, "epsilon momentum spatial training_mode",
+         FloatInputs::OfAnyTypes},
         {"GroupNormalization", group_normalization, "epsilon num_groups stash_type"},
         {"InstanceNormalization", instance_normalization, "epsilon"},
         {"LayerNormalization", layer_normalization, "axis epsilon stash_type"},
         {"LpNormalization", lp_normalization, "axis p"},
         {"LRN", local_response_normalization, "alpha beta bias size"},
-        {"RMSNormalization", rms_normalization, "axis epsilon stash_type"},
+        {"RMSNormalization", rms_normalization, "axis epsilon stash_type", FloatInputs::OfAnyTypes},
     };
 }
 

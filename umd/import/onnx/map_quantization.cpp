@@ -63,6 +63,8 @@ void check(const Parameters& p, DataType stored) {
                   stored == DataType::Int64,
               fmt::format("quantized {}", name_of(stored)));
     refuse_if(!is_float(p.scale.type()), "scales that are not float");
+    expect(p.block != 0 || (p.scale.rank() <= 1 && (!p.zero_point || p.zero_point->rank() <= 1)),
+           "its scales or zero points are not a number or a list");
     expect(!p.zero_point ||
                (p.zero_point->type() == stored && p.zero_point->count() == p.scale.count()),
            "its zero points do not match its scales or its type");
@@ -110,6 +112,11 @@ TensorId quantized_constant(Builder& builder, TensorId real, DataType type, cons
     return builder.constant(type, shape, pack_integers(type, stored));
 }
 
+// A NaN is quantized to the least step.
+Value without_nan(const Value& x) {
+    return apply("maximum", {x, x.scalar(-HUGE_VAL)});
+}
+
 Value quantized(const Value& x, const Parameters& p, DataType type) {
     check(p, type);
     refuse_if(!is_float(x.type()) || size_of(type) > 2, "integer inputs or 32-bit outputs");
@@ -120,12 +127,12 @@ Value quantized(const Value& x, const Parameters& p, DataType type) {
         }
         std::optional<TensorId> id = computed_on_integers(builder, x.stored(), type, *q);
         if (!id) {
-            id = builder.add("quantize", {x.stored()}, {{"ties", "even"}}, type, *q);
+            id = builder.add("quantize", {without_nan(x).stored()}, {{"ties", "even"}}, type, *q);
         }
         return x.laid_alike(relabelled(builder, *id, {}));
     }
     const Value ratio = apply("div", {x, spread(p.scale, x, p)});
-    Value steps = widened(apply("round", {ratio}));
+    Value steps = widened(apply("round", {without_nan(ratio)}));
     if (p.zero_point) {
         steps = steps + cast(spread(*p.zero_point, x, p), DataType::Float32);
     }
@@ -183,7 +190,8 @@ Mappers quantization_mappers() {
         {"DequantizeLinear", dequantize_linear, "axis block_size output_dtype"},
         {"QLinearConv", qlinear_conv, "auto_pad dilations group kernel_shape pads strides"},
         {"QLinearMatMul", qlinear_matmul},
-        {"QuantizeLinear", quantize_linear, "axis block_size output_dtype precision saturate"},
+        {"QuantizeLinear", quantize_linear, "axis block_size output_dtype precision saturate",
+         FloatInputs::OfAnyTypes},
     };
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Operators that fold, scan or normalise along axes.
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "umd/import/onnx/mapping.hpp"
@@ -26,8 +27,7 @@ Value bound_of(const Value& x, bool lowest) {
         return x.scalar(lowest ? -HUGE_VAL : HUGE_VAL);
     }
     const IntegerRange range = range_of(x.type());
-    const Value bound = integer_list(x.builder(), {lowest ? range.min : range.max});
-    return cast(reshaped(bound, {}), x.type());
+    return x.whole(lowest ? range.min : range.max);
 }
 
 Value sum(const Value& x, const Integers& axes) {
@@ -47,7 +47,21 @@ Value least(const Value& x, const Integers& axes) {
 }
 
 Value mean(const Value& x, const Integers& axes) {
-    return reduced("mean", x, axes);
+    if (x.type() != DataType::Int64 || x.count() == 0) {
+        return reduced("mean", x, axes);
+    }
+    // The sum may not fit, so the quotients and the remainders are added up apart.
+    const Value count = x.whole(x.count() / element_count(with_ones(x.shape(), axes)));
+    const Value rest = sum(apply("floor_mod", {x, count}), axes);
+    const Value below = sum(apply("floor_div", {x, count}), axes) + rest / count;
+    const Value is_inexact = cast(apply("floor_mod", {rest, count}), DataType::Bool);
+    return select(compare("logical_and", is_inexact, compare("less", below, x.whole(0))), below + 1,
+                  below);
+}
+
+// Unlike the other folds, ONNX Runtime's pools pass over a NaN even if it comes first.
+Value greatest_number(const Value& x, const Integers& axes) {
+    return reduced("reduce_max", x, axes, {{"nan", "ignore"}});
 }
 
 Value sum_of_magnitudes(const Value& x, const Integers& axes) {
@@ -70,7 +84,7 @@ Value log_sum(const Value& x, const Integers& axes) {
 Value log_sum_exp(const Value& x, const Integers& axes) {
     // An infinite offset would turn an infinite result into NaN.
     const Value offset =
-        apply("clamp", {widened(greatest(x, axes))}, {{"min", -3e38}, {"max", 3e38}});
+        apply("clamp", {widened(greatest(x, axes))}, {{"min", -FLT_MAX}, {"max", FLT_MAX}});
     return log_sum(apply("exp", {widened(x) - offset}), axes) + offset;
 }
 
@@ -85,11 +99,44 @@ Value dropped(const Mapping& m, const Value& x, const Integers& axes) {
     return reshaped(x, shape);
 }
 
+// If not, the product of a shape's extents can stay a constant.
+bool may_wrap(const Value& constant) {
+    double bound = 1;
+    for (const float value : constant.reals()) {
+        bound *= std::max(std::abs(value), 1.0F);
+    }
+    return bound > 0x1p62;
+}
+
 using Reduction = Value (*)(const Value&, const Integers&);
+
+// Integer sums and products stop at their type's limits. They are computed in int64, and have
+// wrapped there if an estimate in floats is a multiple of 2^64 away.
+template <Reduction kReduction>
+Value saturating(const Value& x, const Integers& axes) {
+    if (is_float(x.type())) {
+        return kReduction(x, axes);
+    }
+    const IntegerRange range = range_of(x.type());
+    Value result = kReduction(cast(x, DataType::Int64), axes);
+    if (!result.is_constant() || !x.is_constant() || may_wrap(x)) {
+        const Value estimate = kReduction(cast(x, DataType::Float32), axes);
+        const Value error = estimate - cast(result, DataType::Float32);
+        result = select(
+            compare("less", error.scalar(0x1p63), error), result.whole(range.max),
+            select(compare("less", error, error.scalar(-0x1p63)), result.whole(range.min), result));
+    }
+    if (x.type() == DataType::Int64) {
+        return result;
+    }
+    return apply("minimum",
+                 {apply("maximum", {result, result.whole(range.min)}), result.whole(range.max)});
+}
 
 template <Reduction kReduction>
 Value reduce(Mapping& m) {
     const Value& x = m.in();
+    expect(!m.has_input(1) || m.in(1).rank() == 1, "its axes are not a list");
     // An input without elements says that it is empty by its shape, even if it is no constant.
     const bool none = m.has_input(1) && m.in(1).count() == 0;
     Integers axes = none ? Integers() : m.setting("axes", 1).value_or(Integers());
@@ -122,12 +169,17 @@ Value position_of(std::string kind, const Value& x, std::size_t axis) {
 
 Value find(const Mapping& m, std::string kind) {
     const std::size_t axis = m.axis(0);
-    const bool last = m.flag("select_last_index");
-    Value found = position_of(std::move(kind), last ? reversed(m.in(), axis) : m.in(), axis);
-    if (last) {
-        found = found.scalar(static_cast<double>(m.in().shape()[axis] - 1)) - found;
+    const Value& x = m.in();
+    const Integers axes{static_cast<std::int64_t>(axis)};
+    if (!m.flag("select_last_index")) {
+        return dropped(m, position_of(std::move(kind), x, axis), axes);
     }
-    return dropped(m, found, {static_cast<std::int64_t>(axis)});
+    // The search from the end is for the value, since only a NaN at the start counts.
+    const Value best = reduced(kind == "arg_max" ? "reduce_max" : "reduce_min", x, axes);
+    const Value matches = cast(compare("equal", x, best), DataType::UInt8);
+    const Value back = position_of("arg_max", reversed(matches, axis), axis);
+    return dropped(m, select(is_nan(best), back.whole(0), back.whole(x.shape()[axis] - 1) - back),
+                   axes);
 }
 
 // Applies a function of the last axis. Before opset 13 that was all the axes from `axis` on.
@@ -160,7 +212,8 @@ Value log_softmax(Mapping& m) {
 Value hardmax(Mapping& m) {
     return over_rows(m, [&](const Value& x) {
         const Value places = integer_list(m.builder, sequence(x.shape().back()));
-        return cast(compare("equal", position_of("arg_max", x, x.rank() - 1), places), x.type());
+        const Value is_best = compare("equal", position_of("arg_max", x, x.rank() - 1), places);
+        return cast(compare("logical_and", is_best, compare("equal", x, x)), x.type());
     });
 }
 
@@ -192,19 +245,19 @@ Mappers reduction_mappers() {
         {"ArgMin", [](Mapping& m) { return find(m, "arg_min"); }, kFinding},
         {"CumSum", cumulative_sum, "exclusive reverse"},
         {"GlobalAveragePool", pool_globally<mean>},
-        {"GlobalMaxPool", pool_globally<greatest>},
+        {"GlobalMaxPool", pool_globally<greatest_number>},
         {"Hardmax", hardmax, "axis"},
         {"LogSoftmax", log_softmax, "axis"},
-        {"ReduceL1", reduce<sum_of_magnitudes>, kReducing},
+        {"ReduceL1", reduce<saturating<sum_of_magnitudes>>, kReducing},
         {"ReduceL2", reduce<length>, kReducing},
         {"ReduceLogSum", reduce<log_sum>, kReducing},
         {"ReduceLogSumExp", reduce<log_sum_exp>, kReducing},
         {"ReduceMax", reduce<greatest>, kReducing},
         {"ReduceMean", reduce<mean>, kReducing},
         {"ReduceMin", reduce<least>, kReducing},
-        {"ReduceProd", reduce<product>, kReducing},
-        {"ReduceSum", reduce<sum>, kReducing},
-        {"ReduceSumSquare", reduce<sum_of_squares>, kReducing},
+        {"ReduceProd", reduce<saturating<product>>, kReducing},
+        {"ReduceSum", reduce<saturating<sum>>, kReducing},
+        {"ReduceSumSquare", reduce<saturating<sum_of_squares>>, kReducing},
         {"Softmax", softmax, "axis"},
     };
 }

@@ -27,11 +27,14 @@ void resize_to(const Mapping& m, std::vector<Axis*>& named) {
     expect(sizes.size() == named.size(), "it has {} sizes for {} axes", sizes.size(), named.size());
     std::vector<float> scales;
     for (std::size_t i = 0; i < named.size(); ++i) {
+        expect(sizes[i] > 0, "it has a size of {}", sizes[i]);
         named[i]->to = to_extent(static_cast<double>(sizes[i]));
         named[i]->scale = static_cast<float>(sizes[i]) / static_cast<float>(named[i]->from);
         scales.push_back(named[i]->scale);
     }
     const std::string policy = m.text("keep_aspect_ratio_policy", "stretch");
+    expect(policy == "stretch" || policy == "not_larger" || policy == "not_smaller",
+           "it has the unknown policy '{}'", policy);
     for (std::size_t i = 0; policy != "stretch" && i < named.size(); ++i) {
         Axis& axis = *named[i];
         axis.scale = policy == "not_larger" ? std::ranges::min(scales) : std::ranges::max(scales);
@@ -47,8 +50,10 @@ std::vector<Axis> axes_of(const Mapping& m) {
     std::vector<Axis*> named;
     for (const std::int64_t axis : m.integers("axes", sequence(std::ssize(axes)))) {
         named.push_back(&axes[resolve_axis(axis, axes.size())]);
+        expect(std::ranges::count(named, named.back()) == 1, "it names an axis twice");
     }
     if (m.has_input(3) && m.in(3).count() > 0) {
+        expect(!m.has_input(2) || m.in(2).count() == 0, "it has both scales and sizes");
         resize_to(m, named);
         return axes;
     }
@@ -57,6 +62,7 @@ std::vector<Axis> axes_of(const Mapping& m) {
     expect(scales.size() == named.size(), "it has {} scales for {} axes", scales.size(),
            named.size());
     for (std::size_t i = 0; i < named.size(); ++i) {
+        expect(m.opset < 10 ? scales[i] >= 1 : scales[i] > 0, "it has a scale of {}", scales[i]);
         named[i]->scale = scales[i];
         named[i]->to = to_extent(scales[i] * static_cast<float>(named[i]->from));
     }
@@ -67,7 +73,7 @@ std::string transformation(const Mapping& m) {
     return m.text("coordinate_transformation_mode", m.opset < 11 ? "asymmetric" : "half_pixel");
 }
 
-// Where each output position lies in the input. In fp32, as in ONNX Runtime, so that ties agree.
+// Where each output position lies in the input. It rounds as ONNX Runtime does, so that ties agree.
 std::vector<float> coordinates(const Mapping& m, const Axis& axis) {
     const std::string mode = transformation(m);
     const auto from = static_cast<float>(axis.from);
@@ -79,7 +85,8 @@ std::vector<float> coordinates(const Mapping& m, const Axis& axis) {
         if (mode == "half_pixel" || mode == "pytorch_half_pixel") {
             result.push_back(mode == "half_pixel" || axis.to > 1 ? centred : 0);
         } else if (mode == "half_pixel_symmetric") {
-            result.push_back(from / 2 * (1 - to / (axis.scale * from)) + centred);
+            const float offset = from / 2 * (1 - to / (axis.scale * from));
+            result.push_back(static_cast<float>(offset + (x + 0.5) / axis.scale - 0.5));
         } else if (mode == "align_corners") {
             // The specification divides by the length before it is rounded, and ONNX Runtime after.
             refuse_if(std::abs(axis.scale * from - to) > 1e-3F,
@@ -100,12 +107,15 @@ std::int64_t inside(float position, const Axis& axis) {
 Integers nearest_sources(const Mapping& m, const Axis& axis) {
     const char* oldest = axis.scale < 1 ? "ceil" : "floor";
     const std::string mode = m.text("nearest_mode", m.opset < 11 ? oldest : "round_prefer_floor");
+    const bool up = mode.ends_with("ceil");
+    const bool rounds = mode.starts_with("round_prefer_");
+    expect(mode == std::string(rounds ? "round_prefer_" : "") + (up ? "ceil" : "floor"),
+           "it has the unknown rounding '{}'", mode);
     Integers sources;
     for (const float x : coordinates(m, axis)) {
-        const float rounded = mode == "floor"               ? std::floor(x)
-                              : mode == "ceil"              ? std::ceil(x)
-                              : mode == "round_prefer_ceil" ? std::floor(x + 0.5F)
-                                                            : std::ceil(x - 0.5F);
+        // ONNX Runtime takes what is this near to a tie for one.
+        const bool is_tie = std::abs(x - std::floor(x) - 0.5F) <= 1e-6F;
+        const float rounded = rounds && !is_tie ? std::round(x) : up ? std::ceil(x) : std::floor(x);
         sources.push_back(inside(rounded, axis));
     }
     return sources;
@@ -121,7 +131,13 @@ float weight(float distance, bool cubic, float a) {
 }
 
 Value interpolated(const Mapping& m, const Value& x, std::size_t d, const Axis& axis, bool cubic) {
-    const std::vector<float> places = coordinates(m, axis);
+    std::vector<float> places = coordinates(m, axis);
+    const auto last = static_cast<float>(axis.from - 1);
+    // Past the last pixel both neighbours are that one. They share it equally, since a weight of 0
+    // would turn an infinity into NaN.
+    for (std::size_t i = 0; i < places.size() && !cubic; ++i) {
+        places[i] = places[i] < last ? std::max(places[i], 0.0F) : last;
+    }
     const int reach = cubic ? 2 : 1;
     const float a = m.real("cubic_coeff_a", -0.75F);
     const bool exclude_outside = m.flag("exclude_outside");
@@ -134,7 +150,9 @@ Value interpolated(const Mapping& m, const Value& x, std::size_t d, const Axis& 
             const float neighbour = std::floor(places[i]) + static_cast<float>(tap);
             sources.push_back(inside(neighbour, axis));
             const bool excluded = exclude_outside && static_cast<float>(sources[i]) != neighbour;
-            weights.push_back(excluded ? 0 : weight(places[i] - neighbour, cubic, a));
+            const float distance =
+                !cubic && std::floor(places[i]) == last ? 0.5F : places[i] - neighbour;
+            weights.push_back(excluded ? 0 : weight(distance, cubic, a));
             totals[i] += weights[i];
         }
         const Value term = gathered(x, d, integer_list(m.builder, sources)) *
@@ -155,9 +173,22 @@ bool repeats_pixels(const Mapping& m, const Axis& axis) {
     return nearest_sources(m, axis) == repeated;
 }
 
-// The device takes the ratio of the sizes for the scale.
-bool is_plainly_linear(const Axis& axis) {
-    return axis.to > 1 && axis.scale == static_cast<float>(axis.to) / static_cast<float>(axis.from);
+// The device multiplies by the ratio of the sizes. Far along an axis that can round otherwise than
+// the division by the scale, by enough to show.
+bool is_plainly_linear(const Mapping& m, const Axis& axis) {
+    const std::string mode = transformation(m);
+    const std::int64_t corner = mode == "align_corners" && axis.to > 1 ? 1 : 0;
+    const float ratio =
+        static_cast<float>(axis.from - corner) / static_cast<float>(axis.to - corner);
+    const float half = mode.find("half_pixel") != std::string::npos ? 0.5F : 0;
+    const std::vector<float> places = coordinates(m, axis);
+    for (std::size_t i = 0; i < places.size(); ++i) {
+        const float own = (static_cast<float>(i) + half) * ratio - half;
+        if (std::abs(own - places[i]) > 0x1p-16F) {
+            return false;
+        }
+    }
+    return true;
 }
 
 std::optional<Value> on_resizer(const Mapping& m, const std::vector<Axis>& axes, bool nearest) {
@@ -165,18 +196,21 @@ std::optional<Value> on_resizer(const Mapping& m, const std::vector<Axis>& axes,
     const std::string mode = transformation(m);
     const auto fits = [&](const Axis& axis) {
         return axis.to > 0 && std::max(axis.from, axis.to) <= kMaxExtent &&
-               (nearest ? repeats_pixels(m, axis) : is_plainly_linear(axis));
+               (nearest ? repeats_pixels(m, axis) : is_plainly_linear(m, axis));
     };
     const bool half_pixel = nearest || mode.find("half_pixel") != std::string::npos;
     if (axes.size() != 4 || axes[0].changes() || axes[1].changes() || !fits(axes[2]) ||
         !fits(axes[3])) {
         return {};
     }
-    const Value resized =
-        compute(nearest ? "resize_nearest" : "resize_bilinear", {transposed(m.in(), {0, 2, 3, 1})},
-                {{"size", Integers{axes[2].to, axes[3].to}},
-                 {"half_pixel_centers", std::int64_t{half_pixel}},
-                 {"align_corners", std::int64_t{!nearest && mode == "align_corners"}}});
+    Attributes attributes{{"size", Integers{axes[2].to, axes[3].to}},
+                          {"half_pixel_centers", std::int64_t{half_pixel}}};
+    if (!nearest) {
+        attributes.set("align_corners", std::int64_t{mode == "align_corners"});
+        attributes.set("clamp_positions", 1);
+    }
+    const Value resized = compute(nearest ? "resize_nearest" : "resize_bilinear",
+                                  {transposed(m.in(), {0, 2, 3, 1})}, attributes);
     return transposed(resized, {0, 3, 1, 2});
 }
 
@@ -186,9 +220,14 @@ Value resize(Mapping& m) {
     refuse_if(!nearest && mode != "linear" && mode != "cubic", "the mode " + mode);
     refuse_if(transformation(m).starts_with("tf_"), "the transformation " + transformation(m));
     refuse_if(m.flag("antialias"), "antialiasing");
+    refuse_if(m.flag("exclude_outside") && mode != "cubic", "exclude_outside in the mode " + mode);
     refuse_if(!nearest && !is_float(m.in().type()), "interpolation of integers");
     refuse_if(m.in().count() == 0, "an empty input");
     const std::vector<Axis> axes = axes_of(m);
+    // ONNX Runtime ignores scales that change no extent.
+    if (std::ranges::all_of(axes, [](const Axis& axis) { return axis.from == axis.to; })) {
+        return m.in();
+    }
     if (mode != "cubic") {
         if (const std::optional<Value> resized = on_resizer(m, axes, nearest)) {
             return *resized;
@@ -210,8 +249,9 @@ Mappers resize_mappers() {
     return {
         {"Resize", resize,
          "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside "
-         "extrapolation_value keep_aspect_ratio_policy mode nearest_mode"},
-        {"Upsample", resize, "mode scales"},
+         "extrapolation_value keep_aspect_ratio_policy mode nearest_mode",
+         FloatInputs::OfAnyTypes},
+        {"Upsample", resize, "mode scales", FloatInputs::OfAnyTypes},
     };
 }
 

@@ -20,7 +20,7 @@ Integers within(Integers values, std::int64_t bound) {
 }  // namespace
 
 bool Mapping::has_output(std::size_t index) const {
-    return index < node.outputs.size() && !node.outputs[index].empty();
+    return index < node.outputs.size() && read.contains(node.outputs[index]);
 }
 
 const Value& Mapping::in(std::size_t index) const {
@@ -50,6 +50,8 @@ const Value& Mapping::known(std::size_t index) const {
 }
 
 Integers Mapping::list(std::size_t index) const {
+    expect(in(index).rank() <= 1, "its input {} has the shape {}, and is no list", index,
+           to_string(in(index).shape()));
     return within(known(index).integers(), kMaxListValue);
 }
 
@@ -84,6 +86,11 @@ std::string Mapping::text(std::string_view name, std::string fallback) const {
 
 std::size_t Mapping::axis(std::optional<std::int64_t> fallback) const {
     return resolve_axis(integer("axis", fallback), in().rank());
+}
+
+void expect_list(const Value& operand, std::int64_t length, std::string_view what) {
+    expect(operand.shape() == Shape{length}, "its {} has the shape {} in place of [{}]", what,
+           to_string(operand.shape()), length);
 }
 
 Value widened(const Value& x) {

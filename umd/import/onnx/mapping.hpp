@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -19,11 +20,13 @@ struct Mapping {
     std::int64_t opset;
     Builder& builder;
     ConstantDecoder& decoder;
+    const std::set<std::string_view>& read;  // the tensors that a node or the model's user reads
     std::vector<std::optional<Value>> inputs;
     // A mapper returns the first output, and leaves the others here, in order.
     Values further_outputs;
 
     bool has_input(std::size_t index) const { return index < inputs.size() && inputs[index]; }
+    // Whether the node has this output and something reads it.
     bool has_output(std::size_t index) const;
     const Value& in(std::size_t index = 0) const;
     std::optional<Value> optional_in(std::size_t index) const;
@@ -60,8 +63,13 @@ struct Mapping {
     }
 };
 
+// Throws unless `operand` is a list of this length.
+void expect_list(const Value& operand, std::int64_t length, std::string_view what);
+
 // A float widened to fp32, so that a formula of several steps rounds to a 16-bit type only once.
 Value widened(const Value& x);
+
+enum class FloatInputs { Alike, OfAnyTypes };
 
 struct Mapper {
     std::string_view type;
@@ -69,6 +77,7 @@ struct Mapper {
     // Those that it knows, between spaces. A node with any other is refused, since it may be one
     // that changes the result.
     std::string_view attributes = {};
+    FloatInputs floats = FloatInputs::Alike;
 };
 
 using Mappers = std::vector<Mapper>;

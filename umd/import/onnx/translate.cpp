@@ -34,6 +34,19 @@ std::string full_type(const SourceNode& node) {
     return node.domain.empty() ? node.type : node.domain + "." + node.type;
 }
 
+// The graph's operators would take a mixture, which ONNX's do not.
+void expect_one_float_type(const Mapping& m) {
+    std::optional<DataType> seen;
+    for (const std::optional<Value>& input : m.inputs) {
+        if (input && is_float(input->type())) {
+            const DataType first = seen.value_or(input->type());
+            expect(first == input->type(), "its inputs are both {} and {}", name_of(first),
+                   name_of(input->type()));
+            seen = first;
+        }
+    }
+}
+
 // Runs `body`, and says where an Error arose. What the graph calls a caller's mistake is here the
 // model's.
 template <typename Body>
@@ -64,7 +77,7 @@ public:
 
 private:
     std::vector<std::string> output_names() const;
-    std::vector<std::size_t> needed_nodes(const std::vector<std::string>& outputs) const;
+    std::vector<std::size_t> needed_nodes(const std::vector<std::string>& outputs);
     void refuse_unmapped(const std::vector<std::size_t>& nodes) const;
 
     void declare(const Declaration& tensor, TensorRole role, const InputShapes& shapes);
@@ -80,6 +93,7 @@ private:
     Builder builder_;
     std::map<std::string, const StoredTensor*> initializers_;
     std::map<std::string, const Declaration*> declarations_;
+    std::set<std::string_view> read_;
     std::map<std::string, Value> values_;
     std::map<std::string, std::string> problems_;  // with keep_unsupported: why there is no value
 };
@@ -103,19 +117,20 @@ std::vector<std::string> Translator::output_names() const {
     return names;
 }
 
-std::vector<std::size_t> Translator::needed_nodes(const std::vector<std::string>& outputs) const {
-    std::set<std::string_view> needed(outputs.begin(), outputs.end());
-    const auto is_needed = [&](const std::string& name) {
-        return !name.empty() && needed.contains(name);
+std::vector<std::size_t> Translator::needed_nodes(const std::vector<std::string>& outputs) {
+    read_.insert(outputs.begin(), outputs.end());
+    const auto is_read = [&](const std::string& name) {
+        return !name.empty() && read_.contains(name);
     };
     std::vector<std::size_t> nodes;
     for (std::size_t i = model_.nodes.size(); i-- > 0;) {
         const SourceNode& node = model_.nodes[i];
-        if (options_.keep_unsupported || std::ranges::any_of(node.outputs, is_needed)) {
-            needed.insert(node.inputs.begin(), node.inputs.end());
+        if (options_.keep_unsupported || std::ranges::any_of(node.outputs, is_read)) {
+            read_.insert(node.inputs.begin(), node.inputs.end());
             nodes.push_back(i);
         }
     }
+    read_.erase("");
     std::ranges::reverse(nodes);
     return nodes;
 }
@@ -195,9 +210,12 @@ void Translator::map(const SourceNode& node) {
         refuse_if(known.find(" " + name + " ") == std::string::npos,
                   fmt::format("the attribute '{}'", name));
     }
-    Mapping m{node, model_.opset, builder_, decoder_};
+    Mapping m{node, model_.opset, builder_, decoder_, read_};
     for (const std::string& name : node.inputs) {
         m.inputs.push_back(name.empty() ? std::nullopt : std::optional(value_of(name)));
+    }
+    if (mapper->floats == FloatInputs::Alike) {
+        expect_one_float_type(m);
     }
     Values outputs{mapper->map(m)};
     outputs.insert(outputs.end(), m.further_outputs.begin(), m.further_outputs.end());

@@ -75,10 +75,15 @@ std::vector<float> Value::reals() const {
 }
 
 Value Value::scalar(double number) const {
-    SharedBytes data = is_float(type())
-                           ? pack_reals(type(), std::vector{static_cast<float>(number)})
-                           : pack_integers(type(), Integers{static_cast<std::int64_t>(number)});
-    return {*builder_, builder_->constant(type(), {}, std::move(data))};
+    if (!is_float(type())) {
+        return whole(static_cast<std::int64_t>(number));
+    }
+    const std::vector values{static_cast<float>(number)};
+    return {*builder_, builder_->constant(type(), {}, pack_reals(type(), values))};
+}
+
+Value Value::whole(std::int64_t number) const {
+    return {*builder_, builder_->constant(type(), {}, pack_integers(type(), Integers{number}))};
 }
 
 Integers sequence(std::int64_t count) {
@@ -140,6 +145,15 @@ Value select(const Value& condition, const Value& a, const Value& b) {
 
 Value cast(const Value& x, DataType type) {
     return x.type() == type ? x : apply("cast", {x}, {}, type);
+}
+
+Value is_nan(const Value& x) {
+    return compare("not_equal", x, x);
+}
+
+// A zero's sign shows in its reciprocal.
+Value has_sign_bit(const Value& x) {
+    return compare("less", x + 1 / x, x.scalar(0));
 }
 
 Value operator+(const Value& a, const Value& b) {
@@ -236,12 +250,14 @@ Value gathered(const Value& x, std::size_t axis, const Value& indices) {
     return compute("gather", {x, indices}, {{"axis", static_cast<std::int64_t>(axis)}});
 }
 
-Value reduced(std::string kind, const Value& x, const Integers& axes) {
+Value reduced(std::string kind, const Value& x, const Integers& axes, Attributes attributes) {
     Integers stored;
     for (const std::int64_t axis : axes) {
         stored.push_back(x.order()[resolve_axis(axis, x.rank())]);
     }
-    return axes.empty() ? x : on_stored(std::move(kind), x, {{"axes", stored}, {"keep_dims", 1}});
+    attributes.set("axes", stored);
+    attributes.set("keep_dims", 1);
+    return axes.empty() ? x : on_stored(std::move(kind), x, std::move(attributes));
 }
 
 }  // namespace npu::umd::onnx

@@ -42,6 +42,8 @@ public:
 
     // A constant of this value's type, without dimensions.
     Value scalar(double number) const;
+    // The same for an integer type, and exact beyond 2^53.
+    Value whole(std::int64_t number) const;
 
 private:
     const Tensor& known() const;
@@ -73,6 +75,9 @@ Value apply(std::string kind, const Values& inputs, Attributes attributes = {});
 Value compare(std::string kind, const Value& a, const Value& b);
 Value select(const Value& condition, const Value& a, const Value& b);
 Value cast(const Value& x, DataType type);
+Value is_nan(const Value& x);
+// Also true of -0.
+Value has_sign_bit(const Value& x);
 
 Value operator+(const Value& a, const Value& b);
 Value operator-(const Value& a, const Value& b);
@@ -95,6 +100,6 @@ Value padded(const Value& x, const Integers& amounts, const std::optional<Value>
 // The indices are not negative.
 Value gathered(const Value& x, std::size_t axis, const Value& indices);
 // The reduced axes stay, with an extent of 1.
-Value reduced(std::string kind, const Value& x, const Integers& axes);
+Value reduced(std::string kind, const Value& x, const Integers& axes, Attributes attributes = {});
 
 }  // namespace npu::umd::onnx

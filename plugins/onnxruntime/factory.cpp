@@ -37,7 +37,8 @@ public:
             return guarded([&] { *provider = std::make_unique<Provider>(options).release(); });
         };
         ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept {
-            delete static_cast<Provider*>(provider);
+            const std::unique_ptr<Provider> own(static_cast<Provider*>(provider));
+            succeeded(guarded([&] { own->announce_leftovers(); }));
         };
         // Tensors stay in the CPU's memory, so there is nothing to transfer and no stream.
         CreateDataTransfer = [](OrtEpFactory*, OrtDataTransferImpl** transfer) noexcept {

@@ -48,10 +48,10 @@ ONNXTensorElementDataType onnx_type(npu_dtype type) {
 }
 
 // An estimate, which spares copying the weights each time that the model outgrows its room.
-std::size_t room_for_values(const SourceGraph& graph) {
-    std::size_t size = 0;
-    for (const auto& [name, value] : graph.values) {
-        size += name.size() + 128 + (value.constant ? view_of(value.constant).bytes.size() : 0);
+std::size_t room_for(const std::vector<TensorView>& weights) {
+    std::size_t size = 64 << 10;
+    for (const TensorView& weight : weights) {
+        size += weight.bytes.size() + 512;
     }
     return size;
 }
@@ -88,12 +88,13 @@ Kernel::Kernel(Session& session, std::string name, const SourceGraph& graph, con
     for (const SourceNode& node : graph.nodes) {
         model.add_node(node, node.name);
     }
-    model.reserve(model.bytes().size() + room_for_values(graph));
     const Names slots = input_names(fused);
     std::vector<TensorView> declared;
+    std::vector<TensorView> weights;
     for (const auto& [tensor, value] : graph.values) {
         if (value.constant != nullptr) {
-            model.add_initializer(tensor, view_of(value.constant));
+            weights.push_back(view_of(value.constant));
+            weights_.emplace_back(tensor, slot_of(slots, tensor), weights.back());
         } else if (!value.writer) {
             inputs_.push_back({tensor, slot_of(slots, tensor), shape_values.contains(tensor)});
             const auto is_free = [](std::int64_t extent) { return extent < 0; };
@@ -107,14 +108,12 @@ Kernel::Kernel(Session& session, std::string name, const SourceGraph& graph, con
         model.declare(Role::Output, output, graph.values.at(output).type, {});
         output_slots_.push_back(output_slots_.size());
     }
-    model_size_ = model.bytes().size();
     // Nodes whose results nothing reads leave a partition with no outputs, and no work.
     if (output_slots_.empty() || declared.size() < inputs_.size()) {
         return;
     }
-    const Program program = compile(declared);
-    model_.reset();
-    install("", program);
+    const Program program = compile(declared, weights);
+    install(key_of(declared), program);
     if (session.settings.write_context) {
         compiled_ = {program.save(), {}};
         for (const Input& input : inputs_) {
@@ -144,10 +143,23 @@ bool Kernel::is_compiled_in(const Input& input, const TensorView& tensor) {
     return input.may_be_shape && tensor.bytes.size() <= kMaxShapeBytes;
 }
 
-Program Kernel::compile(const std::vector<TensorView>& inputs) {
-    ModelWriter& model = *model_;
-    model.truncate(model_size_);
+std::string Kernel::key_of(const std::vector<TensorView>& inputs) const {
+    std::string key;
+    for (std::size_t i = 0; model_ && i < inputs.size(); ++i) {
+        key += describe(inputs[i].shape);
+        key += is_compiled_in(inputs_[i], inputs[i]) ? inputs[i].bytes : "";
+    }
+    return key;
+}
+
+Program Kernel::compile(const std::vector<TensorView>& inputs,
+                        const std::vector<TensorView>& weights) {
     const Clock::time_point start = Clock::now();
+    ModelWriter model = *model_;
+    model.reserve(model.bytes().size() + room_for(weights));
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+        model.add_initializer(weights_[i].name(), weights[i]);
+    }
     std::string shapes;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
         if (is_compiled_in(inputs_[i], inputs[i])) {
@@ -180,17 +192,24 @@ void Kernel::install(std::string key, const Program& program) {
     variants_.push_front(std::move(variant));
 }
 
-const Kernel::Variant& Kernel::variant_for(const std::vector<TensorView>& inputs) {
-    std::string key;
-    for (std::size_t i = 0; model_ && i < inputs.size(); ++i) {
-        key += describe(inputs[i].shape);
-        key += is_compiled_in(inputs_[i], inputs[i]) ? inputs[i].bytes : "";
+const Kernel::Variant& Kernel::variant_for(const std::vector<TensorView>& inputs,
+                                           const OrtKernelContext* context) {
+    for (Weight& weight : weights_) {
+        if (weight.has_changed(context)) {
+            variants_.clear();
+        }
     }
+    std::string key = key_of(inputs);
     if (const auto found = std::ranges::find(variants_, key, &Variant::key);
         found != variants_.end()) {
         variants_.splice(variants_.begin(), variants_, found);
     } else {
-        install(std::move(key), compile(inputs));
+        std::vector<TensorView> weights;
+        weights.reserve(weights_.size());
+        for (const Weight& weight : weights_) {
+            weights.push_back(weight.value_in(context));
+        }
+        install(std::move(key), compile(inputs, weights));
     }
     return variants_.front();
 }
@@ -205,8 +224,10 @@ void Kernel::run(OrtKernelContext* context) {
         inputs.push_back(
             view_of(get<const OrtValue*>(api().KernelContext_GetInput, context, input.slot)));
     }
+    // In a forked child, the lock may be held for good, and the buffers are still the parent's.
+    session_.device.check();
     const std::scoped_lock lock(session_.running);
-    const Variant& variant = variant_for(inputs);
+    const Variant& variant = variant_for(inputs, context);
     const Clock::time_point start = Clock::now();
     std::size_t next = 0;
     for (std::size_t i = 0; i < inputs.size(); ++i) {

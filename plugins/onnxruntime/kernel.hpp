@@ -10,6 +10,7 @@
 
 #include "plugins/onnxruntime/model_writer.hpp"
 #include "plugins/onnxruntime/session.hpp"
+#include "plugins/onnxruntime/weight.hpp"
 
 namespace npu::ort {
 
@@ -48,17 +49,19 @@ private:
     Kernel(Session& session, std::string name);
 
     static bool is_compiled_in(const Input& input, const TensorView& tensor);
-    Program compile(const std::vector<TensorView>& inputs);
+    std::string key_of(const std::vector<TensorView>& inputs) const;
+    Program compile(const std::vector<TensorView>& inputs, const std::vector<TensorView>& weights);
     void install(std::string key, const Program& program);
-    const Variant& variant_for(const std::vector<TensorView>& inputs);
+    const Variant& variant_for(const std::vector<TensorView>& inputs,
+                               const OrtKernelContext* context);
     void run(OrtKernelContext* context);
 
     Session& session_;
     std::string name_;
     std::vector<Input> inputs_;
     std::vector<std::size_t> output_slots_;
-    std::optional<ModelWriter> model_;  // kept while there may be more to compile
-    std::size_t model_size_ = 0;        // without its inputs, which come last
+    std::vector<Weight> weights_;
+    std::optional<ModelWriter> model_;  // without inputs and weights; none if precompiled
     std::optional<Compiled> compiled_;
     std::list<Variant> variants_;  // the latest used first
 };

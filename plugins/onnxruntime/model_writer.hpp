@@ -26,8 +26,6 @@ public:
 
     std::span<const std::byte> bytes() const { return std::as_bytes(std::span(bytes_)); }
     void reserve(std::size_t size) { bytes_.reserve(size); }
-    // Takes back what was added since the model had this size.
-    void truncate(std::size_t size) { bytes_.resize(size); }
 
 private:
     std::string bytes_;

@@ -22,7 +22,7 @@ void fuse(const SourceGraph& graph, const Partition& partition, OrtEpGraphSuppor
         nodes.push_back(graph.nodes[i].handle);
     }
     const OrtNodeFusionOptions options{.ort_version_supported = ORT_API_VERSION,
-                                       .drop_constant_initializers = true};
+                                       .drop_constant_initializers = false};
     check(ep_api().EpGraphSupportInfo_AddNodesToFuse(claims, nodes.data(), nodes.size(), &options));
 }
 
@@ -40,7 +40,7 @@ std::vector<std::string> judge(const SourceGraph& graph) {
         reasons.assign(reasons.size(), "it is inside a " + parent);
     }
     for (std::size_t i = 0; i < reasons.size(); ++i) {
-        if (graph.nodes[i].is_taken) {
+        if (graph.nodes[i].is_taken()) {
             reasons[i] = "it is taken";
         }
     }
@@ -61,11 +61,23 @@ Provider::Provider(const OrtSessionOptions* options) : OrtEp{}, session_(options
             static_cast<Provider*>(self)->compile_all({graphs, count}, fused, kernels, contexts);
         });
     };
+    OnRunStart = [](OrtEp* self, const OrtRunOptions*) noexcept {
+        return guarded([&] { static_cast<Provider*>(self)->announce_leftovers(); });
+    };
     ReleaseNodeComputeInfos = [](OrtEp*, OrtNodeComputeInfo** kernels, std::size_t count) noexcept {
         for (OrtNodeComputeInfo* kernel : std::span(kernels, count)) {
             delete static_cast<Kernel*>(kernel);
         }
     };
+}
+
+// Nothing tells a provider that it has been offered a graph for the last time, so this waits for
+// the first run, or for the end of a session that never ran. One that forbids the CPU has failed
+// instead.
+void Provider::announce_leftovers() {
+    if (strict_failure_.empty() && !session_.settings.forbids_cpu) {
+        leftovers_.announce(partition_count_ == 0);
+    }
 }
 
 // ONNX Runtime expands the refused nodes that are functions of others, and then asks again.
@@ -79,7 +91,7 @@ void Provider::claim(const OrtGraph* handle, OrtEpGraphSupportInfo* claims) {
     Partition blamed;
     for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
         const SourceNode& node = graph.nodes[i];
-        if (node.is_taken) {
+        if (node.is_taken()) {
             continue;
         }
         if (is_own_context(node)) {
@@ -94,6 +106,7 @@ void Provider::claim(const OrtGraph* handle, OrtEpGraphSupportInfo* claims) {
             blamed = {i};
         }
     }
+    leftovers_.note(graph, reasons);
     // An error from here would only be logged, so the provider takes a node and fails to compile
     // it.
     strict_failure_ = session_.settings.strict ? refused : "";

@@ -8,12 +8,15 @@
 #include <string>
 
 #include "plugins/onnxruntime/kernel.hpp"
+#include "plugins/onnxruntime/leftovers.hpp"
 
 namespace npu::ort {
 
 class Provider : public OrtEp {
 public:
     explicit Provider(const OrtSessionOptions* options);
+
+    void announce_leftovers();
 
 private:
     void claim(const OrtGraph* handle, OrtEpGraphSupportInfo* claims);
@@ -25,6 +28,7 @@ private:
     Session session_;
     std::set<std::string> shape_values_;
     std::string strict_failure_;
+    Leftovers leftovers_;
     std::size_t partition_count_ = 0;
 };
 

@@ -2,7 +2,6 @@
 #include "plugins/onnxruntime/session.hpp"
 
 #include <cstdio>
-#include <cstdlib>
 
 namespace npu::ort {
 namespace {
@@ -10,28 +9,13 @@ namespace {
 // ONNX Runtime passes a provider's options among the session's, under its name in lower case.
 constexpr std::string_view kPrefix = "ep.npuexecutionprovider.";
 
-// Python's session spells its booleans with str().
-bool is_on(const std::string& key, const std::string& value) {
-    for (const char* yes : {"1", "on", "true", "True"}) {
-        if (value == yes) {
-            return true;
-        }
-    }
-    for (const char* no : {"0", "off", "false", "False"}) {
-        if (value == no) {
-            return false;
-        }
-    }
-    throw std::runtime_error("the option " + key + " is '" + value + "'; give 1 or 0");
-}
-
 void set_own(Settings& settings, const std::string& key, const std::string& value) {
     if (key == "device") {
         settings.device = value;
     } else if (key == "strict") {
-        settings.strict = is_on(key, value);
+        settings.strict = parse_switch(key, value);
     } else if (key == "verbose") {
-        settings.verbose = is_on(key, value);
+        settings.verbose = parse_switch(key, value);
     } else if (key == "input_shape" || key == "output_tensor" || key == "keep_unsupported" ||
                key == "fp16_outputs") {
         throw std::runtime_error("the option " + key + " would change the model's interface, " +
@@ -43,10 +27,7 @@ void set_own(Settings& settings, const std::string& key, const std::string& valu
 
 }  // namespace
 
-Settings::Settings(const OrtSessionOptions* options) {
-    const char* variable = std::getenv("NPU_STRICT");
-    strict = variable != nullptr && std::string_view(variable) == "1";
-
+Settings::Settings(const OrtSessionOptions* options) : strict(npu::strict()) {
     const Owned<OrtKeyValuePairs> entries(
         get<OrtKeyValuePairs*>(api().GetSessionOptionsConfigEntries, options),
         api().ReleaseKeyValuePairs);
@@ -59,6 +40,8 @@ Settings::Settings(const OrtSessionOptions* options) {
         const std::string value = values[i];
         if (key.starts_with(kPrefix)) {
             set_own(*this, key.substr(kPrefix.size()), value);
+        } else if (key == "session.disable_cpu_ep_fallback") {
+            forbids_cpu = value == "1";
         } else if (key == "ep.context_enable") {
             write_context = value == "1";
         } else if (key == "ep.context_embed_mode") {

@@ -20,7 +20,8 @@ struct Settings {
     bool verbose = false;
     Options compiler;
 
-    // ONNX Runtime's own options for EPContext models.
+    // ONNX Runtime's own options.
+    bool forbids_cpu = false;
     bool write_context = false;
     bool embed_context = false;
     std::string context_path;

@@ -98,7 +98,7 @@ SourceGraph::SourceGraph(const OrtGraph* graph) : opset(opset_of(graph)) {
                          .inputs = note(inputs_of(node), false),
                          .outputs = note(outputs_of(node), true),
                          .captures = note(captures, false),
-                         .is_taken = provider != nullptr && *provider != '\0'});
+                         .provider = provider != nullptr ? provider : ""});
     }
 }
 

@@ -30,8 +30,10 @@ struct SourceNode {
     std::string domain;
     Names inputs;  // an empty name is an optional one that is left out
     Names outputs;
-    Names captures;  // what its subgraphs read
-    bool is_taken;   // by a provider, in an earlier round
+    Names captures;        // what its subgraphs read
+    std::string provider;  // that took it in an earlier round, if any
+
+    bool is_taken() const { return !provider.empty(); }
 };
 
 struct SourceGraph {

@@ -85,6 +85,27 @@ def imported(model, feed, **options):
     return results, [node.kind for node in loaded.placement()]
 
 
+def provided(model, feed, capfd):
+    """The results by way of the provider."""
+    results = npu_session(model).run(None, feed)
+    assert work_done(capfd.readouterr().err)[0] == 1
+    return results
+
+
+def both_ways(model, feed, capfd):
+    return imported(model, feed)[0], provided(model, feed, capfd)
+
+
+def model_for(nodes, feed, opset=21, outputs=("y",), **constants):
+    """A model of some nodes in ONNX's text syntax, with inputs like the arrays in `feed`."""
+    model = model_of(f"() => () {{ {nodes} }}", opset, **constants)
+    for name, x in feed.items():
+        kind = onnx.helper.np_dtype_to_tensor_dtype(x.dtype)
+        model.graph.input.append(onnx.helper.make_tensor_value_info(name, kind, x.shape))
+    model.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, outputs))
+    return model
+
+
 def assert_close(results, expected):
     """Floats within 1e-4 of the tensor's largest magnitude, and all else equal."""
     for ours, theirs in zip(results, expected, strict=True):

@@ -3,7 +3,7 @@
 
 import numpy as np
 import pytest
-from onnx_support import floats, imported, model_of, on_cpu, steps_between
+from onnx_support import both_ways, floats, imported, model_for, model_of, on_cpu, steps_between
 
 random = np.random.default_rng(0)
 CONSTANTS = {
@@ -102,3 +102,27 @@ def test_quantizing_rounds_ties_to_even():
     model = model_of(text, s=np.float32(2), z=np.uint8(11))
     (result,), _ = imported(model, {"x": np.float32([-5, -3, -1, 1, 3, 5])})
     assert result.tolist() == [9, 9, 11, 11, 13, 13]
+
+
+@pytest.mark.parametrize("nodes", ON_INTEGERS + IN_FLOATS)
+def test_a_result_beyond_the_outputs_range_saturates(nodes, capfd):
+    random = np.random.default_rng(list(nodes.encode()))
+    for ratio in (30, 1000, 1e5, 1e12):
+        dtype = random.choice(["int8", "uint8"])
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+        feed = {"q": random.integers(low, high + 1, (2, 4, 6, 6)).astype(dtype)}
+        zx, zy = random.choice([low, low + 128, high], 2).astype(dtype)
+        model = model_for(
+            f"x = DequantizeLinear(q, sx, zx) {nodes} y = QuantizeLinear(r, sy, zy)",
+            feed,
+            **CONSTANTS | {"zx": zx, "zy": zy, "sy": np.float32(0.02 / ratio)},
+        )
+        (theirs,) = on_cpu(model, feed)
+        for (ours,) in both_ways(model, feed, capfd):
+            assert steps_between(ours, theirs).max() <= 1, ratio
+
+
+def test_a_mean_whose_sum_would_overflow_runs_in_floats():
+    feed = {"q": np.full((1, 1, 3000, 3000), 255, np.uint8)}
+    nodes = "x = DequantizeLinear(q, s) r = GlobalAveragePool(x) y = QuantizeLinear(r, s)"
+    assert imported(model_for(nodes, feed, s=np.float32(1)), feed)[0][0].item() == 255

@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: MIT
+"""Where ONNX Runtime drifts or is wrong, so that NumPy or Python gives the expected value."""
+
+import numpy as np
+import pytest
+from onnx_support import assert_close, both_ways, imported, model_for
+
+NAN, INF = np.nan, np.inf
+
+
+def standardized(x):
+    return (x - x.mean()) / np.sqrt(x.var() + 1e-5)
+
+
+LONG_SUMS = {
+    "ReduceSum(x)": np.sum,
+    "ReduceMean(x)": np.mean,
+    "ReduceL1(x)": np.sum,
+    "ReduceL2(x)": lambda x: np.sqrt(np.sum(x * x)),
+    "ReduceSumSquare(x)": lambda x: np.sum(x * x),
+    "ReduceLogSum(x)": lambda x: np.log(x.sum()),
+    "ReduceLogSumExp(x)": lambda x: np.log(np.exp(x).sum()),
+    "GlobalAveragePool(x)": np.mean,
+    "CumSum(x, last)": np.cumsum,
+    "Softmax(x)": lambda x: np.exp(x) / np.exp(x).sum(),
+    "LogSoftmax(x)": lambda x: x - np.log(np.exp(x).sum()),
+    "LpNormalization <p = 1> (x)": lambda x: x / x.sum(),
+    "InstanceNormalization(x, one, zero)": standardized,
+    "GroupNormalization <num_groups = 1> (x, one, zero)": standardized,
+    "LayerNormalization(x, one)": standardized,
+    "RMSNormalization(x, one)": lambda x: x / np.sqrt(np.mean(x * x) + 1e-5),
+    "MatMul(x, column)": np.sum,
+}
+
+
+@pytest.mark.parametrize("call", LONG_SUMS)
+def test_a_long_sum_does_not_drift(call, capfd):
+    # Two values, so that the errors of one accumulator would not cancel.
+    x = np.random.default_rng(0).choice(np.float32([0.1, 0.7]), (1, 1, 1 << 20))
+    constants = {"one": np.float32([1]), "zero": np.float32([0]), "last": -1}
+    if "column" in call:
+        constants["column"] = np.ones(x.size, np.float32)
+    expected = np.float32(LONG_SUMS[call](x.astype(float))).ravel()
+    for (ours,) in both_ways(model_for(f"y = {call}", {"x": x}, 23, **constants), {"x": x}, capfd):
+        assert_close([ours.ravel()], [expected])
+
+
+def test_log1p_which_the_reference_lacks_is_numpys():
+    feed = {"x": np.float32([NAN, INF, -INF, -2, -1, -0.5, 0, 1e-20, 1e-6, 3, 3e38])}
+    with np.errstate(all="ignore"):
+        expected = np.log1p(feed["x"])
+    (ours,), _ = imported(model_for("y = Log1p(x)", feed, 29), feed)
+    np.testing.assert_allclose(ours, expected, 1e-6)
+
+
+def test_a_long_range_does_not_drift(capfd):
+    feed = {"x": np.float32([0])}
+    bounds = {"a": np.float32(0), "b": np.float32(1e5), "c": np.float32(0.1)}
+    model = model_for("r = Range(a, b, c) y = Add(r, x)", feed, **bounds)
+    for results in both_ways(model, feed, capfd):
+        assert_close(results, [np.float32(np.arange(10**6) * 0.1)])
+
+
+@pytest.mark.parametrize(
+    ("call", "x", "expected"),
+    [
+        ("ReduceSum(x)", np.int64([2**53 + 1, 2]), [2**53 + 3]),
+        ("ReduceSum(x)", np.int64([2**63 - 1, 2**63 - 1, -(2**63)]), [2**63 - 2]),
+        ("ReduceProd(x)", np.int64([2**31 + 1, 2**31 + 3]), [(2**31 + 1) * (2**31 + 3)]),
+        ("ReduceMean(x)", np.int64([1 - 2**63, 1 - 2**63, -3]), [-((2**64 + 1) // 3)]),
+        ("Pow(x, one)", np.int64([2**53 + 1]), [2**53 + 1]),
+        ("Div(x, minus_one)", np.int64([-(2**63)]), [-(2**63)]),
+        ("ReduceMax(x)", np.float32([0, NAN, 99, *range(40)]), [99]),
+        ("MaxPool <kernel_shape = [1, 3]> (x)", np.float32([[[[9, NAN, 1, NAN]]]]), [9, 1]),
+        ("GlobalMaxPool(x)", np.float32([[[-INF, NAN]]]), [-INF]),
+        (
+            "LRN <size = 1, alpha = 0.0> (x)",
+            np.float32([INF, 2, 3]).reshape(1, 3, 1, 1),
+            [NAN, 2, 3],
+        ),
+        (
+            "Cast <to = 12> (x)",
+            np.float32([5e9, -3e9] * 8),
+            [5 * 10**9 % 2**32, -3 * 10**9 % 2**32] * 8,
+        ),
+    ],
+)
+def test_where_the_reference_is_wrong_the_result_is_the_mathematical_one(call, x, expected, capfd):
+    model = model_for(f"y = {call}", {"x": x}, one=1, minus_one=-1)
+    for (ours,) in both_ways(model, {"x": x}, capfd):
+        np.testing.assert_array_equal(ours.ravel(), expected)

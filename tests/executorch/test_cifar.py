@@ -85,7 +85,7 @@ def test_the_accuracy_is_within_a_point_of_the_quantized_pytorch_model(
 
 def test_the_guest_gives_the_same_bytes(folder, in_process):
     # Many small files are slow to make in a shared folder.
-    script = '"$@" --output /dev/shm/out && tar -C /dev/shm -cf guest.tar out'
+    script = '"$@" --output "$TMPDIR/out" && tar -C "$TMPDIR" -cf guest.tar out'
     guest = [BUILD / "bin/npu-vm", "--timeout", "900", "--", "sh", "-c", script, "sh"]
     command = [*guest, RUNNER, "--model", "resnet8.pte", *DATASET]
     printed = subprocess.check_output(command, cwd=folder, text=True)

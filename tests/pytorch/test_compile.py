@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """torch.compile(backend="npu")."""
 
+import copy
+
 import pytest
 import torch
 from torch import nn
@@ -156,3 +158,112 @@ def test_a_size_may_depend_on_data():
     x = torch.randn(9)
     with torch.npu.strict(False):
         check(run(torch.compile(f, backend="npu", fullgraph=True), x)[0], f(x))
+
+
+class Trained(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv, self.norm = nn.Conv2d(2, 4, 3), nn.BatchNorm2d(4)
+        self.instance = nn.InstanceNorm2d(4, track_running_stats=True)
+        self.layer_norm, self.last = nn.LayerNorm(4), nn.Linear(4, 3)
+
+    def forward(self, x):
+        y = self.conv(x)
+        y = F.max_pool2d(self.norm(y).relu() + self.instance(y) + y, 2).flatten(2).mT
+        y = self.layer_norm(y)[:, None]
+        return self.last(F.scaled_dot_product_attention(y, y, y).mean((1, 2)))
+
+
+@pytest.mark.filterwarnings("ignore:.*runs on the CPU")
+@pytest.mark.parametrize("device", ["npu", "cpu"])
+def test_training_gives_the_cpus_gradients_weights_and_statistics(device):
+    reference = Trained()
+    model = copy.deepcopy(reference).to(device)
+    compiled = torch.compile(model, backend="npu", fullgraph=True)
+
+    def step(function, net, x, classes):
+        x = x.clone().requires_grad_()
+        net.zero_grad()
+        F.cross_entropy(function(x), classes).backward()
+        torch.optim.SGD(net.parameters(), 0.1).step()
+        return x.grad, [each.grad for each in net.parameters()], net.state_dict()
+
+    jobs = torch.npu.counters().jobs
+    for batch in (3, 5, 6):
+        x, classes = torch.randn(batch, 2, 8, 8), torch.randint(3, [batch])
+        with torch.npu.strict(False):
+            result = step(compiled, model, x.to(device), classes.to(device))
+        check(result, step(reference, reference, x, classes))
+    assert torch.npu.counters().jobs > jobs
+
+
+def test_gradients_pass_through_a_compiled_part():
+    def f(x, weight):
+        return (x @ weight).tanh().sum(0)
+
+    compiled = torch.compile(f, backend="npu", dynamic=True)
+    for rows in (5, 7):
+        inputs = torch.randn(rows, 3, requires_grad=True), torch.randn(3, 4, requires_grad=True)
+        moved = [x.detach().to("npu").requires_grad_() for x in inputs]
+        scale = torch.randn(4)
+        result, jobs = compiled(*moved), torch.npu.counters().jobs
+        gradients = torch.autograd.grad(result, moved, scale.to("npu"))
+        assert torch.npu.counters().jobs == jobs + 1
+        check(gradients, torch.autograd.grad(f(*inputs), inputs, scale))
+
+
+@pytest.mark.filterwarnings("ignore:.*runs on the CPU")
+def test_compiled_in_weights_follow_every_kind_of_write():
+    def train(net, x):
+        net.train()(x)
+        net.eval()
+
+    def replace(net, x):
+        net[0].weight.data = net[0].weight.data * 2
+
+    def through_a_fallback(net, x):
+        net[0].bias.data.atan_()
+
+    def from_the_cpu(net, x):
+        net[1].running_mean[1:].copy_(torch.ones(2))
+
+    reference = nn.Sequential(nn.Conv2d(2, 3, 3), nn.BatchNorm2d(3)).eval()
+    model, x = copy.deepcopy(reference).to("npu"), torch.randn(2, 2, 5, 5)
+    for write in (train, replace, through_a_fallback, from_the_cpu):
+        torch.compiler.reset()
+        compiled = torch.compile(model, backend="npu")
+        with torch.no_grad():
+            assert run(compiled, x)[1] == 1
+            with torch.npu.strict(False):
+                write(reference, x), write(model, x.to("npu"))
+            check(run(compiled, x)[0], reference(x))
+
+
+@pytest.mark.parametrize(("device", "dynamic"), [("npu", False), ("npu", True), ("cpu", False)])
+def test_every_write_to_an_input_is_kept(device, dynamic):
+    def f(a, b, c, weight):
+        old = a.clone()
+        a.copy_(b), b.copy_(old), c.mul_(2), weight.data.add_(1)
+        return old + weight
+
+    compiled = torch.compile(f, backend="npu", dynamic=dynamic)
+    expected = torch.randn(4, 5, 3)
+    actual = expected.clone().to(device)
+    for _ in range(2):
+        results = [
+            function(x[0].detach(), x[1].detach(), x[2, :, ::2].detach(), nn.Parameter(x[3]))
+            for function, x in [(compiled, actual), (f, expected)]
+        ]
+        check(*results)
+        check(actual, expected)
+
+
+@pytest.mark.filterwarnings("ignore:.*runs on the CPU")
+def test_a_view_with_its_sign_bit_set():
+    def f(x, y):
+        return x._neg_view() + 1, y + 1
+
+    x = torch.randn(3)
+    moved = x.to("npu")
+    with torch.npu.strict(False):
+        check(torch.compile(f, backend="npu")(moved, moved.clone()._neg_view()), f(x, -x))

@@ -17,9 +17,20 @@ from ..aten.draft import Tensor
 from ..aten.rules import require
 from .symbols import Bindings, Size, Sizes, evaluate, is_open
 
+_MAX_GROWTH = 64
+_MAX_SPARE = 1 << 16
+
 
 def bucket_of(size: int) -> int:
     return 1 << (size - 1).bit_length()
+
+
+def can_pad(real: int, padded: int) -> bool:
+    """Whether an extent may be padded so far.
+
+    One element broadcasts, unlike several. The difference of two rounded sizes can be huge.
+    """
+    return 0 < real == padded or 1 < real < padded <= _MAX_GROWTH * real + _MAX_SPARE
 
 
 class Bucket:

@@ -4,6 +4,9 @@
 Most operators do not mind the padding. Those that mix the elements of a padded dimension get it
 masked first, and those that find elements by their place get the places as data. For any other,
 `Unsupported` says that the program must be compiled for each exact shape.
+
+A job must fail just when it would without padding. So an index is checked against the real size,
+and an operator that fails on some values is not shown those in the padding.
 """
 
 import math
@@ -80,22 +83,29 @@ def lower_padded(bucket: Bucket, node: fx.Node, values: Values, example: Any) ->
     specs = [spec_of(each) for each in (example if several else [example])]
     shape = symbols.shape_of(symbols.tensors_of(node)[0])
     call = _Call(bucket, arguments(values.__getitem__), arguments(real), shape, specs[0])
-    if torch.Tag.pointwise not in getattr(node.target, "tags", ()):
-        handler = _HANDLERS.get(name.partition(".")[0])
-        require(handler, "it has no rule for an open size")
-        if handler and (result := handler(call)):
-            return b.reshape(b.cast(result, call.out.dtype), call.out.shape)
+    handler = _HANDLERS.get(name.partition(".")[0])
+    pointwise = torch.Tag.pointwise in getattr(node.target, "tags", ())
+    require(handler or pointwise, "it has no rule for an open size")
+    if handler and (result := handler(call)):
+        return b.reshape(b.cast(result, call.out.dtype), call.out.shape)
     results = apply(b, name, call.args, specs)
     return results if several else results[0]
 
 
 @_handles(
-    "_to_copy alias arange copy detach empty empty_like expand fill floor_divide full full_like "
+    "_to_copy alias arange copy detach empty empty_like expand fill full full_like "
     "_prelu_kernel hardswish lift_fresh_copy masked_fill new_empty new_full new_ones new_zeros "
     "ones ones_like permute rsub scalar_tensor stack t transpose where zero zeros zeros_like"
 )
 def _indifferent(call: _Call) -> None:
     pass
+
+
+@_handles("div floor_divide fmod pow remainder")
+def _fails_on_some_integers(call: _Call) -> None:
+    second = call.args[1]
+    if not call.out.dtype.is_floating_point and isinstance(second, Value) and second.rank:
+        call.mask(1, None, 1)
 
 
 @_handles("tril triu cumsum")
@@ -105,13 +115,19 @@ def _looks_back_only(call: _Call) -> None:
 
 @_handles(
     "_adaptive_avg_pool2d _native_batch_norm_legit_no_training avg_pool2d convolution max_pool2d "
-    "max_pool2d_with_indices native_batch_norm pixel_shuffle upsample_bilinear2d upsample_nearest2d"
+    "max_pool2d_with_indices pixel_shuffle upsample_bilinear2d upsample_nearest2d"
 )
 def _on_each_sample(call: _Call) -> None:
     rank = len(call.shapes[0])
     call.require_static(range(1, rank))
     others = [shape for shape in call.shapes[1:] if isinstance(shape, tuple)]
     require(not any(is_open(n) for shape in others for n in shape), "its weights' size is open")
+
+
+@_handles("native_batch_norm")
+def _batch_norm(call: _Call) -> None:
+    require(not call.args[5], "its statistics are those of a padded batch")
+    _on_each_sample(call)
 
 
 @_handles("layer_norm native_layer_norm rms_norm")
@@ -144,8 +160,25 @@ def _limit(dtype: torch.dtype, sign: int) -> Operand:
 
 _reduction("sum any", lambda _: 0)
 _reduction("prod all", lambda _: 1)
-_reduction("max amax argmax _softmax _safe_softmax _log_softmax", lambda dtype: _limit(dtype, -1))
-_reduction("min amin argmin", lambda dtype: _limit(dtype, 1))
+_reduction("max amax _softmax _safe_softmax _log_softmax", lambda dtype: _limit(dtype, -1))
+_reduction("min amin", lambda dtype: _limit(dtype, 1))
+
+
+def _position(name: str, sign: int) -> None:
+    """The first of equal elements wins, and real ones come before the padding."""
+
+    @_handles(name)
+    def handle(call: _Call) -> None:
+        (x, dim, _), shape = call.args, call.shapes[0]
+        if dim is None:
+            # The place is counted among the real elements alone.
+            flat = call.bucket.b.reshape(call.bucket.gather(x, shape), [x.size])
+            call.args[0], call.shapes[0] = flat, (math.prod(shape),)
+        call.mask(0, folded(call.args[0], dim), _limit(x.dtype, sign))
+
+
+_position("argmax", -1)
+_position("argmin", 1)
 
 
 @_handles("mean")
@@ -159,6 +192,7 @@ def _mean(call: _Call) -> Value:
 
 @_handles("mm bmm mv dot addmm baddbmm")
 def _product(call: _Call) -> None:
+    call.require_static([])
     first = 0 if len(call.args) == 2 else 1
     call.mask(first, [-1], 0)
     call.mask(first + 1, [max(len(call.shapes[first + 1]) - 2, 0)], 0)
@@ -167,6 +201,8 @@ def _product(call: _Call) -> None:
 @_handles("scaled_dot_product_attention")
 def _attention(call: _Call) -> None:
     require(not is_open(call.shapes[0][-1]), "its heads' size is open")
+    if call.args[7]:
+        require(not any(is_open(shape[-3]) for shape in call.shapes[:3]), "its groups are open")
     b, keys, mask = call.bucket.b, call.shapes[1][-2], call.args[3]
     if not is_open(keys):
         return
@@ -179,14 +215,30 @@ def _attention(call: _Call) -> None:
         call.args[3] = b.select(real, mask, -math.inf)
 
 
+def _places(call: _Call, index: Value, shape: Sizes, dim: int) -> Value:
+    """Indices, of that real shape, into a dimension of the first argument.
+
+    One that is out of the real range is put beyond the padding, where the device refuses it.
+    """
+    b, size = call.bucket.b, call.shapes[0][dim] if call.shapes[0] else 1
+    index = b.cast(index, torch.int64)
+    ends = b.test("less_equal", 0, index), b.test("less", index, call.bucket.number(size))
+    index = b.select(b.test("logical_and", *ends), index, call.bucket.padded(size))
+    return call.bucket.masked(index, shape, [*range(index.rank)], 0)
+
+
+def _look_up(call: _Call, argument: int, dim: int) -> None:
+    call.args[argument] = _places(call, call.args[argument], call.shapes[argument], dim)
+
+
 @_handles("embedding")
 def _embedding(call: _Call) -> None:
-    call.mask(1, None, 0)
+    _look_up(call, 1, 0)
 
 
 @_handles("index_select gather")
 def _gather(call: _Call) -> None:
-    call.mask(2, None, 0)
+    _look_up(call, 2, call.args[1])
 
 
 def _from_either_end(call: _Call, index: Operand, dim: int) -> Value:
@@ -199,7 +251,7 @@ def _from_either_end(call: _Call, index: Operand, dim: int) -> Value:
 @_handles("index _unsafe_index")
 def _index(call: _Call) -> None:
     call.args[1] = [
-        each and call.bucket.masked(_from_either_end(call, each, d), shape, [*range(each.rank)], 0)
+        each and _places(call, _from_either_end(call, each, d), shape, d)
         for d, (each, shape) in enumerate(zip(call.args[1], call.shapes[1], strict=True))
     ]
 
@@ -209,7 +261,7 @@ def _select(call: _Call) -> Value | None:
     x, dim, index = call.args
     if isinstance(index, int) and (index >= 0 or not is_open(call.shapes[0][dim])):
         return None
-    return call.bucket.b.take(x, dim, _from_either_end(call, index, dim))
+    return call.bucket.b.take(x, dim, _places(call, _from_either_end(call, index, dim), (), dim))
 
 
 @_handles("slice")

@@ -8,19 +8,31 @@ from typing import Any
 import torch
 from torch import fx
 
-from ..aten import name_of, refusal
+from ..aten import Unsupported, name_of, refusal
+from ..aten.rules import positional
+from ..eager import OPERATORS
 from ..fallback import fall_back
+from ..results import results_of
 from . import symbols
 from .segment import Segment, Values, is_write
 from .symbols import Bindings
 
 Step = Callable[[Values, Bindings], None]
 
+_TRANSFERS = (operator.getitem, torch.ops.aten.copy_.default)
+
 
 def _is_view(node: fx.Node) -> bool:
     if node.target is operator.getitem:
         return _is_view(node.all_input_nodes[0])
     return bool(getattr(node.target, "is_view", False))
+
+
+def _is_on_numbers(node: fx.Node) -> bool:
+    """Dynamo turns arithmetic on Python's floats into that on float64 tensors of the CPU."""
+    tensors = [x for each in (node, *node.all_input_nodes) for x in symbols.tensors_of(each)]
+    scalars = all(x.is_cpu and x.dim() == 0 for x in tensors)
+    return scalars and any(x.dtype == torch.float64 for x in tensors)
 
 
 def _value(node: fx.Node, values: Values, bindings: Bindings) -> Any:
@@ -30,7 +42,8 @@ def _value(node: fx.Node, values: Values, bindings: Bindings) -> Any:
 def _eagerly(node: fx.Node, reason: str | None) -> Step:
     # With tensors on the NPU, the operator's own kernel reports a fallback.
     on_cpu = all(each.is_cpu for each in symbols.tensors_of(node))
-    reports = on_cpu and bool(symbols.tensors_of(node)) and node.target is not operator.getitem
+    computes = not (_is_view(node) or node.target in _TRANSFERS or _is_on_numbers(node))
+    reports = on_cpu and computes and bool(symbols.tensors_of(node))
 
     def step(values: Values, bindings: Bindings) -> None:
         if reason and reports:
@@ -42,10 +55,26 @@ def _eagerly(node: fx.Node, reason: str | None) -> Step:
     return step
 
 
-class Schedule:
-    _boxed_call = True
+def _as_one_job(nodes: list[fx.Node], outputs: list[fx.Node], device: torch.device) -> Step:
+    segment = Segment(nodes, outputs, device)
 
+    def step(values: Values, bindings: Bindings) -> None:
+        try:
+            segment(values, bindings)
+            return
+        except Unsupported as error:
+            reason = str(error)
+        # The nodes were judged by the sizes and numbers of the first call.
+        for node in nodes:
+            _eagerly(node, reason)(values, bindings)
+
+    return step
+
+
+class Schedule:
     def __init__(self, module: fx.GraphModule, device: torch.device) -> None:
+        # Not on the class, since the wrapper around a backward graph copies only the object's.
+        self._boxed_call = True
         self._module = module
         self._device = device
         self._placeholders = module.graph.find_nodes(op="placeholder")
@@ -91,7 +120,7 @@ class Schedule:
             if reason is None:
                 pending.append(node)
             else:
-                steps += [*self._flush(pending), _eagerly(node, None if _is_view(node) else reason)]
+                steps += [*self._flush(pending), _eagerly(node, reason)]
                 pending = []
         return steps + self._flush(pending)
 
@@ -111,7 +140,7 @@ class Schedule:
                 views.insert(0, node)
             elif later or is_write(node):
                 outputs.insert(0, node)
-        program: list[Step] = [Segment(nodes, outputs, self._device)] if outputs else []
+        program = [_as_one_job(nodes, outputs, self._device)] if outputs else []
         return program + [_eagerly(view, None) for view in views]
 
 
@@ -138,4 +167,15 @@ def _refusal(node: fx.Node, bindings: Bindings) -> str | None:
     if node.target is operator.getitem:
         node = node.all_input_nodes[0]
     examples = {each: symbols.concrete(each, bindings) for each in (node, *node.all_input_nodes)}
-    return refusal(node, examples)
+    return refusal(node, examples) or _objection(node, examples)
+
+
+def _objection(node: fx.Node, examples: Values) -> str | None:
+    """Tracing lets through much that the CPU rejects. Run eagerly, such a node raises its error."""
+    if name_of(node.target) in OPERATORS:
+        arguments = fx.map_arg((node.args, node.kwargs), examples.__getitem__)
+        try:
+            results_of(node.target, node.target, positional(node.target, *arguments))
+        except Exception as error:
+            return f"PyTorch objects to its arguments ({error})"
+    return None

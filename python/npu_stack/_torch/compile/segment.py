@@ -10,12 +10,15 @@ from typing import Any
 import torch
 from torch import fx
 
+from ... import Error
 from .. import programs
 from ..aten import Builder, Unsupported, Value, lower_node, name_of
 from ..aten.draft import TYPES
 from ..aten.fx import spec_of
+from ..device import synchronize
+from ..eager import BadIndexError
 from . import symbols
-from .bucket import Bucket, bucket_of
+from .bucket import Bucket, bucket_of, can_pad
 from .padded import lower_padded
 from .symbols import Bindings, Size
 
@@ -52,6 +55,8 @@ def is_write(node: fx.Node) -> bool:
 
 def _is_weight(node: fx.Node) -> bool:
     def as_weight(user: fx.Node) -> bool:
+        if user.op == "output":  # kept for the backward pass
+            return True
         places = [i for i, argument in enumerate(user.args) if argument is node]
         if name_of(user.target) in ("aten::detach", "aten::alias"):
             return _is_weight(user)
@@ -73,6 +78,16 @@ def _dense_strides(shape: Sequence[int], order: Sequence[int]) -> list[int]:
     return strides
 
 
+def _await_job() -> None:
+    """A bad index or divisor is an error of the call that has it, as on the CPU."""
+    try:
+        synchronize()
+    except RuntimeError as error:
+        if "index" in str(error) and "out of range" in str(error):
+            raise BadIndexError(str(error)) from None
+        raise
+
+
 @dataclass
 class _Output:
     shape: tuple[Size, ...]
@@ -85,6 +100,7 @@ class _Output:
 class _Program:
     def __init__(self, b: Builder, numbers: list[Size], outputs: list[_Output]) -> None:
         self.address = programs.load(b)
+        self.may_fail = b.draft.may_fail()
         self.numbers = numbers
         self.outputs = outputs
         weakref.finalize(self, torch.ops.npu_stack.release, self.address)
@@ -111,15 +127,19 @@ class Segment:
         self._inputs = {node: _fixed_strides(node) for node in self._tensors if node not in nodes}
 
     def __call__(self, values: Values, bindings: Bindings) -> None:
+        """Raises `Unsupported`, with nothing run, if the device refuses these sizes."""
         program = self._program_for(values, bindings)
         inputs = [self._laid_out(values[node], strides) for node, strides in self._inputs.items()]
         outputs = [self._allocate(output, values, bindings) for output in program.outputs]
         numbers = [symbols.evaluate(size, bindings) for size in program.numbers]
         torch.ops.npu_stack.run.default(program.address, inputs, numbers, outputs)
+        if program.may_fail:
+            _await_job()
         for node, tensor in zip(self._outputs, outputs, strict=True):
             values[node] = tensor.cpu() if node.meta["val"].is_cpu else tensor
 
     def _laid_out(self, x: torch.Tensor, strides: tuple[int, ...] | None) -> torch.Tensor:
+        x = x.resolve_neg() if x.is_neg() else x
         if strides is None:
             return x.contiguous().to(self._device)
         # Dynamo has checked an argument's strides, but a fallback chooses its own.
@@ -150,13 +170,14 @@ class Segment:
         if self._paddable:
             padded = bindings | {name: bucket_of(bindings[name]) for name in self._in_shapes}
             if all(
-                0 < symbols.evaluate(size, bindings) <= symbols.evaluate(size, padded)
+                can_pad(symbols.evaluate(size, bindings), symbols.evaluate(size, padded))
                 for size in self._sizes
             ):
                 key = tuple(padded[name] for name in self._in_shapes)
                 try:
                     return self._cached(key, values, padded, pads=True)
-                except Unsupported:
+                # Sizes that are equal, or one within another, need not be so when rounded.
+                except (Unsupported, Error):
                     self._paddable = False
         return self._cached(tuple(bindings.items()), values, bindings, pads=False)
 

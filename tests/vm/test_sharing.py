@@ -2,6 +2,8 @@
 """How a user learns that the guest needs more, and gives it."""
 
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 from vm_support import CACHE, NPU_VM, PATIENCE, bare_environment, facts_of, make_files, run_in_vm
@@ -46,6 +48,27 @@ def test_three_options_give_the_guest_all_that_the_caller_has(home):
     facts = facts_of(script, *options, cwd=home / "project", env=env)
     assert (facts["file"], facts["variable"]) == ("notes", "token")
     assert '"status": "running"' in facts["qmp"]
+
+
+def test_the_hosts_files_in_scratch_folders_can_be_read_and_not_replaced(home):
+    with (
+        tempfile.NamedTemporaryFile(dir="/tmp") as named,
+        tempfile.NamedTemporaryFile(dir="/dev/shm") as given,
+    ):
+        Path(named.name).write_text("named ")
+        Path(given.name).write_text("given")
+        script = f'cat "$0" {given.name}; echo guest > "$0"'
+        options = ["--timeout", str(PATIENCE), "--ro", "/dev/shm"]
+        result = subprocess.run(
+            [NPU_VM, *options, "--", "sh", "-c", script, named.name],
+            cwd=home / "project",
+            input="",
+            capture_output=True,
+            text=True,
+        )
+        assert (result.returncode, result.stdout) == (2, "named given")
+        assert "Read-only file system" in result.stderr
+        assert Path(named.name).read_text() == "named "
 
 
 def test_a_script_runs_in_a_virtual_environment_with_the_modules_beside_it(home):

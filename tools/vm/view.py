@@ -93,6 +93,8 @@ class View:
         """Show a file or a whole folder, as the user has asked."""
         if real := self.lead_to(path):
             self._rules[real] = _Rule.ALL
+            if real in SCRATCH:
+                self._rules |= dict.fromkeys(real.iterdir(), _Rule.ALL)
 
     def infer(self, path: Path) -> Path | None:
         """Show what the command seems to need, within reason. Returns the real path if shown.

@@ -14,8 +14,8 @@ namespace {
 // `name` is the path by which the command knew `source`. Other file systems are left out.
 void send_tree(Channel& channel, const Path& source, const Path& name, dev_t device) {
     struct stat status {};
-    if (lstat(source.c_str(), &status) < 0 || status.st_dev != device ||
-        S_ISSOCK(status.st_mode) || S_ISFIFO(status.st_mode)) {
+    if (lstat(source.c_str(), &status) < 0 || status.st_dev != device || S_ISSOCK(status.st_mode) ||
+        S_ISFIFO(status.st_mode)) {
         return;
     }
     size_t offset = 0;

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The machine's life cycle, with a real model at work on the NPU."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -50,11 +51,11 @@ def test_a_job_survives_stopping_the_machine_and_a_device_comes_back(options, tm
         npu-vm-ctl plug sram=512K
         until [ -w /dev/accel/accel0 ]; do sleep 0.1; done
         classify plugged
-        register 0x10
+        "$NPU_BUILD/bin/npu" info --json
         ls /sys/class/iommu
     """
-    sram, *iommus = output_of(PRELUDE + script, *SLOW_NPU, *options, cwd=tmp_path).splitlines()
-    assert f"{512 << 10:#010x}" in sram
+    info, *iommus = output_of(PRELUDE + script, *SLOW_NPU, *options, cwd=tmp_path).splitlines()
+    assert json.loads(info)["sram_bytes"] == 512 << 10
     assert len(iommus) == len(options)
     assert_classified(tmp_path, "first", "paused", "plugged")
 

@@ -167,7 +167,9 @@ def test_the_memory_report_counts_each_operators_weights_and_sram(model):
         assert 0 < sram <= 64 << 10
         assert weights.nbytes <= streamed < 1.1 * weights.nbytes
     text, _, _ = compile_and_run(model, "--report", "memory", "--disable-pass", "keep-in-sram")
-    assert table(text, "Memory")["all"][2] == 8 * 8 * 32 * 4
+    scratch = {kind: row[2] for kind, row in table(text, "Memory").items()}
+    assert scratch["conv_2d"] == 8 * 8 * 32 * 4
+    assert scratch["all"] == max(scratch["conv_2d"], scratch["fully_connected"])
 
 
 @needs_mobilenet

@@ -127,7 +127,7 @@ def test_gaps_and_digits_do_not_shift_the_names(command, content, expected):
         (b"", ["0 labels"]),
         (b"a\0b", ["not a text file"]),
         (lines("{1}\n").encode("cp1252"), ["not UTF-8"]),
-        ("кот\nпёс\nуж\nёж\n".encode("cp1251"), ["not UTF-8"]),
+        ("\n".join(["кот", "пёс", "уж", "ёж"]).encode("cp1251"), ["not UTF-8"]),
         (lines("{1}\n").encode("utf-16"), ["not UTF-8"]),
         (b"name\na\nb\nc\n", ["3 labels", "header"]),
         (b"id,name\n0,a\n1,b\n2,c\n", ["3 labels", "4 classes"]),

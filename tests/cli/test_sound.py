@@ -55,3 +55,8 @@ def test_sound_that_does_not_fit_or_is_damaged_is_refused(tmp_path, shape, kept,
     path = write_wav(tmp_path / "s.wav", PCM)
     path.write_bytes(path.read_bytes()[:kept])
     assert_refused(execute(NPU, "run", model, "-i", path), path, word)
+
+
+def test_a_flat_quantized_spectrogram_takes_no_sound(tmp_path):
+    model = write_model(tmp_path / "m.tflite", np.int8, (1, 1960), scale=0.1, zero_point=-128)
+    assert_refused(execute(NPU, "run", model, "-i", write_wav(tmp_path / "s.wav", PCM)), "features")

@@ -2,6 +2,7 @@
 #include "tools/npu/waveform.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "tools/npu/error.hpp"
@@ -16,13 +17,22 @@ struct SoundLayout {
     bool planar;
 };
 
+// A quantized spectrogram has no room below zero.
+bool can_hold_samples(const Tensor& tensor) {
+    const TypeTraits& traits = traits_of(tensor.type);
+    if (tensor.scales.empty()) {
+        return traits.kind == 'f' || traits.kind == 'V' || tensor.type == NPU_DTYPE_INT16;
+    }
+    Bytes lowest(traits.size);
+    set_real(tensor, lowest, 0, -INFINITY);
+    return real_at(tensor, lowest, 0) < 0;
+}
+
 SoundLayout layout_of(const Tensor& tensor, const InputMetadata& metadata) {
     Shape shape = tensor.shape;
     std::erase(shape, 1);
     const std::size_t count = element_count(shape);
-    const TypeTraits& traits = traits_of(tensor.type);
-    if (count > 0 && (traits.kind == 'f' || traits.kind == 'V' || tensor.type == NPU_DTYPE_INT16 ||
-                      !tensor.scales.empty())) {
+    if (count > 0 && can_hold_samples(tensor)) {
         if (shape.size() == 1) {
             const std::size_t channels = std::max<std::size_t>(metadata.sound_channels, 1);
             return {count / channels, channels, false};

@@ -36,7 +36,7 @@ struct RunArguments {
     std::string output;
     bool json = false;
 };
-int run(const RunArguments& arguments);
+int run(RunArguments arguments);
 
 struct BenchArguments {
     ModelArguments model;

@@ -43,7 +43,7 @@ void check_arguments(const RunArguments& arguments, const std::vector<Tensor>& i
 }
 
 // One .npz file serves several inputs by their names.
-RunArguments with_archive_spread(RunArguments arguments, const std::vector<Tensor>& inputs) {
+void spread_archive(RunArguments& arguments, const std::vector<Tensor>& inputs) {
     if (inputs.size() > 1 && arguments.inputs.size() == 1 &&
         lower_case_extension(arguments.inputs[0]) == ".npz") {
         const std::string archive = arguments.inputs[0];
@@ -52,7 +52,6 @@ RunArguments with_archive_spread(RunArguments arguments, const std::vector<Tenso
             arguments.inputs.push_back(archive + ':' + input.name);
         }
     }
-    return arguments;
 }
 
 // With an entry for each of the session's inputs and outputs.
@@ -285,10 +284,10 @@ void print_summary(const RunReport& report) {
 
 }  // namespace
 
-int run(const RunArguments& flags) {
-    const Device device(flags.model.device);
-    Session session(device, flags.model);
-    const RunArguments arguments = with_archive_spread(flags, session.inputs());
+int run(RunArguments arguments) {
+    const Device device(arguments.model.device);
+    Session session(device, arguments.model);
+    spread_archive(arguments, session.inputs());
     check_arguments(arguments, session.inputs());
     Runner runner(arguments, session);
     if (arguments.inputs.empty() && !session.inputs().empty()) {

@@ -113,7 +113,8 @@ struct Failure {
         Reset,
         DeviceLost,
         Dependency,
-        Cancelled
+        Cancelled,
+        Timeout
     };
 
     Cause cause = Cause::Fault;
@@ -128,7 +129,8 @@ struct QueueState {
     std::optional<Failure> failure;
 };
 
-// Its first failure ends it. Destroying it cancels its jobs and signals their Syncs.
+// Its first failure ends it. Destroying it cancels its jobs, whose Syncs signal once the Syncs that
+// they wait for have.
 class HardwareQueue {
 public:
     virtual ~HardwareQueue() = default;

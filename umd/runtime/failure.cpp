@@ -41,6 +41,8 @@ std::string_view describe(Failure::Cause cause) {
     case Failure::Cause::DeviceLost: return "the device is gone; open it again when it is back";
     case Failure::Cause::Dependency: return "a job that it waited for failed, so it did not run";
     case Failure::Cause::Cancelled: return "it was cancelled";
+    case Failure::Cause::Timeout:
+        return "it ran for longer than /sys/module/npu/parameters/job_timeout_ms allows";
     default: return "the device was reset";
     }
 }

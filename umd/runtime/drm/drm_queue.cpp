@@ -32,6 +32,8 @@ Failure::Cause from_drm_cause(std::uint32_t cause) {
     case DRM_NPU_CAUSE_BUS_ERROR: return Failure::Cause::BusError;
     case DRM_NPU_CAUSE_FIRMWARE: return Failure::Cause::Firmware;
     case DRM_NPU_CAUSE_DEVICE_LOST: return Failure::Cause::DeviceLost;
+    case DRM_NPU_CAUSE_DEPENDENCY: return Failure::Cause::Dependency;
+    case DRM_NPU_CAUSE_TIMEOUT: return Failure::Cause::Timeout;
     default: return Failure::Cause::Reset;
     }
 }
@@ -65,6 +67,7 @@ bool DrmQueue::submit(const Submission& submission, Sync& done) {
     }
     const drm_npu_sync signal = to_drm(done);
     drm_npu_submit request{.queue = handle_,
+                           .flags = waits_.empty() ? 0U : DRM_NPU_SUBMIT_INHERIT_ERRORS,
                            .stream_address = raw(submission.stream.address),
                            .regions_address = raw(submission.regions),
                            .stream_size = static_cast<std::uint32_t>(submission.stream.size),
@@ -77,6 +80,9 @@ bool DrmQueue::submit(const Submission& submission, Sync& done) {
                            .wait_count = static_cast<std::uint32_t>(waits_.size()),
                            .signal_count = 1};
     const int error = file_.try_ioctl(DRM_IOCTL_NPU_SUBMIT, &request);
+    if (error == EINVAL && request.flags != 0) {
+        fail_with_errno(error, "cannot submit a job with fences, which needs driver 1.1 or later");
+    }
     if (error != 0 && error != ECANCELED) {
         fail_with_errno(error, "cannot submit the job");
     }

@@ -94,19 +94,6 @@ TEST(Hang, TheFenceTimesOutUntilTheWatchdogEndsTheJob) {
     EXPECT_TRUE(fails(NPU_ERROR_JOB_FAILED, {"cancelled"}, [&] { behind.wait(); }));
 }
 
-TEST(Hang, CancellingEndsTheJobsOfOneQueue) {
-    const Layer layer(4, 32, 16, 1);
-    const Device device = open_device_with("stuck-job@1");
-    const Queue queue(device);
-    const Buffer data(device, 4);
-    const Fence fence = queue.submit(copy_stream(device, 4), kSram, {data, data});
-    queue.cancel();
-    EXPECT_TRUE(fails(NPU_ERROR_JOB_FAILED, {"it was cancelled"}, [&] { fence.wait_for({}); }));
-    queue.cancel();
-    queue.finish();
-    EXPECT_EQ(LoadedLayer(device, layer).run(layer.input(1)), layer.expected(layer.input(1)));
-}
-
 TEST(Removal, RunsFailAsLostUntilTheDeviceIsBack) {
     const Layer layer(4, 32, 16, 1);
     const Floats x = layer.input(1);

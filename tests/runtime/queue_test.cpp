@@ -146,6 +146,22 @@ TEST_F(Queues, AFenceThatFailedLongAgoStillFailsItsDependents) {
     expect_good_job();
 }
 
+TEST_F(Queues, CancellingEndsTheJobsOfOneQueue) {
+    const Queue other(device);
+    const Buffer slow = slow_copy(20'000);
+    const Buffer result = zeros();
+    for (int job = 0; job < 200; ++job) {
+        queue.submit(slow, kSram, {source, result});
+    }
+    const Fence last = queue.submit(slow, kSram, {source, result});
+    const Fence spared = other.submit(copy, kSram, {source, zeros()});
+    queue.cancel();
+    EXPECT_TRUE(fails(NPU_ERROR_JOB_FAILED, {"it was cancelled"}, [&] { last.wait_for({}); }));
+    spared.wait();
+    queue.cancel();
+    expect_good_job();
+}
+
 TEST_F(Queues, AHighPriorityJobOvertakesALongLowOne) {
     const Queue low(device, NPU_PRIORITY_LOW);
     const Queue high(device, NPU_PRIORITY_HIGH);

@@ -53,9 +53,10 @@ class _Guest:
 
 
 @contextlib.contextmanager
-def _boot() -> Iterator[_Guest]:
+def _boot(*shown: Path) -> Iterator[_Guest]:
     settings = f"{os.environ.get('NPU_SIM', '')},threads=1".lstrip(",")
-    command = [str(programs.tool("npu-vm")), "--accel", "tcg", "--npu", settings, "--", "sh"]
+    command = [str(programs.tool("npu-vm")), "--accel", "tcg", "--npu", settings]
+    command += [*(f"--ro={path}" for path in shown), "--", "sh"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as vm:
         yield _Guest(vm)
     if vm.returncode != 0:
@@ -85,7 +86,8 @@ def _whole_run(guest: _Guest, program: Program) -> float:
 
 def report(compiled: Sequence[Program], rounds: int) -> tuple[str, list[list[str]]]:
     """A table of the programs, and rows of single figures."""
-    with _boot() as guest:
+    shown = (programs.folder("NPU_BUILD"), Path(litert.__file__), compiled[0].model.path)
+    with _boot(*shown) as guest:
         rows = [_overhead(guest, program, rounds) for program in compiled]
         empty = [1000 * guest.probe("empty", _EMPTY_RUNS) for _ in range(rounds)]
 

@@ -40,6 +40,7 @@ SHOWN = (
     "home/base/lib/os.py",
     "home/editable/package/__init__.py",
     "home/sources/package/__init__.py",
+    "home/built/libpackage.so.1",
     "home/libraries/libx.so",
     "home/data/word",
     "home/data/an option",
@@ -114,6 +115,7 @@ def make_home(top):
         (home / name).mkdir(parents=True)
     links = {
         "home/build/package/__init__.py": "home/sources/package/__init__.py",
+        "home/build/package/lib": "home/built",
         "home/build/settings": "home/sources/.env",
         "home/bin/key": "home/.ssh/key",
         "home/data/link": "home/data/linked",

@@ -38,10 +38,9 @@ def _is_program(path: Path) -> bool:
 
 
 def _is_code(path: Path) -> bool:
-    """Whether a real path is a library, a Python module or a package."""
-    if os.path.isdir(path):
-        return any(entry.suffix == ".py" for entry in _entries(path))
-    return path.suffix == ".py" or ".so" in path.suffixes
+    """Whether a real path is a library, a Python module, or a folder that has one."""
+    files = _entries(path) if os.path.isdir(path) else [path]
+    return any(file.suffix == ".py" or ".so" in file.suffixes for file in files)
 
 
 def _is_stray_link(part: Path) -> bool:

@@ -99,6 +99,15 @@ c10::Scalar read_scalar(const at::Tensor& self) {
     return Mirror().on_host(self, false).as_strided({}, {}).item();
 }
 
+// With this, Module.to() keeps each parameter's identity, so tied weights stay tied.
+bool can_take_data_of(const at::Tensor& self, const at::Tensor& from) {
+    const auto is_plain = [](const at::Tensor& x) {
+        return (x.is_cpu() || x.is_privateuseone()) && x.key_set().has(c10::DispatchKey::Dense);
+    };
+    return (is_plain(self) && is_plain(from)) ||
+           self.unsafeGetTensorImpl()->has_compatible_shallow_copy_type(from.key_set());
+}
+
 void record_stream(at::Tensor& /*self*/, c10::Stream /*stream*/) {}
 
 }  // namespace
@@ -121,6 +130,11 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
     library.impl("_copy_from", copy_from);
     library.impl("_local_scalar_dense", read_scalar);
     library.impl("record_stream", record_stream);
+    library.impl("_has_compatible_shallow_copy_type", can_take_data_of);
+}
+
+TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) {
+    library.impl("_has_compatible_shallow_copy_type", can_take_data_of);
 }
 
 TORCH_LIBRARY_IMPL(aten, QuantizedPrivateUse1, library) {

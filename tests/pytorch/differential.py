@@ -69,7 +69,7 @@ def assert_alike(got, want, exact=False, floor=0):
     if isinstance(want, float | complex):
         got, want = torch.tensor(got), torch.tensor(want)
     if not isinstance(want, torch.Tensor):
-        assert got == want
+        assert got == want, "they are not equal"
         return
     assert (got.dtype, got.shape, got.layout) == (want.dtype, want.shape, want.layout)
     got, want = got.detach().cpu().to_dense(), want.detach().to_dense()

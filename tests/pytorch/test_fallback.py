@@ -68,6 +68,15 @@ def test_second_and_forward_derivatives():
     assert_as_on_the_cpu(torch.func.hessian(f), torch.randn(3, 4))
 
 
+def test_moving_a_model_keeps_its_parameters():
+    model = nn.Sequential(nn.Embedding(3, 2), nn.Linear(2, 3), nn.LazyLinear(1))
+    weight = model[1].weight = model[0].weight
+    for device in ("npu", "cpu"):
+        model.to(device)(torch.tensor([1], device=device)).sum().backward()
+        assert model[0].weight is model[1].weight is weight
+        assert weight.device.type == weight.grad.device.type == device
+
+
 def test_an_observer_keeps_its_range():
     observer = torch.ao.quantization.FusedMovingAvgObsFakeQuantize()
     assert_the_module_does_as_on_the_cpu(observer, nn.Module.__call__, torch.randn(9))

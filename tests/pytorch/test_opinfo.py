@@ -21,6 +21,9 @@ IS_LONG = MOST_SAMPLES > 2
 UNDEFINED = ("empty", "empty_like", "empty_permuted", "empty_strided", "new_empty")
 UNDEFINED += ("new_empty_strided",)
 
+# The CPU makes NaNs of them. test_values.py has the right results.
+WRONG_FOR_INFINITIES = ("native_layer_norm", "nn.functional.gelu", "nn.functional.group_norm")
+
 # An OpInfo that has no type on the CPU is for CUDA only.
 INFOS = [info for info in op_db if info.supported_dtypes("cpu")]
 
@@ -56,9 +59,9 @@ def assert_no_difference(function, samples):
 
 
 def samples_of(info, dtype, most, **options):
-    return spread(
-        list(itertools.islice(info.sample_inputs("cpu", dtype, **options), 50 * most)), most
-    )
+    """From the last backwards, since the first are mostly empty. Some operators have thousands."""
+    samples = itertools.islice(info.sample_inputs("cpu", dtype, **options), 10 * most)
+    return spread(list(samples)[::-1], most)
 
 
 @each_of(INFOS)
@@ -76,6 +79,8 @@ def test_samples_with_special_values(info):
         if getattr(x, "dtype", None) != dtype or x.layout != torch.strided or x.numel() == 0:
             return x
         x, values = x.clone(), special_values(dtype)
+        if info.name in WRONG_FOR_INFINITIES:
+            values = values[~values.isinf()]
         places = torch.randint(x.numel(), [2])
         return x.put_(places, values[torch.randint(len(values), [2])])
 
@@ -83,7 +88,9 @@ def test_samples_with_special_values(info):
     for dtype in (torch.float32, torch.int8):
         if dtype in info.supported_dtypes("cpu"):
             samples += [s.transform(spiked) for s in samples_of(info, dtype, MOST_SAMPLES // 2)]
-    assert_no_difference(function_of(info), samples)
+    # Whether the CPU lets a NaN through a mask depends on its kernel.
+    unmasked = [s for s in samples if not s.kwargs.get("is_causal")]
+    assert_no_difference(function_of(info), unmasked)
 
 
 @each_of([info for info in INFOS if info.error_inputs_func])

@@ -9,6 +9,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from differential import assert_alike, assert_as_on_the_cpu, difference, special_values
+from torch.utils._pytree import tree_leaves
 
 FLOATS = [torch.float32, torch.float16, torch.bfloat16]
 INTEGERS = [torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64]
@@ -180,6 +181,7 @@ FOLDS = {
     "adaptive_avg_pool": lambda x: F.adaptive_avg_pool2d(x, (2, 3)),
     "bilinear": lambda x: F.interpolate(x, (6, 7), mode="bilinear"),
     "product": lambda x: x @ x.mT,
+    "unread_product": lambda x: torch.addmm(x[0, 0, :, :3], x[0, 0], x[0, 0].T, alpha=0),
     "scaled_product": lambda x: torch.addmm(x[0, 0, :, :3], x[0, 0], x[0, 0].T, beta=0, alpha=0.5),
 }
 
@@ -193,6 +195,26 @@ def test_a_special_value_at_any_position(fold):
             x.view(-1)[places] = value
             calls.append((FOLDS[fold], x))
     assert_none_differ(calls)
+
+
+def test_where_the_cpu_makes_a_nan_of_an_infinity():
+    x, inf = torch.tensor([[1.0, 3.0]], device="npu"), math.inf
+    assert F.gelu(x * inf).tolist() == [[inf, inf]]
+    assert torch.native_layer_norm(x * inf, [2], None, None, 0)[1].item() == inf
+    assert F.group_norm(x, 1, x[0] * inf, x[0]).tolist() == [[-inf, inf]]
+
+
+def test_attention_ignores_a_masked_key_whatever_it_holds():
+    query, key, value = torch.randn(3, 1, 4, 2)
+    expected = F.scaled_dot_product_attention(query, key[:, :3], value[:, :3])
+    key[:, 3] = math.nan
+    arguments = (x.to("npu") for x in (query, key, value, torch.arange(4)[None] < 3))
+    assert_alike(F.scaled_dot_product_attention(*arguments), expected)
+
+
+def test_a_query_whose_scores_are_all_minus_infinity_gets_zeros():
+    query, key = torch.tensor([[[-math.inf], [1]]]), torch.rand(1, 3, 1) + 1
+    assert_as_on_the_cpu(F.scaled_dot_product_attention, query, key, key)
 
 
 @each("place", [0, 150_000, 299_999])
@@ -270,6 +292,28 @@ def test_the_other_resizings(mode):
         calls.append((lambda x, options: F.interpolate(x, mode=mode, **options), x, options))
     with torch.npu.strict(False):
         assert_none_differ(calls, exact=mode.startswith("nearest"))
+
+
+LAYOUTS = {
+    **FOLDS,
+    "add": lambda x: x + x[0, 0],
+    "tril": torch.tril,
+    "flip": lambda x: x.flip(0),
+    "cat": lambda x: torch.cat([x, x]),
+    "pad": lambda x: F.pad(x, (1, 1)),
+    "masked_fill": lambda x: x.masked_fill(x > 0, 1),
+    "convolution": lambda x: F.conv2d(x, x[:, :, :2, :2].contiguous()),
+    "attention": lambda x: F.scaled_dot_product_attention(x, x, x),
+}
+
+
+@each("order", [(0, 2, 3, 1), (0, 2, 1, 3)])
+def test_a_result_has_the_cpus_layout(order):
+    def strides(name, x):
+        return [n for y in tree_leaves(LAYOUTS[name](x)) for n in y.squeeze().stride()]
+
+    x = torch.empty_permuted((2, 20, 3, 4), order).normal_()
+    assert_none_differ([(strides, name, x) for name in LAYOUTS])
 
 
 def test_the_last_of_repeated_indices_wins():

@@ -134,7 +134,7 @@ def seed() -> None:
 
 
 def initial_seed() -> int:
-    return torch.initial_seed()
+    return int(torch.initial_seed())
 
 
 manual_seed_all = manual_seed

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""What a call would give on the CPU, found without computing it: shapes and types, or an error.
+"""What a call would give on the CPU, found without computing it: shapes and layouts, or an error.
 
 Meta tensors give the shapes, but let through much that the CPU's kernels reject, such as a type or
 a scalar that does not fit. So the CPU is also tried on a miniature of the call.
@@ -28,11 +28,26 @@ def results_of(operator: Any, pure: Any, arguments: Sequence[Any]) -> list[torch
     results = _shapes(operator, pure, [_with_tensors(_on_meta, each) for each in arguments])
     if operator is not pure:
         return results
-    # A norm's statistics may have another type on the CPU, or be left out.
-    return results[:1] + [
-        x.to(sample.dtype) if sample.numel() else _on_meta(x if x.numel() == 0 else sample)
-        for x, sample in zip(results[1:], samples[1:], strict=True)
-    ]
+    return [_like(sample, x.shape) for x, sample in zip(results, samples, strict=True)]
+
+
+def _order(x: torch.Tensor) -> list[int]:
+    """Its dimensions, from the outermost in memory. Those that are broadcast stay in place."""
+    moving = [d for d in range(x.dim()) if x.stride(d)]
+    ranked = iter(sorted(moving, key=lambda d: -x.stride(d)))
+    return [next(ranked) if x.stride(d) else d for d in range(x.dim())]
+
+
+def _like(sample: torch.Tensor, shape: torch.Size) -> torch.Tensor:
+    """With the CPU's type and layout, on which a later view() may count."""
+    # Outside training, a batch norm leaves its statistics out.
+    if sample.numel() == 0 and shape.numel() != 0:
+        return _on_meta(sample)
+    order = _order(sample) if sample.dim() == len(shape) else range(len(shape))
+    strides, step = [0] * len(shape), 1
+    for d in reversed(order):
+        strides[d], step = step, step * max(shape[d], 1)
+    return torch.empty_strided(shape, strides, dtype=sample.dtype, device="meta")
 
 
 def _tensors(arguments: Sequence[Any]) -> list[torch.Tensor]:
@@ -70,9 +85,11 @@ def _trial(
         if isinstance(argument, torch.Tensor):
             if argument.is_cpu:
                 return argument.clone()
-            shape = [0] if declared.is_out else [smaller.get(n, n) for n in argument.shape]
-            valid = 0 if declared.name in ("index", "indices") else 1
-            return torch.full(shape, valid, dtype=argument.dtype, device="cpu")
+            if declared.is_out:
+                return torch.empty(0, dtype=argument.dtype, device="cpu")
+            shape = [smaller.get(n, n) for n in argument.shape]
+            x = torch.empty_permuted(shape, _order(argument), dtype=argument.dtype, device="cpu")
+            return x.fill_(0 if declared.name in ("index", "indices") else 1)
         is_size = isinstance(argument, int) and "int" in str(declared.type)
         return smaller.get(argument, argument) if is_size and declared.name != "dtype" else argument
 
@@ -86,8 +103,6 @@ def _shapes(operator: Any, pure: Any, arguments: Sequence[Any]) -> list[torch.Te
         query, _, value = arguments[:3]
         return [query.new_empty((*query.shape[:-1], value.shape[-1]))]
     results = _call(pure, arguments)
-    if name == "convolution" and any(map(_is_channels_last, arguments[:2])):
-        results = [torch.empty_like(results[0], memory_format=torch.channels_last)]
     outs = arguments[len(pure._schema.arguments) :]
     if any(out.dtype != result.dtype for out, result in zip(outs, results, strict=False)):
         raise TypeError("`out` has another type than the result")
@@ -96,10 +111,6 @@ def _shapes(operator: Any, pure: Any, arguments: Sequence[Any]) -> list[torch.Te
         if x.shape != result.shape or not torch.can_cast(result.dtype, x.dtype):
             raise ValueError("the result does not fit in place")
     return results
-
-
-def _is_channels_last(x: torch.Tensor) -> bool:
-    return bool(x.dim() == 4 and x.stride(1) < x.stride(3) <= x.stride(2))
 
 
 def _is_plain_attention(

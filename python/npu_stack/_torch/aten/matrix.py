@@ -42,6 +42,9 @@ def addmm(
     b: Builder, out: Spec, term: Value | None, x: Value, y: Value, beta: Operand, alpha: Operand
 ) -> Value:
     x = b.reshape(x, (1, x.size)) if x.rank == 1 else x
+    if alpha == 0 and y.rank == 2:
+        # As in BLAS, the matrices are not read.
+        return b.full(out, scaled(b, term, beta, out.dtype) if term and beta != 0 else 0)
     if term and term.shape == y.shape[1:] and (y.rank, beta, alpha) == (2, 1, 1):
         return product(b, x, y, term)
     result = scaled(b, product(b, x, y), alpha, out.dtype)
@@ -85,8 +88,6 @@ def attention(
     elif mask:
         scores = b.map("add", scores, mask)
     result = by_group(b.node("softmax", [scores], Spec(scores.shape, torch.float32)), value)
-    if mask is None:
-        return result
     # A query that may see no key gets zeros.
-    seen = mask if mask.dtype == torch.bool else b.test("not_equal", mask, -math.inf)
-    return b.select(b.reduce("reduce_max", seen, [-1] if seen.rank else []), result, 0)
+    best = b.reduce("reduce_max", scores, [-1], nan="propagate")
+    return b.select(b.test("equal", best, -math.inf), 0, result)

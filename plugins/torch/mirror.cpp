@@ -38,7 +38,7 @@ c10::DispatchKeySet keys_for(c10::DispatchKey kind, c10::Device device) {
 at::Tensor laid_over(c10::Storage storage, const at::Tensor& like) {
     const c10::Device device = storage.device();
     const auto elements = static_cast<std::int64_t>(storage.nbytes() / like.itemsize());
-    const at::Tensor tensor =
+    at::Tensor tensor =
         like.is_quantized()
             ? at::detail::make_tensor<at::QTensorImpl>(
                   std::move(storage), keys_for(c10::DispatchKey::QuantizedCPU, device),

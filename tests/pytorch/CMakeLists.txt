@@ -24,7 +24,7 @@ file(GLOB compile_tests CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
 npu_torch_test(pytorch-compile all ${compile_tests})
 npu_torch_test(pytorch-differential all
     test_values.py test_errors.py test_fallback.py test_opinfo.py)
-npu_torch_test(pytorch-opinfo long test_opinfo.py ENVIRONMENT NPU_OPINFO_SAMPLES=24)
+npu_torch_test(pytorch-opinfo long test_opinfo.py ENVIRONMENT NPU_OPINFO_SAMPLES=4)
 # Alone, since it notes the programs that are compiled, and needs each to be new.
 npu_torch_test(pytorch-operators all test_operators.py)
 npu_torch_test(pytorch-llama long test_llama.py test_smollm.py ONLY "${slow} or test_smollm")

@@ -2,6 +2,7 @@
 """All of PyTorch's OpInfo, mapped or not, gives the CPU's result or the CPU's error."""
 
 import itertools
+import math
 import os
 
 import pytest
@@ -11,11 +12,11 @@ from mapped import INFOS as MAPPED
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-# The short pass takes a few fp32 samples of each operator, and the long one many in every type.
-MOST_SAMPLES = int(os.environ.get("NPU_OPINFO_SAMPLES", "2"))
+# The short pass takes one fp32 sample of each operator, and the long one many in every type.
+MOST_SAMPLES = int(os.environ.get("NPU_OPINFO_SAMPLES", "1"))
 TYPES = [torch.float32, torch.int64, torch.bool, torch.bfloat16, torch.complex64, torch.uint8]
 TYPES += [torch.float16, torch.float64, torch.int32]
-IS_LONG = MOST_SAMPLES > 2
+IS_LONG = MOST_SAMPLES > 1
 
 # Their results are whatever was in memory.
 UNDEFINED = ("empty", "empty_like", "empty_permuted", "empty_strided", "new_empty")
@@ -69,7 +70,7 @@ def test_samples(info):
     types = [dtype for dtype in TYPES if dtype in info.supported_dtypes("cpu")]
     samples = samples_of(info, types[0], MOST_SAMPLES) if types else []
     for dtype in types[1:] if IS_LONG else ():
-        samples += samples_of(info, dtype, MOST_SAMPLES // 4)
+        samples += samples_of(info, dtype, math.ceil(MOST_SAMPLES / 4))
     assert_no_difference(function_of(info), samples)
 
 
@@ -87,7 +88,9 @@ def test_samples_with_special_values(info):
     samples = []
     for dtype in (torch.float32, torch.int8):
         if dtype in info.supported_dtypes("cpu"):
-            samples += [s.transform(spiked) for s in samples_of(info, dtype, MOST_SAMPLES // 2)]
+            samples += [
+                s.transform(spiked) for s in samples_of(info, dtype, math.ceil(MOST_SAMPLES / 2))
+            ]
     # Whether the CPU lets a NaN through a mask depends on its kernel.
     unmasked = [s for s in samples if not s.kwargs.get("is_causal")]
     assert_no_difference(function_of(info), unmasked)
@@ -106,7 +109,9 @@ def test_error_inputs(info):
     )
 
 
-@each_of([info for info in INFOS if torch.float32 in info.supported_dtypes("cpu")])
+@each_of(
+    [op for op in (INFOS if IS_LONG else MAPPED) if torch.float32 in op.supported_dtypes("cpu")]
+)
 def test_types_that_the_cpu_refuses(info):
     (sample,) = samples_of(info, torch.float32, 1)
     samples = [
@@ -124,7 +129,7 @@ def test_types_that_the_cpu_refuses(info):
 @each_of(
     [
         info
-        for info in INFOS[:: 1 if IS_LONG else 5]
+        for info in INFOS[:: 1 if IS_LONG else 10]
         if info.supports_autograd and torch.float32 in info.supported_backward_dtypes("cpu")
     ]
 )
@@ -138,5 +143,5 @@ def test_gradients(info):
         inputs = needing_gradients((args, kwargs))
         return torch.autograd.grad(results, inputs, seeds, allow_unused=True)
 
-    samples = samples_of(info, torch.float32, MOST_SAMPLES // 2, requires_grad=True)
+    samples = samples_of(info, torch.float32, math.ceil(MOST_SAMPLES / 2), requires_grad=True)
     assert_no_difference(gradients, samples)

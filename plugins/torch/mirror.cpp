@@ -8,6 +8,8 @@
 #include <ATen/ops/zeros.h>
 #include <ATen/quantized/QTensorImpl.h>
 #include <c10/core/CPUAllocator.h>
+#include <c10/core/GradMode.h>
+#include <c10/core/impl/LocalDispatchKeySet.h>
 
 #include <cstring>
 #include <functional>
@@ -114,6 +116,11 @@ at::Tensor Mirror::on_host(const at::Tensor& tensor, bool writes) {
     } else {
         TORCH_CHECK(tensor.is_cpu(), "a tensor on ", tensor.device(),
                     " must go through the CPU to meet one on the NPU");
+    }
+    // Some kernels prepare for a backward pass only if they see that there will be one.
+    if (tensor.requires_grad() && c10::GradMode::is_enabled() && !twin.is_same(tensor) &&
+        c10::impl::tls_is_dispatch_key_excluded(c10::DispatchKey::AutogradFunctionality)) {
+        twin.set_requires_grad(true);
     }
     // Some kernels ask whether two arguments are the same tensor.
     for (Twins<at::Tensor>& known : tensors_) {

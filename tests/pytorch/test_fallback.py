@@ -149,6 +149,14 @@ def test_sparse_tensors(layout):
     assert_as_on_the_cpu(use, x, x.to_sparse(layout=layout))
 
 
+def test_a_kernel_sees_that_a_gradient_will_be_needed():
+    def gradient(sparse, dense):
+        return torch.autograd.grad(torch.sparse.mm(sparse, dense, "amax").sum(), dense)
+
+    x = torch.rand(4, 4)
+    assert_as_on_the_cpu(gradient, x.to_sparse_csr(), x.requires_grad_())
+
+
 def test_sparse_gradients():
     def train(table, ids):
         table(ids).sum().backward()

@@ -3,6 +3,7 @@
 
 #include <linux/dma-buf.h>
 #include <linux/dma-mapping.h>
+#include <linux/iommu.h>
 #include <linux/mm.h>
 
 #include <drm/drm_file.h>
@@ -22,6 +23,18 @@
  */
 #define NPU_MMAP_OFFSET_PAGES	(BIT_ULL(62) >> PAGE_SHIFT)
 
+/*
+ * An IOMMU that translates never bounces whole pages. dma_need_sync() does not know
+ * that, and with CONFIG_DMA_API_DEBUG says yes to everything behind one.
+ */
+static bool npu_gem_has_coherent_iommu(struct device *dev)
+{
+	struct iommu_domain *domain = iommu_get_domain_for_dev(dev);
+
+	return domain && iommu_is_dma_domain(domain) &&
+	       device_iommu_capable(dev, IOMMU_CAP_CACHE_COHERENCY);
+}
+
 /* Returns 0 if the device works on a mapped page itself, and sees the CPU's caches. */
 static int npu_gem_check_coherence(struct device *dev)
 {
@@ -35,7 +48,7 @@ static int npu_gem_check_coherence(struct device *dev)
 	dma = dma_map_page(dev, page, 0, PAGE_SIZE, DMA_BIDIRECTIONAL);
 	err = dma_mapping_error(dev, dma);
 	if (!err) {
-		if (dma_need_sync(dev, dma))
+		if (dma_need_sync(dev, dma) && !npu_gem_has_coherent_iommu(dev))
 			err = -EOPNOTSUPP;
 		dma_unmap_page(dev, dma, PAGE_SIZE, DMA_BIDIRECTIONAL);
 	}

@@ -166,7 +166,7 @@ TEST_P(Elementwise, TranscendentalsAreWithinOneUlpOfTheCLibrarysDoubles) {
 
 TEST_P(Elementwise, PowersAreWithinOneUlpAndExactWhereAFloatHoldsThem) {
     F32 values{0,      0.1F,   0.5F,  0.999999F, 1.000001F, 2.25F,
-               1e-42F, 1e-20F, 3e38F, 16777215,  kInf,      NAN};
+               1e-42F, 1e-20F, 3e38F, 16777215,  INFINITY,  NAN};
     for (int whole = 1; whole <= 150; ++whole) {
         values.push_back(static_cast<float>(whole));
     }

@@ -127,7 +127,8 @@ def test_a_mixture_of_experts():
     assert_the_module_does_as_on_the_cpu(model, use, torch.tensor([[3, 4, 5]]))
 
 
-def test_a_histogram_of_integers():
+def test_integers_that_only_the_cpus_kernels_lack():
+    assert F.max_pool1d(torch.tensor([[1, 5, 3, 2]], device="npu"), 2).tolist() == [[5, 3]]
     assert_alike(torch.tensor([0, 2, 2], device="npu").histc(3, 0, 2), torch.tensor([1, 0, 2]))
 
 

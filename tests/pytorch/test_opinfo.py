@@ -25,6 +25,9 @@ UNDEFINED += ("new_empty_strided",)
 # The CPU makes NaNs of them. test_values.py has the right results.
 WRONG_FOR_INFINITIES = ("native_layer_norm", "nn.functional.gelu", "nn.functional.group_norm")
 
+# Only the CPU's own kernels for these lack integers. test_fallback.py has the right results.
+INTEGERS_OFF_THE_CPU = ("histc", "nn.functional.max_pool1d")
+
 # An OpInfo that has no type on the CPU is for CUDA only.
 INFOS = [info for info in op_db if info.supported_dtypes("cpu")]
 
@@ -120,8 +123,7 @@ def test_types_that_the_cpu_refuses(info):
         )
         for dtype in TYPES[1 : None if IS_LONG else 3]
         if dtype not in info.supported_dtypes("cpu") and not dtype.is_complex
-        # Libraries count on every accelerator to take these.
-        if (info.name, dtype.is_floating_point) != ("histc", False)
+        if dtype.is_floating_point or info.name not in INTEGERS_OFF_THE_CPU
     ]
     assert_no_difference(function_of(info), samples)
 

@@ -60,6 +60,7 @@ WRONG = {
     "index before the start": (lambda x, i: x[-i], X, INTEGERS),
     "index beyond int32": (lambda x, i: x[i], X, INTEGERS[1:2] << 32),
     "second index past the end": (lambda x, i: x[i * 0, i + 1], X, INTEGERS),
+    "index_select of empty rows": (torch.index_select, ones(2, 0), 0, INTEGERS),
     "index_select past the end": (torch.index_select, X, 0, INTEGERS),
     "gather past the end": (torch.gather, X, 1, INTEGERS[None] + 1),
     "assignment past the end": (lambda x, i: x.__setitem__(i, 1), X, INTEGERS),

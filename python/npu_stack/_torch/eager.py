@@ -163,6 +163,8 @@ def _early_refusal(pure: Any, arguments: Sequence[Any]) -> str | None:
         return "a mask makes the shape depend on data"
     if pure._opname == "scaled_dot_product_attention" and arguments[4] != 0:
         return "it has dropout, and the device is for inference"
+    if pure._opname == "index_select" and arguments[2].numel() and not arguments[0].numel():
+        return "an empty tensor makes no job that could check the indices"
     tensors = [x for x in arguments[: len(pure._schema.arguments)] if isinstance(x, torch.Tensor)]
     # A float64 number on the CPU is passed as fp32, which is right only if a tensor outranks it.
     if any(x.is_cpu and x.dtype == torch.float64 for x in tensors) and not any(

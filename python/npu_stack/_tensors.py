@@ -83,10 +83,20 @@ class Tensor:
             return np.asarray((bits + 0x7FFF + (bits >> 16 & 1)) >> 16, np.uint16)
         if self.dtype.kind not in "iu":
             return values.astype(self.dtype)
-        scales, zero_points = self._parameters()
         limits = np.iinfo(self.dtype)
-        steps = np.rint(values / scales if self.quantization else np.asarray(real)) + zero_points
-        return np.asarray(np.clip(steps, limits.min, limits.max), self.dtype)
+        steps = np.asarray(real)
+        if self.quantization:
+            scales, zero_points = self._parameters()
+            steps = values / scales
+        if steps.dtype.kind in "iu":
+            # float64 would lose an int64's low bits.
+            return np.asarray(np.clip(steps, limits.min, limits.max), self.dtype)
+        steps = np.rint(steps.astype(np.float64)) + (zero_points if self.quantization else 0)
+        # An int64's upper limit is no float, and the one above it does not convert.
+        within = np.clip(steps, limits.min, np.nextafter(float(limits.max) + 1, 0))
+        return np.asarray(
+            np.where(steps >= limits.max, limits.max, within.astype(self.dtype)), self.dtype
+        )
 
     def dequantize(self, stored: ArrayLike) -> NDArray[np.float32]:
         """The real numbers that this tensor's values stand for."""

@@ -47,6 +47,15 @@ def test_sums_and_means(fill, shape, axes):
     check("mean", [x], x.mean(axes, "d"), {"axes": axes})
 
 
+@pytest.mark.parametrize("level", [3.3, 100.1, -7e4])
+def test_layer_norm_of_rows_that_hardly_vary(level):
+    x = np.full((3, 768), level, "f")
+    x[1, 5] = x[2, 0] = 1.001 * level
+    centred = x - x.mean(1, "d", keepdims=True)
+    exact = centred / np.sqrt(centred.var(1, keepdims=True) + 1e-12)
+    check("layer_norm", [x], exact, {"epsilon": 1e-12})
+
+
 def test_norms_and_softmax():
     x = RANDOM.standard_normal((2, 1_000_003), "f") + 3
     wide = x.astype("d")

@@ -89,3 +89,11 @@ def test_where_the_reference_is_wrong_the_result_is_the_mathematical_one(call, x
     model = model_for(f"y = {call}", {"x": x}, one=1, minus_one=-1)
     for (ours,) in both_ways(model, {"x": x}, capfd):
         np.testing.assert_array_equal(ours.ravel(), expected)
+
+
+@pytest.mark.parametrize("call", [call for call in LONG_SUMS if LONG_SUMS[call] is standardized])
+def test_a_flat_input_is_normalized_to_zero(call, capfd):
+    x = np.full((1, 1, 768), 100.1, np.float32)
+    model = model_for(f"y = {call}", {"x": x}, 23, one=np.float32([1]), zero=np.float32([0]))
+    for (ours,) in both_ways(model, {"x": x}, capfd):
+        assert not ours.any()

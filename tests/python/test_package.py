@@ -194,3 +194,12 @@ def test_a_forked_child_gets_an_error_and_a_device_of_its_own():
         finally:
             os._exit(status)
     assert os.waitpid(child, 0)[1] == 0
+
+
+def test_quantize_keeps_each_bit_of_a_plain_integer_and_saturates():
+    (wide, _), (narrow, _) = difference(np.int64).inputs, difference(np.uint8).inputs
+    exact = [2**53 + 1, 2**63 - 1, -(2**63)]
+    assert wide.quantize(exact).tolist() == exact
+    assert wide.quantize([1e30, -1e30, 2.5]).tolist() == [2**63 - 1, -(2**63), 2]
+    assert narrow.quantize(np.int8([-5, 100])).tolist() == [0, 100]
+    assert narrow.quantize([300.0, 254.6, -1.0]).tolist() == [255, 255, 0]

@@ -74,8 +74,8 @@ bool Device::is_inherited() const {
 void Device::require_own() const {
     if (is_inherited()) {
         fail(ErrorKind::InvalidArgument,
-             "an NPU's devices, models and sessions do not survive fork(); make new ones in this "
-             "process, or start it with spawn");
+             "an NPU device, with its models and sessions, does not survive fork(); make a new "
+             "one in this process, or start it with spawn");
     }
 }
 

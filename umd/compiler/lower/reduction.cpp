@@ -132,9 +132,17 @@ void normalize(Lowering& l, const VectorMath& f, const View& x) {
     f.finish(NPU_FN_MUL, last);
 }
 
+// A mean's rounding error follows its size, and would swamp a row that varies little. So each row
+// is first measured from its first element.
 void lower_layer_norm(Lowering& l) {
     const VectorMath f(l, DataType::Float32);
-    normalize(l, f, f(NPU_FN_SUB, {l.in(), mean_from_axis(l, f, l.in())}));
+    View first = l.in();
+    for (auto d = resolve_axis(l.attributes().integer("axis", -1), first.rank()); d < first.rank();
+         ++d) {
+        first = first.sliced(d, 0, 1);
+    }
+    const View x = f(NPU_FN_SUB, {l.in(), first});
+    normalize(l, f, f(NPU_FN_SUB, {x, mean_from_axis(l, f, x)}));
 }
 
 void lower_rms_norm(Lowering& l) {

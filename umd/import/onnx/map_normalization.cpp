@@ -18,6 +18,12 @@ Integers axes_from(std::size_t first, std::size_t rank) {
     return dimensions(sequence(static_cast<std::int64_t>(rank)), first, rank);
 }
 
+// The second mean takes out the first one's rounding error, which would swamp a flat input.
+Value centred_along(const Value& x, const Integers& axes) {
+    const Value rough = x - reduced("mean", x, axes);
+    return rough - reduced("mean", rough, axes);
+}
+
 Value per_channel(const Mapping& m, std::size_t index) {
     expect(m.in().rank() >= 2, "its input has no channels");
     expect_list(m.in(index), m.in().shape()[1], fmt::format("input {}", index));
@@ -38,7 +44,7 @@ Value instance_normalization(Mapping& m) {
     const Value x = widened(m.in());
     expect(x.rank() >= 2, "its input has no channels");
     const Integers axes = axes_from(2, x.rank());
-    const Value centred = x - reduced("mean", x, axes);
+    const Value centred = centred_along(x, axes);
     const Value factor = inverse_deviation(m, reduced("mean", centred * centred, axes));
     return cast(centred * (factor * per_channel(m, 1)) + per_channel(m, 2), m.in().type());
 }
@@ -60,9 +66,9 @@ Value layer_normalization(Mapping& m) {
     if (m.has_output(1) || m.has_output(2)) {
         const Value x = widened(m.in());
         const Integers axes = axes_from(m.axis(-1), x.rank());
-        const Value mean = reduced("mean", x, axes);
-        const Value variance = reduced("mean", apply("squared_difference", {x, mean}), axes);
-        m.further_outputs = {mean, inverse_deviation(m, variance)};
+        const Value centred = centred_along(x, axes);
+        const Value variance = reduced("mean", centred * centred, axes);
+        m.further_outputs = {reduced("mean", x, axes), inverse_deviation(m, variance)};
     }
     Values inputs{m.in(0), m.in(1)};
     if (m.has_input(2)) {

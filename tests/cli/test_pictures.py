@@ -47,14 +47,26 @@ def test_a_format_decodes_as_in_pillow(tmp_path, model, name, mode, options):
     np.testing.assert_array_equal(run_on(model, tmp_path / name)[0], expected)
 
 
+def write_pnm(path, magic, top, values):
+    body = values.astype(">u2" if top > 255 else "u1").tobytes()
+    if magic in ("P2", "P3"):
+        body = " ".join(map(str, values.ravel())).encode() + b"\n"
+    path.write_bytes(f"{magic}\n# made here\n30 21\n{top}\n".encode() + body)
+
+
 @pytest.mark.parametrize(("magic", "top"), [("P3", 255), ("P3", 15), ("P6", 63), ("P6", 1023)])
 def test_a_ppm_file_of_any_depth_spans_the_pixels_range(tmp_path, model, magic, top):
     values = np.random.default_rng(0).integers(0, top + 1, (21, 30, 3))
-    body = values.astype(">u2" if top > 255 else "u1").tobytes()
-    if magic == "P3":
-        body = " ".join(map(str, values.ravel())).encode() + b"\n"
-    (tmp_path / "p.ppm").write_bytes(f"{magic}\n# made here\n30 21\n{top}\n".encode() + body)
+    write_pnm(tmp_path / "p.ppm", magic, top, values)
     np.testing.assert_array_equal(run_on(model, tmp_path / "p.ppm")[0], np.rint(values / top * 255))
+
+
+@pytest.mark.parametrize(("magic", "top"), [("P2", 1023), ("P5", 63), ("P5", 1023), ("P5", 65535)])
+def test_a_pgm_file_of_any_depth_spans_the_pixels_range(tmp_path, model, magic, top):
+    values = np.random.default_rng(0).integers(0, top + 1, (21, 30, 1))
+    write_pnm(tmp_path / "p.pgm", magic, top, values)
+    expected = np.rint(values / top * 255).repeat(3, axis=2)
+    np.testing.assert_array_equal(run_on(model, tmp_path / "p.pgm")[0], expected)
 
 
 @pytest.mark.parametrize("name", ["p.png", "p.webp"])

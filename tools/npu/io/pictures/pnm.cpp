@@ -25,7 +25,9 @@ StoredPicture decode_pnm(std::span<const std::byte> file) {
     const std::string name = fmt::format("/proc/self/fd/{}", ::fileno(copy.get()));
     int width = 0;
     int height = 0;
-    int format = TJPF_RGB;
+    // It cannot make colour of 16-bit grey.
+    const bool is_grey = file[1] == std::byte{'5'};
+    int format = is_grey ? TJPF_GRAY : TJPF_RGB;
     const std::unique_ptr<unsigned char, void (*)(unsigned char*)> pixels(
         tjLoadImage(name.c_str(), &width, 1, &height, &format, 0), tjFree);
     if (!pixels) {
@@ -33,7 +35,9 @@ StoredPicture decode_pnm(std::span<const std::byte> file) {
         fail_to_decode(reason.substr(reason.find('\n') + 1));
     }
     Picture picture = blank_picture(width, height);
-    std::memcpy(picture.pixels.data(), pixels.get(), picture.pixels.size());
+    for (std::size_t i = 0; i < picture.pixels.size(); ++i) {
+        picture.pixels[i] = pixels.get()[is_grey ? i / 3 : i];
+    }
     return {std::move(picture)};
 }
 

@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: MIT
-"""WAV files for a model that takes samples."""
+"""WAV and FLAC files for a model that takes samples."""
+
+import ctypes
 
 import numpy as np
 import pytest
@@ -23,6 +25,22 @@ def test_an_integer_input_gets_its_own_range(tmp_path, dtype, scale, expected):
     model = write_model(tmp_path / "m.tflite", dtype, (1, 6, 1), scale=scale)
     result = run_on(model, write_wav(tmp_path / "s.wav", PCM))
     np.testing.assert_array_equal(result.ravel(), expected)
+
+
+def test_flac_gives_its_samples_and_is_refused_if_truncated(tmp_path):
+    path = tmp_path / "s.flac"
+    sndfile = ctypes.CDLL("libsndfile.so.1")
+    sndfile.sf_open.restype = ctypes.c_void_p
+    write_mode, flac_16_bit = 0x20, 0x170002
+    info = np.int32([0, 0, 16000, 1, flac_16_bit, 0, 0, 0])  # SF_INFO
+    sound = ctypes.c_void_p(sndfile.sf_open(bytes(path), write_mode, info.ctypes))
+    sndfile.sf_write_short(sound, PCM.ctypes, ctypes.c_int64(PCM.size))
+    sndfile.sf_close(sound)
+    assert path.read_bytes().startswith(b"fLaC")
+    model = write_model(tmp_path / "m.tflite", np.float32, (1, 6))
+    np.testing.assert_array_equal(run_on(model, path)[0], PCM / 32768)
+    path.write_bytes(path.read_bytes()[:-4])
+    assert_refused(execute(NPU, "run", model, "-i", path), path, "decode")
 
 
 def test_stereo_is_mixed_and_a_short_sound_padded_and_both_are_said(tmp_path):

@@ -2,6 +2,7 @@
 """Truth as people save it, for a data set and for folders."""
 
 import io
+import json
 
 import numpy as np
 import pytest
@@ -25,6 +26,16 @@ def table(pattern, header="", order=range(12)):
 
 def shuffled(pattern, header=""):
     return table(pattern, header, SHUFFLED)
+
+
+def columns(ids, titles=("id", "label"), layout=list):
+    cells = [ids.format(i=i, n=i + 1) for i in SHUFFLED], [CLASSES[i] for i in SHUFFLED]
+    return json.dumps(dict(zip(titles, map(layout, cells), strict=True)))
+
+
+def by_row(cells):
+    """The layout of pandas' to_json()."""
+    return dict(enumerate(cells))
 
 
 def savetxt(array, **options):
@@ -85,6 +96,18 @@ def assert_all_correct(*words):
         shuffled("{row},{i},{c},1", ",id,label,prediction\n"),
         shuffled("{i}, {c}", "Test set,\n,\n# Exported today\nNummer, Klasse\n"),
         str(CLASSES),
+        table("{name}", "0\n"),
+        table("{n},{c}", ",0\n"),
+        table("{n},{c}", "0,1\n"),
+        table("{n} {c}", "0 1\n"),
+        shuffled("{i},{c}", "0,1\n"),
+        shuffled("{c},{n}", "0,1\n"),
+        shuffled("{n}\t{name}", "0\t1\n"),
+        shuffled("{row},{n},{c}", ",0,1\n"),
+        columns("{i}"),
+        columns("{n}", ("ids", "labels")),
+        columns("{n}", layout=by_row),
+        columns("{n}", "01", by_row),
     ],
 )
 def test_each_table_gives_a_data_sets_classes(command, content):
@@ -99,6 +122,9 @@ def test_each_table_gives_a_data_sets_classes(command, content):
         shuffled("p {n:02}.npy {c}"),
         shuffled("{c} p {n:02}.npy"),
         shuffled("{name},p {n:02}"),
+        shuffled("p {n:02}.npy,{c}", "0,1\n"),
+        columns("p {n:02}.npy", ("files", "labels")),
+        columns("p {n:02}.npy", ("file", "label"), by_row),
         shuffled('"C:\\My data\\named\\P {n:02}.NPY","{c}"', "path,class\r\n"),
         shuffled("C:\\data\\p {n:02}.npy {name}"),
         shuffled("{row},./named/p {n:02}.npy,{c},{name}", ",file,label,label_name\n"),
@@ -133,9 +159,11 @@ def test_classes_in_order_for_numbered_files_need_that_order_named(command, cont
     ("inputs", "content", "words"),
     [
         ("data.npy", table("{c}.5"), ["truth.csv:1", "'2.5'"]),
-        ("data.npy", table("{c}", "0\n"), ["13 classes", "12 samples", "header"]),
+        ("data.npy", table("{c}", "0\n"), ["13 classes", "12 samples", "header", "'label'"]),
+        ("data.npy", table("{n},{c}", "0,1\n") + "13,0\n", ["csv:1", "header or sample 0"]),
         ("data.npy", table("{i},{c}", "id,label\n", range(11)), ["sample 11"]),
         ("data.npy", table("{i},{c}", "id,label\n").replace("0,2", "0,", 1), ["csv:2", "''"]),
+        ("data.npy", table("{n},{c}", "0,1\n").replace("12,2", "12,9"), ["csv:13", "'9'"]),
         ("data.npy", table("{i},{c},1", "id,a,b\n"), ["columns 2 and 3"]),
         ("data.npy", shuffled("{i}00,{c}", "id,label\n"), ["sample 1"]),
         ("data.npy", shuffled("{n}00,{c}", "id,label\n"), ["order"]),
@@ -158,6 +186,11 @@ def test_a_number_that_is_also_another_classs_name_is_refused(command, tmp_path)
 def test_classes_that_each_occur_once_are_not_taken_for_the_samples_numbers(command, tmp_path):
     save(tmp_path / "four.npy", SCORES[:4])
     assert npu_json(*command("four.npy", table("{n}.png,{c}", order=range(4))))["correct"] == 4
+
+
+def test_a_first_row_of_0_and_1_is_data_if_the_count_says_so(command, tmp_path):
+    save(tmp_path / "two.npy", SCORES[2:4])
+    assert npu_json(*command("two.npy", "0,1\n1,3\n"))["correct"] == 2
 
 
 def test_a_single_picture_has_a_truth_too(tmp_path):

@@ -146,11 +146,54 @@ Table to_table(const Json& list) {
     return table;
 }
 
+// {"id": [7, ...], "label": [...]}, or as pandas has it, {"id": {"0": 7, ...}, "label": {...}}.
+bool has_columns(const Json& root) {
+    if (!root.is_object() || root.empty()) {
+        return false;
+    }
+    bool has_title = false;
+    bool has_ids = false;
+    bool has_row_numbers = root.front().is_object();
+    for (const auto& column : root.items()) {
+        const Json& cells = column.value();
+        if (!cells.is_structured() || cells.type() != root.front().type() ||
+            cells.size() != root.front().size()) {
+            return false;
+        }
+        for (const auto& cell : cells.items()) {
+            if (cell.value().is_structured() || kind_of_title(cell.key()) > Title::Other) {
+                return false;
+            }
+            has_row_numbers &= whole_number(cell.key()).has_value();
+        }
+        const Title title = kind_of_title(column.key());
+        has_title |= title > Title::Other;
+        has_ids |= title == Title::Index || title == Title::Id || title == Title::Sample;
+    }
+    // A list under a key of its own needs no other, unless that says what its entries are for.
+    return &find_list(root) == &root ? has_title || has_row_numbers : has_ids && root.size() > 1;
+}
+
+Table find_table(const Json& root) {
+    if (!has_columns(root)) {
+        return to_table(find_list(root));
+    }
+    Json records;
+    for (const auto& column : root.items()) {
+        std::size_t row = 0;
+        for (const auto& cell : column.value().items()) {
+            Json& record = column.value().is_array() ? records[row++] : records[cell.key()];
+            record[column.key()] = cell.value();
+        }
+    }
+    return to_table(records);
+}
+
 Table parse_yaml(std::string_view file) {
     try {
         const YAML::Node root = YAML::Load(for_yaml_parser(file));
         std::size_t budget = 100 * file.size() + 1;
-        Table table = to_table(find_list(from_yaml(root, 0, budget)));
+        Table table = find_table(from_yaml(root, 0, budget));
         // Here a key can be a number as well.
         table.values_are_numbers = false;
         return table;
@@ -181,7 +224,7 @@ std::optional<Table> parse_document(const std::string& path, std::string_view fi
     const std::string text = decode_text(file);
     const bool bracketed = text.starts_with('{') || text.starts_with('[');
     if (lower_case_extension(path) == ".json" || (bracketed && Json::accept(text))) {
-        return to_table(find_list(parse_json(text)));
+        return find_table(parse_json(text));
     }
     // Python prints a dictionary or a list as YAML would write it.
     if ((text.starts_with('{') && text.ends_with('}') && text.find(':') != text.npos) ||

@@ -2,6 +2,7 @@
 #include "tools/npu/io/labels.hpp"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "tools/npu/error.hpp"
@@ -60,6 +61,21 @@ bool has_shuffled_numbers(const std::vector<std::string>& lines) {
            2 * lines.size() > std::ranges::max(numbers) && !std::ranges::is_sorted(numbers);
 }
 
+// As "2 euro" and "1 euro": without their numbers, too few of the names would differ.
+bool are_amounts(const std::vector<std::string>& lines) {
+    std::set<std::string> units;
+    std::size_t count = 0;
+    for (const std::string& line : lines) {
+        const std::size_t cut = line.find(' ');
+        if (!line.empty()) {
+            units.insert(cut != line.npos && whole_number(line.substr(0, cut)) ? line.substr(cut)
+                                                                               : line);
+            ++count;
+        }
+    }
+    return units.size() < count && 2 * units.size() <= count + 1;
+}
+
 std::size_t count_numbers(const Table& table, std::size_t column) {
     return std::ranges::count_if(
         table.rows, [&](const Row& row) { return whole_number(row[column]).has_value(); });
@@ -80,13 +96,26 @@ int rank_as_number(const Table& table, std::size_t column) {
     if (title == Title::Index || title == Title::Id) {
         return count_numbers(table, column) == 0 ? 0 : title == Title::Id ? 5 : 4;
     }
-    if (!numeric || title == Title::Name || title == Title::ClassName) {
+    if (!numeric || title == Title::Name || title == Title::ClassName || title == Title::Count) {
         return 0;
     }
     if (!is_numbering(table, column)) {
         return table.header.empty() || title == Title::Class ? 1 : 0;
     }
     return title == Title::Class ? 5 : title == Title::Other ? 3 : 2;
+}
+
+// Under a title such as "rank", numbers may or may not be meant to reorder the rows.
+bool is_doubtful_numbering(const Table& table, std::size_t column) {
+    const std::string title = table.title(column);
+    const Title kind = kind_of_title(title);
+    const auto ends_title = [&](const char* word) { return title.ends_with(word); };
+    constexpr std::array kEndings = {"id",     "idx",    "index", "no",
+                                     "number", "nummer", "code",  "value"};
+    return (kind == Title::Other || kind == Title::Sample) && (column > 0 || table.is_document) &&
+           !whole_number(title) && std::ranges::none_of(kEndings, ends_title) &&
+           !std::ranges::is_sorted(table.rows, {},
+                                   [&](const Row& row) { return whole_number(row[column]); });
 }
 
 std::optional<std::size_t> find_number_column(const std::string& path, const Table& table) {
@@ -113,6 +142,10 @@ std::optional<std::size_t> find_number_column(const std::string& path, const Tab
     if (rival && table.width() > 2) {
         fail("{}: columns {} and {} could each be the class's number; keep only one", path,
              *best + 1, *rival + 1);
+    }
+    if (best && is_doubtful_numbering(table, *best)) {
+        fail("{}: '{}' may be the class's number; if so, give it the title 'id', or else remove it",
+             path, printable(table.header[*best]));
     }
     return best;
 }
@@ -171,7 +204,9 @@ Labels::Labels(const std::string& path) {
     } else if (const std::string text = decode_text(as_text(file));
                !read_table(path, parse_table(text))) {
         read_lines(text);
-        if (has_shuffled_numbers(in_order_)) {
+        if (are_amounts(in_order_)) {
+            by_number_.clear();
+        } else if (has_shuffled_numbers(in_order_)) {
             if (by_number_.empty()) {
                 fail("{}: most lines have a class's number, but one has none or has another's",
                      path);
@@ -203,6 +238,14 @@ bool Labels::read_table(const std::string& path, Table table) {
         }
         read_lines(text);
         return true;
+    }
+    // No row of data has a number in a column that otherwise has only text.
+    for (std::size_t column = 0; column < top.cells.size(); ++column) {
+        if (!table.is_document && is_default_header(top) && table.rows.size() > 2 &&
+            count_numbers(table, column) == 1) {
+            table.rows.erase(table.rows.begin());
+            break;
+        }
     }
     // In a list without numbers, only the first row can be a header.
     const bool numbered =
@@ -293,7 +336,13 @@ std::optional<std::vector<std::string>> Labels::fit(std::size_t classes) const {
     if (names.size() != classes) {
         std::erase(names, "");
     }
-    // Or it sets a remark off from the names.
+    // Over a column without a name, pandas writes 0. Among other numbers it may be a class.
+    const auto is_number = [](const std::string& name) { return whole_number(name).has_value(); };
+    if (names.size() == classes + 1 && names[0] == "0" &&
+        (std::ranges::count_if(names, is_number) == 1 || std::ranges::count(names, "0") == 2)) {
+        names.erase(names.begin());
+    }
+    // A blank line may also set a remark off from the names.
     const auto remark = std::ranges::find(in_order_, "");
     if (names.size() != classes && remark != in_order_.end() && remark - in_order_.begin() > 1) {
         names.assign(in_order_.begin(), remark);

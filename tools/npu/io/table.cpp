@@ -94,11 +94,12 @@ std::string Table::title(std::size_t column) const {
 
 Title kind_of_title(std::string_view title) {
     constexpr std::pair<Title, std::string_view> kWords[] = {
+        {Title::Count, " count counts freq frequency instances support total "},
         {Title::Index, " index idx row key "},
-        {Title::Id, " id number num nr "},
+        {Title::Id, " id ids number num nr "},
         {Title::Sample,
          " sample sampleid file filename fname filepath path image imageid imagename imagepath img "
-         "picture "},
+         "picture files filenames paths images "},
         {Title::Name, " name names "},
         {Title::ClassName, " classname classnames labelname categoryname displayname "},
         {Title::Class,
@@ -148,6 +149,12 @@ std::string unquoted(const std::string& line) {
 bool is_comment(std::string_view line) {
     // Excel takes the separator from a line such as sep=;
     return line.starts_with("# ") || (line.starts_with("sep=") && line.size() <= 5);
+}
+
+bool is_default_header(const Row& row) {
+    std::size_t column = 0;
+    return std::ranges::all_of(
+        row.cells, [&](const std::string& cell) { return cell == std::to_string(column++); });
 }
 
 bool take_header(Table& table, const std::function<bool(const Row&)>& is_data) {

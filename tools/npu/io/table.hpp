@@ -33,6 +33,7 @@ struct Table {
 enum class Title {
     None,  // as over the index that pandas writes
     Other,
+    Count,   // how many there are of a class
     Index,   // a running number
     Id,      // the number of a sample or of a class
     Sample,  // a file
@@ -52,6 +53,9 @@ Table parse_table(std::string_view text);
 std::string unquoted(const std::string& line);
 
 bool is_comment(std::string_view line);
+
+// Whether it is 0,1,..., which pandas writes over columns without names. Data can be that too.
+bool is_default_header(const Row& row);
 
 // Finds the header among the rows above the first that `is_data`, and drops titles and comments.
 // Returns whether it has a title that we know.

@@ -119,7 +119,7 @@ TruthMatcher::Classes TruthMatcher::from_text(const std::string& text) const {
         return from_list(lines);
     }
     // So may the names of samples, and each line may have another.
-    const Table pairs = split_after_samples(lines);
+    Table pairs = split_after_samples(lines);
     const auto is_pair = [&](const Row& row) { return classes_.has(row[1]); };
     const auto is_whole = [&](const Row& row) {
         return row.cells.size() == table.rows.back().cells.size();
@@ -132,6 +132,8 @@ TruthMatcher::Classes TruthMatcher::from_text(const std::string& text) const {
                    ? from_list(lines)
                    : from_table(pairs);
     }
+    drop_default_header(table);
+    std::erase_if(pairs.rows, [&](const Row& row) { return row.line < table.rows.front().line; });
     try {
         return from_table(table);
     } catch (const std::runtime_error&) {
@@ -180,6 +182,15 @@ TruthMatcher::Classes TruthMatcher::from_list(std::vector<Row> rows) const {
     if (!rows.empty() && !classes_.has(rows[0][0]) && !whole_number(rows[0][0]) &&
         (rows.size() == samples_.size() + 1 || kind_of_title(rows[0][0]) > Title::Other)) {
         rows.erase(rows.begin());
+    } else if (rows.size() == samples_.size() + 1 && is_default_header(rows[0])) {
+        if (std::ranges::all_of(rows,
+                                [](const Row& row) { return whole_number(row[0]).has_value(); })) {
+            fail(
+                "{} has {} classes, but there are {} samples; if the 0 in its first line is a "
+                "header, change it to 'label'",
+                path_, rows.size(), samples_.size());
+        }
+        rows.erase(rows.begin());
     }
     std::vector<ClassIndex::Entry> entries;
     entries.reserve(rows.size());
@@ -187,6 +198,27 @@ TruthMatcher::Classes TruthMatcher::from_list(std::vector<Row> rows) const {
         entries.push_back({row[0], place_of(path_, row)});
     }
     return in_order(entries);
+}
+
+// It reads as a row for sample 0, so only the other rows can tell.
+void TruthMatcher::drop_default_header(Table& table) const {
+    auto& rows = table.rows;
+    if (table.is_document || rows.size() <= samples_.size() || !is_default_header(rows[0])) {
+        return;
+    }
+    const bool may_be_sample =
+        index_.find("0") && std::none_of(rows.begin() + 1, rows.end(),
+                                         [](const Row& row) { return whole_number(row[0]) == 0; });
+    if (may_be_sample && is_folder()) {
+        return;
+    }
+    if (may_be_sample && rows.size() > samples_.size() + 1) {
+        fail("{} could be a header or sample 0; give the table a header such as id,label",
+             place_of(path_, rows[0]));
+    }
+    if (rows.size() == samples_.size() + 1) {
+        rows.erase(rows.begin());
+    }
 }
 
 TruthMatcher::Classes TruthMatcher::from_table(Table table) const {

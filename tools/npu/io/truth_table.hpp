@@ -25,6 +25,7 @@ private:
     using Rows = std::vector<const Row*>;  // one for each sample
 
     Classes from_list(std::vector<Row> rows) const;
+    void drop_default_header(Table& table) const;
     Table split_after_samples(const std::vector<Row>& lines) const;
     std::optional<std::size_t> find_sample_column(Table& table) const;
     Rows rows_by_sample(const Table& table, std::size_t column) const;

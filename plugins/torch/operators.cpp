@@ -5,6 +5,7 @@
 
 #include <ATen/EmptyTensor.h>
 #include <ATen/MemoryOverlap.h>
+#include <ATen/TracerMode.h>
 #include <ATen/core/LegacyTypeDispatch.h>
 #include <ATen/native/Resize.h>
 #include <c10/core/GradMode.h>
@@ -147,6 +148,12 @@ void upload_indices(const c10::OperatorHandle& op, Stack& stack) {
 }
 
 void run_mapped(const c10::OperatorHandle& op, Stack* stack) {
+    // torch.jit.trace pauses below an operator that it records. If it is still on, it waits for
+    // the operator's parts, as it does for a convolution's.
+    if (at::tracer::impl::is_dispatch_enabled()) {
+        op.callBoxedForDispatchKey(c10::DispatchKey::CompositeExplicitAutograd, *stack);
+        return;
+    }
     if (const auto& declared = op.schema().arguments();
         declared.size() > 1 && declared[1].name() == "indices" &&
         declared[1].type()->kind() == c10::TypeKind::ListType) {

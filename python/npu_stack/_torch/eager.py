@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Eager mode: makes the program for a call, when the C++ kernel has none for its shapes."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -118,11 +119,27 @@ class _Plan(NamedTuple):
     waits: bool = False
 
 
+@contextlib.contextmanager
+def _untraced() -> Iterator[None]:
+    """Below a copy, torch.jit.trace records no operator, but still makes each size a tensor."""
+    state = torch._C._get_tracing_state()
+    if state is None:
+        yield
+        return
+    # PyTorch lets the state change only while the tracer's key is not excluded.
+    with torch._C._SetExcludeDispatchKeyGuard(torch._C._dispatch_key_parse("Tracer"), False):
+        torch._C._set_tracing_state(None)
+        try:
+            yield
+        finally:
+            torch._C._set_tracing_state(state)
+
+
 @torch._disable_dynamo  # type: ignore[untyped-decorator]
 def _plan(name: str, arguments: Sequence[Any], variables: Sequence[int]) -> _Plan:
     operator, pure = OPERATORS[name]
     count = len(pure._schema.arguments)
-    with torch._C.DisableTorchFunction():
+    with torch._C.DisableTorchFunction(), _untraced():
         if reason := _early_refusal(pure, arguments):
             return _Plan(refusal=reason)
         try:

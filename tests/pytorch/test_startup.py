@@ -149,3 +149,23 @@ def test_torch_imports_when_our_package_is_broken(tmp_path):
     done = python("import torch; print(torch.ones(2).sum().item())", PYTHONPATH=path)
     assert done.stdout == "2.0\n"
     assert "NPU device is not available: damaged" in done.stderr
+
+
+def test_a_program_for_the_cpu_stays_there(tmp_path):
+    code = """
+        import os, torch
+        from torch.distributed import checkpoint
+        model, x = torch.nn.Linear(2, 2), torch.randn(4, 2)
+        expected = model(x)
+        assert torch.equal(torch.nn.DataParallel(model)(x), expected) and model.weight.is_cpu
+        for workers in (0, 1):
+            (batch,) = torch.utils.data.DataLoader(x, 4, pin_memory=True, num_workers=workers)
+            assert torch.equal(batch, x)
+        checkpoint.save({"x": x}, checkpoint_id=os.environ["SAVED"], no_dist=True)
+        loaded = {"x": torch.zeros(4, 2)}
+        checkpoint.load(loaded, checkpoint_id=os.environ["SAVED"], no_dist=True)
+        assert torch.equal(loaded["x"], x) and not torch.npu.is_initialized()
+        moved = torch.nn.DataParallel(model).to("npu")
+        torch.testing.assert_close(moved(x.to("npu")).cpu(), expected)
+    """
+    python(code, SAVED=str(tmp_path))

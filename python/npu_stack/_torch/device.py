@@ -17,6 +17,7 @@ __all__ = [
     "FallbackWarning",
     "counters",
     "current_device",
+    "current_stream",
     "device",
     "device_count",
     "empty_cache",
@@ -36,6 +37,7 @@ __all__ = [
     "seed_all",
     "set_device",
     "set_rng_state",
+    "stream",
     "strict",
     "synchronize",
 ]
@@ -76,6 +78,16 @@ def set_device(device: Which) -> None:
 @contextmanager
 def device(device: Which) -> Iterator[None]:
     set_device(device)
+    yield
+
+
+def current_stream(device: Which = None) -> torch.Stream:
+    return torch.accelerator.current_stream(device)
+
+
+@contextmanager
+def stream(stream: torch.Stream | None) -> Iterator[None]:
+    """There is no other to change to. torch.distributed.checkpoint calls this for any tensors."""
     yield
 
 

@@ -61,8 +61,21 @@ def _register(name: str) -> str:
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
     eager.enable()
     _print_from_the_cpu(name)
+    _hide_from_data_parallel(name)
     atexit.register(process.finish)
     return name
+
+
+def _hide_from_data_parallel(name: str) -> None:
+    """nn.DataParallel would move any model here unasked, and then scatter as only CUDA can."""
+    module: Any = sys.modules[torch.nn.DataParallel.__module__]
+    plain = module._get_available_device_type
+
+    def device_type() -> Any:
+        found = plain()
+        return None if found == name else found
+
+    module._get_available_device_type = device_type
 
 
 def _print_from_the_cpu(name: str) -> None:

@@ -176,6 +176,9 @@ def test_a_concatenation_destroys_none_of_its_parts():
             torch.cat([both, both.flatten().view(-1, 8)])[:16, 4:],
             torch.cat([torch.cat([scores, n.middle(x).clamp(0, 7)]), boxes.clamp(0, 49)])[:16],
             n.last(both),
+            *(n.last(both.detach()), n.last(both.type_as(x)), n.last(F.elu(both))),
+            n.last(torch.cat([boxes.T, scores.T]).T),
+            n.last(both.abs().maximum(both)),
             n.last(torch.hstack([raw, scores])),
         )
 

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """The PT2E quantizer: it says which tensors of an exported model become int8."""
 
-import operator
 from collections.abc import Iterable, Mapping
 
 import torch
@@ -35,13 +34,6 @@ _SAME_RANGE = {
     *("avg_pool1d", "avg_pool2d", "clone", "contiguous", "dropout", "expand", "flatten"),
     *("max_pool1d", "max_pool2d", "movedim", "permute", "pixel_shuffle", "reshape", "select"),
     *("slice", "squeeze", "transpose", "unflatten", "unsqueeze", "upsample_nearest2d", "view"),
-}
-# After one of these, the parts of a concatenation still differ in range.
-_KEEPS_PARTS = {
-    *_NEW_RANGE,
-    *_SAME_RANGE,
-    *("chunk", "div", "flip", "index", "index_select", "narrow", "neg", "pad", "repeat", "silu"),
-    *("split", "split_with_sizes", "t", "to", "unbind", "upsample_bilinear2d", "where"),
 }
 
 _ACTIVATIONS = QuantizationSpec(
@@ -117,11 +109,11 @@ class NpuQuantizer(Quantizer):  # type: ignore[misc]
         for node in model.graph.nodes:
             sources = node.all_input_nodes
             joins[node] = {}
-            if _name(node) in _JOINS:
-                found = (observers.get((source, node)) for source in sources)
-                if parts := [each for each in found if isinstance(each, PartObserver)]:
-                    joins[node] = {node: parts}
-            elif _name(node) in _KEEPS_PARTS or node.target is operator.getitem:
+            found = (observers.get((source, node)) for source in sources)
+            if parts := [each for each in found if isinstance(each, PartObserver)]:
+                joins[node] = {node: parts}
+            # A layer mixes the parts, and a size has none. Anything else may keep them apart.
+            elif _name(node) not in {*_LAYERS, "sym_size"}:
                 for source in sources:
                     joins[node] |= joins[source]
         for place, observer in observers.items():

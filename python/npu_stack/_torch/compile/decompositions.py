@@ -22,7 +22,8 @@ _SMOOTH = ["upsample_linear1d", "upsample_bilinear2d", "upsample_bicubic2d", "up
 _WHOLE = {
     *_NEAREST,
     *_SMOOTH,
-    *("binary_cross_entropy", "index_add", "index_fill", "std_mean", "upsample_nearest2d_backward"),
+    *("bernoulli", "binary_cross_entropy", "index_add", "index_fill", "std_mean"),
+    "upsample_nearest2d_backward",
 }
 _BEFORE_TABLE = (DispatchKey.Autograd, DispatchKey.CompositeImplicitAutograd)
 

@@ -320,3 +320,17 @@ def test_the_last_of_repeated_indices_wins():
     x, places, rows = torch.zeros(3, 2), torch.tensor([1, 0, 1, 1]), torch.rand(4, 2)
     assert_as_on_the_cpu(lambda x, i, rows: x.index_copy(0, i, rows), x, places, rows, exact=True)
     assert_as_on_the_cpu(lambda x, i, rows: x.index_put((i,), rows), x, places, rows, exact=True)
+
+
+@each("value", [0.8, 3.3, 1000.1])
+def test_a_flat_picture_is_normalized_to_zero(value):
+    x = torch.full((1, 2, 224, 224), value)
+    flat = x.to("npu")
+    assert not F.group_norm(flat, 2).cpu().any()
+    for result, mean, inverse in (
+        torch.native_layer_norm(flat, (224, 224), None, None, 1e-12),
+        torch.native_group_norm(flat, None, None, 1, 2, 224 * 224, 2, 1e-12),
+    ):
+        assert not result.cpu().any()
+        assert (mean.cpu() == x[0, 0, 0, 0]).all()
+        torch.testing.assert_close(inverse.cpu().flatten(), torch.full([2], 1e6))

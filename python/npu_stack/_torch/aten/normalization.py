@@ -30,7 +30,9 @@ def safe_softmax(b: Builder, out: Spec, x: Value, dim: int, *_: object) -> Value
 
 def _statistics(b: Builder, x: Value, first: int, epsilon: float) -> list[Value]:
     dims = range(first, x.rank)
-    mean = b.reduce("mean", x, dims)
+    rough = b.reduce("mean", x, dims)
+    # As in the layer_norm operator, so that a flat row's mean is its value and its variance is 0.
+    mean = b.map("add", rough, b.reduce("mean", b.map("sub", x, rough), dims))
     variance = b.reduce("mean", b.map("squared_difference", x, mean), dims)
     return [mean, b.map("rsqrt", b.map("add", variance, epsilon))]
 

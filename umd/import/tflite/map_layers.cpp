@@ -153,7 +153,7 @@ void map_batch_matmul(Mapping& m) {
     m.finish("batch_matmul", {operand(0, "adj_x"), operand(1, "adj_y")}, attributes);
 }
 
-auto pool(std::string kind) {
+auto pool(const std::string& kind) {
     return [=](Mapping& m) {
         const Integers window{m.option("filter_height"), m.option("filter_width")};
         Attributes attributes = sliding(m, picture_shape(m, 0), window[0], window[1]);

@@ -28,10 +28,11 @@ void direct(Lowering& l) {
         terms.emplace_back(l.in(i));
     }
     const DataType type = terms.back().view.type;
-    const bool quantized = l.output().quantization.present();
-    VectorMath(l, compute_type_for(type))
-        .into(l.out(), kFunction, terms,
-              quantized ? saturating(type) : result_for(l.output(), l.attributes()));
+    const Tensor& output = l.output();
+    const npu_result result = output.type == DataType::Bool   ? flag_result()
+                              : output.quantization.present() ? saturating(type)
+                                                              : result_for(output, l.attributes());
+    VectorMath(l, compute_type_for(type)).into(l.out(), kFunction, terms, result);
 }
 
 void require_nonzero(Lowering& l, std::size_t index, std::string message) {
@@ -40,8 +41,8 @@ void require_nonzero(Lowering& l, std::size_t index, std::string message) {
         (tensor.is_constant() && std::ranges::count(integer_values(tensor), 0) == 0)) {
         return;
     }
-    const View zeros = VectorMath(l, compute_type_for(tensor.type))(NPU_FN_EQUAL, {l.in(index), 0},
-                                                                    plain_result(DataType::Bool));
+    const View zeros =
+        VectorMath(l, compute_type_for(tensor.type))(NPU_FN_EQUAL, {l.in(index), 0}, flag_result());
     l.fail_unless_zero(VectorMath(l, DataType::Int32)
                            .reduce(NPU_REDUCE_MAX, zeros, std::vector(zeros.rank(), true)),
                        std::move(message));

@@ -28,7 +28,7 @@ void lower_cast(Lowering& l) {
     const DataType to = l.output().type;
     const VectorMath math(l, compute_type_for(l.input().type));
     if (to == DataType::Bool) {
-        math.into(l.out(), NPU_FN_NOT_EQUAL, {l.in(), 0}, plain_result(to));
+        math.into(l.out(), NPU_FN_NOT_EQUAL, {l.in(), 0}, flag_result());
     } else if (is_float(l.input().type) && !is_float(to) && l.attributes().flag("saturate")) {
         // The minimum changes nothing but a NaN.
         math.into(l.out(), NPU_FN_MIN, {l.in(), HUGE_VALF}, saturating(to));

@@ -73,7 +73,7 @@ void index_into(Lowering& l, const View& output, bool greatest, const View& inpu
     const VectorMath i32(l, DataType::Int32);
     const auto axes = resolve_axes({static_cast<std::int64_t>(axis)}, input.rank());
     const View best = math.reduce(greatest ? NPU_REDUCE_MAX : NPU_REDUCE_MIN, input, axes);
-    const View found = math(NPU_FN_EQUAL, {input, best}, plain_result(DataType::Bool));
+    const View found = math(NPU_FN_EQUAL, {input, best}, flag_result());
     Integers positions(count);
     std::iota(positions.begin(), positions.end(), 0);
     Shape along(input.rank(), 1);
@@ -96,7 +96,7 @@ void find_index(Lowering& l) {
     const View best = f.minding_nans(kGreatest, l.in(), [&](const View& x, bool greatest) {
         return f.reduce(greatest ? NPU_REDUCE_MAX : NPU_REDUCE_MIN, x, axes);
     });
-    const npu_result flag = plain_result(DataType::UInt8);
+    const npu_result flag = saturating(DataType::UInt8);
     View found = f(NPU_FN_EQUAL, {l.in(), best}, flag);
     if (l.attributes().text("nan", "") == "propagate") {
         found = VectorMath(l, DataType::Int32)(NPU_FN_OR, {found, f.is_nan(l.in())}, flag);

@@ -50,4 +50,9 @@ npu_result bounded_real(float low, float high);
 npu_result result_for(const Tensor& output, const Attributes& attributes = {},
                       const Scaling& scaling = {});
 
+// For a value that is 0 or 1. The tuned engines store floats as integers fast only within bounds.
+inline npu_result flag_result() {
+    return saturating(DataType::Bool);
+}
+
 }  // namespace npu::umd

@@ -115,7 +115,7 @@ View VectorMath::reduce_rows(npu_reduction reduction, const Term& source) const 
 }
 
 View VectorMath::is_nan(const View& source) const {
-    return (*this)(NPU_FN_NOT_EQUAL, {source, source}, plain_result(DataType::UInt8));
+    return (*this)(NPU_FN_NOT_EQUAL, {source, source}, saturating(DataType::UInt8));
 }
 
 View VectorMath::minding_nans(bool greatest, const View& source,

@@ -32,7 +32,9 @@ def _statistics(b: Builder, x: Value, first: int, epsilon: float) -> list[Value]
     dims = range(first, x.rank)
     rough = b.reduce("mean", x, dims)
     # As in the layer_norm operator, so that a flat row's mean is its value and its variance is 0.
-    mean = b.map("add", rough, b.reduce("mean", b.map("sub", x, rough), dims))
+    error = b.reduce("mean", b.map("sub", x, rough), dims)
+    # An infinite mean has no error to take out.
+    mean = b.select(b.test("not_equal", error, error), rough, b.map("add", rough, error))
     variance = b.reduce("mean", b.map("squared_difference", x, mean), dims)
     return [mean, b.map("rsqrt", b.map("add", variance, epsilon))]
 

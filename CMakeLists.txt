@@ -5,7 +5,7 @@ project(npu-stack VERSION 0.1.0 LANGUAGES C CXX)
 option(NPU_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(NPU_WERROR "Treat compiler warnings as errors" OFF)
 set(NPU_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
-set(NPU_PARTS "" CACHE STRING "Build only these parts, and no tests; see docs/installing.md")
+set(NPU_PARTS "" CACHE STRING "Build only these parts, and no tests; see docs/guides/installing.md")
 
 set(cache_home "$ENV{XDG_CACHE_HOME}")
 if(NOT cache_home)

@@ -7,7 +7,7 @@
 
 namespace npu::litert {
 
-// The delegate's options. docs/litert.md describes them.
+// The delegate's options. docs/guides/litert.md describes them.
 struct Settings {
     // Throws for an unknown key or a malformed value.
     void set(const std::string& key, const std::string& value);

@@ -256,7 +256,7 @@ def test_no_output_replaces_the_model(model):
 
 
 def with_first_command_changed(model, offset, replacement):
-    """The model's program, with a valid checksum. docs/compiler.md has the file's layout."""
+    """The model's program, with a valid checksum. docs/internals/compiler.md has the layout."""
     path = model.with_suffix(".npu")
     npu("compile", model, "-o", path)
     content = bytearray(path.read_bytes())

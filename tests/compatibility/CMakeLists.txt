@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# What docs/compatibility.md promises. Nothing in the .txt files or stored/ is ever changed.
+# What docs/reference/compatibility.md promises. Nothing in the .txt files or stored/ is ever changed.
 
 npu_pytest(compatibility FILES test_interface.py test_python_interface.py test_stored_programs.py)
 npu_pytest(compatibility-onnx FILES test_stored_context.py

@@ -50,9 +50,9 @@ def test_the_readme(folder):
 
 
 def test_getting_started(folder):
-    assert re.search("npu: .*job", follow("docs/getting-started.md", folder))
+    assert re.search("npu: .*job", follow("docs/guides/getting-started.md", folder))
 
 
 def test_writing_a_stream(folder):
-    (folder / "brighten.c").write_text("".join(blocks("docs/writing-a-stream.md", "c")))
-    assert follow("docs/writing-a-stream.md", folder).count("100 155 255 255\n") == 2
+    (folder / "brighten.c").write_text("".join(blocks("docs/guides/writing-a-stream.md", "c")))
+    assert follow("docs/guides/writing-a-stream.md", folder).count("100 155 255 255\n") == 2

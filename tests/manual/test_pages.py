@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from pages import CHECKOUT, blocks
 
-PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
 
 
 def anchors(page):
@@ -26,11 +26,11 @@ def test_every_link_leads_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    assert [page for page in PAGES[1:] if f"({page.relative_to(CHECKOUT)})" not in readme] == []
 
 
 def test_the_changes_that_add_an_operator_still_apply():
-    patch = "".join(blocks("docs/adding-an-operator.md", "diff"))
+    patch = "".join(blocks("docs/internals/adding-an-operator.md", "diff"))
     command = ["git", "apply", "--check", "--verbose"]
     result = subprocess.run(command, input=patch, cwd=CHECKOUT, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr

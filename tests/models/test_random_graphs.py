@@ -81,11 +81,11 @@ def test_every_mapped_operator_is_tested_and_documented():
     listed = (
         f"These {len(mapped)} map to operators that run on the device: {', '.join(sorted(mapped))}."
     )
-    assert listed in " ".join((checkout / "docs/compiler.md").read_text().split())
+    assert listed in " ".join((checkout / "docs/internals/compiler.md").read_text().split())
 
 
 def test_the_manuals_operator_table_is_the_support_checks():
-    manual = (Path(__file__).parents[2] / "docs/operators.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/operators.md").read_text()
     assert manual.endswith(npu("ops", "--markdown").stdout)
 
 

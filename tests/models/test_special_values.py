@@ -51,7 +51,7 @@ def test_operator_matches(name, dtype, tmp_path):
     for number in range(ROUNDS):
         g, y = single_operator_graph(name, dtype, number)
         specials = np.array(specials_of(np.dtype(dtype), not g.is_exact(y)), dtype)
-        # These leave out what docs/accuracy.md lists as the reference's faults.
+        # These leave out what docs/reference/accuracy.md lists as the reference's faults.
         quantizes = any(values.dtype == np.int8 for values in g.values.values())
         if name == "QUANTIZE" or (name in LAYERS and quantizes):
             specials = specials[np.abs(specials) <= 3]

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""ONNX's node tests, through the provider and through the importer. docs/onnx.md has the counts."""
+"""ONNX's node tests, through the provider and through the importer."""
 
 import ctypes
 import re
@@ -102,7 +102,7 @@ def counts_of(run):
 def assert_documented(route, counts):
     cells = [f"{counts[outcome]:,}" for outcome in ("passed", "declined", "not offered")]
     row = f"| {route} | {cells[0]} | 0 | {cells[1]} | {cells[2]} |"
-    assert row in (CHECKOUT / "docs/onnx.md").read_text().splitlines()
+    assert row in (CHECKOUT / "docs/guides/onnx.md").read_text().splitlines()
 
 
 def test_the_provider_passes_each_node_test_that_it_accepts(capfd):

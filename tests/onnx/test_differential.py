@@ -136,5 +136,5 @@ def test_a_random_node_gives_the_cpus_answer_or_an_error(op, capfd):
 
 
 def test_every_mapped_operator_has_random_nodes():
-    listed = re.search(r"are mapped:([^.]*)", (CHECKOUT / "docs/onnx.md").read_text())[1]
+    listed = re.search(r"are mapped:([^.]*)", (CHECKOUT / "docs/guides/onnx.md").read_text())[1]
     assert set(re.findall(r"\w+", listed)) == {*GENERATORS, "Log1p"}  # which ONNX Runtime lacks

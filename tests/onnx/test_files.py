@@ -206,5 +206,5 @@ def test_the_manual_lists_exactly_the_operators_that_are_mapped():
 
     names = {schema.name for schema in onnx.defs.get_all_schemas() if not schema.domain}
     mapped = sorted(filter(is_mapped, names), key=str.lower)
-    manual = " ".join((CHECKOUT / "docs/onnx.md").read_text().split())
+    manual = " ".join((CHECKOUT / "docs/guides/onnx.md").read_text().split())
     assert f"These {len(mapped)} are mapped: {', '.join(mapped)}." in manual

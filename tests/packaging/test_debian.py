@@ -90,7 +90,7 @@ def guest(root, tmp_path_factory):
     for path in (folder, *folder.iterdir()):
         path.chmod(0o755)
 
-    manual = (CHECKOUT / "docs/installing.md").read_text()
+    manual = (CHECKOUT / "docs/guides/installing.md").read_text()
     (line,) = re.findall(r"^qemu-system-x86_64 (?:.*\\\n)*.*$", manual, re.MULTILINE)
     env = CLEAN | {"PATH": f"{root}/usr/lib/npu-stack/bin:{os.environ['PATH']}"}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}

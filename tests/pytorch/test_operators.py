@@ -259,7 +259,7 @@ def test_the_samples_ran_every_registered_operator_on_the_device():
 
 
 def test_the_manual_has_the_counts():
-    manual = (Path(__file__).parents[2] / "docs/pytorch.md").read_text().replace("\n", " ")
+    manual = (Path(__file__).parents[2] / "docs/guides/pytorch.md").read_text().replace("\n", " ")
     registered = [name for name in eager.OPERATORS if name.startswith("aten::")]
     families = {family(eager.OPERATORS[name][0]) for name in registered}
     assert f"{len(families)} operators in {len(registered)} overloads" in manual

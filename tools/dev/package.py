@@ -91,5 +91,5 @@ def run(cache: Cache, image: bool) -> int:
         say(f"{RESULTS} has {', '.join(path.name for path in packages)}")
         if image:
             disk_image.build(packages, RESULTS)
-            say("and npu.img, vmlinuz and initrd.img; docs/installing.md has QEMU's command line")
+            say("and npu.img, vmlinuz and initrd.img; docs/guides/installing.md boots them")
     return 0

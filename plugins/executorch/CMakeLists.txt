@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# The ExecuTorch backend and its runner, against the C++ runtime in the stock wheel.
+# The ExecuTorch backend, against the C++ runtime in the stock wheel.
 
 set(NPU_EXECUTORCH "" CACHE PATH "The executorch package's folder, in place of the cache's")
 set(package "${NPU_EXECUTORCH}")
@@ -21,18 +21,14 @@ target_compile_definitions(executorch-runtime INTERFACE
     C10_USING_CUSTOM_GENERATED_MACROS ET_EVENT_TRACER_ENABLED)
 target_link_libraries(executorch-runtime INTERFACE "${package}/lib/libexecutorch.so")
 
+# The kernels, for what is not delegated, register themselves, so nothing refers to them.
+add_library(executorch-kernels INTERFACE)
+target_link_libraries(executorch-kernels INTERFACE -Wl,--no-as-needed
+    "${package}/lib/libexecutorch_kernels_optimized.so"
+    "${package}/lib/libexecutorch_kernels_quantized.so")
+
 add_library(npu-executorch SHARED backend.cpp delegate.cpp)
 target_compile_definitions(npu-executorch PRIVATE NPU_EXECUTORCH_VERSION="${version}")
 target_link_libraries(npu-executorch PUBLIC npu::umd executorch-runtime)
 set_target_properties(npu-executorch PROPERTIES INSTALL_RPATH "$ORIGIN/../../executorch/lib")
 npu_python_library(npu-executorch)
-
-if(NOT TARGET npu-files)
-    return()
-endif()
-add_executable(npu-executorch-run runner/arguments.cpp runner/main.cpp runner/method.cpp)
-# The kernels, for what is not delegated, register themselves, so nothing refers to them.
-target_link_libraries(npu-executorch-run PRIVATE npu-executorch npu-files
-    -Wl,--no-as-needed
-    "${package}/lib/libexecutorch_kernels_optimized.so"
-    "${package}/lib/libexecutorch_kernels_quantized.so")

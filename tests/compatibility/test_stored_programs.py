@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 from harness import BIN, Case, npu
+from places import CHECKOUT
 from reference import random_sample, run_reference
 
-CHECKOUT = Path(__file__).parents[2]
 STORED = Path(__file__).with_name("stored")
 PROGRAMS = sorted(STORED.glob("*/*.npu"))
 

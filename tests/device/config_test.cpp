@@ -3,7 +3,7 @@
 
 #include <stdexcept>
 
-#include "tests/device/support/fixture.hpp"
+#include "tests/support/device/fixture.hpp"
 
 namespace npu::test {
 namespace {

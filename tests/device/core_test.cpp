@@ -9,7 +9,7 @@
 #include <fstream>
 
 #include "tests/device/random_program.hpp"
-#include "tests/device/support/process.hpp"
+#include "tests/support/device/process.hpp"
 
 namespace npu::test {
 namespace {

@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "tests/device/support/driver.hpp"
+#include "tests/support/device/driver.hpp"
 
 namespace npu::test {
 namespace {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <cstring>
 
-#include "tests/device/support/fixture.hpp"
+#include "tests/support/device/fixture.hpp"
 
 namespace npu::test {
 namespace {

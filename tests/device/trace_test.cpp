@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "tests/device/support/fixture.hpp"
+#include "tests/support/device/fixture.hpp"
 
 namespace npu::test {
 namespace {

@@ -24,7 +24,8 @@ function(npu_emulated_test name)
     set_tests_properties(${name} PROPERTIES LABELS host)
 endfunction()
 
-npu_emulated_test(emulated-cli
-    ../cli/test_commands.py ../cli/test_errors.py ../cli/test_examples.py ../cli/test_inputs.py
-    ../cli/test_labels.py ../cli/test_compile.py ../cli/test_config.py)
-npu_emulated_test(emulated-models ../models/test_random_graphs.py)
+set(cli test_commands.py test_errors.py test_examples.py test_inputs.py test_labels.py
+    test_compile.py test_config.py)
+list(TRANSFORM cli PREPEND ../tools/npu/)
+npu_emulated_test(emulated-cli ${cli})
+npu_emulated_test(emulated-models ../umd/import/tflite/test_random_graphs.py)

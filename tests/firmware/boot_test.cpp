@@ -3,8 +3,8 @@
 
 #include <cstring>
 
-#include "tests/device/support/fixture.hpp"
-#include "tests/device/support/process.hpp"
+#include "tests/support/device/fixture.hpp"
+#include "tests/support/device/process.hpp"
 
 namespace npu::test {
 namespace {

@@ -7,8 +7,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from places import CHECKOUT
 
-KERNEL = Path(__file__).parents[2] / "kernel"
+KERNEL = CHECKOUT / "kernel"
 
 
 def symbols(path, which):

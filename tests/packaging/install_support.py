@@ -9,9 +9,9 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+from places import CHECKOUT
 from public_models import MOBILENET_V1, model_path, public_case
 
-CHECKOUT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["NPU_BUILD"])
 CACHE = Path(os.environ["NPU_SETUP_CACHE"])
 # As on a machine that has never seen the checkout.

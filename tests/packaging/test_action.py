@@ -9,7 +9,7 @@ import subprocess
 import sys
 
 import pytest
-from install_support import CHECKOUT
+from places import CHECKOUT
 
 sys.path.insert(0, str(CHECKOUT / "tools"))
 from dev import package

@@ -5,7 +5,8 @@ import os
 import shutil
 import subprocess
 
-from install_support import BUILD, CHECKOUT, CLEAN
+from install_support import BUILD, CLEAN
+from places import CHECKOUT
 
 SET_UP = "mkdir ~/.cache; echo fetched > ~/.cache/model; echo built > program"
 RUN = """

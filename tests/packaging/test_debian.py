@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 from install_support import (
     BUILD,
-    CHECKOUT,
     CLEAN,
     call,
     check_command,
@@ -19,6 +18,7 @@ from install_support import (
     check_pkg_config,
     mobilenet_in,
 )
+from places import CHECKOUT
 
 RESULTS = BUILD / "package"
 NAMES = (

@@ -8,7 +8,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from install_support import CHECKOUT, call
+from install_support import call
+from places import CHECKOUT
 
 sys.path.insert(0, str(CHECKOUT / "tools"))
 from dev import debian, package

@@ -11,12 +11,12 @@ import pytest
 from install_support import (
     BUILD,
     CACHE,
-    CHECKOUT,
     call,
     check_command,
     check_find_package,
     check_pkg_config,
 )
+from places import CHECKOUT
 
 
 @pytest.fixture(scope="module")

@@ -7,9 +7,10 @@ from shutil import which
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter, load_delegate
-from install_support import BUILD, CACHE, CHECKOUT, call, check_command, mobilenet_in
+from install_support import BUILD, CACHE, call, check_command, mobilenet_in
+from places import CHECKOUT
 
-REUSE = f"-DCMAKE_CXX_COMPILER_LAUNCHER={CHECKOUT}/tests/python/reuse-object.sh"
+REUSE = f"-DCMAKE_CXX_COMPILER_LAUNCHER={CHECKOUT}/tests/support/reuse-object.sh"
 
 
 @pytest.fixture

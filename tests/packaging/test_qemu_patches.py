@@ -8,8 +8,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from places import CHECKOUT
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tools"))
+sys.path.insert(0, str(CHECKOUT / "tools"))
 from dev import parts, patches, qemu
 from dev.cache import Cache
 from dev.shell import DevError

@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tensorflow as tf
+from places import CHECKOUT
 
 import npu_stack
 from npu_stack.convert import convert
 
 v1 = tf.compat.v1
-CHECKOUT = Path(__file__).parents[2]
 BUILD = Path(os.environ["NPU_BUILD"])
 PICTURE = np.random.default_rng(1).uniform(-1, 1, (1, 32, 32, 3)).astype(np.float32)
 # Of the largest logit, with 8-bit weights and a float16 output.

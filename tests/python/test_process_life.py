@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from graphs import graph_of
+from places import CHECKOUT
 
 import npu_stack as npu
 from npu_stack import Role
@@ -57,7 +58,7 @@ def test_a_program_beyond_the_largest_budget_is_refused_before_it_runs():
 def test_python_exits_cleanly_while_a_daemon_thread_works(work):
     script = f"""
 import sys, threading
-sys.path[:0] = {[str(Path(__file__).parent), str(Path(__file__).parents[1] / "models")]}
+sys.path[:0] = {[str(Path(__file__).parent), str(CHECKOUT / "tests/support")]}
 from test_process_life import *
 x = np.zeros((SIDE, SIDE), "f")
 graph = graph_of("gelu", [x], x.shape, {{}})

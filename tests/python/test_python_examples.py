@@ -4,13 +4,13 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+from places import CHECKOUT
 
-EXAMPLES = Path(__file__).parents[2] / "examples/python"
+EXAMPLES = CHECKOUT / "examples/python"
 
 
 def run(name, folder):

@@ -12,16 +12,16 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+from places import CHECKOUT
 from public_models import MOBILENET_V1, model_path, public_case
 
-CHECKOUT = Path(__file__).parents[2]
 CACHE = Path(os.environ["NPU_SETUP_CACHE"])
 WHEELS = Path(os.environ["NPU_BUILD"]) / "wheel"
 CLEAN = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
 # pip configures, links and packs anew, but need not compile what the build tree has compiled.
 SETTING = (
     f"--config-settings=cmake.args=-DNPU_SETUP_CACHE={CACHE};"
-    f"-DCMAKE_CXX_COMPILER_LAUNCHER={Path(__file__).with_name('reuse-object.sh')}"
+    f"-DCMAKE_CXX_COMPILER_LAUNCHER={CHECKOUT}/tests/support/reuse-object.sh"
 )
 
 RUN = """

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: MIT
+// The tuned engines and the threads against the scalar specification.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <list>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "tests/device/engines/descriptors.hpp"
+#include "tests/device/engines/random_commands.hpp"
+
+namespace npu::test {
+namespace {
+
+testing::AssertionResult same(std::span<const std::byte> expected, std::span<const std::byte> got) {
+    if (std::memcmp(expected.data(), got.data(), expected.size()) == 0) {
+        return testing::AssertionSuccess();
+    }
+    const auto [want, have] = std::ranges::mismatch(expected, got);
+    return testing::AssertionFailure()
+           << "byte " << want - expected.begin() << " is " << int(*have) << ", not " << int(*want);
+}
+
+const char* name_of(sim::Isa isa) {
+    return isa == sim::Isa::Avx512 ? "Avx512" : isa == sim::Isa::Avx2 ? "Avx2" : "Scalar";
+}
+
+// Runs commands on the scalar engines, and on those of each instruction set that the host has with
+// several numbers of threads.
+class Tuned : public testing::Test {
+protected:
+    Tuned() {
+        for (const sim::Isa isa : {sim::Isa::Avx2, sim::Isa::Avx512}) {
+            for (const unsigned threads : {1, 2, 4}) {
+                sim::EngineConfig config = tuned(threads);
+                config.simd = isa;
+                if (isa == sim::Isa::Avx2 || isa <= sim::host_isa()) {
+                    others.emplace_back(config);
+                    names.push_back(name_of(isa) + std::string(", threads ") +
+                                    std::to_string(threads));
+                }
+            }
+        }
+    }
+
+    // From the scalar rig's SRAM.
+    void expect_agreement(const Bytes& stream) {
+        for (Rig& other : others) {
+            std::memcpy(other.processor.sram().data(), scalar.processor.sram().data(), kSramBytes);
+        }
+        ASSERT_EQ(scalar.run_stream(stream).code, NPU_FAULT_NONE) << trace;
+        auto name = names.begin();
+        for (Rig& other : others) {
+            SCOPED_TRACE(*name++);
+            ASSERT_EQ(other.run_stream(stream).code, NPU_FAULT_NONE) << trace;
+            ASSERT_TRUE(same(scalar.processor.sram(), other.processor.sram())) << trace;
+            ASSERT_TRUE(same(scalar.memory.data, other.memory.data)) << trace;
+            ASSERT_EQ(scalar.job.counters.cycles, other.job.counters.cycles) << trace;
+        }
+    }
+
+    std::string trace;
+    Rig scalar{kScalar, {.trace = [this](std::string_view line) { trace = line; }}};
+    std::list<Rig> others;
+    std::vector<std::string> names;
+};
+
+class TunedFor : public Tuned, public testing::WithParamInterface<sim::Isa> {};
+
+// The other tests quietly leave out a set that the host lacks. This one says so.
+TEST_P(TunedFor, IsAmongThoseCompared) {
+    if (GetParam() > sim::host_isa()) {
+        GTEST_SKIP() << "this CPU cannot run the " << name_of(GetParam()) << " engines";
+    }
+    EXPECT_EQ(std::ranges::count(names, name_of(GetParam()) + std::string(", threads 1")), 1);
+}
+
+INSTANTIATE_TEST_SUITE_P(Isa, TunedFor, testing::Values(sim::Isa::Avx2, sim::Isa::Avx512),
+                         [](const auto& test) { return name_of(test.param); });
+
+// Random commands are too small for the operands to be cut into many blocks.
+TEST_F(Tuned, EqualsScalarOnLayersOfManyBlocks) {
+    std::mt19937 random(1);
+    std::ranges::generate(scalar.processor.sram(),
+                          [&] { return static_cast<std::byte>(random()); });
+    const auto overlapping = [](npu_cmd_matmul command) {
+        command.input.row_stride = command.mac.weights.stride = 3;
+        return stream_of(command);
+    };
+    expect_agreement(overlapping(matmul(100, 90, 2000, NPU_TYPE_U8)));
+    expect_agreement(overlapping(matmul(90, 100, 2000, NPU_TYPE_U8)));
+    expect_agreement(overlapping(matmul(200, 210, 20, NPU_TYPE_I8)));
+    expect_agreement(overlapping(matmul(2, 3, 200'000, NPU_TYPE_I8)));
+    expect_agreement(stream_of(
+        conv(NPU_OP_DEPTHWISE, {9, 300, 20}, {9, 300, 20}, window(3, 1, 1), NPU_TYPE_U8)));
+    expect_agreement(stream_of(
+        conv(NPU_OP_DEPTHWISE, {40, 40, 70}, {20, 20, 70}, window(5, 2, 2), NPU_TYPE_I8)));
+    expect_agreement(
+        stream_of(conv(NPU_OP_DEPTHWISE, {2, 2, 1}, {2, 2, 1}, window(3, 65535, 1), NPU_TYPE_I8)));
+}
+
+// Sums of thousands of products, and the shapes at which a kernel changes.
+TEST_F(Tuned, EqualsScalarOnFloatProductsOfFewAndOfManyRows) {
+    std::mt19937 random(2);
+    for (const ElementType type : {NPU_TYPE_F32, NPU_TYPE_F16, NPU_TYPE_BF16}) {
+        for (std::uint32_t at = kA; at < kOut; at += size_of(type)) {
+            const float value = static_cast<float>(random() % 4001) / 1000 - 2;
+            sim::write_float(&scalar.processor.sram()[at], type, value);
+        }
+        for (const std::uint32_t rows : {1, 2, 3, 4, 5}) {
+            expect_agreement(stream_of(matmul(rows, 87, 1101, type)));
+            expect_agreement(stream_of(matmul(rows, 48, 1024, type)));
+            npu_cmd_matmul resumed = matmul(rows, 41, 64, type);
+            resumed.mac.partial = resumed.output.address;
+            resumed.batches = 2;
+            resumed.weights_batch_stride = 41 * resumed.mac.weights.stride;
+            expect_agreement(stream_of(resumed));
+        }
+        expect_agreement(stream_of(matmul(80, 20, 600, type)));
+    }
+}
+
+class TunedRandom : public Tuned, public testing::WithParamInterface<npu_opcode> {};
+
+TEST_P(TunedRandom, EqualsScalarAtOneTwoAndFourThreads) {
+    const char* repeat = std::getenv("NPU_REPEAT");
+    const bool computes = GetParam() >= NPU_OP_CONV;
+    const std::uint64_t seeds =
+        (computes ? 600 : 100) * (repeat != nullptr ? std::stoul(repeat) : 1);
+    for (std::uint64_t seed = 0; seed < seeds; ++seed) {
+        ASSERT_NO_FATAL_FAILURE(
+            expect_agreement(random_command(GetParam(), seed, scalar.processor.sram())))
+            << "seed " << seed;
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(Opcode, TunedRandom, testing::ValuesIn(kOpcodes),
+                         [](const auto& test) { return std::to_string(test.param); });
+
+}  // namespace
+}  // namespace npu::test

@@ -1,0 +1,6 @@
+# SPDX-License-Identifier: MIT
+# The provider, against ONNX's own tests and ONNX Runtime's CPU.
+
+npu_pytest(onnx-runtime PYTHON python-onnx LABEL all NEEDS lib/libnpu-onnxruntime.so
+    FILES test_conformance.py test_context_models.py test_guest.py test_provider.py
+          test_published_models.py test_quantized.py test_sessions.py)

@@ -1,0 +1,269 @@
+# SPDX-License-Identifier: MIT
+"""Every operator that has a mapping, on PyTorch's own OpInfo samples, against the CPU."""
+
+import itertools
+import os
+import re
+from collections import Counter
+
+import pytest
+import torch
+from differential import spread
+from mapped import INFOS
+from places import CHECKOUT
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+import npu_stack
+from npu_stack._torch import aten, eager, programs
+from npu_stack._torch.aten.draft import TYPES
+from npu_stack._torch.aten.rules import positional
+
+# Samples that the device may refuse, by the reason that it gives. The manual lists these.
+REFUSALS = re.compile(
+    "has no type|training mode|has dropout|has a dilation|divisor of its own|a mask makes|"
+    "exponent must be|bitwise operators take bool|accumulates, or has several|floats only|"
+    "float matrices only|no wide integers|"
+    # These come with a sample, and are not among the operators under test.
+    "(upsample_nearest[13]d|embedding_renorm_|bernoulli_|nonzero|"
+    "_index_put_impl_).* no mapping"
+)
+
+TOLERANCES = {torch.float32: 2e-5, torch.float16: 2e-3, torch.bfloat16: 1.6e-2}
+
+# Of each operator in each type. Some have thousands, which differ in little.
+MOST_SAMPLES = int(os.environ.get("NPU_OPINFO_SAMPLES", "12"))
+MOST_REPLAYS = 3
+
+ran = Counter()  # programs, by the operator that they were made for
+totals = Counter()
+
+
+@pytest.fixture(autouse=True)
+def count_programs(monkeypatch):
+    load = programs.load
+
+    def counting(b):
+        address = load(b)
+        ran[b.draft.name] += 1
+        return address
+
+    monkeypatch.setattr(programs, "load", counting)
+
+
+def to_npu(tree):
+    def move(x):
+        """With the same strides, gaps and offset."""
+        whole = torch.empty(0, dtype=x.dtype).set_(x.untyped_storage()).to("npu")
+        return whole.as_strided(x.shape, x.stride(), x.storage_offset())
+
+    return tree_map_only(torch.Tensor, move, tree)
+
+
+def copied(tree):
+    return tree_map_only(torch.Tensor, lambda x: x.clone(), tree)
+
+
+def assert_same(actual, expected, context):
+    for got, want in zip(tree_leaves(actual), tree_leaves(expected), strict=True):
+        tolerance = TOLERANCES.get(want.dtype, 0)
+        scale = (
+            want[want.isfinite()].abs().max().item() if tolerance and want.isfinite().any() else 0
+        )
+        torch.testing.assert_close(
+            got.cpu(),
+            want,
+            rtol=tolerance,
+            atol=tolerance * min(max(scale, 0.1), 100),
+            equal_nan=True,
+            msg=lambda text: f"{text}\n{context}",
+        )
+
+
+def on_npu(function, args, kwargs):
+    """The result, or None after a refusal that the manual lists."""
+    args, kwargs = to_npu((args, kwargs))
+    if "device" in kwargs:
+        kwargs["device"] = "npu"
+    try:
+        return function(*args, **kwargs)
+    except torch.npu.FallbackError as error:
+        if not REFUSALS.search(str(error)):
+            raise
+        return None
+
+
+class Recorder(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        self.calls.append((func, *copied((args, kwargs or {}))))
+        return func(*args, **(kwargs or {}))
+
+
+def family(operator):
+    return operator._opname.removesuffix("_")
+
+
+OVERLOADS = {}
+for each, _ in eager.OPERATORS.values():
+    OVERLOADS.setdefault(family(each), []).append(each)
+
+
+def variations(func, args, kwargs):
+    """The call, and others like it for the overloads that OpInfo's samples do not reach."""
+    if all(ran[aten.name_of(each)] >= MOST_REPLAYS for each in OVERLOADS.get(family(func), ())):
+        return
+    yield func, args, kwargs
+    tensors = [i for i, x in enumerate(args) if isinstance(x, torch.Tensor) and x.numel()]
+    for chosen in [[i] for i in tensors] + [tensors[1:]]:
+        numbers = [x.flatten()[-1].item() if i in chosen else x for i, x in enumerate(args)]
+        yield func, numbers, kwargs
+    if family(func) in ("mean", "prod", "max", "min", "all", "any", "sum"):
+        yield func, args[:1], {}
+    if func is torch.ops.aten.native_batch_norm.default and not args[5]:
+        yield torch.ops.aten._native_batch_norm_legit_no_training.default, args[:5] + args[6:], {}
+
+
+def takes(overload, args, kwargs):
+    declared = [each for each in overload._schema.arguments if not each.is_out]
+    by_place = [each for each in declared if not each.kwarg_only]
+    return (
+        len(args) <= len(by_place)
+        and all(each.has_default_value() or each.name in kwargs for each in declared[len(args) :])
+        and all(
+            isinstance(x, list | None) or torch.is_tensor(x) == ("Tensor" in str(each.type))
+            for x, each in zip(args, by_place, strict=False)
+        )
+    )
+
+
+def replay_with_overloads(func, args, kwargs):
+    """The same arguments for each twin that takes them: in place, into `out`, or with a Scalar."""
+    for overload in OVERLOADS.get(family(func), ()):
+        name = aten.name_of(overload)
+        if ran[name] >= MOST_REPLAYS or not takes(overload, args, kwargs):
+            continue
+        try:
+            pure = eager.OPERATORS[name][1]
+            outs = [a.name for a in overload._schema.arguments if a.is_out]
+            like = tree_leaves(pure(*args, **kwargs))
+            options = kwargs | {n: x.new_empty(0) for n, x in zip(outs, like, strict=False)}
+            expected = overload(*copied(args), **copied(options))
+        except (RuntimeError, IndexError):
+            continue
+        if (actual := on_npu(overload, args, options)) is not None:
+            if "batch_norm" in name:
+                actual, expected = actual[0], expected[0]
+            assert_same(actual, expected, f"{name}{args}{options}")
+
+
+def replay_as_graph(func, args, kwargs):
+    """Eager mode makes views and new tensors without a program, but a compiled graph has them."""
+    name = aten.name_of(func)
+    if name not in aten.RULES or name in eager.OPERATORS or ran[name] >= 2 * MOST_REPLAYS:
+        return
+    tensors = [x for x in tree_leaves((args, kwargs)) if isinstance(x, torch.Tensor)]
+    expected = tree_leaves(func(*copied(args), **kwargs))
+    plain = TYPES.keys() - {torch.bfloat16}
+    if "empty" in name or not expected or any(x.dtype not in plain for x in tensors + expected):
+        return
+    b = aten.Builder()
+    arguments = tree_map_only(
+        torch.Tensor,
+        lambda x: b.input(aten.Spec(tuple(x.shape), x.dtype)),
+        positional(func, args, kwargs),
+    )
+    try:
+        specs = [aten.Spec(tuple(x.shape), x.dtype) for x in expected]
+        results = [x for x in aten.apply(b, name, arguments, specs) if x is not None]
+    except aten.Unsupported as error:
+        assert REFUSALS.search(str(error))
+        return
+    for result in results:
+        b.output(result)
+    actual = npu_stack.Model(b.draft.finish().compile())(*(x.numpy() for x in tensors))
+    assert_same([torch.tensor(x) for x in actual], expected[: len(actual)], f"{name}{args}{kwargs}")
+    ran[name] += 1
+
+
+def cases():
+    for info, dtype in itertools.product(INFOS, TYPES):
+        if dtype in info.supported_dtypes("cpu") and dtype not in (torch.int8, torch.int16):
+            yield pytest.param(info, dtype, id=f"{info.full_name}-{str(dtype)[6:]}")
+
+
+@pytest.mark.parametrize(("info", "dtype"), list(cases()))
+def test_an_operator_gives_the_cpus_results(info, dtype):
+    most = MOST_SAMPLES if dtype == torch.float32 else MOST_SAMPLES // 6
+    samples = spread(list(info.sample_inputs("cpu", dtype)), most)
+    if dtype == torch.float32:
+        samples += [sample.noncontiguous() for sample in samples]
+    for sample in samples:
+        args, kwargs = (sample.input, *sample.args), sample.kwargs
+        if info.name == "to" and any(a == "cpu" or isinstance(a, torch.device) for a in args[1:]):
+            continue
+        with Recorder() as recorder:
+            expected = info.op(*copied(args), **kwargs)
+        jobs = torch.npu.counters().jobs
+        actual = on_npu(info.op, args, kwargs)
+        totals["refused" if actual is None else "passed"] += 1
+        if actual is None:
+            continue
+        totals["jobs"] += torch.npu.counters().jobs - jobs
+        if info.name == "native_layer_norm":
+            # The CPU's rounding error swamps a row of one element, whose result is 0.
+            exact = tree_map_only(torch.Tensor, torch.Tensor.double, args)
+            expected = [x.to(dtype) for x in info.op(*exact)]
+        assert_same(actual, expected, sample)
+        if dtype in (torch.float32, torch.int64, torch.bool):
+            for call in recorder.calls:
+                for variation in variations(*call):
+                    replay_with_overloads(*variation)
+                replay_as_graph(*call)
+
+
+def fp32_samples(name):
+    (info,) = (op for op in INFOS if op.name == name)
+    return list(info.sample_inputs("cpu", torch.float32))
+
+
+def test_max_pool2d_on_the_samples_without_indices_or_dilation():
+    samples = fp32_samples("nn.functional.max_pool2d")
+    plain = [s for s in samples if s.kwargs["dilation"] == 1 and not s.kwargs["return_indices"]]
+    for sample in plain[::7]:
+        actual = torch.nn.functional.max_pool2d(to_npu(sample.input), **sample.kwargs)
+        assert_same(actual, torch.nn.functional.max_pool2d(sample.input, **sample.kwargs), sample)
+    assert ran["aten::max_pool2d"]
+
+
+def test_the_convolution_that_a_traced_model_calls():
+    args = torch.randn(1, 2, 5, 5), torch.randn(3, 2, 3, 3), None, [1, 1], [1, 1], [1, 1]
+    args += (False, [0, 0], 1, False, False, True, True)
+    assert_same(torch._convolution(*to_npu(args)), torch._convolution(*args), "")
+
+
+def test_fill_with_a_tensor_for_the_samples_number():
+    for sample in fp32_samples("fill"):
+        args = (sample.input, torch.tensor(sample.kwargs["value"]))
+        replay_with_overloads(torch.ops.aten.fill.Tensor, args, {})
+    assert ran["aten::fill.Tensor"] and ran["aten::fill_.Tensor"]
+
+
+def test_the_samples_ran_every_registered_operator_on_the_device():
+    missed = [name for name in eager.OPERATORS if not ran[name]]
+    assert not missed, " ".join(missed)
+    assert totals["jobs"] > totals["passed"] / 2
+
+
+def test_the_manual_has_the_counts():
+    manual = (CHECKOUT / "docs/guides/pytorch.md").read_text().replace("\n", " ")
+    registered = [name for name in eager.OPERATORS if name.startswith("aten::")]
+    families = {family(eager.OPERATORS[name][0]) for name in registered}
+    assert f"{len(families)} operators in {len(registered)} overloads" in manual
+    assert all(re.search(f"`{name}`", manual) for name in families)
+    if "NPU_OPINFO_SAMPLES" not in os.environ:
+        assert f"{totals['passed']:,} samples" in manual
+        assert f"refuses {totals['refused']:,}" in manual

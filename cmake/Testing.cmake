@@ -6,8 +6,6 @@
 
 find_package(GTest REQUIRED)
 
-set(NPU_CORPUS "${PROJECT_SOURCE_DIR}/../shared/corpus" CACHE PATH
-    "The test corpus, unless the environment names another")
 set(NPU_FUZZ_SECONDS 600 CACHE STRING "How long each long fuzz test runs")
 set(NPU_SKIP_UNLESS "${CMAKE_CURRENT_LIST_DIR}/skip-unless.sh")
 add_custom_target(npu-host-tests)
@@ -16,13 +14,11 @@ add_custom_target(npu-fuzzers)
 # CTest names a skipped test but hides the reason, and hides the skips inside a test that passes.
 file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/CTestCustom.cmake" @ONLY CONTENT [=[
 set(CTEST_CUSTOM_POST_TEST [["@CMAKE_CURRENT_LIST_DIR@/list-skips.sh" "@PROJECT_BINARY_DIR@"]])
-if(NOT DEFINED ENV{NPU_CORPUS})
-    set(ENV{NPU_CORPUS} [[@NPU_CORPUS@]])
-endif()
 set(ENV{NPU_VM_RO} "$ENV{NPU_CORPUS}")
 ]=])
 
 # Gives a test its label, its time limit, a folder of its own, and the variables that name its data.
+# The compiler verifies its graph after each pass.
 # Its guests may read the checkout, the build folder and the corpus.
 function(npu_finish_test name label timeout)
     set(folder "${PROJECT_BINARY_DIR}/tests/work/${name}")
@@ -30,6 +26,7 @@ function(npu_finish_test name label timeout)
     set(environment
         "NPU_BUILD=${PROJECT_BINARY_DIR}"
         NPU_CACHE=off
+        NPU_VERIFY=1
         "NPU_SETUP_CACHE=${NPU_SETUP_CACHE}"
         "NPU_TEFLON=${NPU_SETUP_CACHE}/teflon"
         "NPU_DEMO_PICTURE=${NPU_SETUP_CACHE}/picture/grace_hopper.jpg"

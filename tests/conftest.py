@@ -11,10 +11,10 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "npu-
 for name, default in {
     "NPU_BUILD": CHECKOUT / "build",
     "NPU_CACHE": "off",
-    "NPU_CORPUS": CHECKOUT.parent / "shared/corpus",
     "NPU_SETUP_CACHE": CACHE,
     "NPU_TEFLON": CACHE / "teflon",
     "NPU_DEMO_PICTURE": CACHE / "picture/grace_hopper.jpg",
+    "NPU_VERIFY": "1",
 }.items():
     os.environ.setdefault(name, str(default))
 

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import pytest
 from reference import assert_matches
 
 BIN = Path(os.environ["NPU_BUILD"]) / "bin"
@@ -29,14 +28,6 @@ PASSES = [
     "prefetch",
 ]
 NO_PASSES = [word for name in PASSES for word in ("--disable-pass", name)]
-
-
-def corpus(name):
-    path = Path(os.environ["NPU_CORPUS"]) / name
-    if not path.exists() and os.environ.get("NPU_REQUIRE_CORPUS") != "1":
-        pytest.skip(f"the corpus has no {name}; set NPU_CORPUS")
-    assert path.exists(), path
-    return path
 
 
 def npu(*arguments, sim="", status=0):

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime as ort
-import pytest
 
 import npu_stack
 from npu_stack.onnxruntime import provider
@@ -21,14 +20,6 @@ UNOPTIMISED = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
 OPTIMISED = ort.GraphOptimizationLevel.ORT_ENABLE_ALL
 
 ort.set_default_logger_severity(4)
-
-
-def corpus(name):
-    path = Path(os.environ["NPU_CORPUS"]) / name
-    if not path.exists():
-        assert os.environ.get("NPU_REQUIRE_CORPUS") != "1", f"{path} is missing"
-        pytest.skip(f"the corpus has no {name}")
-    return path
 
 
 def model_of(text, opset=21, **constants):
@@ -129,3 +120,15 @@ def execute(*command, **variables):
 
 def npu(*arguments, **variables):
     return execute(BUILD / "bin/npu", *arguments, **variables)
+
+
+def mapped_operators():
+    """Those of ONNX's own that the importer knows."""
+
+    def is_mapped(name):
+        model = model_of(f"(float[1] x) => (float[1] y) {{ y = {name}(x) }}")
+        graph = npu_stack.Graph.load(model.SerializeToString(), keep_unsupported=True)
+        return f"the operator {name} is not supported" not in [n.reason for n in graph.placement()]
+
+    names = {schema.name for schema in onnx.defs.get_all_schemas() if not schema.domain}
+    return set(filter(is_mapped, names))

@@ -3,12 +3,12 @@
 
 import functools
 import os
-from pathlib import Path
 
 import numpy as np
 from ai_edge_litert.interpreter import OpResolverType
-from harness import TEFLON, Case, corpus
+from harness import TEFLON, Case
 from PIL import Image
+from places import CORPUS, corpus
 from reference import REFERENCE, interpreter, random_sample, run_reference
 from tflite_builder import operator_name, parse, serialize
 
@@ -54,8 +54,7 @@ def real_samples(name, content):
         return [[word] for word in words.reshape(-1, *shape)[:2]]
     if len(inputs) != 1 or len(shape) != 4 or shape[3] not in (1, 3):
         return []
-    cat = Path(os.environ["NPU_CORPUS"]) / "images/cat.bmp"
-    pictures = [os.environ["NPU_DEMO_PICTURE"], *([cat] if cat.exists() else [])]
+    pictures = [os.environ["NPU_DEMO_PICTURE"], *(CORPUS.glob("images/cat.bmp") if CORPUS else [])]
     return [[picture_for(inputs[0], path)] for path in pictures]
 
 

@@ -29,7 +29,7 @@ def main() -> int:
     build, teflon = Path(os.environ["NPU_BUILD"]), Path(os.environ["NPU_TEFLON"])
     usual = [
         teflon / "mobilenet_v1_1.0_224_quant.tflite",
-        Path(os.environ["NPU_CORPUS"]) / "tflite/mobilenet_v2_1.0_224_quant.tflite",
+        *programs.corpus().glob("tflite/mobilenet_v2_1.0_224_quant.tflite"),
         teflon / "ssdlite_mobiledet_coco_qat_postprocess.tflite",
     ]
     arguments = command_line.parse("litert")

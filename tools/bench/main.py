@@ -20,7 +20,7 @@ _MOBILENET_V1 = "MobileNet V1 uint8"
 
 def _standard_models() -> tuple[list[Model], list[Model]]:
     """The quantized ones, and the float ones."""
-    teflon, corpus = programs.folder("NPU_TEFLON"), programs.folder("NPU_CORPUS") / "tflite"
+    teflon, corpus = programs.folder("NPU_TEFLON"), programs.corpus() / "tflite"
     return [
         Model(_MOBILENET_V1, teflon / "mobilenet_v1_1.0_224_quant.tflite"),
         Model("MobileNet V2 uint8", corpus / "mobilenet_v2_1.0_224_quant.tflite"),

@@ -10,6 +10,7 @@ from typing import Any
 import command_line
 import numpy as np
 import onnxruntime
+from vision import programs
 
 import npu_stack
 
@@ -61,7 +62,7 @@ def _row(path: Path, rounds: int) -> str:
 
 def main() -> None:
     usual = [
-        *sorted(Path(os.environ["NPU_CORPUS"]).glob("onnx/*.onnx")),
+        *sorted(programs.corpus().glob("onnx/*.onnx")),
         Path(os.environ["NPU_SETUP_CACHE"]) / "minilm-onnx/model.onnx",
     ]
     arguments = command_line.parse("onnxruntime")

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """What each of ./dev's commands does. Each returns the exit status."""
 
-import os
 import runpy
 from pathlib import Path
 
@@ -102,7 +101,6 @@ def bench(cache: Cache, arguments: list[str]) -> int:
         "PYTHONPATH": files.BUILD / "python",
         "NPU_TEFLON": cache.get(parts.TEFLON),
         "NPU_DEMO_PICTURE": cache.get(parts.PICTURE) / "grace_hopper.jpg",
-        "NPU_CORPUS": os.environ.get("NPU_CORPUS") or files.CHECKOUT.parent / "shared/corpus",
     }
     python = python_env.python(cache, suite.python)
     return shell.call(

@@ -12,27 +12,26 @@ import pytest
 import resnet8
 import torch
 from executorch.exir._serialize._program import deserialize_pte_binary
+from places import corpus
 from pte_support import BUILD, RUNNER, exported, run
 
 from npu_stack.executorch import quantize
 
 HERE = Path(__file__).parent
-CORPUS = Path(os.environ["NPU_CORPUS"])
-FLOAT_MODEL = CORPUS / "tflite/mlperf_tiny_ic_resnet8_float.tflite"
-PIXELS = CORPUS / "datasets/cifar10_test_300x32x32x3_u8.bin"
-LABELS = CORPUS / "datasets/cifar10_test_300_labels_u8.bin"
-DATASET = "--dataset", PIXELS, "--pixels", "--mean", "0", "--std", "1", "--truth", LABELS
+FLOAT_MODEL = "tflite/mlperf_tiny_ic_resnet8_float.tflite"
+PIXELS = "datasets/cifar10_test_300x32x32x3_u8.bin"
+LABELS = "datasets/cifar10_test_300_labels_u8.bin"
 CALIBRATION = slice(50)
 
-pytestmark = pytest.mark.skipif(
-    not FLOAT_MODEL.exists() and os.environ.get("NPU_REQUIRE_CORPUS") != "1",
-    reason=f"there is no corpus at {CORPUS}",
-)
+
+def dataset_arguments():
+    scaling = "--pixels", "--mean", "0", "--std", "1"
+    return "--dataset", corpus(PIXELS), *scaling, "--truth", corpus(LABELS)
 
 
 @pytest.fixture(scope="module")
 def pictures():
-    pixels = np.fromfile(PIXELS, np.uint8).reshape(300, 32, 32, 3)
+    pixels = np.fromfile(corpus(PIXELS), np.uint8).reshape(300, 32, 32, 3)
     return torch.from_numpy(pixels).permute(0, 3, 1, 2).float().contiguous()
 
 
@@ -42,7 +41,7 @@ def folder(pictures, tmp_path_factory):
     folder = tmp_path_factory.mktemp("cifar")
     np.save(folder / "few.npy", pictures[:5].permute(0, 2, 3, 1).numpy())
     litert = Path(os.environ["NPU_SETUP_CACHE"]) / "python/bin/python"
-    read = [litert, HERE / "read_weights.py", FLOAT_MODEL, "few.npy", "weights.npz"]
+    read = [litert, HERE / "read_weights.py", corpus(FLOAT_MODEL), "few.npy", "weights.npz"]
     subprocess.run(read, cwd=folder, check=True)
     np.save(folder / "calibration.npy", pictures[CALIBRATION].numpy())
     export = [sys.executable, "-m", "npu_stack.executorch", f"{HERE}/resnet8.py:trained"]
@@ -53,7 +52,9 @@ def folder(pictures, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def in_process(folder):
-    result = run("--model", folder / "resnet8.pte", *DATASET, "--output", folder / "host")
+    result = run(
+        "--model", folder / "resnet8.pte", *dataset_arguments(), "--output", folder / "host"
+    )
     assert result.returncode == 0, result.stderr
     return result.stdout
 
@@ -73,7 +74,7 @@ def test_the_accuracy_is_within_a_point_of_the_quantized_pytorch_model(
 ):
     program = exported(resnet8.trained(folder / "weights.npz"), pictures[:1])
     reference = quantize(program, [(x,) for x in pictures[CALIBRATION].split(1)]).module()
-    labels = np.fromfile(LABELS, np.uint8)
+    labels = np.fromfile(corpus(LABELS), np.uint8)
     wanted = sum(np.array([int(reference(x).argmax()) for x in pictures.split(1)]) == labels)
     scores = np.concatenate([np.load(folder / f"host/{i}/output_0.npy") for i in range(300)])
     correct = sum(scores.argmax(1) == labels)
@@ -87,7 +88,7 @@ def test_the_guest_gives_the_same_bytes(folder, in_process):
     # Many small files are slow to make in a shared folder.
     script = '"$@" --output "$TMPDIR/out" && tar -C "$TMPDIR" -cf guest.tar out'
     guest = [BUILD / "bin/npu-vm", "--timeout", "900", "--", "sh", "-c", script, "sh"]
-    command = [*guest, RUNNER, "--model", "resnet8.pte", *DATASET]
+    command = [*guest, RUNNER, "--model", "resnet8.pte", *dataset_arguments()]
     printed = subprocess.check_output(command, cwd=folder, text=True)
     assert "ran on /dev/accel/accel0: 300 jobs" in printed
     with tarfile.open(folder / "guest.tar") as archive:

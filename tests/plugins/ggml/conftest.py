@@ -1,19 +1,16 @@
 # SPDX-License-Identifier: MIT
-import os
-from pathlib import Path
 
 import gguf_models
 import pytest
+from places import corpus
 
 
 @pytest.fixture(scope="session")
 def stories(tmp_path_factory):
     """The corpus's trained stories260K, in F32."""
-    folder = Path(os.environ["NPU_CORPUS"]) / "llm"
-    if not folder.exists() and os.environ.get("NPU_REQUIRE_CORPUS") != "1":
-        pytest.skip("the corpus has no llm/stories260K.bin; set NPU_CORPUS")
+    checkpoint, tokenizer = corpus("llm/stories260K.bin"), corpus("llm/tok512.bin")
     path = tmp_path_factory.mktemp("stories") / "stories260K.gguf"
-    return gguf_models.from_llama2_c(path, folder / "stories260K.bin", folder / "tok512.bin")
+    return gguf_models.from_llama2_c(path, checkpoint, tokenizer)
 
 
 @pytest.fixture(scope="session")

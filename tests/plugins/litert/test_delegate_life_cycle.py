@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from ai_edge_litert.interpreter import load_delegate
 from delegation import assert_all_match, check_case, delegated, invoke
-from harness import corpus
+from places import corpus
 from public_models import model_path, public_case
 from reference import interpreter, random_sample
 

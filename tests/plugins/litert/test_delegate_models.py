@@ -9,7 +9,7 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import OpResolverType
 from delegation import assert_all_match, check_case, delegated, invoke, old_python
-from harness import corpus
+from places import corpus
 from public_models import MOBILEDET, MOBILENET_V1, model_path, public_case
 from random_layers import LAYERS
 from random_models import OPERATORS, random_graph, single_operator

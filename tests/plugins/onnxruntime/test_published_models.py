@@ -12,7 +12,6 @@ from onnx_support import (
     OPTIMISED,
     UNOPTIMISED,
     assert_close,
-    corpus,
     imported,
     npu,
     npu_session,
@@ -22,6 +21,7 @@ from onnx_support import (
     work_done,
 )
 from PIL import Image
+from places import corpus
 
 MINILM = Path(os.environ["NPU_SETUP_CACHE"]) / "minilm-onnx/model.onnx"
 FLOAT = ["mnist", "derived_espcn_x3_float", "yunet_n_320_320"]

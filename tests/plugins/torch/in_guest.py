@@ -9,7 +9,7 @@ import llamas
 import torch
 
 with torch.npu.strict():
-    tokens = llamas.generate(llamas.stories().to("npu"), json.loads(sys.argv[1]))
+    tokens = llamas.generate(llamas.stories(sys.argv[1]).to("npu"), json.loads(sys.argv[2]))
 clients = [
     (Path("/proc/self/fdinfo") / link.name).read_text()
     for link in Path("/proc/self/fd").iterdir()

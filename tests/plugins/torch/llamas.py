@@ -1,15 +1,12 @@
 # SPDX-License-Identifier: MIT
 """Llamas as Transformers has them, and greedy decoding."""
 
-import os
-from pathlib import Path
-
 import numpy as np
-import pytest
 import torch
 from transformers import LlamaConfig, LlamaForCausalLM
 
 TOKENS = 32
+STORIES = "llm/stories260K.bin"  # in the corpus
 
 
 def seeded():
@@ -26,17 +23,10 @@ def seeded():
     return LlamaForCausalLM(config).eval()
 
 
-def stories_path():
-    path = Path(os.environ["NPU_CORPUS"]) / "llm/stories260K.bin"
-    if not path.exists() and os.environ.get("NPU_REQUIRE_CORPUS") != "1":
-        pytest.skip("the corpus has no llm/stories260K.bin; set NPU_CORPUS")
-    return path
-
-
-def stories():
+def stories(checkpoint):
     """From llama2.c's format: seven sizes, then each kind of weight for all the layers."""
     width, inner, layers, heads, groups, words, length = map(
-        int, np.fromfile(stories_path(), np.int32, 7)
+        int, np.fromfile(checkpoint, np.int32, 7)
     )
     config = LlamaConfig(
         vocab_size=words,
@@ -53,7 +43,7 @@ def stories():
     kinds = """input_layernorm self_attn.q_proj self_attn.k_proj self_attn.v_proj self_attn.o_proj
         post_attention_layernorm mlp.gate_proj mlp.down_proj mlp.up_proj"""
     names = [f"layers.{i}.{kind}" for kind in kinds.split() for i in range(layers)]
-    rest = torch.from_numpy(np.fromfile(stories_path(), np.float32, offset=28))
+    rest = torch.from_numpy(np.fromfile(checkpoint, np.float32, offset=28))
     for name in ["embed_tokens", *names, "norm"]:
         weight = model.model.get_submodule(name).weight.data
         values, rest = rest[: weight.numel()], rest[weight.numel() :]

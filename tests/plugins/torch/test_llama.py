@@ -6,12 +6,15 @@ import inspect
 import llamas
 import pytest
 import torch
+from places import corpus
 
 PROMPT = [[1, 403, 407, 261, 378]]
 
 
 def test_stories260k_generates_the_cpus_tokens():
-    llamas.assert_the_device_generates_as_the_cpu_does(llamas.stories(), PROMPT)
+    llamas.assert_the_device_generates_as_the_cpu_does(
+        llamas.stories(corpus(llamas.STORIES)), PROMPT
+    )
 
 
 @pytest.mark.parametrize("attention", ["sdpa", "eager"])
@@ -29,7 +32,7 @@ def test_a_static_cache_generates_the_cpus_tokens():
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float16, 1e-2), (torch.bfloat16, 8e-2)])
 def test_half_precision_is_close_to_fp32(dtype, tolerance):
-    model, ids = llamas.stories(), torch.tensor(PROMPT)
+    model, ids = llamas.stories(corpus(llamas.STORIES)), torch.tensor(PROMPT)
     expected = model(ids).logits
     logits = model.to("npu", dtype)(ids.to("npu")).logits
     assert logits.dtype == dtype

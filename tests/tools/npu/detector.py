@@ -3,8 +3,8 @@
 
 import numpy as np
 from cli_support import MOBILENET
-from harness import corpus
 from PIL import Image
+from places import corpus
 from reference import run_reference
 
 MOBILEDET = MOBILENET.with_name("ssdlite_mobiledet_coco_qat_postprocess.tflite")

@@ -9,7 +9,7 @@ import subprocess
 import numpy as np
 import pytest
 from cli_support import NPU, PATIENCE, assert_refused, execute, npu, npu_json, save, write_model
-from harness import corpus
+from places import corpus
 from reference import run_reference
 
 CIFAR = ("cifar10_test_300x32x32x3_u8", "cifar10_test_300_labels_u8", (32, 32, 3), np.uint8)

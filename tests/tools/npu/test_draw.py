@@ -17,8 +17,8 @@ from cli_support import (
     write_model,
 )
 from detector import MOBILEDET, assert_finds_the_person_and_the_tie, detector_arguments
-from harness import corpus
 from PIL import Image, ImageOps
+from places import corpus
 from reference import run_reference
 
 

@@ -9,8 +9,8 @@ import pytest
 import tflite_builder
 from ai_edge_litert import schema_py_generated as schema
 from cli_support import NPU, assert_refused, execute, npu_json, run_on, write_model, write_wav
-from harness import corpus
 from PIL import Image
+from places import corpus
 from reference import run_reference
 
 PIXEL = np.array([10, 200, 90])

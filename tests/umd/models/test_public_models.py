@@ -3,8 +3,9 @@
 
 import numpy as np
 import pytest
-from harness import Case, corpus, npu
+from harness import Case, npu
 from PIL import Image
+from places import corpus
 from public_models import (
     CLASSIFIERS,
     MOBILEDET,

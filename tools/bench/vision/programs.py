@@ -37,6 +37,11 @@ def folder(variable: str) -> Path:
     return Path(os.environ[variable])
 
 
+def corpus() -> Path:
+    """The optional folder of more models. Without one, a path that says how to name it."""
+    return Path(os.environ.get("NPU_CORPUS") or "$NPU_CORPUS")
+
+
 def tool(name: str) -> Path:
     return folder("NPU_BUILD") / "bin" / name
 

@@ -4,7 +4,8 @@
 import sys
 
 import onnx
-from onnx_support import corpus, execute, floats, model_of
+from onnx_support import execute, floats, model_of
+from places import corpus
 
 
 def compare(*arguments):

@@ -12,7 +12,6 @@ import onnxruntime as ort
 import pytest
 from node_cases import assert_passes, feed_of, node_cases, with_constants
 from onnx_support import CPU, npu_session, options_of, work_done
-from places import CHECKOUT
 
 import npu_stack
 
@@ -100,17 +99,10 @@ def counts_of(run):
     return counts
 
 
-def assert_documented(route, counts):
-    cells = [f"{counts[outcome]:,}" for outcome in ("passed", "declined", "not offered")]
-    row = f"| {route} | {cells[0]} | 0 | {cells[1]} | {cells[2]} |"
-    assert row in (CHECKOUT / "docs/guides/onnx.md").read_text().splitlines()
-
-
 def test_the_provider_passes_each_node_test_that_it_accepts(capfd):
     counts = counts_of(lambda case: through_provider(case, capfd))
-    assert counts["passed"] >= 400
-    assert_documented("The provider", counts)
+    assert counts == {"passed": 1003, "declined": 927, "not offered": 298}
 
 
 def test_the_importer_passes_each_node_test_that_it_accepts():
-    assert_documented("The importer", counts_of(through_importer))
+    assert counts_of(through_importer) == {"passed": 1150, "declined": 1078}

@@ -10,7 +10,6 @@ import pytest
 import torch
 from differential import spread
 from mapped import INFOS
-from places import CHECKOUT
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
@@ -258,12 +257,9 @@ def test_the_samples_ran_every_registered_operator_on_the_device():
     assert totals["jobs"] > totals["passed"] / 2
 
 
-def test_the_manual_has_the_counts():
-    manual = (CHECKOUT / "docs/guides/pytorch.md").read_text().replace("\n", " ")
+def test_the_counts_of_operators_and_samples():
     registered = [name for name in eager.OPERATORS if name.startswith("aten::")]
     families = {family(eager.OPERATORS[name][0]) for name in registered}
-    assert f"{len(families)} operators in {len(registered)} overloads" in manual
-    assert all(re.search(f"`{name}`", manual) for name in families)
+    assert (len(families), len(registered)) == (116, 351)
     if "NPU_OPINFO_SAMPLES" not in os.environ:
-        assert f"{totals['passed']:,} samples" in manual
-        assert f"refuses {totals['refused']:,}" in manual
+        assert (totals["passed"], totals["refused"]) == (3382, 291)

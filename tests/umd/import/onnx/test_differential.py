@@ -11,8 +11,7 @@ import zlib
 import numpy as np
 import pytest
 from onnx import helper, numpy_helper
-from onnx_support import imported, npu_session, on_cpu, work_done
-from places import CHECKOUT
+from onnx_support import imported, mapped_operators, npu_session, on_cpu, work_done
 from random_nodes import GENERATORS, Dice, Fixed
 
 import npu_stack
@@ -137,5 +136,4 @@ def test_a_random_node_gives_the_cpus_answer_or_an_error(op, capfd):
 
 
 def test_every_mapped_operator_has_random_nodes():
-    listed = re.search(r"are mapped:([^.]*)", (CHECKOUT / "docs/guides/onnx.md").read_text())[1]
-    assert set(re.findall(r"\w+", listed)) == {*GENERATORS, "Log1p"}  # which ONNX Runtime lacks
+    assert mapped_operators() == {*GENERATORS, "Log1p"}  # which ONNX Runtime lacks

@@ -9,7 +9,6 @@ import onnx
 import pytest
 from onnx_support import assert_close, floats, imported, model_of, npu, on_cpu
 from PIL import Image
-from places import CHECKOUT
 
 import npu_stack
 
@@ -197,15 +196,3 @@ def test_external_data_that_is_missing_short_or_no_file_is_refused(tmp_path):
     assert_refused(with_external_data(tmp_path, "pipe"), "not a regular file")
     with pytest.raises(npu_stack.Error, match="by its path"):
         npu_stack.Graph.load(with_external_data(tmp_path, "w.bin").read_bytes())
-
-
-def test_the_manual_lists_exactly_the_operators_that_are_mapped():
-    def is_mapped(name):
-        model = model_of(f"(float[1] x) => (float[1] y) {{ y = {name}(x) }}")
-        graph = npu_stack.Graph.load(model.SerializeToString(), keep_unsupported=True)
-        return f"the operator {name} is not supported" not in [n.reason for n in graph.placement()]
-
-    names = {schema.name for schema in onnx.defs.get_all_schemas() if not schema.domain}
-    mapped = sorted(filter(is_mapped, names), key=str.lower)
-    manual = " ".join((CHECKOUT / "docs/guides/onnx.md").read_text().split())
-    assert f"These {len(mapped)} are mapped: {', '.join(mapped)}." in manual

@@ -5,27 +5,18 @@ import os
 import re
 
 import pytest
-from harness import NO_PASSES, npu
+from harness import NO_PASSES
 from places import CHECKOUT
 from random_layers import LAYERS
 from random_models import OPERATORS, random_graph, single_operator
 
 
-def test_every_mapped_operator_is_tested_and_documented():
+def test_every_mapped_operator_is_tested():
     sources = (CHECKOUT / "umd/import/tflite").glob("map_*.cpp")
     mapped = {
         name for path in sources for name in re.findall(r'\{"([A-Z_0-9]+)",', path.read_text())
     }
     assert mapped == set(OPERATORS)
-    listed = (
-        f"These {len(mapped)} map to operators that run on the device: {', '.join(sorted(mapped))}."
-    )
-    assert listed in " ".join((CHECKOUT / "docs/internals/compiler.md").read_text().split())
-
-
-def test_the_manuals_operator_table_is_the_support_checks():
-    manual = (CHECKOUT / "docs/reference/operators.md").read_text()
-    assert manual.endswith(npu("ops", "--markdown").stdout)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 """./dev's command line."""
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
@@ -44,6 +45,9 @@ def main() -> int:
         words, passed_on = words[: words.index("--")], words[words.index("--") + 1 :]
     arguments = _parser().parse_args(words)
 
+    # Tests run in folders of their own.
+    if corpus := os.environ.get("NPU_CORPUS"):
+        os.environ["NPU_CORPUS"] = str(Path(corpus).resolve())
     cache = Cache()
     match arguments.command:
         case "demo":

@@ -9,8 +9,6 @@
 #include <thread>
 #include <vector>
 
-#include "device/sim/engines/isa.hpp"
-
 namespace npu::bench {
 namespace {
 
@@ -91,11 +89,12 @@ double measure_core_distance() {
 
 MultiplyAddLimit measure_multiply_add_limit() {
 #ifdef __x86_64__
-    if (sim::host_isa() == sim::Isa::Avx512) {
+    // The AVX-512 engines need VBMI as well.
+    if (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512vbmi")) {
         return {"AVX-512", rate_of(NPU_TIMED_LOOP("vpdpbusd %%zmm14, %%zmm15, %%zmm\\n"), 64),
                 rate_of(NPU_TIMED_LOOP("vfmadd231ps %%zmm14, %%zmm15, %%zmm\\n"), 16)};
     }
-    if (sim::host_isa() == sim::Isa::Avx2) {
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
         return {"AVX2",
                 rate_of(NPU_TIMED_LOOP("vpmaddwd %%ymm14, %%ymm15, %%ymm13\n"
                                        "vpaddd %%ymm13, %%ymm\\n, %%ymm\\n"),

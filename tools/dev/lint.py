@@ -13,6 +13,7 @@ from . import (
     files,
     frameworks,
     host,
+    layers,
     lint_packaging,
     parts,
     project,
@@ -98,6 +99,7 @@ _CHECKERS = (
         _is_cpp_style,
         lambda _, names: _findings(["clang-format", "--dry-run", "--Werror", *names]),
     ),
+    _Checker("layers", layers.applies_to, lambda _, names: layers.check(files.CHECKOUT, names)),
     _Checker("shellcheck", _is_shell, lambda _, names: _findings(["shellcheck", *names])),
     _Checker("ruff", lambda name: name.endswith(".py"), _ruff),
     _Checker(

@@ -10,6 +10,7 @@ from places import CHECKOUT
 FLAWS = {
     "clang-format": ("tools/vm/guest/plan.hpp", "int   badly_spaced ( ) ;\n"),
     "clang-tidy": ("tools/vm/guest/plan.cpp", "int* pointer = 0;\n"),
+    "layers": ("tools/vm/guest/plan.cpp", '#include "umd/common/error.hpp"\n'),
     "shellcheck": (".ci/run", "echo $1\n"),
     "ruff": ("tests/conftest.py", "import sys\n"),
     "mypy": ("tools/vm/errors.py", '\n\nNUMBER: int = "one"\n'),

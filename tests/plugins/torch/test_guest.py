@@ -10,22 +10,27 @@ import llamas
 from places import corpus
 
 
+def in_guest(script, *arguments):
+    """What a script of this folder prints, which is JSON."""
+    vm = [Path(os.environ["NPU_BUILD"]) / "bin/npu-vm", "--memory", "4G", "--timeout", "1500"]
+    # On a busy host, a second emulated CPU only makes the first one spin.
+    vm += ["--qemu-arg", "-smp", "--qemu-arg", "1", "--"]
+    command = [*vm, sys.executable, Path(__file__).with_name(script), *arguments]
+    return json.loads(subprocess.check_output(command, stdin=subprocess.DEVNULL))
+
+
+def test_a_small_network_matches_the_cpu_through_the_kernel_driver():
+    report = in_guest("small_in_guest.py")
+    assert report["error"] <= 1e-4
+    assert report["device"] == "/dev/accel/accel0"
+    assert report["kernel's jobs"] == report["jobs"] > 0
+
+
 def test_stories260k_generates_the_hosts_tokens_through_the_kernel_driver():
     prompt = [[1, 403, 407, 261, 378]]
     checkpoint = corpus(llamas.STORIES)
     expected = llamas.generate(llamas.stories(checkpoint), prompt)
-    vm = [Path(os.environ["NPU_BUILD"]) / "bin/npu-vm", "--memory", "4G", "--timeout", "1500"]
-    # On a busy host, a second emulated CPU only makes the first one spin.
-    vm += ["--qemu-arg", "-smp", "--qemu-arg", "1", "--"]
-    command = [
-        sys.executable,
-        Path(__file__).with_name("in_guest.py"),
-        checkpoint,
-        json.dumps(prompt),
-    ]
-    done = subprocess.run([*vm, *command], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
-    assert done.returncode == 0
-    tokens, device, jobs, usage = json.loads(done.stdout)
+    tokens, device, jobs, usage = in_guest("in_guest.py", checkpoint, json.dumps(prompt))
     assert tokens == expected
     assert device == "/dev/accel/accel0"
     assert jobs > 100 * llamas.TOKENS

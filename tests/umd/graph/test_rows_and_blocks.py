@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from graphs import graph_of
+from graphs import eight_bit_panels, graph_of
 
 import npu_stack as npu
 from npu_stack import DType, Role
@@ -16,16 +16,6 @@ RANDOM = np.random.default_rng(1)
 def model_of(graph):
     """With the least SRAM, so that sums are cut."""
     return npu.Model(graph.compile(sram="64K"))
-
-
-def eight_bit_panels(channels, depth):
-    """Weights with the scale 0.5, as bytes and as numbers."""
-    panels = -(-channels // 16)
-    codes = RANDOM.integers(120, 136, (panels, depth // 32, 8, 16, 4), np.uint8)
-    scales = np.full((panels, depth // 32, 16), 0.5, np.float16).view(np.uint8)
-    groups = np.concatenate([scales, codes.reshape(panels, -1, 512)], axis=2)
-    real = (codes.transpose(0, 3, 1, 2, 4).reshape(-1, depth) - 128.0) / 2
-    return groups.reshape(panels, -1), real[:channels]
 
 
 def test_scatter_replaces_slices_along_an_axis():
@@ -57,7 +47,7 @@ def test_scatter_moves_only_the_new_rows_of_a_state():
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float16])
 def test_block_matmul_is_exact_where_the_input_needs_no_rounding(dtype):
-    panels, weights = eight_bit_panels(21, 16384)
+    panels, weights = eight_bit_panels(RANDOM, 21, 16384)
     x = RANDOM.integers(-9, 10, (2, 11, 16384)).astype(dtype)
     x[..., ::32] = 127
     attributes = {"bits": 8, "channels": 21}
@@ -91,7 +81,7 @@ def test_a_row_has_the_same_bits_whether_its_weights_stream_or_not():
 
 @pytest.mark.parametrize("bad", [-1, 32, 1 << 62])
 def test_block_gather_gives_real_rows_and_fails_on_a_bad_index(bad):
-    panels, weights = eight_bit_panels(32, 64)
+    panels, weights = eight_bit_panels(RANDOM, 32, 64)
     indices = np.array([31, 0, 17])
     model = model_of(graph_of("block_gather", [panels, indices], (3, 64), {"bits": 8}))
     np.testing.assert_array_equal(model(panels, indices)[0], weights[indices])
@@ -110,6 +100,6 @@ def test_block_gather_gives_real_rows_and_fails_on_a_bad_index(bad):
     ],
 )
 def test_weights_that_do_not_match_their_format_are_refused(attributes, reason):
-    inputs = [np.zeros((1, 32), np.float32), eight_bit_panels(16, 32)[0]]
+    inputs = [np.zeros((1, 32), np.float32), eight_bit_panels(RANDOM, 16, 32)[0]]
     (node,) = graph_of("block_matmul", inputs, (1, 16), attributes).placement()
     assert reason in node.reason

@@ -289,7 +289,9 @@ typedef enum NPU_ENUM(npu_attribute_type) {
     NPU_ATTRIBUTE_INT = 0,    /* one int64_t */
     NPU_ATTRIBUTE_FLOAT = 1,  /* one double */
     NPU_ATTRIBUTE_STRING = 2, /* `count` chars */
-    NPU_ATTRIBUTE_INTS = 3    /* `count` int64_ts */
+    NPU_ATTRIBUTE_INTS = 3,   /* `count` int64_ts */
+    NPU_ATTRIBUTE_FLOATS = 4, /* `count` floats; only in a source (<npu/source.h>) */
+    NPU_ATTRIBUTE_TENSOR = 5  /* one npu_source_tensor, whose data is copied; likewise */
 } npu_attribute_type;
 
 typedef struct npu_attribute {

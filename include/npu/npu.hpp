@@ -334,6 +334,7 @@ struct Target {
 
 class Program : public detail::Handle<npu_program, npu_program_release> {
 public:
+    explicit Program(npu_program* handle) : Handle(handle) {}
     explicit Program(const Graph& graph, Target target = {}, const Options& options = {})
         : Handle(detail::result_of<npu_program*>(npu_program_compile, graph.get(), target.device,
                                                  detail::c_options(options).data())) {}

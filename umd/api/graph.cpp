@@ -74,8 +74,8 @@ AttributeValue to_value(const npu_attribute& attribute) {
             array_of(static_cast<const char*>(attribute.value), attribute.count, "value");
         return std::string(text.begin(), text.end());
     }
+    default: fail(ErrorKind::InvalidArgument, "attribute '{}' has an unknown type", attribute.name);
     }
-    fail(ErrorKind::InvalidArgument, "attribute '{}' has an unknown type", attribute.name);
 }
 
 std::vector<TensorId> to_ids(std::span<const std::uint32_t> ids) {

@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The options of TFLite's builtin operators that the library reads. Each says where a .tflite file
+ * keeps it, and where the C struct does that LiteRT parses it into. A delegate gives them to
+ * npu_source_add_operator() as attributes of these names. The list grows with the library.
+ *
+ * Its user defines four macros:
+ *
+ * OPERATOR(code, table, type, fields...)
+ *     kTfLiteBuiltin<code> has its options in the C struct `type`, and in a file in the table of
+ *     that number in the union BuiltinOptions.
+ * FIELD(slot, name, encoding, default, member)
+ *     In a file it is a BYTE, an INT or a FLOAT. A MODE is a byte too, but is one more in the C
+ *     struct, whose enumeration starts with "unknown".
+ * LIST(slot, name, member, count_member)
+ *     A list of integers.
+ * LATER(slot, name, type, version)
+ *     In a file it is a byte whose default is 0. A release after 2.13 has put it, as this type, at
+ *     the end of the C struct, where it is sure to be from this version of the operator on.
+ */
+#ifndef NPU_TFLITE_OPTIONS_H
+#define NPU_TFLITE_OPTIONS_H
+
+/* clang-format off */
+#define NPU_TFLITE_ACTIVATION(FIELD, slot) \
+    FIELD(slot, fused_activation_function, BYTE, 0, activation)
+
+#define NPU_TFLITE_SLIDING(FIELD) \
+    FIELD(0, padding, MODE, 0, padding) \
+    FIELD(1, stride_w, INT, 0, stride_width) \
+    FIELD(2, stride_h, INT, 0, stride_height)
+
+#define NPU_TFLITE_POOL(FIELD) \
+    NPU_TFLITE_SLIDING(FIELD) \
+    FIELD(3, filter_width, INT, 0, filter_width) \
+    FIELD(4, filter_height, INT, 0, filter_height) \
+    NPU_TFLITE_ACTIVATION(FIELD, 5)
+
+#define NPU_TFLITE_OPTIONS(OPERATOR, FIELD, LIST, LATER) \
+    OPERATOR(Conv2d, 1, TfLiteConvParams, \
+        NPU_TFLITE_SLIDING(FIELD) \
+        NPU_TFLITE_ACTIVATION(FIELD, 3) \
+        FIELD(4, dilation_w_factor, INT, 1, dilation_width_factor) \
+        FIELD(5, dilation_h_factor, INT, 1, dilation_height_factor) \
+        LATER(6, quantized_bias_type, int32_t, 8)) \
+    OPERATOR(DepthwiseConv2d, 2, TfLiteDepthwiseConvParams, \
+        NPU_TFLITE_SLIDING(FIELD) \
+        NPU_TFLITE_ACTIVATION(FIELD, 4) \
+        FIELD(5, dilation_w_factor, INT, 1, dilation_width_factor) \
+        FIELD(6, dilation_h_factor, INT, 1, dilation_height_factor)) \
+    OPERATOR(AveragePool2d, 5, TfLitePoolParams, NPU_TFLITE_POOL(FIELD)) \
+    OPERATOR(MaxPool2d, 5, TfLitePoolParams, NPU_TFLITE_POOL(FIELD)) \
+    OPERATOR(FullyConnected, 8, TfLiteFullyConnectedParams, \
+        NPU_TFLITE_ACTIVATION(FIELD, 0) \
+        FIELD(1, weights_format, BYTE, 0, weights_format) \
+        FIELD(2, keep_num_dims, BYTE, 0, keep_num_dims) \
+        FIELD(3, asymmetric_quantize_inputs, BYTE, 0, asymmetric_quantize_inputs) \
+        LATER(4, quantized_bias_type, int32_t, 11)) \
+    OPERATOR(Softmax, 9, TfLiteSoftmaxParams, FIELD(0, beta, FLOAT, 0, beta)) \
+    OPERATOR(Concatenation, 10, TfLiteConcatenationParams, \
+        FIELD(0, axis, INT, 0, axis) \
+        NPU_TFLITE_ACTIVATION(FIELD, 1)) \
+    OPERATOR(Add, 11, TfLiteAddParams, \
+        NPU_TFLITE_ACTIVATION(FIELD, 0) \
+        FIELD(1, pot_scale_int16, BYTE, 1, pot_scale_int16)) \
+    OPERATOR(L2Normalization, 12, TfLiteL2NormParams, NPU_TFLITE_ACTIVATION(FIELD, 0)) \
+    OPERATOR(ResizeBilinear, 15, TfLiteResizeBilinearParams, \
+        FIELD(2, align_corners, BYTE, 0, align_corners) \
+        FIELD(3, half_pixel_centers, BYTE, 0, half_pixel_centers)) \
+    OPERATOR(Reshape, 17, TfLiteReshapeParams, LIST(0, new_shape, shape, num_dimensions)) \
+    OPERATOR(SpaceToDepth, 19, TfLiteSpaceToDepthParams, FIELD(0, block_size, INT, 0, block_size)) \
+    OPERATOR(Mul, 21, TfLiteMulParams, NPU_TFLITE_ACTIVATION(FIELD, 0)) \
+    OPERATOR(Gather, 23, TfLiteGatherParams, \
+        FIELD(0, axis, INT, 0, axis) \
+        FIELD(1, batch_dims, INT, 0, batch_dims)) \
+    OPERATOR(Mean, 27, TfLiteReducerParams, FIELD(0, keep_dims, BYTE, 0, keep_dims)) \
+    OPERATOR(ReduceAll, 27, TfLiteReducerParams, FIELD(0, keep_dims, BYTE, 0, keep_dims)) \
+    OPERATOR(ReduceAny, 27, TfLiteReducerParams, FIELD(0, keep_dims, BYTE, 0, keep_dims)) \
+    OPERATOR(ReduceMax, 27, TfLiteReducerParams, FIELD(0, keep_dims, BYTE, 0, keep_dims)) \
+    OPERATOR(ReduceMin, 27, TfLiteReducerParams, FIELD(0, keep_dims, BYTE, 0, keep_dims)) \
+    OPERATOR(ReduceProd, 27, TfLiteReducerParams, FIELD(0, keep_dims, BYTE, 0, keep_dims)) \
+    OPERATOR(Sum, 27, TfLiteReducerParams, FIELD(0, keep_dims, BYTE, 0, keep_dims)) \
+    OPERATOR(Sub, 28, TfLiteSubParams, \
+        NPU_TFLITE_ACTIVATION(FIELD, 0) \
+        FIELD(1, pot_scale_int16, BYTE, 1, pot_scale_int16)) \
+    OPERATOR(Div, 29, TfLiteDivParams, NPU_TFLITE_ACTIVATION(FIELD, 0)) \
+    OPERATOR(Squeeze, 30, TfLiteSqueezeParams, \
+        LIST(0, squeeze_dims, squeeze_dims, num_squeeze_dims)) \
+    OPERATOR(StridedSlice, 32, TfLiteStridedSliceParams, \
+        FIELD(0, begin_mask, INT, 0, begin_mask) \
+        FIELD(1, end_mask, INT, 0, end_mask) \
+        FIELD(2, ellipsis_mask, INT, 0, ellipsis_mask) \
+        FIELD(3, new_axis_mask, INT, 0, new_axis_mask) \
+        FIELD(4, shrink_axis_mask, INT, 0, shrink_axis_mask) \
+        LATER(5, offset, uint8_t, 0)) \
+    OPERATOR(TransposeConv, 49, TfLiteTransposeConvParams, \
+        NPU_TFLITE_SLIDING(FIELD) \
+        NPU_TFLITE_ACTIVATION(FIELD, 3) \
+        LATER(4, quantized_bias_type, int32_t, 5)) \
+    OPERATOR(Pack, 59, TfLitePackParams, FIELD(1, axis, INT, 0, axis)) \
+    OPERATOR(Unpack, 64, TfLiteUnpackParams, FIELD(1, axis, INT, 0, axis)) \
+    OPERATOR(UnidirectionalSequenceLstm, 71, TfLiteUnidirectionalSequenceLSTMParams, \
+        NPU_TFLITE_ACTIVATION(FIELD, 0) \
+        FIELD(1, cell_clip, FLOAT, 0, cell_clip) \
+        FIELD(2, proj_clip, FLOAT, 0, proj_clip) \
+        FIELD(3, time_major, BYTE, 0, time_major) \
+        FIELD(5, diagonal_recurrent_tensors, BYTE, 0, diagonal_recurrent_tensors)) \
+    OPERATOR(ResizeNearestNeighbor, 74, TfLiteResizeNearestNeighborParams, \
+        FIELD(0, align_corners, BYTE, 0, align_corners) \
+        FIELD(1, half_pixel_centers, BYTE, 0, half_pixel_centers)) \
+    OPERATOR(LeakyRelu, 75, TfLiteLeakyReluParams, FIELD(0, alpha, FLOAT, 0, alpha)) \
+    OPERATOR(MirrorPad, 77, TfLiteMirrorPaddingParams, FIELD(0, mode, MODE, 0, mode)) \
+    OPERATOR(DepthToSpace, 94, TfLiteDepthToSpaceParams, FIELD(0, block_size, INT, 0, block_size)) \
+    OPERATOR(BatchMatmul, 101, TfLiteBatchMatMulParams, \
+        FIELD(0, adj_x, BYTE, 0, adj_x) \
+        FIELD(1, adj_y, BYTE, 0, adj_y) \
+        FIELD(2, asymmetric_quantize_inputs, BYTE, 0, asymmetric_quantize_inputs)) \
+    OPERATOR(Gelu, 116, TfLiteGeluParams, FIELD(0, approximate, BYTE, 0, approximate))
+/* clang-format on */
+
+#endif /* NPU_TFLITE_OPTIONS_H */

@@ -6,6 +6,7 @@
 
 #include <cstring>
 #include <memory>
+#include <mutex>
 #include <new>
 #include <optional>
 
@@ -47,7 +48,8 @@ public:
             current_ = connection = std::make_shared<Connection>(chosen_);
         }
         return std::make_unique<Delegate>(
-            connection->device, std::shared_ptr<SharedQueue>(connection, &connection->queue), blob);
+            connection->device, std::shared_ptr<kit::SharedQueue>(connection, &connection->queue),
+            blob);
     }
 
 private:
@@ -59,7 +61,7 @@ private:
 
         std::optional<Device> own;
         npu_device* device;
-        SharedQueue queue;
+        kit::SharedQueue queue;
     };
 
     std::mutex mutex_;

@@ -102,52 +102,33 @@ void copy_out(const std::byte* from, std::span<const std::size_t> axes, const Ho
 
 }  // namespace
 
-SharedQueue::SharedQueue(npu_device* device) {
-    npu_queue* queue = nullptr;
-    check(npu_queue_create(device, NPU_PRIORITY_NORMAL, &queue));
-    queue_ = Queue(queue);
-}
-
-void SharedQueue::run(const Executable& executable, std::span<const npu_binding> bindings) {
-    const std::scoped_lock lock(mutex_);
-    executable.run(queue_, {bindings.data(), bindings.size()}).wait();
-}
-
-Delegate::Delegate(npu_device* device, std::shared_ptr<SharedQueue> queue,
+Delegate::Delegate(npu_device* device, std::shared_ptr<kit::SharedQueue> queue,
                    std::span<const std::byte> blob)
-    : queue_(std::move(queue)) {
-    const Program program(program_in(blob));
-    npu_executable* executable = nullptr;
-    check(npu_executable_create(device, program.get(), &executable));
-    executable_ = Executable(executable);
-    for (const auto& tensors : {program.inputs(), program.outputs()}) {
-        for (const Tensor& tensor : tensors) {
-            npu_buffer* buffer = nullptr;
-            check(npu_buffer_create(device, tensor.size, 0, &buffer));
-            ports_.push_back({tensor, axes_in_memory(tensor), Buffer(buffer)});
-            bindings_.push_back(ports_.back().buffer);
-        }
+    : queue_(std::move(queue)), program_(device, Program(program_in(blob))) {
+    for (const Tensor& tensor : program_.tensors()) {
+        axes_.push_back(axes_in_memory(tensor));
     }
 }
 
 void Delegate::run(std::span<executorch::runtime::EValue* const> arguments) {
-    if (arguments.size() != ports_.size()) {
-        refuse(NPU_ERROR_INVALID_MODEL, "the delegate has " + std::to_string(ports_.size()) +
+    const std::vector<Tensor>& tensors = program_.tensors();
+    if (arguments.size() != tensors.size()) {
+        refuse(NPU_ERROR_INVALID_MODEL, "the delegate has " + std::to_string(tensors.size()) +
                                             " inputs and outputs, but is called with " +
                                             std::to_string(arguments.size()));
     }
-    for (std::size_t i = 0; i < ports_.size(); ++i) {
-        const HostTensor tensor = checked_tensor(*arguments[i], ports_[i].tensor);
-        // This fails in a child of fork(), which may have inherited the queue's lock held.
-        const std::span<std::byte> memory = ports_[i].buffer.map();
-        if (ports_[i].tensor.role == NPU_ROLE_INPUT) {
-            copy_in(tensor, ports_[i].axes, memory.data());
+    for (std::size_t i = 0; i < tensors.size(); ++i) {
+        const HostTensor tensor = checked_tensor(*arguments[i], tensors[i]);
+        // For an output too, since this is what fails in a child of fork().
+        const std::span<std::byte> memory = program_.memory(i);
+        if (tensors[i].role == NPU_ROLE_INPUT) {
+            copy_in(tensor, axes_[i], memory.data());
         }
     }
-    queue_->run(executable_, bindings_);
-    for (std::size_t i = 0; i < ports_.size(); ++i) {
-        if (ports_[i].tensor.role == NPU_ROLE_OUTPUT) {
-            copy_out(ports_[i].buffer.map().data(), ports_[i].axes, arguments[i]->toTensor());
+    queue_->run(program_);
+    for (std::size_t i = 0; i < tensors.size(); ++i) {
+        if (tensors[i].role == NPU_ROLE_OUTPUT) {
+            copy_out(program_.memory(i).data(), axes_[i], arguments[i]->toTensor());
         }
     }
 }

@@ -3,15 +3,14 @@
 
 #include <malloc.h>
 
-#include <algorithm>
 #include <exception>
-#include <list>
 #include <memory>
 #include <optional>
 
 #include "plugins/ggml/buffers.hpp"
 #include "plugins/ggml/device.hpp"
 #include "plugins/ggml/translate.hpp"
+#include "plugins/kit/cache.hpp"
 
 namespace npu::ggml {
 namespace {
@@ -19,17 +18,13 @@ namespace {
 constexpr std::size_t kProgramsKept = 32;
 
 struct Compiled {
-    std::string signature;
     Executable executable;
     std::vector<Place> places;
 };
 
-Compiled compile(const Split& split, std::string signature, const Device& device) {
+Compiled compile(const Split& split, const Device& device) {
     Translation translation = translate(split);
-    // These could move a write to before the last read of what ggml keeps in the same place.
-    const Program program(translation.graph, device,
-                          {"disable_pass=fold-activations", "disable_pass=stripe-layers"});
-    return {std::move(signature), Executable(device, program), std::move(translation.places)};
+    return {Executable(device, Program(translation.graph, device)), std::move(translation.places)};
 }
 
 class Backend {
@@ -43,16 +38,17 @@ public:
     void compute(const ggml_cgraph& graph);
 
 private:
-    const Compiled& program_for(const Split& split);
+    std::shared_ptr<const Compiled> program_for(const Split& split);
 
     ggml_backend handle_;
     const Accelerator& accelerator_;
     Queue queue_;
-    std::list<Compiled> programs_;  // the latest used first
+    kit::Cache<Compiled> programs_{kProgramsKept};
 
     // The latest graph, which llama.cpp mostly runs again for the next token.
     std::uint64_t uid_ = 0;
     std::optional<Split> split_;
+    std::shared_ptr<const Compiled> program_;
     std::vector<npu_binding> bindings_;
 
     npu_counters before_;
@@ -94,21 +90,14 @@ Backend::~Backend() {
     }
 }
 
-const Compiled& Backend::program_for(const Split& split) {
-    std::string signature = split.signature();
-    const auto found = std::ranges::find(programs_, signature, &Compiled::signature);
-    if (found != programs_.end()) {
-        programs_.splice(programs_.begin(), programs_, found);
-        return programs_.front();
-    }
-    programs_.push_front(compile(split, std::move(signature), accelerator_.device()));
-    // Compiling a prompt's graph leaves tens of MiB free on the heap, just as the job needs more.
-    malloc_trim(0);
-    ++compiled_;
-    if (programs_.size() > kProgramsKept) {
-        programs_.pop_back();
-    }
-    return programs_.front();
+std::shared_ptr<const Compiled> Backend::program_for(const Split& split) {
+    return programs_.get(split.signature(), [&] {
+        Compiled compiled = compile(split, accelerator_.device());
+        // Compiling a prompt's graph leaves tens of MiB free on the heap, as the job needs more.
+        malloc_trim(0);
+        ++compiled_;
+        return compiled;
+    });
 }
 
 void Backend::compute(const ggml_cgraph& graph) {
@@ -121,14 +110,15 @@ void Backend::compute(const ggml_cgraph& graph) {
         return;
     }
     if (split_->measure_masks() || is_new) {
+        program_ = program_for(*split_);
         bindings_.clear();
-        for (const Place& place : program_for(*split_).places) {
+        for (const Place& place : program_->places) {
             bindings_.push_back(binding_of(*split_->roots()[place.root].tensor));
             bindings_.back().offset += place.offset;
         }
     }
     uid_ = graph.uid;
-    programs_.front().executable.run(queue_, bindings_).wait();
+    program_->executable.run(queue_, bindings_).wait();
 }
 
 }  // namespace

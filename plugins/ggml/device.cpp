@@ -15,8 +15,6 @@
 namespace npu::ggml {
 namespace {
 
-constexpr std::size_t kMostVerdicts = 1 << 14;
-
 std::string_view setting(const char* name) {
     const char* value = std::getenv(name);
     return value != nullptr ? value : "";
@@ -66,20 +64,14 @@ bool Accelerator::supports(const ggml_tensor& op) {
         return true;
     }
     const Split alone(op);
-    const std::lock_guard lock(mutex_);
-    if (verdicts_.size() == kMostVerdicts) {
-        verdicts_.clear();
-    }
-    const auto [verdict, is_new] = verdicts_.try_emplace(alone.signature());
-    if (is_new) {
+    return *verdicts_.get(alone.signature(), [&] {
         const std::string reason = why_unsupported(alone);
-        verdict->second = reason.empty();
-        if (!reason.empty() && reported_.insert(ggml_op_desc(&op) + reason).second) {
+        if (!reason.empty() && fallbacks_.add(ggml_op_desc(&op), reason)) {
             log(GGML_LOG_LEVEL_WARN, "{} is left to another backend: {}", ggml_op_desc(&op),
                 reason);
         }
-    }
-    return verdict->second;
+        return reason.empty();
+    });
 }
 
 }  // namespace npu::ggml

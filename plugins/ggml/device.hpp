@@ -3,13 +3,12 @@
 #pragma once
 
 #include <cstddef>
-#include <mutex>
 #include <npu/npu.hpp>
-#include <set>
 #include <string>
-#include <unordered_map>
 
 #include "plugins/ggml/ggml.hpp"
+#include "plugins/kit/cache.hpp"
+#include "plugins/kit/report.hpp"
 
 namespace npu::ggml {
 
@@ -41,9 +40,8 @@ private:
     std::size_t total_memory_;
     bool strict_;
 
-    std::mutex mutex_;
-    std::unordered_map<std::string, bool> verdicts_;  // by signature
-    std::set<std::string> reported_;
+    kit::Cache<bool> verdicts_{1 << 14};  // by signature
+    kit::Fallbacks fallbacks_;
 };
 
 }  // namespace npu::ggml

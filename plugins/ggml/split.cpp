@@ -4,16 +4,12 @@
 #include <algorithm>
 #include <span>
 
+#include "plugins/kit/buckets.hpp"
+
 namespace npu::ggml {
 namespace {
 
-constexpr std::int64_t kBucket = 64;
-constexpr std::int64_t kMostBuckets = 8;
-
-// Few and coarse, since each new one needs a program.
-std::int64_t bucket_size(std::int64_t length) {
-    return (length + kBucket * kMostBuckets - 1) / (kBucket * kMostBuckets) * kBucket;
-}
+constexpr kit::Buckets kBuckets{.least_step = 64, .per_doubling = 4};
 
 template <typename T>
 void append(std::string& text, const T& value) {
@@ -24,8 +20,8 @@ Horizon horizon_of(const ggml_tensor& mask) {
     constexpr ggml_fp16_t kMinusInfinity = 0xfc00;
     const std::int64_t length = mask.ne[0];
     const std::int64_t band = Horizon::band_rows(mask.ne[1]);
-    const std::int64_t bucket = bucket_size(length);
-    Horizon horizon{std::vector((mask.ne[1] + band - 1) / band, std::min(bucket, length))};
+    Horizon horizon{
+        std::vector((mask.ne[1] + band - 1) / band, std::min(kBuckets.least_step, length))};
     for (std::int64_t row = 0; row < ggml_nrows(&mask); ++row) {
         const ggml_fp16_t* values = static_cast<const ggml_fp16_t*>(mask.data) + row * length;
         std::int64_t& keys = horizon.keys[row % mask.ne[1] / band];
@@ -33,7 +29,7 @@ Horizon horizon_of(const ggml_tensor& mask) {
         while (end > keys && values[end - 1] == kMinusInfinity) {
             --end;
         }
-        keys = std::min((end + bucket - 1) / bucket * bucket, length);
+        keys = std::min(kBuckets.round_up(end), length);
     }
     return horizon;
 }
@@ -41,7 +37,7 @@ Horizon horizon_of(const ggml_tensor& mask) {
 }  // namespace
 
 std::int64_t Horizon::band_rows(std::int64_t queries) {
-    return bucket_size(queries);
+    return kBuckets.step(queries);
 }
 
 Split::Split(const ggml_cgraph& graph) {

@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: MIT
+
+npu_host_test(plugin-kit SOURCES kit_test.cpp LIBRARIES npu::umd)

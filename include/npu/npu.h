@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The public interface of libnpu-umd. docs/api.md is the guide; these rules hold throughout.
+ * The public interface of libnpu-umd. docs/reference/api.md is the guide; these rules hold throughout.
  *
  * - A function that can fail returns an npu_status, and on failure leaves its results untouched.
  * - A struct that starts with `struct_size` may grow. Zero it and set that field to its sizeof.
@@ -359,7 +359,7 @@ NPU_API npu_status npu_list_operators(npu_operator_fn visit, void* context);
 
 /*
  * Fails for an unknown key or a malformed value. Here and below, `options` is NULL or a list of
- * "KEY=VALUE" strings that ends with NULL; docs/api.md has the keys.
+ * "KEY=VALUE" strings that ends with NULL; docs/reference/api.md has the keys.
  */
 NPU_API npu_status npu_check_options(const char* const* options);
 
@@ -377,6 +377,30 @@ NPU_API npu_status npu_graph_add_tensor(npu_graph* graph, const npu_tensor* tens
 
 /* Nodes are numbered from 0 as they are added, and come after the nodes that they read from. */
 NPU_API npu_status npu_graph_add_node(npu_graph* graph, const npu_node* node);
+
+#define NPU_MAX_RESULTS 4
+
+/* The tensors that npu_graph_apply() made. */
+typedef struct npu_results {
+    uint32_t struct_size;
+    uint32_t count;
+    uint32_t ids[NPU_MAX_RESULTS];
+} npu_results;
+
+/*
+ * Adds a node that lists no outputs, and makes those, with the shapes that follow from its inputs.
+ * The first has the type and the quantization of `like`, or if that is NULL, those that follow too.
+ * Wrong shapes or attributes are an error at once. A node that has nothing to do may be left out.
+ */
+NPU_API npu_status npu_graph_apply(npu_graph* graph, const npu_node* node, const npu_tensor* like,
+                                   npu_results* results);
+/* Makes tensor `id` the next output, by a copy if it must. `name` and `strides` may be NULL. */
+NPU_API npu_status npu_graph_add_output(npu_graph* graph, uint32_t id, const char* name,
+                                        const int64_t* strides);
+/* The description lasts until the graph is next changed. */
+NPU_API npu_status npu_graph_get_tensor(const npu_graph* graph, uint32_t id, npu_tensor* tensor);
+/* Whether some values of the inputs fail a run, as an index out of range or a divisor of 0 does. */
+NPU_API npu_status npu_graph_may_fail(const npu_graph* graph, int* may_fail);
 
 /* Calls `visit` for each node. A graph with no unsupported node compiles. */
 NPU_API npu_status npu_graph_check(const npu_graph* graph, npu_placement_fn visit, void* context);

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -223,6 +224,40 @@ struct Tensor {
     std::vector<std::int64_t> strides = {};  // as many as the dimensions, or none
     std::string name = {};
     std::uint64_t size = 0;  // set by a Program: the bytes that a binding needs
+
+    static Tensor of(const npu_tensor& t) {
+        return {t.role,
+                t.type,
+                {t.shape, t.shape + t.rank},
+                {t.scales, t.scales + t.scale_count},
+                {t.zero_points, t.zero_points + t.scale_count},
+                t.scale_axis,
+                {t.strides, t.strides + (t.strides != nullptr ? t.rank : 0)},
+                t.name,
+                t.size};
+    }
+
+    npu_tensor view(std::span<const std::byte> constant = {}) const {
+        if ((!strides.empty() && strides.size() != shape.size()) ||
+            (!zero_points.empty() && zero_points.size() != scales.size())) {
+            throw Error(NPU_ERROR_INVALID_ARGUMENT,
+                        "a tensor needs a stride for each dimension and a zero point for each "
+                        "scale, or none");
+        }
+        return {sizeof(npu_tensor),
+                role,
+                name.c_str(),
+                type,
+                std::uint32_t(shape.size()),
+                shape.data(),
+                strides.empty() ? nullptr : strides.data(),
+                std::uint32_t(scales.size()),
+                scale_axis,
+                scales.data(),
+                zero_points.empty() ? nullptr : zero_points.data(),
+                constant.data(),
+                constant.size()};
+    }
 };
 
 struct Attribute {
@@ -242,6 +277,35 @@ struct Attribute {
         return {name.c_str(), NPU_ATTRIBUTE_INT, 1, std::get_if<std::int64_t>(&value)};
     }
 };
+
+namespace detail {
+
+// An npu_node, which points into the arguments.
+class Node {
+public:
+    Node(const std::string& kind, List<std::uint32_t> inputs, List<std::uint32_t> outputs,
+         List<Attribute> attributes, const std::string& name) {
+        for (const Attribute& attribute : attributes) {
+            views_.push_back(attribute.view());
+        }
+        node_ = {sizeof(npu_node),
+                 std::uint32_t(views_.size()),
+                 kind.c_str(),
+                 name.c_str(),
+                 views_.data(),
+                 inputs.data(),
+                 outputs.data(),
+                 std::uint32_t(inputs.size()),
+                 std::uint32_t(outputs.size())};
+    }
+    operator const npu_node*() const { return &node_; }
+
+private:
+    std::vector<npu_attribute> views_;
+    npu_node node_{};
+};
+
+}  // namespace detail
 
 struct Placement {
     npu_location location;
@@ -278,45 +342,41 @@ public:
                                                detail::c_options(options).data())) {}
 
     std::uint32_t add_tensor(const Tensor& t, std::span<const std::byte> constant = {}) {
-        if ((!t.strides.empty() && t.strides.size() != t.shape.size()) ||
-            (!t.zero_points.empty() && t.zero_points.size() != t.scales.size())) {
-            throw Error(NPU_ERROR_INVALID_ARGUMENT,
-                        "a tensor needs a stride for each dimension and a zero point for each "
-                        "scale, or none");
-        }
-        const npu_tensor tensor{sizeof(npu_tensor),
-                                t.role,
-                                t.name.c_str(),
-                                t.type,
-                                std::uint32_t(t.shape.size()),
-                                t.shape.data(),
-                                t.strides.empty() ? nullptr : t.strides.data(),
-                                std::uint32_t(t.scales.size()),
-                                t.scale_axis,
-                                t.scales.data(),
-                                t.zero_points.empty() ? nullptr : t.zero_points.data(),
-                                constant.data(),
-                                constant.size()};
+        const npu_tensor tensor = t.view(constant);
         return detail::result_of<std::uint32_t>(npu_graph_add_tensor, get(), &tensor);
     }
 
     void add_node(const std::string& kind, List<std::uint32_t> inputs, List<std::uint32_t> outputs,
                   List<Attribute> attributes = {}, const std::string& name = "") {
-        std::vector<npu_attribute> views;
-        for (const Attribute& attribute : attributes) {
-            views.push_back(attribute.view());
-        }
-        const npu_node node{sizeof(npu_node),
-                            std::uint32_t(views.size()),
-                            kind.c_str(),
-                            name.c_str(),
-                            views.data(),
-                            inputs.data(),
-                            outputs.data(),
-                            std::uint32_t(inputs.size()),
-                            std::uint32_t(outputs.size())};
-        check(npu_graph_add_node(get(), &node));
+        check(npu_graph_add_node(get(), detail::Node(kind, inputs, outputs, attributes, name)));
     }
+
+    // Gives the node's outputs. Of `like`, only the type and the quantization count.
+    std::vector<std::uint32_t> apply(const std::string& kind, List<std::uint32_t> inputs,
+                                     List<Attribute> attributes = {},
+                                     const std::optional<Tensor>& like = {},
+                                     const std::string& name = "") {
+        const npu_tensor view = like ? like->view() : npu_tensor{};
+        const detail::Node node(kind, inputs, {}, attributes, name);
+        const auto results = detail::result_of<npu_results>(
+            npu_graph_apply, get(), static_cast<const npu_node*>(node), like ? &view : nullptr);
+        return {results.ids, results.ids + results.count};
+    }
+
+    void add_output(std::uint32_t id, const std::string& name = "",
+                    List<std::int64_t> strides = {}) {
+        if (!strides.empty() && strides.size() != tensor(id).shape.size()) {
+            throw Error(NPU_ERROR_INVALID_ARGUMENT, "a tensor needs a stride for each dimension");
+        }
+        check(npu_graph_add_output(get(), id, name.c_str(),
+                                   strides.empty() ? nullptr : strides.data()));
+    }
+
+    Tensor tensor(std::uint32_t id) const {
+        return Tensor::of(detail::result_of<npu_tensor>(npu_graph_get_tensor, get(), id));
+    }
+
+    bool may_fail() const { return detail::result_of<int>(npu_graph_may_fail, get()) != 0; }
 
     std::vector<Placement> placement() const {
         std::vector<Placement> nodes;
@@ -383,15 +443,7 @@ private:
         for (std::uint32_t i = 0; i < npu_program_tensor_count(get()); ++i) {
             const auto t = detail::result_of<npu_tensor>(npu_program_get_tensor, get(), i);
             if (t.role == role) {
-                list.push_back({t.role,
-                                t.type,
-                                {t.shape, t.shape + t.rank},
-                                {t.scales, t.scales + t.scale_count},
-                                {t.zero_points, t.zero_points + t.scale_count},
-                                t.scale_axis,
-                                {t.strides, t.strides + (t.strides != nullptr ? t.rank : 0)},
-                                t.name,
-                                t.size});
+                list.push_back(Tensor::of(t));
             }
         }
         return list;

@@ -6,6 +6,16 @@
 
 namespace npu::ggml {
 
+namespace {
+
+std::vector<std::uint32_t> ids_of(const Values& values) {
+    std::vector<std::uint32_t> ids(values.size());
+    std::ranges::transform(values, ids.begin(), &Value::id);
+    return ids;
+}
+
+}  // namespace
+
 void require(bool holds, const char* otherwise) {
     if (!holds) {
         throw Unsupported(otherwise);
@@ -70,24 +80,6 @@ Layout Layout::transposed() const {
     std::iter_swap(other.shape.end() - 1, other.shape.end() - 2);
     std::iter_swap(other.strides.end() - 1, other.strides.end() - 2);
     return other;
-}
-
-Operation elementwise(const char* kind, const std::vector<Value>& inputs) {
-    Shape shape;
-    for (const Value& input : inputs) {
-        shape.insert(shape.begin(), std::max(shape.size(), input.shape.size()) - shape.size(), 1);
-        std::transform(input.shape.rbegin(), input.shape.rend(), shape.rbegin(), shape.rbegin(),
-                       std::ranges::max);
-    }
-    return {kind, inputs, shape};
-}
-
-Operation concatenation(const std::vector<Value>& parts, std::size_t axis) {
-    Shape shape = parts[0].shape;
-    for (const Value& part : std::span(parts).subspan(1)) {
-        shape[axis] += part.shape[axis];
-    }
-    return {"concat", parts, shape, {{"axis", static_cast<std::int64_t>(axis)}}};
 }
 
 bool Builder::in_memory(std::uint32_t root) const {
@@ -165,75 +157,57 @@ Value Builder::constant(float value) {
     return constant(NPU_DTYPE_FLOAT32, {}, std::as_bytes(std::span(&value, 1)));
 }
 
-void Builder::emit(const Operation& operation, std::uint32_t output) {
-    std::vector<std::uint32_t> inputs(operation.inputs.size());
-    std::ranges::transform(operation.inputs, inputs.begin(), &Value::id);
-    graph_.add_node(operation.kind, inputs, {output}, operation.attributes, node_->name);
-}
-
-Value Builder::add(const Operation& operation, npu_dtype type) {
-    const std::uint32_t id = graph_.add_tensor({.type = type, .shape = operation.shape});
-    emit(operation, id);
-    return {id, type, operation.shape};
-}
-
-Value Builder::apply(const char* kind, const std::vector<Value>& inputs) {
-    return add(elementwise(kind, inputs));
+Value Builder::add(const char* kind, const Values& inputs, List<Attribute> attributes,
+                   npu_dtype type) {
+    const std::uint32_t id =
+        graph_.apply(kind, ids_of(inputs), attributes, Tensor{.type = type}, node_->name)[0];
+    return {id, type, graph_.tensor(id).shape};
 }
 
 Value Builder::reshape(const Value& value, const Shape& shape) {
-    if (value.shape == shape) {
-        return value;
-    }
-    return add({"reshape", {value}, shape, {{"shape", shape}}}, value.type);
+    return value.shape == shape ? value : move("reshape", {value}, {{"shape", shape}});
 }
 
 Value Builder::transpose(const Value& value, const Shape& permutation) {
-    Shape shape(permutation.size());
-    std::ranges::transform(permutation, shape.begin(),
-                           [&](std::int64_t d) { return value.shape[d]; });
-    if (std::ranges::is_sorted(permutation)) {
-        return value;
-    }
-    return add({"transpose", {value}, shape, {{"permutation", permutation}}}, value.type);
+    return std::ranges::is_sorted(permutation)
+               ? value
+               : move("transpose", {value}, {{"permutation", permutation}});
 }
 
 Value Builder::slice(const Value& value, const Shape& begin, const Shape& shape) {
-    if (value.shape == shape) {
-        return value;
-    }
-    return add({"slice", {value}, shape, {{"begin", begin}, {"shape", shape}}}, value.type);
+    return value.shape == shape ? value
+                                : move("slice", {value}, {{"begin", begin}, {"shape", shape}});
+}
+
+Value Builder::join(const Values& parts, std::int64_t axis) {
+    return parts.size() == 1 ? parts[0] : move("concat", parts, {{"axis", axis}});
 }
 
 Value Builder::cast(const Value& value, npu_dtype type) {
-    if (value.type == type) {
-        return value;
-    }
-    return add({"cast", {value}, value.shape}, type);
+    return value.type == type ? value : add("cast", {value}, {}, type);
 }
 
-void Builder::finish(const Operation& operation) {
+void Builder::finish(const Value& value) {
     const std::uint32_t root = split_.root_index(*node_);
-    const Layout result = Layout::of(*node_);
+    const Layout place = Layout::of(*node_);
+    const Value result = cast(value, place.type);
     if (!in_memory(root)) {
-        private_.emplace(root, add(operation, result.type));
+        private_.emplace(root, result);
         return;
     }
-    const bool dense = ggml_is_contiguous(node_);
-    if (!dense && operation.shape != result.shape) {
-        return finish(
-            {"reshape", {add(operation, result.type)}, result.shape, {{"shape", result.shape}}});
+    outputs_.push_back({root, place.offset});
+    if (ggml_is_contiguous(node_)) {
+        graph_.add_output(result.id, node_->name);
+    } else {
+        graph_.add_output(reshape(result, place.shape).id, node_->name, place.strides);
     }
-    outputs_.push_back({root, result.offset});
-    emit(operation, graph_.add_tensor({.role = NPU_ROLE_OUTPUT,
-                                       .type = result.type,
-                                       .shape = operation.shape,
-                                       .strides = dense ? Shape{} : result.strides,
-                                       .name = node_->name}));
 }
 
-const std::vector<Value>& Builder::shared(const std::string& key,
-                                          const std::function<std::vector<Value>()>& make) {
+void Builder::update(const char* kind, const Values& inputs, List<Attribute> attributes) {
+    graph_.add_node(kind, ids_of(inputs), {inputs[0].id}, attributes, node_->name);
+}
+
+const Values& Builder::shared(const std::string& key, const std::function<Values()>& make) {
     const auto [entry, is_new] = shared_.try_emplace(key);
     if (is_new) {
         entry->second = make();

@@ -62,14 +62,7 @@ struct Value {
     npu_dtype type;
     Shape shape;
 };
-
-// A node of the NPU's graph, and the shape of its output.
-struct Operation {
-    const char* kind;
-    std::vector<Value> inputs;
-    Shape shape;
-    std::vector<Attribute> attributes = {};
-};
+using Values = std::vector<Value>;
 
 // Where a run binds one of the program's tensors.
 struct Place {
@@ -92,23 +85,27 @@ public:
     Value constant(npu_dtype type, const Shape& shape, std::span<const std::byte> bytes);
     Value constant(float value);
 
-    Value add(const Operation& operation, npu_dtype type = NPU_DTYPE_FLOAT32);
-    // An element-wise operator, whose inputs broadcast.
-    Value apply(const char* kind, const std::vector<Value>& inputs);
+    // A node that computes in fp32, and one whose result has the type of its first input.
+    Value compute(const char* kind, const Values& inputs, List<Attribute> attributes = {}) {
+        return add(kind, inputs, attributes, NPU_DTYPE_FLOAT32);
+    }
+    Value move(const char* kind, const Values& inputs, List<Attribute> attributes = {}) {
+        return add(kind, inputs, attributes, inputs[0].type);
+    }
     // These add nothing if nothing would change.
     Value reshape(const Value& value, const Shape& shape);
     Value transpose(const Value& value, const Shape& permutation);
     Value slice(const Value& value, const Shape& begin, const Shape& shape);
+    Value join(const Values& parts, std::int64_t axis);
     Value cast(const Value& value, npu_dtype type);
 
-    // Gives the ggml node its result, which has its elements in order, in any shape.
-    void finish(const Operation& operation);
-    // In place of that: an operation that changes its first input, which is in memory.
-    void update(const Operation& operation) { emit(operation, operation.inputs[0].id); }
+    // Gives the ggml node its result: a new value with its elements in order, in any shape.
+    void finish(const Value& value);
+    // In place of that: a node that changes its first input, which is in memory.
+    void update(const char* kind, const Values& inputs, List<Attribute> attributes);
 
     // Values that several nodes need are made once.
-    const std::vector<Value>& shared(const std::string& key,
-                                     const std::function<std::vector<Value>()>& make);
+    const Values& shared(const std::string& key, const std::function<Values()>& make);
 
     Graph take_graph() { return std::move(graph_); }
     // In the order of a run's bindings.
@@ -117,7 +114,7 @@ public:
 private:
     bool in_memory(std::uint32_t root) const;
     Value view(const Value& whole, const Layout& layout);
-    void emit(const Operation& operation, std::uint32_t output);
+    Value add(const char* kind, const Values& inputs, List<Attribute> attributes, npu_dtype type);
 
     const Split& split_;
     const std::set<std::uint32_t>& spilled_;
@@ -127,11 +124,7 @@ private:
     std::vector<Place> states_;
     std::map<std::tuple<std::uint32_t, std::int64_t, Shape, Shape>, Value> bound_;
     std::map<std::uint32_t, Value> private_;  // by root
-    std::map<std::string, std::vector<Value>> shared_;
+    std::map<std::string, Values> shared_;
 };
-
-// The operation of `Builder::apply`.
-Operation elementwise(const char* kind, const std::vector<Value>& inputs);
-Operation concatenation(const std::vector<Value>& parts, std::size_t axis);
 
 }  // namespace npu::ggml

@@ -60,6 +60,8 @@ Translation translate(const Split& split) {
             spilled.insert(needed.root);
         } catch (const Unsupported& reason) {
             throw Refusal(*current, reason.what());
+        } catch (const Error& error) {
+            throw Refusal(*current, error.what());
         }
     }
 }

@@ -15,8 +15,10 @@ from reference import assert_matches
 BIN = Path(os.environ["NPU_BUILD"]) / "bin"
 TEFLON = Path(os.environ["NPU_TEFLON"])
 PASSES = [
-    "narrow-weights",
     "cancel-transposes",
+    "merge-duplicates",
+    "fold-quantization",
+    "narrow-weights",
     "fold-constants",
     "fold-padding",
     "fold-batch-norm",

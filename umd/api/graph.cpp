@@ -1,11 +1,29 @@
 // SPDX-License-Identifier: MIT
+#include <fmt/ranges.h>
+
 #include "umd/api/beside.hpp"
 #include "umd/api/boundary.hpp"
 #include "umd/api/model_handles.hpp"
 #include "umd/common/os.hpp"
+#include "umd/graph/operator.hpp"
 #include "umd/import/tensorflow.hpp"
 
 namespace npu::umd {
+
+npu_tensor to_description(const TensorInfo& info) {
+    const auto data_or_null = [](const auto& list) { return list.empty() ? nullptr : list.data(); };
+    return {.role = static_cast<npu_role>(info.role),
+            .name = info.name.c_str(),
+            .type = static_cast<npu_dtype>(info.type),
+            .rank = static_cast<std::uint32_t>(info.shape.size()),
+            .shape = info.shape.data(),
+            .strides = data_or_null(info.strides),
+            .scale_count = static_cast<std::uint32_t>(info.quantization.scales.size()),
+            .scale_axis = static_cast<std::uint32_t>(info.quantization.axis),
+            .scales = data_or_null(info.quantization.scales),
+            .zero_points = data_or_null(info.quantization.zero_points),
+            .size = static_cast<std::uint64_t>(info.byte_size())};
+}
 
 SharedBytes copy_of(std::span<const std::byte> bytes) {
     return SharedBytes::own({bytes.begin(), bytes.end()});
@@ -89,10 +107,27 @@ Node to_node(const npu_node& given) {
               .inputs = to_ids(array_of(given.inputs, given.input_count, "inputs")),
               .outputs = to_ids(array_of(given.outputs, given.output_count, "outputs"))};
     for (const auto& attribute : array_of(given.attributes, given.attribute_count, "attributes")) {
-        std::string name = required(attribute.name, "name");
-        node.attributes.set(std::move(name), to_value(attribute));
+        const std::string_view name = required(attribute.name, "name");
+        node.attributes.set(name, to_value(attribute));
     }
     return node;
+}
+
+TensorId existing(const Graph& graph, std::uint32_t id) {
+    expect(id < graph.tensors.size(), "there is no tensor {}: the graph has {}", id,
+           graph.tensors.size());
+    return static_cast<TensorId>(id);
+}
+
+std::string description_of(const Operator& op) {
+    std::vector<std::string> attributes;
+    for (const AttributeSpec& spec : op.attributes) {
+        const std::string choices = fmt::format(" ({})", fmt::join(spec.choices, ", "));
+        attributes.push_back(fmt::format("`{}`{}", spec.name, spec.choices.empty() ? "" : choices));
+    }
+    return attributes.empty()
+               ? std::string(op.description)
+               : fmt::format("{} Attributes: {}.", op.description, fmt::join(attributes, ", "));
 }
 
 }  // namespace
@@ -100,14 +135,17 @@ Node to_node(const npu_node& given) {
 npu_status npu_list_operators(npu_operator_fn visit, void* context) {
     return guarded([&] {
         required(visit, "visit");
-        for (const OperatorSummary& summary : operator_table()) {
-            std::string constraints;
-            for (const std::string& constraint : summary.constraints) {
-                constraints += constraint + '\n';
+        for (const auto& [kind, op] : operators()) {
+            std::string rules =
+                op.expand != nullptr ? "Those of the operators that it becomes.\n" : "";
+            for (const Constraint& constraint : op.constraints) {
+                rules += fmt::format("{}\n", constraint.rule);
             }
-            const npu_operator entry{
-                sizeof(npu_operator), static_cast<npu_location>(summary.placement),
-                summary.kind.c_str(), summary.description.c_str(), constraints.c_str()};
+            const std::string name(kind);
+            const std::string description = description_of(op);
+            const npu_operator entry{sizeof(npu_operator),
+                                     op.has(kOnHost) ? NPU_LOCATION_HOST : NPU_LOCATION_DEVICE,
+                                     name.c_str(), description.c_str(), rules.c_str()};
             visit(context, &entry);
         }
     });
@@ -146,13 +184,72 @@ void npu_graph_release(npu_graph* graph) {
 npu_status npu_graph_add_tensor(npu_graph* graph, const npu_tensor* tensor, uint32_t* id) {
     return guarded([&] {
         required(id, "id");
-        *id = required(graph, "graph")->graph.add_tensor(to_tensor(copy_in(tensor, "tensor")));
+        *id =
+            required(graph, "graph")->builder.add_tensor(to_tensor(copy_in(tensor, "tensor"))).id();
     });
 }
 
 npu_status npu_graph_add_node(npu_graph* graph, const npu_node* node) {
     return guarded(
-        [&] { required(graph, "graph")->graph.add_node(to_node(copy_in(node, "node"))); });
+        [&] { required(graph, "graph")->builder.add_node(to_node(copy_in(node, "node"))); });
+}
+
+npu_status npu_graph_apply(npu_graph* graph, const npu_node* node, const npu_tensor* like,
+                           npu_results* results) {
+    return guarded([&] {
+        Builder& builder = required(graph, "graph")->builder;
+        declared_size(results, "results");
+        Node given = to_node(copy_in(node, "node"));
+        expect(given.outputs.empty(), "the node lists outputs, which this call would make");
+        for (const TensorId id : given.inputs) {
+            if (id != kNoTensor) {
+                existing(graph->graph, id);
+            }
+        }
+        std::vector<Encoding> encodings;
+        if (like != nullptr) {
+            npu_tensor description = copy_in(like, "like");
+            description.role = NPU_ROLE_INTERMEDIATE;
+            encodings.push_back(to_tensor(description).encoding());
+        }
+
+        builder.set_name(given.name);
+        npu_results made{};
+        try {
+            for (const Value& value : builder.add(given.kind, builder.inputs_of(given),
+                                                  std::move(given.attributes), encodings)) {
+                made.ids[made.count++] = value.id();
+            }
+        } catch (const Error& error) {
+            fail(error.kind(), "{}: {}", given.kind, error.what());
+        }
+        copy_out(made, results, "results");
+    });
+}
+
+npu_status npu_graph_add_output(npu_graph* graph, uint32_t id, const char* name,
+                                const int64_t* strides) {
+    return guarded([&] {
+        Builder& builder = required(graph, "graph")->builder;
+        const Value value(builder, existing(graph->graph, id));
+        builder.add_output(value, name != nullptr ? name : "",
+                           vector_of(strides, strides != nullptr ? value.rank() : 0, "strides"));
+    });
+}
+
+npu_status npu_graph_get_tensor(const npu_graph* graph, uint32_t id, npu_tensor* tensor) {
+    return guarded([&] {
+        const Graph& own = required(graph, "graph")->graph;
+        const Tensor& found = own.tensor(existing(own, id));
+        npu_tensor description = to_description(found);
+        description.data = found.is_constant() ? found.data.bytes.data() : nullptr;
+        copy_out(description, tensor, "tensor");
+    });
+}
+
+npu_status npu_graph_may_fail(const npu_graph* graph, int* may_fail) {
+    return guarded(
+        [&] { *required(may_fail, "may_fail") = required(graph, "graph")->builder.may_fail(); });
 }
 
 npu_status npu_graph_check(const npu_graph* graph, npu_placement_fn visit, void* context) {

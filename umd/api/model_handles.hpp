@@ -8,11 +8,13 @@
 
 #include "umd/api/options.hpp"
 #include "umd/common/error.hpp"
+#include "umd/graph/builder.hpp"
 #include "umd/graph/graph.hpp"
 #include "umd/program/program.hpp"
 
 struct npu_graph {
     npu::umd::Graph graph;
+    npu::umd::Builder builder{graph};
 };
 
 struct npu_program {
@@ -25,6 +27,9 @@ static_assert(NPU_DTYPE_BOOL == static_cast<int>(DataType::Bool) &&
               NPU_DTYPE_FLOAT32 == static_cast<int>(DataType::Float32));
 static_assert(NPU_ROLE_STATE == static_cast<int>(TensorRole::State));
 static_assert(NPU_LOCATION_HOST == static_cast<int>(Placement::Host));
+
+// It points into `info`.
+npu_tensor to_description(const TensorInfo& info);
 
 SharedBytes copy_of(std::span<const std::byte> bytes);
 SharedBytes contents_of(const char* path);

@@ -93,6 +93,11 @@ bool is_on(std::string_view value, std::string_view name = "the switch") {
     return found - kOffThenOn.begin() >= 4;
 }
 
+const char* variable_or_off(const char* name) {
+    const char* text = std::getenv(name);
+    return text != nullptr && *text != '\0' ? text : "off";
+}
+
 template <bool CompileOptions::*kField>
 void set_switch(Options& options, std::string_view value) {
     options.compile.*kField = is_on(value);
@@ -146,6 +151,7 @@ constexpr std::array kKeys = {
 
 Options parse_options(const char* const* list) {
     Options options;
+    options.compile.verify = is_on(variable_or_off("NPU_VERIFY"), "NPU_VERIFY");
     for (; list != nullptr && *list != nullptr; ++list) {
         const std::string_view option = *list;
         const std::size_t equals = option.find('=');
@@ -174,6 +180,5 @@ npu_status npu_parse_switch(const char* name, const char* text, int* on) {
 }
 
 npu_status npu_get_strict(int* on) {
-    const char* text = std::getenv("NPU_STRICT");
-    return npu_parse_switch("NPU_STRICT", text != nullptr && *text != '\0' ? text : "off", on);
+    return npu_parse_switch("NPU_STRICT", variable_or_off("NPU_STRICT"), on);
 }

@@ -95,11 +95,6 @@ npu_detector detector_of(const Program& program) {
     return {};
 }
 
-template <typename Element>
-const Element* data_or_null(const std::vector<Element>& elements) {
-    return elements.empty() ? nullptr : elements.data();
-}
-
 }  // namespace
 
 npu_status npu_check_options(const char* const* options) {
@@ -169,19 +164,7 @@ npu_status npu_program_get_tensor(const npu_program* program, uint32_t index, np
             fail(ErrorKind::InvalidArgument, "there is no tensor {}: the program has {}", index,
                  tensors.size());
         }
-        const TensorInfo& info = tensors[index];
-        copy_out({.role = static_cast<npu_role>(info.role),
-                  .name = info.name.c_str(),
-                  .type = static_cast<npu_dtype>(info.type),
-                  .rank = static_cast<std::uint32_t>(info.shape.size()),
-                  .shape = info.shape.data(),
-                  .strides = data_or_null(info.strides),
-                  .scale_count = static_cast<std::uint32_t>(info.quantization.scales.size()),
-                  .scale_axis = static_cast<std::uint32_t>(info.quantization.axis),
-                  .scales = data_or_null(info.quantization.scales),
-                  .zero_points = data_or_null(info.quantization.zero_points),
-                  .size = static_cast<std::uint64_t>(info.byte_size())},
-                 tensor, "tensor");
+        copy_out(to_description(tensors[index]), tensor, "tensor");
     });
 }
 

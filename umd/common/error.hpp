@@ -5,6 +5,7 @@
 
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <utility>
 
 namespace npu::umd {
@@ -38,6 +39,20 @@ private:
 template <typename... Args>
 [[noreturn]] void fail(ErrorKind kind, fmt::format_string<Args...> format, Args&&... args) {
     throw Error(kind, fmt::format(format, std::forward<Args>(args)...));
+}
+
+// The two ways in which an operator is turned down: as malformed, and as beyond the device.
+template <typename... Args>
+void expect(bool holds, fmt::format_string<Args...> format, Args&&... args) {
+    if (!holds) {
+        fail(ErrorKind::InvalidArgument, format, std::forward<Args>(args)...);
+    }
+}
+
+inline void refuse_if(bool present, std::string_view feature) {
+    if (present) {
+        fail(ErrorKind::Unsupported, "it is not supported with {}", feature);
+    }
 }
 
 }  // namespace npu::umd

@@ -17,14 +17,17 @@ namespace {
 
 struct GraphPass {
     std::string_view name;
-    void (*run)(Graph&);
+    void (*run)(Rewriter&);
 };
 
+// Quantized and half-precision weights must find their layers before they are widened for good.
 constexpr GraphPass kGraphPasses[] = {
-    {"narrow-weights", narrow_weights},   {"cancel-transposes", cancel_transposes},
-    {"fold-constants", fold_constants},   {"fold-padding", fold_padding},
-    {"fold-batch-norm", fold_batch_norm}, {"fold-activations", fold_activations},
+    {"cancel-transposes", cancel_transposes}, {"merge-duplicates", merge_duplicates},
+    {"fold-quantization", fold_quantization}, {"narrow-weights", narrow_weights},
+    {"fold-constants", fold_constants},       {"fold-padding", fold_padding},
+    {"fold-batch-norm", fold_batch_norm},     {"fold-activations", fold_activations},
 };
+
 constexpr std::string_view kReuseMemory = "reuse-memory";
 constexpr std::string_view kKeepInSram = "keep-in-sram";
 constexpr std::string_view kStripeLayers = "stripe-layers";
@@ -35,21 +38,10 @@ bool is_on(const CompileOptions& options, std::string_view pass) {
     return !options.disabled_passes.contains(std::string(pass));
 }
 
-void check_arguments(const Graph& graph, const Target& target, const CompileOptions& options) {
+void check_arguments(const Graph& graph, const Target& target) {
     if (target.sram_bytes < kMinSramBytes) {
         fail(ErrorKind::InvalidArgument, "a device has at least {} bytes of SRAM, not {}",
              kMinSramBytes, target.sram_bytes);
-    }
-    const std::vector<std::string_view> known = optional_passes();
-    for (const std::string& name : options.disabled_passes) {
-        if (std::ranges::find(known, name) == known.end()) {
-            std::string list;
-            for (const std::string_view pass : known) {
-                list += fmt::format("{}{}", list.empty() ? "" : ", ", pass);
-            }
-            fail(ErrorKind::InvalidArgument, "there is no pass '{}'; the passes are {}", name,
-                 list);
-        }
     }
     const std::size_t bound = graph.inputs.size() + graph.outputs.size() + graph.states.size();
     if (bound > NPU_MAX_REGIONS - kFirstTensorRegion) {
@@ -58,30 +50,55 @@ void check_arguments(const Graph& graph, const Target& target, const CompileOpti
     }
 }
 
+void require_support(const Node& node, const Support& support) {
+    if (support.placement == Placement::Unsupported) {
+        fail(ErrorKind::Unsupported, "node {} is not supported: {}", node.name, support.reason);
+    }
+}
+
 std::vector<Layer> place_nodes(const Graph& graph) {
     std::vector<Layer> layers;
     for (const Node& node : graph.nodes) {
-        Support support = check_support(graph, node);
-        if (support.placement == Placement::Unsupported) {
-            fail(ErrorKind::Unsupported, "node {} is not supported: {}", node.name, support.reason);
-        }
+        Support support = check_completed(graph, node);
+        require_support(node, support);
         layers.push_back({node.name, node.kind, support.placement, std::move(support.reason)});
     }
     return layers;
 }
 
-void optimise(Graph& graph, const CompileOptions& options) {
-    const auto dump = [&](std::string_view pass) {
-        if (options.dump) {
-            options.dump(pass, to_string(graph));
+// All that the passes promise each other.
+void verify(const Graph& graph, std::string_view pass) {
+    try {
+        graph.validate();
+        Graph live = graph;
+        live.remove_dead_nodes();
+        expect(live.nodes.size() == graph.nodes.size(), "it has nodes that nothing needs");
+        for (Node& node : live.nodes) {
+            const Attributes given = node.attributes;
+            require_support(node, settle(live, node));
+            expect(node.op->expand == nullptr && node.attributes == given,
+                   "node {} is not in its final form", node.name);
         }
-    };
-    dump("input");
+    } catch (const Error& error) {
+        fail(ErrorKind::Internal, "the graph is broken after {}: {}", pass, error.what());
+    }
+}
+
+void optimise(Graph& graph, const CompileOptions& options) {
+    if (options.dump) {
+        options.dump("input", to_string(graph));
+    }
+    Rewriter rewriter(graph);
     for (const GraphPass& pass : kGraphPasses) {
-        if (is_on(options, pass.name)) {
-            pass.run(graph);
-            remove_dead_nodes(graph);
-            dump(pass.name);
+        if (!is_on(options, pass.name)) {
+            continue;
+        }
+        pass.run(rewriter);
+        if (options.dump) {
+            options.dump(pass.name, to_string(graph));
+        }
+        if (options.verify) {
+            verify(graph, pass.name);
         }
     }
 }
@@ -99,8 +116,9 @@ NarrowedWeights reduce_precision(Graph& graph, const CompileOptions& options) {
 
 void report_weights(const Graph& graph, const NarrowedWeights& narrowed,
                     std::vector<Layer>& layers) {
-    for (std::size_t i = 0; i < layers.size(); ++i) {
-        for (TensorId id : graph.nodes[i].inputs) {
+    auto node = graph.nodes.begin();
+    for (std::size_t i = 0; i < layers.size(); ++i, ++node) {
+        for (TensorId id : node->inputs) {
             if (const auto found = narrowed.find(id); found != narrowed.end()) {
                 id = found->second.original;
                 layers[i].weight_error = found->second.error;
@@ -164,7 +182,7 @@ void generate_stream(const Plan& plan, const Allocation& allocation, const Targe
 }
 
 HostStep host_step(const Graph& graph, const Plan& plan, const HostCall& call) {
-    const Node& node = graph.nodes[call.node];
+    const Node& node = *call.node;
     const auto operands = [&](const std::vector<TensorId>& ids, const std::vector<View>& views) {
         std::vector<HostOperand> result;
         for (std::size_t i = 0; i < ids.size(); ++i) {
@@ -194,10 +212,12 @@ std::vector<std::string_view> optional_passes() {
 }
 
 Program compile(Graph graph, const Target& target, const CompileOptions& options) {
-    check_arguments(graph, target, options);
+    check_arguments(graph, target);
     graph.validate();
-    remove_dead_nodes(graph);
-    place_nodes(graph);
+    graph.remove_dead_nodes();
+    for (Node& node : graph.nodes) {
+        require_support(node, settle(graph, node));
+    }
     optimise(graph, options);
     const NarrowedWeights narrowed = reduce_precision(graph, options);
 

@@ -39,6 +39,8 @@ struct CompileOptions {
 
     // Names from optional_passes().
     std::set<std::string> disabled_passes;
+    // Checks the graph after each pass, which finds a fault in the compiler where it is.
+    bool verify = true;
     // If set, receives the graph as text after each pass.
     std::function<void(std::string_view pass, const std::string& text)> dump;
 };

@@ -14,8 +14,8 @@ namespace {
 
 }  // namespace
 
-void Attributes::set(std::string name, AttributeValue value) {
-    values_.insert_or_assign(std::move(name), std::move(value));
+void Attributes::set(std::string_view name, AttributeValue value) {
+    values_.insert_or_assign(std::string(name), std::move(value));
 }
 
 const AttributeValue& Attributes::at(std::string_view name) const {
@@ -51,14 +51,15 @@ double Attributes::real(std::string_view name, double fallback) const {
     return has(name) ? real(name) : fallback;
 }
 
-std::string Attributes::text(std::string_view name, std::string_view fallback) const {
-    if (!has(name)) {
-        return std::string(fallback);
-    }
+const std::string& Attributes::text(std::string_view name) const {
     if (const auto* value = std::get_if<std::string>(&at(name))) {
         return *value;
     }
     wrong_type(name, "a string");
+}
+
+std::string Attributes::text(std::string_view name, std::string_view fallback) const {
+    return has(name) ? text(name) : std::string(fallback);
 }
 
 Integers Attributes::integers(std::string_view name) const {

@@ -24,7 +24,7 @@ public:
     Attributes() = default;
     Attributes(std::initializer_list<Map::value_type> values) : values_(values) {}
 
-    void set(std::string name, AttributeValue value);
+    void set(std::string_view name, AttributeValue value);
     bool has(std::string_view name) const { return values_.find(name) != values_.end(); }
 
     std::int64_t integer(std::string_view name) const;
@@ -32,11 +32,13 @@ public:
     bool flag(std::string_view name) const { return integer(name, 0) != 0; }
     double real(std::string_view name) const;
     double real(std::string_view name, double fallback) const;
+    const std::string& text(std::string_view name) const;
     std::string text(std::string_view name, std::string_view fallback) const;
     Integers integers(std::string_view name) const;
     Integers integers(std::string_view name, Integers fallback) const;
 
     const Map& values() const { return values_; }
+    bool operator==(const Attributes&) const = default;
 
 private:
     const AttributeValue& at(std::string_view name) const;

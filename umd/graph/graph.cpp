@@ -3,7 +3,10 @@
 
 #include <type_traits>
 
+#include <algorithm>
+
 #include "umd/common/error.hpp"
+#include "umd/graph/operator.hpp"
 
 namespace npu::umd {
 namespace {
@@ -33,6 +36,19 @@ std::string describe(const AttributeValue& attribute) {
             }
         },
         attribute);
+}
+
+std::string describe(const Graph& graph, const Nodes& nodes, const std::string& indent) {
+    std::string text;
+    for (const Node& node : nodes) {
+        text += fmt::format("{}{} = {}({})", indent, describe(graph, node.outputs), node.kind,
+                            describe(graph, node.inputs));
+        for (const auto& [name, value] : node.attributes.values()) {
+            text += fmt::format(" {}={}", name, describe(value));
+        }
+        text += fmt::format("  # {}\n{}", node.name, describe(graph, node.region, indent + "    "));
+    }
+    return text;
 }
 
 }  // namespace
@@ -82,6 +98,7 @@ void Graph::add_node(Node node) {
     };
     check(node.inputs, kNoTensor);
     check(node.outputs, 0);
+    node.op = &operator_of(node.kind);
     nodes.push_back(std::move(node));
 }
 
@@ -114,20 +131,53 @@ void Graph::validate() const {
     }
 }
 
+void Graph::inline_regions() {
+    for (auto node = nodes.begin(); node != nodes.end();) {
+        const bool has_region = !node->region.empty();
+        nodes.splice(node, node->region);
+        node = has_region ? nodes.erase(node) : std::next(node);
+    }
+}
+
+void Graph::remove_dead_nodes(bool (*keep)(const Node&)) {
+    std::vector<bool> read(tensors.size());
+    const auto is_needed = [&](TensorId id) {
+        const TensorRole role = tensor(id).role;
+        return role == TensorRole::Intermediate ? read[id] : role != TensorRole::Constant;
+    };
+    for (auto node = nodes.end(); node != nodes.begin();) {
+        --node;
+        if (std::ranges::none_of(node->outputs, is_needed) && !(keep != nullptr && keep(*node))) {
+            node = nodes.erase(node);
+            continue;
+        }
+        for (const TensorId id : node->inputs) {
+            if (id != kNoTensor) {
+                read[id] = true;
+            }
+        }
+    }
+}
+
+bool NodeView::reads_state() const {
+    return std::ranges::any_of(node.inputs, [&](TensorId id) {
+        return id != kNoTensor && graph.tensor(id).role == TensorRole::State;
+    });
+}
+
+bool NodeView::writes_memory() const {
+    return std::ranges::any_of(node.outputs, [&](TensorId id) {
+        return graph.tensor(id).role != TensorRole::Intermediate;
+    });
+}
+
 std::string to_string(const Graph& graph) {
     std::string text = fmt::format("inputs: {}\n", describe(graph, graph.inputs));
     if (!graph.states.empty()) {
         text += fmt::format("states: {}\n", describe(graph, graph.states));
     }
-    for (const Node& node : graph.nodes) {
-        text += fmt::format("{} = {}({})", describe(graph, node.outputs), node.kind,
-                            describe(graph, node.inputs));
-        for (const auto& [name, value] : node.attributes.values()) {
-            text += fmt::format(" {}={}", name, describe(value));
-        }
-        text += fmt::format("  # {}\n", node.name);
-    }
-    return text + fmt::format("outputs: {}\n", describe(graph, graph.outputs));
+    return text + describe(graph, graph.nodes, "") +
+           fmt::format("outputs: {}\n", describe(graph, graph.outputs));
 }
 
 }  // namespace npu::umd

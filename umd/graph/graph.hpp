@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
-// The one intermediate representation: importers and plug-ins build it, the compiler consumes it.
+// The one intermediate representation: front ends build it, passes rewrite it, lowering reads it.
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
+#include <deque>
+#include <list>
 #include <memory>
 #include <span>
 #include <string>
@@ -23,7 +24,9 @@ struct SharedBytes {
 };
 
 struct Tensor : TensorInfo {
-    SharedBytes data;  // a constant's elements: dense, row-major and of any alignment
+    // Dense, row-major and of any alignment. A constant has its elements here, and so does any
+    // other tensor once a builder has worked them out.
+    SharedBytes data;
 
     bool is_constant() const { return role == TensorRole::Constant; }
 };
@@ -32,21 +35,29 @@ struct Tensor : TensorInfo {
 using TensorId = std::int32_t;
 inline constexpr TensorId kNoTensor = -1;  // an optional input that is left out
 
+struct Operator;
+
 struct Node {
     std::string kind;  // the name of an operator in umd/graph/operators/
     std::string name;  // how messages and reports call it
     std::vector<TensorId> inputs;
     std::vector<TensorId> outputs;
     Attributes attributes;
+    const Operator* op = nullptr;  // the kind's definition, once the node is in a graph
+
+    // Nodes that belong to this one. They read its inputs and write its outputs, and their other
+    // results are private to them. A composite operator keeps its expansion here.
+    std::list<Node> region;
 };
+using Nodes = std::list<Node>;
 
 inline constexpr std::size_t kMaxNodes = 100'000;
 inline constexpr std::size_t kMaxTensors = 500'000;
 
-// Copies are cheap, since they share the constants' bytes.
+// Copies are cheap, since they share the constants' bytes. Adding to it moves nothing.
 struct Graph {
-    std::vector<Tensor> tensors;
-    std::vector<Node> nodes;  // in the order of execution
+    std::deque<Tensor> tensors;
+    Nodes nodes;  // in the order of execution
 
     // The bound tensors of each role, in the order in which a run binds them.
     std::vector<TensorId> inputs;
@@ -63,6 +74,27 @@ struct Graph {
 
     // Throws InvalidModel unless each value is written once and before it is read.
     void validate() const;
+    // Puts each region in its node's place.
+    void inline_regions();
+    // Drops the nodes on which no output or state depends, but for those that `keep` picks.
+    void remove_dead_nodes(bool (*keep)(const Node&) = nullptr);
+};
+
+// A node together with its graph, for code that asks about the node's tensors.
+struct NodeView {
+    const Graph& graph;
+    const Node& node;
+
+    bool has_input(std::size_t index) const {
+        return index < node.inputs.size() && node.inputs[index] != kNoTensor;
+    }
+    const Tensor& input(std::size_t index = 0) const { return graph.tensor(node.inputs[index]); }
+    const Tensor& output(std::size_t index = 0) const { return graph.tensor(node.outputs[index]); }
+    const Attributes& attributes() const { return node.attributes; }
+
+    // A node's effects. Apart from these, only its inputs tie it to its place.
+    bool reads_state() const;
+    bool writes_memory() const;  // a state or an output
 };
 
 // The graph as text, a line for each node.

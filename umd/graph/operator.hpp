@@ -1,15 +1,54 @@
 // SPDX-License-Identifier: MIT
-// What each operator requires. The support check and the operator table are both made from this.
+// An operator's one definition. The builder, the support check, the passes and `npu ops` all work
+// from these, and none of them keeps a list of kinds.
 #pragma once
 
-#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
 #include <string_view>
 #include <vector>
 
-#include "umd/graph/node_view.hpp"
-#include "umd/graph/support.hpp"
+#include "umd/graph/graph.hpp"
+#include "umd/graph/schema.hpp"
+#include "umd/graph/value.hpp"
 
 namespace npu::umd {
+
+// What a pass may assume of a node. An operator with no trait is left alone by all of them.
+enum Trait : std::uint32_t {
+    // How it treats positions.
+    kElementwise = 1 << 0,    // each result comes from the same place in inputs that broadcast
+    kAlongAxes = 1 << 1,      // it cares for no axis of its first input but as its attributes say
+    kJoins = 1 << 2,          // it treats all of its inputs as it does the first
+    kReduces = 1 << 3,        // it folds the axes that it names, and may drop them
+    kPadsWithZeros = 1 << 4,  // its `padding` stands for a border of zeros around a picture
+
+    // How it treats values.
+    kMoves = 1 << 5,        // it only picks among those of its first input, and zero
+    kView = 1 << 6,         // and needs no memory of its own for that
+    kMixesFloats = 1 << 7,  // it computes in fp32, whatever float types it reads and writes
+    kRescales = 1 << 8,     // on 8-bit tensors of any scales, it is within a step of its float form
+    kAverages = 1 << 9,     // it divides a sum by the number of terms
+
+    // Products of (input, weights, bias?), whose result has its channels last.
+    kWeighted = 1 << 10,
+    kMatrix = 1 << 11,               // it sums along the input's last axis alone
+    kWeightsChannelsLast = 1 << 12,  // the weights' output channels are not their first axis
+
+    // When it fails a run, by the values of its second input.
+    kChecksIndices = 1 << 13,
+    kChecksNonzero = 1 << 14,  // unless they are floats
+
+    // The type of its results, if that is not the first input's.
+    kGivesBool = 1 << 15,
+    kGivesIndex = 1 << 16,
+    kGivesFloat = 1 << 17,
+    kGivesSecond = 1 << 18,  // the second input's
+
+    kOnHost = 1 << 19,  // it runs on the host, after the job
+};
 
 struct Constraint {
     std::string_view rule;  // a sentence that is true of the nodes that pass
@@ -21,35 +60,47 @@ struct Arity {
     std::size_t most;
 };
 
+struct Call;
+using Folded = std::optional<SharedBytes>;
+using Expansion = Values (*)(const Call&, const Encoding& result);
+
 struct Operator {
     std::string_view kind;
     std::string_view description;
     Arity inputs;
-    std::vector<std::string_view> attributes;
+    std::vector<AttributeSpec> attributes;
+    std::uint32_t traits = 0;
+
     // The shapes of the outputs. Throws, with a reason, if the inputs' shapes or the attributes
     // are wrong. It may not look at the outputs.
-    std::vector<Shape> (*infer)(const NodeView&);
+    std::vector<Shape> (*infer)(const NodeView&) = nullptr;
     // Checked in order, so each may rely on those before it and on `infer` having passed.
     std::vector<Constraint> constraints;
-    Placement placement = Placement::Device;
+    // The output for inputs that are known, if the host can give the very bytes that the device
+    // would. It need only cover what converters leave behind.
+    std::function<Folded(const NodeView&)> fold;
+
+    // In place of those three and of a lowering, a composite operator says what it is made of.
+    Expansion expand = nullptr;
+
+    bool has(std::uint32_t any_of_traits) const { return (traits & any_of_traits) != 0; }
+    bool has_attribute(std::string_view name) const;
 };
 
 using Operators = std::vector<Operator>;
 
-// One for each file of umd/graph/operators/.
-Operators activation_operators();
-Operators arithmetic_operators();
-Operators block_operators();
-Operators conversion_operators();
-Operators detection_operators();
-Operators indexing_operators();
-Operators layout_operators();
-Operators lstm_operators();
-Operators matrix_operators();
-Operators picture_operators();
-Operators reduction_operators();
+// Of a node that is kWeighted.
+inline std::size_t channel_axis_of_weights(const NodeView& view) {
+    return view.node.op->has(kWeightsChannelsLast) ? view.input(1).shape.size() - 1 : 0;
+}
 
-// The shapes that a node's outputs must have. Throws, with a reason, if the node is malformed.
-std::vector<Shape> infer_shapes(const Graph& graph, const Node& node);
+// By kind.
+const std::map<std::string_view, Operator>& operators();
+// For a kind that has none, a definition that no node meets.
+const Operator& operator_of(std::string_view kind);
+
+// Checks the number of the node's inputs and its attributes, and gives those their one form: with
+// every default, and with axes that count from the front. Throws, with a reason, if they are wrong.
+void complete(const Graph& graph, Node& node);
 
 }  // namespace npu::umd

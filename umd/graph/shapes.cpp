@@ -2,6 +2,7 @@
 #include "umd/graph/shapes.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "umd/common/error.hpp"
 
@@ -61,22 +62,37 @@ Shape permuted(const Shape& shape, const Integers& permutation) {
     return result;
 }
 
+Integers inverse(const Integers& permutation) {
+    Integers result(permutation.size());
+    for (std::size_t d = 0; d < permutation.size(); ++d) {
+        result[resolve_axis(permutation[d], result.size())] = static_cast<std::int64_t>(d);
+    }
+    return result;
+}
+
+Shape with_ones(Shape shape, const Integers& axes) {
+    for (const std::int64_t axis : axes) {
+        shape[resolve_axis(axis, shape.size())] = 1;
+    }
+    return shape;
+}
+
+Integers sequence(std::int64_t count) {
+    constexpr std::int64_t kMaxEntries = 1 << 22;
+    if (count > kMaxEntries) {
+        fail(ErrorKind::Unsupported, "it needs a table of {} entries, and the limit is {}", count,
+             kMaxEntries);
+    }
+    Integers values(std::max<std::int64_t>(count, 0));
+    std::iota(values.begin(), values.end(), 0);
+    return values;
+}
+
 void require_rank(const Tensor& tensor, std::size_t rank, std::string_view what) {
     if (tensor.shape.size() != rank) {
         fail(ErrorKind::InvalidArgument, "the {} must have {} dimensions, not the shape {}", what,
              rank, to_string(tensor.shape));
     }
-}
-
-Integers bounded_list(const Attributes& attributes, std::string_view name, std::size_t count,
-                      std::int64_t low, std::int64_t high) {
-    Integers values = attributes.integers(name, Integers(count, low));
-    if (values.size() != count ||
-        std::ranges::any_of(values, [&](std::int64_t v) { return v < low || v > high; })) {
-        fail(ErrorKind::InvalidArgument, "the {} must be {} values from {} to {}, not {}", name,
-             count, low, high, to_string(values));
-    }
-    return values;
 }
 
 std::int64_t WindowAxis::positions(std::int64_t input) const {
@@ -93,15 +109,15 @@ Window window_of(const Attributes& attributes, std::int64_t height, std::int64_t
         fail(ErrorKind::InvalidArgument, "the window must measure from 1 to {}, not {}x{}",
              kMaxWindowField, height, width);
     }
-    const Integers strides = bounded_list(attributes, "strides", 2, 1, kMaxWindowField);
-    const Integers dilations = bounded_list(attributes, "dilations", 2, 1, kMaxWindowField);
-    const Integers padding = bounded_list(attributes, "padding", 4, 0, kMaxWindowField);
+    const Integers strides = attributes.integers("strides");
+    const Integers dilations = attributes.integers("dilations", {1, 1});
+    const Integers padding = attributes.integers("padding");
     return {{height, strides[0], dilations[0], padding[0], padding[1]},
             {width, strides[1], dilations[1], padding[2], padding[3]}};
 }
 
 Window window_of(const Attributes& attributes) {
-    const Integers size = bounded_list(attributes, "window", 2, 1, kMaxWindowField);
+    const Integers size = attributes.integers("window");
     return window_of(attributes, size[0], size[1]);
 }
 

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "umd/graph/node_view.hpp"
+#include "umd/graph/graph.hpp"
 
 namespace npu::umd {
 
@@ -31,11 +31,14 @@ Shape dimensions(const Shape& shape, std::size_t first, std::size_t last);
 Shape concatenated(Shape front, const Shape& back);
 Shape permuted(const Shape& shape, const Integers& permutation);
 
-void require_rank(const Tensor& tensor, std::size_t rank, std::string_view what);
+Integers inverse(const Integers& permutation);
+// The shape with an extent of 1 along each of the axes.
+Shape with_ones(Shape shape, const Integers& axes);
 
-// A list attribute of `count` values within the bounds. If absent, it is all `low`.
-Integers bounded_list(const Attributes& attributes, std::string_view name, std::size_t count,
-                      std::int64_t low, std::int64_t high);
+// 0, 1, ..., count - 1. Throws Unsupported for more than a table of a graph should have.
+Integers sequence(std::int64_t count);
+
+void require_rank(const Tensor& tensor, std::size_t rank, std::string_view what);
 
 // The most that a window, stride, dilation or padding may measure.
 inline constexpr std::int64_t kMaxWindowField = 32767;
@@ -57,7 +60,7 @@ struct Window {
     WindowAxis x;
 };
 
-// From the attributes `strides`, `dilations` and `padding`.
+// From a node's completed attributes `strides`, `dilations` and `padding`.
 Window window_of(const Attributes& attributes, std::int64_t height, std::int64_t width);
 // The same with the attribute `window`.
 Window window_of(const Attributes& attributes);

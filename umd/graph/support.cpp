@@ -1,38 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "umd/graph/support.hpp"
 
-#include <algorithm>
-#include <map>
-
 #include "umd/common/error.hpp"
+#include "umd/graph/builder.hpp"
 #include "umd/graph/operator.hpp"
 
 namespace npu::umd {
+
 namespace {
-
-const std::map<std::string_view, Operator>& operators() {
-    static const auto table = [] {
-        std::map<std::string_view, Operator> by_kind;
-        for (const auto family :
-             {activation_operators, arithmetic_operators, block_operators, conversion_operators,
-              detection_operators, indexing_operators, layout_operators, lstm_operators,
-              matrix_operators, picture_operators, reduction_operators}) {
-            for (Operator& op : family()) {
-                by_kind.emplace(op.kind, std::move(op));
-            }
-        }
-        return by_kind;
-    }();
-    return table;
-}
-
-const Operator& operator_of(const Node& node) {
-    const auto found = operators().find(node.kind);
-    if (found == operators().end()) {
-        fail(ErrorKind::Unsupported, "there is no operator '{}'", node.kind);
-    }
-    return found->second;
-}
 
 std::string types_of(const Graph& graph, const std::vector<TensorId>& ids) {
     std::string text;
@@ -49,10 +24,8 @@ std::string types_of(const Graph& graph, const std::vector<TensorId>& ids) {
 }
 
 void check_outputs(const NodeView& view, const std::vector<Shape>& shapes) {
-    if (view.node.outputs.size() != shapes.size()) {
-        fail(ErrorKind::InvalidArgument, "it has {} outputs in place of {}",
-             view.node.outputs.size(), shapes.size());
-    }
+    expect(view.node.outputs.size() == shapes.size(), "it has {} outputs in place of {}",
+           view.node.outputs.size(), shapes.size());
     for (std::size_t i = 0; i < shapes.size(); ++i) {
         if (view.output(i).shape != shapes[i]) {
             fail(ErrorKind::InvalidArgument, "its output has the shape {} in place of {}",
@@ -61,65 +34,78 @@ void check_outputs(const NodeView& view, const std::vector<Shape>& shapes) {
     }
 }
 
-}  // namespace
-
-std::vector<Shape> infer_shapes(const Graph& graph, const Node& node) {
-    const Operator& op = operator_of(node);
-    const NodeView view{graph, node};
-    if (node.inputs.size() > op.inputs.most) {
-        fail(ErrorKind::InvalidArgument, "it has {} inputs, but takes at most {}",
-             node.inputs.size(), op.inputs.most);
-    }
-    for (std::size_t i = 0; i < op.inputs.required; ++i) {
-        if (!view.has_input(i)) {
-            fail(ErrorKind::InvalidArgument, "its input {} is missing", i);
+Support check_all(const Graph& graph, const Nodes& nodes) {
+    for (const Node& node : nodes) {
+        if (const Support part = check_completed(graph, node);
+            part.placement == Placement::Unsupported) {
+            return {part.placement,
+                    fmt::format("it needs the operator {}, but {}", node.kind, part.reason)};
         }
     }
-    for (const auto& [name, value] : node.attributes.values()) {
-        if (std::ranges::find(op.attributes, name) == op.attributes.end()) {
-            fail(ErrorKind::InvalidArgument, "{} has no attribute '{}'", op.kind, name);
-        }
-    }
-    return op.infer(view);
+    return {Placement::Device, ""};
 }
 
-Support check_support(const Graph& graph, const Node& node) {
+// A composite node that no builder has expanded is tried out in a graph of its own.
+Support try_out(const NodeView& view) {
+    Graph trial;
+    Builder builder(trial);
+    Values inputs;
+    for (const TensorId id : view.node.inputs) {
+        inputs.push_back(id != kNoTensor ? builder.add_tensor(view.graph.tensor(id)) : Value());
+    }
+    std::vector<Encoding> encodings;
+    for (const TensorId id : view.node.outputs) {
+        encodings.push_back(view.graph.tensor(id).encoding());
+    }
+    std::vector<Shape> shapes;
+    for (const Value& result : builder.add(view.node.kind, inputs, view.attributes(), encodings)) {
+        shapes.push_back(result.shape());
+    }
+    check_outputs(view, shapes);
+    trial.inline_regions();
+    return check_all(trial, trial.nodes);
+}
+
+}  // namespace
+
+Support check_completed(const Graph& graph, const Node& node) {
+    if (node.kind == kRefusal) {
+        return {Placement::Unsupported, node.attributes.text("reason", "it is not supported")};
+    }
+    if (!node.region.empty()) {
+        return check_all(graph, node.region);
+    }
+    for (const Constraint& constraint : node.op->constraints) {
+        if (!constraint.holds({graph, node})) {
+            return {Placement::Unsupported,
+                    fmt::format("it takes {} to {}, which breaks the rule: {}",
+                                types_of(graph, node.inputs), types_of(graph, node.outputs),
+                                constraint.rule)};
+        }
+    }
+    return node.op->has(kOnHost) ? Support{Placement::Host, "a named host operator"}
+                                 : Support{Placement::Device, ""};
+}
+
+Support settle(const Graph& graph, Node& node) {
     try {
-        if (node.kind == kRefusal) {
-            return {Placement::Unsupported, node.attributes.text("reason", "it is not supported")};
-        }
-        const Operator& op = operator_of(node);
-        const NodeView view{graph, node};
-        check_outputs(view, infer_shapes(graph, node));
-        for (const Constraint& constraint : op.constraints) {
-            if (!constraint.holds(view)) {
-                return {Placement::Unsupported,
-                        fmt::format("it takes {} to {}, which breaks the rule: {}",
-                                    types_of(graph, node.inputs), types_of(graph, node.outputs),
-                                    constraint.rule)};
+        if (node.kind != kRefusal && node.region.empty()) {
+            complete(graph, node);
+            const NodeView view{graph, node};
+            if (node.op->expand != nullptr) {
+                return try_out(view);
             }
+            check_outputs(view, node.op->infer(view));
         }
-        return {op.placement, op.placement == Placement::Host ? "a named host operator" : ""};
+        return check_completed(graph, node);
     } catch (const Error& error) {
         return {Placement::Unsupported, error.what()};
     }
 }
 
-std::vector<OperatorSummary> operator_table() {
-    std::vector<OperatorSummary> table;
-    for (const auto& [kind, op] : operators()) {
-        OperatorSummary row{std::string(kind), std::string(op.description), {}, op.placement};
-        for (std::size_t i = 0; i < op.attributes.size(); ++i) {
-            row.description +=
-                fmt::format("{}`{}`{}", i == 0 ? " Attributes: " : ", ", op.attributes[i],
-                            i + 1 == op.attributes.size() ? "." : "");
-        }
-        for (const Constraint& constraint : op.constraints) {
-            row.constraints.emplace_back(constraint.rule);
-        }
-        table.push_back(std::move(row));
-    }
-    return table;
+Support check_support(const Graph& graph, const Node& node) {
+    Node copy = node;
+    return settle(graph, copy);
 }
 
 }  // namespace npu::umd

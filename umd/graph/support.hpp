@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "umd/graph/graph.hpp"
 
@@ -27,17 +26,11 @@ struct Support {
 // gives its attribute `reason`.
 inline constexpr std::string_view kRefusal = "unsupported";
 
+// The node need not be in the graph, but its tensors must.
 Support check_support(const Graph& graph, const Node& node);
-
-// A row of the operator table.
-struct OperatorSummary {
-    std::string kind;
-    std::string description;               // with its inputs and attributes
-    std::vector<std::string> constraints;  // each a sentence
-    Placement placement;
-};
-
-// Sorted by kind.
-std::vector<OperatorSummary> operator_table();
+// The same, which also completes the node.
+Support settle(const Graph& graph, Node& node);
+// Only the constraints, for a node that a builder has added.
+Support check_completed(const Graph& graph, const Node& node);
 
 }  // namespace npu::umd

@@ -64,13 +64,24 @@ struct Quantization {
     bool operator==(const Quantization&) const = default;
 };
 
+// How a tensor's elements stand for numbers.
+struct Encoding {
+    Encoding(DataType stored, Quantization scales = {})
+        : type(stored), quantization(std::move(scales)) {}
+    bool operator==(const Encoding&) const = default;
+
+    DataType type;
+    Quantization quantization;
+};
+
 // Programs store these values.
 enum class TensorRole : std::uint8_t {
     Intermediate = 0,
     Constant = 1,
     Input = 2,
     Output = 3,
-    // Lasts from run to run. Nodes before the one that writes it read its old value.
+    // Lasts from run to run, and is read when a node needs it. Its memory may overlap that of any
+    // other state or output, so a read of it never changes places with a write to one of those.
     State = 4,
 };
 
@@ -83,6 +94,7 @@ struct TensorInfo {
     Strides strides;  // of an input, output or state; empty means dense and row-major
     Quantization quantization;
 
+    Encoding encoding() const { return {type, quantization}; }
     // From the first element to the end of the last.
     std::int64_t byte_size() const;
     // Throws InvalidArgument or Unsupported if the fields contradict each other or pass a limit.

@@ -18,69 +18,37 @@ void require_plain(const ggml_tensor& node, const ggml_tensor* sinks) {
     require(sinks == nullptr, "it has attention sinks");
 }
 
-Value reduce_rows(Builder& b, const char* kind, const Value& x) {
-    Shape shape = x.shape;
-    shape.back() = 1;
-    return b.add({kind, {x}, shape, {{"axes", Shape{-1}}, {"keep_dims", std::int64_t{1}}}});
-}
-
-// All have the axes [sequences, key heads, ...].
-struct Operands {
-    Layout queries;  // [..., the heads that share a key head, tokens, features]
-    Layout keys;     // [..., keys, features]
+// For some of the tokens. Each has the axes [sequences, heads, tokens or keys, ...].
+struct Band {
+    Layout queries;
+    Layout keys;
     Layout values;
-    std::optional<Layout> mask;  // [..., 1, tokens, keys]
+    std::optional<Layout> mask;
 };
 
-// The result has the shape of the queries, but for the values' features.
-Value attend(Builder& b, const ggml_tensor& node, const Operands& part) {
-    const float cap = ggml_get_op_params_f32(&node, 2);
-    const float scale = ggml_get_op_params_f32(&node, 0) / (cap != 0 ? cap : 1);
-    const Shape& q = part.queries.shape;
-    // The heads of a group are more rows of one product.
-    const auto product = [&](const Value& rows, const Layout& matrix) {
-        const Value stacked = b.reshape(rows, {q[0], q[1], q[2] * q[3], matrix.shape[2]});
-        const Value result = b.add({"batch_matmul",
-                                    {stacked, b.read(matrix)},
-                                    {q[0], q[1], q[2] * q[3], matrix.shape[3]}});
-        return b.reshape(result, {q[0], q[1], q[2], q[3], matrix.shape[3]});
-    };
-
-    Value scores =
-        product(b.apply("mul", {b.read(part.queries), b.constant(scale)}), part.keys.transposed());
-    if (cap != 0) {
-        scores = b.apply("mul", {b.apply("tanh", {scores}), b.constant(cap)});
-    }
-    if (part.mask) {
-        scores = b.apply("add", {scores, b.read(*part.mask)});
-    }
-    // The bounds make a row that is all masked give zeros. Any other's sum is at least 1.
-    const auto at_least = [&](const Value& x, double least) {
-        return b.add({"clamp", {x}, x.shape, {{"min", least}}});
-    };
-    const Value highest =
-        at_least(reduce_rows(b, "reduce_max", scores), std::numeric_limits<float>::lowest());
-    const Value powers = b.apply("exp", {b.apply("sub", {scores, highest})});
-    return b.apply("div",
-                   {product(powers, part.values), at_least(reduce_rows(b, "sum", powers), 1)});
-}
-
-// For some of the tokens: [sequences, tokens, key heads, heads that share one, features].
-Operation attend_all_heads(Builder& b, const ggml_tensor& node, const Operands& band) {
+// The result is [sequences, tokens, heads, features].
+Value attend(Builder& b, const ggml_tensor& node, const Band& band) {
     const Shape& q = band.queries.shape;
-    const std::int64_t head_bytes = q[0] * q[2] * q[3] * band.keys.shape[2] * sizeof(float);
-    const std::int64_t most = std::max<std::int64_t>(kMostParts * q[3] / node.ne[2], 1);
-    const std::int64_t step = std::max(kScoreBytes / head_bytes, (q[1] + most - 1) / most);
-    std::vector<Value> parts;
-    for (std::int64_t head = 0; head < q[1]; head += step) {
-        const auto some = [&](const Layout& all) {
-            return all.sliced(1, head, std::min(step, q[1] - head));
-        };
-        const Value result =
-            attend(b, node, {some(band.queries), some(band.keys), some(band.values), band.mask});
-        parts.push_back(b.transpose(result, {0, 3, 1, 2, 4}));
+    const std::int64_t key_heads = band.keys.shape[1];
+    const std::int64_t group = q[1] / key_heads;
+    const std::int64_t head_bytes = q[0] * group * q[2] * band.keys.shape[2] * sizeof(float);
+    const std::int64_t most = std::max<std::int64_t>(kMostParts * q[2] / node.ne[2], 1);
+    const std::int64_t step = std::max(kScoreBytes / head_bytes, (key_heads + most - 1) / most);
+    Values parts;
+    for (std::int64_t head = 0; head < key_heads; head += step) {
+        const std::int64_t count = std::min(step, key_heads - head);
+        Values inputs{b.read(band.queries.sliced(1, head * group, count * group)),
+                      b.read(band.keys.sliced(1, head, count)),
+                      b.read(band.values.sliced(1, head, count))};
+        if (band.mask) {
+            inputs.push_back(b.read(*band.mask));
+        }
+        const Value result = b.compute("attention", inputs,
+                                       {{"scale", ggml_get_op_params_f32(&node, 0)},
+                                        {"softcap", ggml_get_op_params_f32(&node, 2)}});
+        parts.push_back(b.transpose(result, {0, 2, 1, 3}));
     }
-    return concatenation(parts, 2);
+    return b.join(parts, 2);
 }
 
 }  // namespace
@@ -90,13 +58,13 @@ void softmax(Builder& b, const ggml_tensor& node) {
     const Value scale = b.constant(ggml_get_op_params_f32(&node, 0));
     Value x;
     if (node.src[1] == nullptr) {
-        x = b.apply("mul", {b.read(*node.src[0]), scale});
+        x = b.compute("mul", {b.read(*node.src[0]), scale});
     } else {
         const auto [scores, mask] = for_repeating(
             Layout::of(*node.src[0]), Layout::of(*node.src[1]).sliced(2, 0, node.ne[1]));
-        x = b.apply("add", {b.apply("mul", {b.read(scores), scale}), b.read(mask)});
+        x = b.compute("add", {b.compute("mul", {b.read(scores), scale}), b.read(mask)});
     }
-    b.finish({"softmax", {x}, x.shape});
+    b.finish(b.compute("softmax", {x}));
 }
 
 void attention(Builder& b, const ggml_tensor& node) {
@@ -110,24 +78,18 @@ void attention(Builder& b, const ggml_tensor& node) {
     const Horizon* horizon = mask != nullptr ? b.split().horizon(*mask) : nullptr;
 
     const std::int64_t band = Horizon::band_rows(mask != nullptr ? mask->ne[1] : q.ne[1]);
-    std::vector<Value> bands;
+    Values bands;
     for (std::int64_t first = 0; first < q.ne[1]; first += band) {
         const std::int64_t tokens = std::min(band, q.ne[1] - first);
         const std::int64_t keys = horizon != nullptr ? horizon->keys[first / band] : k.ne[1];
-        Operands operands{Layout::of(q).sliced(2, first, tokens).split(1, q.ne[2] / k.ne[2]),
-                          Layout::of(k).sliced(2, 0, keys),
-                          Layout::of(*node.src[2]).sliced(2, 0, keys)};
+        Band some{Layout::of(q).sliced(2, first, tokens), Layout::of(k).sliced(2, 0, keys),
+                  Layout::of(*node.src[2]).sliced(2, 0, keys)};
         if (mask != nullptr) {
-            operands.mask =
-                Layout::of(*mask).sliced(2, first, tokens).sliced(3, 0, keys).split(1, 1);
+            some.mask = Layout::of(*mask).sliced(2, first, tokens).sliced(3, 0, keys);
         }
-        const Operation heads = attend_all_heads(b, node, operands);
-        if (tokens == q.ne[1]) {
-            return b.finish(heads);
-        }
-        bands.push_back(heads.inputs.size() == 1 ? heads.inputs[0] : b.add(heads));
+        bands.push_back(attend(b, node, some));
     }
-    b.finish(concatenation(bands, 1));
+    b.finish(b.join(bands, 1));
 }
 
 }  // namespace npu::ggml

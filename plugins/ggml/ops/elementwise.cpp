@@ -4,15 +4,15 @@
 namespace npu::ggml {
 namespace {
 
-Operation activation(Builder& b, ggml_unary_op function, const Value& x) {
+Value activation(Builder& b, ggml_unary_op function, const Value& x) {
     switch (function) {
     // As on the CPU, a NaN gives 0.
-    case GGML_UNARY_OP_RELU: return {"maximum", {x, b.constant(0.0F)}, x.shape};
-    case GGML_UNARY_OP_SIGMOID: return {"logistic", {x}, x.shape};
-    case GGML_UNARY_OP_TANH: return {"tanh", {x}, x.shape};
-    case GGML_UNARY_OP_SILU: return {"mul", {x, b.apply("logistic", {x})}, x.shape};
-    case GGML_UNARY_OP_GELU: return {"gelu", {x}, x.shape, {{"approximate", std::int64_t{1}}}};
-    case GGML_UNARY_OP_GELU_ERF: return {"gelu", {x}, x.shape};
+    case GGML_UNARY_OP_RELU: return b.compute("maximum", {x, b.constant(0.0F)});
+    case GGML_UNARY_OP_SIGMOID: return b.compute("logistic", {x});
+    case GGML_UNARY_OP_TANH: return b.compute("tanh", {x});
+    case GGML_UNARY_OP_SILU: return b.compute("silu", {x});
+    case GGML_UNARY_OP_GELU: return b.compute("gelu", {x}, {{"approximate", std::int64_t{1}}});
+    case GGML_UNARY_OP_GELU_ERF: return b.compute("gelu", {x});
     default: throw Unsupported("the NPU's backend lacks this function");
     }
 }
@@ -45,14 +45,14 @@ void binary(Builder& b, const ggml_tensor& node) {
                        : node.op == GGML_OP_MUL ? "mul"
                                                 : "div";
     const auto [left, right] = for_repeating(Layout::of(*node.src[0]), Layout::of(*node.src[1]));
-    b.finish({kind, {b.read(left), b.read(right)}, left.shape});
+    b.finish(b.compute(kind, {b.read(left), b.read(right)}));
 }
 
 void scale(Builder& b, const ggml_tensor& node) {
-    const Operation product =
-        elementwise("mul", {b.read(*node.src[0]), b.constant(ggml_get_op_params_f32(&node, 0))});
+    const Value product =
+        b.compute("mul", {b.read(*node.src[0]), b.constant(ggml_get_op_params_f32(&node, 0))});
     const float bias = ggml_get_op_params_f32(&node, 1);
-    b.finish(bias == 0 ? product : elementwise("add", {b.add(product), b.constant(bias)}));
+    b.finish(bias == 0 ? product : b.compute("add", {product, b.constant(bias)}));
 }
 
 void unary(Builder& b, const ggml_tensor& node) {
@@ -69,23 +69,21 @@ void gated_unit(Builder& b, const ggml_tensor& node) {
         const std::int64_t begin = (which == 1) != swapped ? node.ne[0] : 0;
         return b.read(Layout::of(*node.src[0]).sliced(3, begin, node.ne[0]));
     };
-    const Value gate = b.add(activation(b, gate_of(node), half(0)));
-    b.finish(elementwise("mul", {gate, half(1)}));
+    const Value gate = activation(b, gate_of(node), half(0));
+    b.finish(b.compute("mul", {gate, half(1)}));
 }
 
 void normalize(Builder& b, const ggml_tensor& node) {
     const char* kind = node.op == GGML_OP_NORM ? "layer_norm" : "rms_norm";
     const double epsilon = ggml_get_op_params_f32(&node, 0);
-    b.finish({kind, {b.read(*node.src[0])}, shape_of(node), {{"epsilon", epsilon}}});
+    b.finish(b.compute(kind, {b.read(*node.src[0])}, {{"epsilon", epsilon}}));
 }
 
 void copy(Builder& b, const ggml_tensor& node) {
     const Value source = b.read(*node.src[0]);
-    const Shape shape = shape_of(node);
-    if (source.type != type_of(node)) {
-        return b.finish({"cast", {source}, source.shape});
-    }
-    b.finish({"reshape", {source}, shape, {{"shape", shape}}});
+    b.finish(source.type != type_of(node)
+                 ? b.cast(source, type_of(node))
+                 : b.move("reshape", {source}, {{"shape", shape_of(node)}}));
 }
 
 }  // namespace npu::ggml

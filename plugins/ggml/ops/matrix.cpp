@@ -43,11 +43,11 @@ void get_quantized_rows(Builder& b, const ggml_tensor& node, Value indices) {
         }
         const Value first = b.constant(NPU_DTYPE_INT32, {table.ne[3], table.ne[2], 1},
                                        std::as_bytes(std::span(first_rows)));
-        indices = b.add(elementwise("add", {indices, first}), NPU_DTYPE_INT32);
+        indices = b.move("add", {indices, first});
     }
     const Value bytes =
         read_panels(b, table, {matrices * panels.per_matrix(), panels.panel_bytes()});
-    b.finish({"block_gather", {bytes, indices}, shape_of(node), attributes_of(panels.format())});
+    b.finish(b.compute("block_gather", {bytes, indices}, attributes_of(panels.format())));
 }
 
 const std::vector<Attribute>& rows_of_each_matrix() {
@@ -64,11 +64,9 @@ void multiply_matrices(Builder& b, const ggml_tensor& node) {
     const Layout input = Layout::of(*node.src[1])
                              .split(1, node.ne[2] / weights.ne[2])
                              .split(0, node.ne[3] / weights.ne[3]);
-    Shape shape = input.shape;
-    shape.back() = node.ne[0];
     if (!ggml_is_quantized(weights.type)) {
         const Layout columns = Layout::of(weights).split(1, 1).split(0, 1).transposed();
-        return b.finish({"batch_matmul", {b.read(input), b.read(columns)}, shape});
+        return b.finish(b.compute("batch_matmul", {b.read(input), b.read(columns)}));
     }
     const Panels panels = panels_of(weights);
     const Value bytes = read_panels(
@@ -76,7 +74,7 @@ void multiply_matrices(Builder& b, const ggml_tensor& node) {
         {weights.ne[3], 1, weights.ne[2], 1, panels.per_matrix(), panels.panel_bytes()});
     std::vector<Attribute> attributes = attributes_of(panels.format());
     attributes.push_back({"channels", node.ne[0]});
-    b.finish({"block_matmul", {b.read(input), bytes}, shape, attributes});
+    b.finish(b.compute("block_matmul", {b.read(input), bytes}, attributes));
 }
 
 void get_rows(Builder& b, const ggml_tensor& node) {
@@ -84,11 +82,7 @@ void get_rows(Builder& b, const ggml_tensor& node) {
     if (ggml_is_quantized(node.src[0]->type)) {
         return get_quantized_rows(b, node, indices);
     }
-    const Value table = b.read(*node.src[0]);
-    const Operation rows{"gather", {table, indices}, shape_of(node), rows_of_each_matrix()};
-    b.finish(table.type == type_of(node)
-                 ? rows
-                 : Operation{"cast", {b.add(rows, table.type)}, rows.shape});
+    b.finish(b.move("gather", {b.read(*node.src[0]), indices}, rows_of_each_matrix()));
 }
 
 void set_rows(Builder& b, const ggml_tensor& node) {
@@ -104,11 +98,9 @@ void set_rows(Builder& b, const ggml_tensor& node) {
         const Shape repeated{each_row[0] / given[0], given[0], each_row[1] / given[1], given[1],
                              given[2]};
         const Value spaced = b.reshape(indices, {1, given[0], 1, given[1], given[2]});
-        indices =
-            b.reshape(b.add({"broadcast", {spaced}, repeated, {{"shape", repeated}}}, indices.type),
-                      each_row);
+        indices = b.reshape(b.move("broadcast", {spaced}, {{"shape", repeated}}), each_row);
     }
-    b.update({"scatter", {table, indices, rows}, table.shape, rows_of_each_matrix()});
+    b.update("scatter", {table, indices, rows}, rows_of_each_matrix());
 }
 
 }  // namespace npu::ggml

@@ -45,8 +45,7 @@ std::vector<float> frequencies(const ggml_tensor& node) {
 }
 
 // The cosines and the signed sines, as [tokens, 1, outer, 2, inner].
-std::vector<Value> rotations(Builder& b, const ggml_tensor& node, std::int64_t outer,
-                             std::int64_t inner) {
+Values rotations(Builder& b, const ggml_tensor& node, std::int64_t outer, std::int64_t inner) {
     const std::vector<float> each = frequencies(node);
     std::vector<float> both;
     for (std::int64_t i = 0; i < 2 * outer * inner; ++i) {
@@ -56,18 +55,18 @@ std::vector<Value> rotations(Builder& b, const ggml_tensor& node, std::int64_t o
     Value steps = b.constant(NPU_DTYPE_FLOAT32, {outer, 2, inner}, std::as_bytes(std::span(both)));
     if (node.src[2] != nullptr) {
         const Value divisors = b.read(Layout::of(*node.src[2]).sliced(3, 0, outer * inner));
-        steps = b.apply("div", {steps, b.reshape(divisors, {outer, 1, inner})});
+        steps = b.compute("div", {steps, b.reshape(divisors, {outer, 1, inner})});
     }
     const Value positions = b.cast(b.read(*node.src[1]), NPU_DTYPE_FLOAT32);
-    const Value angles = b.apply("mul", {b.reshape(positions, {node.ne[2], 1, 1, 1, 1}), steps});
+    const Value angles = b.compute("mul", {b.reshape(positions, {node.ne[2], 1, 1, 1, 1}), steps});
 
     float magnitude = ggml_get_op_params_f32(&node, kMagnitude);
     if (ggml_get_op_params_f32(&node, kExtrapolation) != 0) {
         magnitude *= 1 - 0.1F * std::log(ggml_get_op_params_f32(&node, kFrequencyScale));
     }
     const auto table = [&](const char* function) {
-        const Value values = b.apply(function, {angles});
-        return magnitude == 1 ? values : b.apply("mul", {values, b.constant(magnitude)});
+        const Value values = b.compute(function, {angles});
+        return magnitude == 1 ? values : b.compute("mul", {values, b.constant(magnitude)});
     };
     return {table("cos"), table("sin")};
 }
@@ -95,7 +94,7 @@ void rope(Builder& b, const ggml_tensor& node) {
     const std::int64_t rotated = ggml_get_op_params_i32(&node, kRotated);
     const std::int64_t inner = mode == GGML_ROPE_TYPE_NEOX ? rotated / 2 : 1;
     const std::int64_t outer = rotated / 2 / inner;
-    const std::vector<Value>& tables =
+    const Values& tables =
         b.shared(key_of(b.split(), node), [&] { return rotations(b, node, outer, inner); });
 
     const Layout source = Layout::of(*node.src[0]);
@@ -103,14 +102,14 @@ void rope(Builder& b, const ggml_tensor& node) {
     Shape members = pairs.shape;
     members[4] = 1;
     const auto member = [&](std::int64_t i) { return b.slice(pairs, {0, 0, 0, 0, i, 0}, members); };
-    const Value swapped = b.add(concatenation({member(1), member(0)}, 4), pairs.type);
-    const Operation turned = elementwise(
-        "add", {b.apply("mul", {pairs, tables[0]}), b.apply("mul", {swapped, tables[1]})});
+    const Value swapped = b.join({member(1), member(0)}, 4);
+    const Value turned = b.compute(
+        "add", {b.compute("mul", {pairs, tables[0]}), b.compute("mul", {swapped, tables[1]})});
     if (rotated == node.ne[0]) {
         return b.finish(turned);
     }
-    const Value front = b.reshape(b.add(turned, pairs.type), source.sliced(3, 0, rotated).shape);
-    b.finish(concatenation({front, b.read(source.sliced(3, rotated, node.ne[0] - rotated))}, 3));
+    const Value front = b.reshape(b.cast(turned, pairs.type), source.sliced(3, 0, rotated).shape);
+    b.finish(b.join({front, b.read(source.sliced(3, rotated, node.ne[0] - rotated))}, 3));
 }
 
 }  // namespace npu::ggml

@@ -5,6 +5,7 @@
 
 #include "umd/common/error.hpp"
 #include "umd/compiler/compile.hpp"
+#include "umd/graph/operator.hpp"
 
 namespace npu::umd {
 namespace {
@@ -24,7 +25,7 @@ Graph one_node(const std::string& kind, const std::vector<Shape>& inputs, const 
 }
 
 std::string refusal(const Graph& graph) {
-    const Support support = check_support(graph, graph.nodes[0]);
+    const Support support = check_support(graph, graph.nodes.front());
     return support.placement == Placement::Unsupported ? support.reason : "";
 }
 
@@ -43,12 +44,13 @@ TEST(Support, EachKindOfRefusalNamesItsCause) {
 TEST(Support, ANodeCompilesForTheSmallestSramExactlyIfItIsAccepted) {
     const Shape shape{3, 10'000};
     int accepted = 0;
-    for (const OperatorSummary& op : operator_table()) {
+    for (const auto& [name, op] : operators()) {
         for (const DataType type : {DataType::Bool, DataType::Int8, DataType::Int32,
                                     DataType::Int64, DataType::Float16, DataType::Float32}) {
             for (const std::size_t inputs : {1, 2}) {
-                SCOPED_TRACE(op.kind + " of " + std::string(name_of(type)));
-                const Graph graph = one_node(op.kind, std::vector(inputs, shape), shape, type);
+                const std::string kind(op.kind);
+                SCOPED_TRACE(kind + " of " + std::string(name_of(type)));
+                const Graph graph = one_node(kind, std::vector(inputs, shape), shape, type);
                 if (refusal(graph).empty()) {
                     ++accepted;
                     EXPECT_LE(compile(graph, {kMinSramBytes}).sram_bytes, kMinSramBytes);

@@ -138,7 +138,7 @@ void lower_gelu(Lowering& l) {
 
 }  // namespace
 
-Rules activation_rules() {
+Lowerers activation_lowerers() {
     return {
         {"abs", direct<NPU_FN_ABS>},
         {"ceil", direct<NPU_FN_CEIL>},

@@ -49,7 +49,7 @@ void require_nonzero(Lowering& l, std::size_t index, std::string message) {
 }
 
 void lower_require(Lowering& l) {
-    require_nonzero(l, 1, l.attributes().text("message", ""));
+    require_nonzero(l, 1, l.attributes().text("message"));
     l.set_out(l.in());
 }
 
@@ -64,7 +64,7 @@ void divide(Lowering& l) {
 // The engine gives b if either operand is NaN.
 template <npu_function kFunction>
 void extreme(Lowering& l) {
-    if (!is_float(l.output().type) || !l.attributes().has("nan")) {
+    if (!is_float(l.output().type) || l.attributes().text("nan") == "second") {
         return direct<kFunction>(l);
     }
     const VectorMath f(l, DataType::Float32);
@@ -176,7 +176,7 @@ void lower_logical_not(Lowering& l) {
 
 }  // namespace
 
-Rules arithmetic_rules() {
+Lowerers arithmetic_lowerers() {
     return {
         {"add", add_or_sub<NPU_FN_ADD>},
         {"sub", add_or_sub<NPU_FN_SUB>},

@@ -132,7 +132,7 @@ void lower_block_gather(Lowering& l) {
 
 }  // namespace
 
-Rules block_rules() {
+Lowerers block_lowerers() {
     return {{"block_gather", lower_block_gather}, {"block_matmul", lower_block_matmul}};
 }
 

@@ -47,9 +47,11 @@ void lower_quantize(Lowering& l) {
     }
     const VectorMath f(l, DataType::Float32);
     const Affine affine = affine_of(l, l.output());
-    const View steps = f(NPU_FN_DIV, {l.in(), affine.scale});
+    const View x =
+        l.attributes().flag("nan_is_least") ? f(NPU_FN_MAX, {l.in(), -HUGE_VALF}) : l.in();
+    const View steps = f(NPU_FN_DIV, {x, affine.scale});
     const npu_function round =
-        l.attributes().text("ties", "away") == "even" ? NPU_FN_ROUND_EVEN : NPU_FN_ROUND_AWAY;
+        l.attributes().text("ties") == "even" ? NPU_FN_ROUND_EVEN : NPU_FN_ROUND_AWAY;
     if (out.per_channel()) {
         f.into(l.out(), NPU_FN_ADD, {f(round, {steps}), affine.zero_point},
                saturating(l.output().type));
@@ -69,7 +71,7 @@ void lower_dequantize(Lowering& l) {
 
 }  // namespace
 
-Rules conversion_rules() {
+Lowerers conversion_lowerers() {
     return {{"cast", lower_cast}, {"quantize", lower_quantize}, {"dequantize", lower_dequantize}};
 }
 

@@ -28,8 +28,8 @@ View best_scores(Lowering& l) {
 
 }  // namespace
 
-HostCall lower_detection(Lowering& l, std::size_t node) {
-    HostCall call{node};
+HostCall lower_detection(Lowering& l) {
+    HostCall call{&l.node};
     for (std::size_t i = 0; i < l.node.inputs.size(); ++i) {
         call.inputs.push_back(
             l.temporary(l.input(i).type, l.input(i).shape, Buffer::Kind::ForHost));

@@ -6,6 +6,6 @@
 namespace npu::umd {
 
 // Does the device's share of detection post-processing, and says what is left for the host.
-HostCall lower_detection(Lowering& l, std::size_t node);
+HostCall lower_detection(Lowering& l);
 
 }  // namespace npu::umd

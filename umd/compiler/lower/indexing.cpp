@@ -37,14 +37,12 @@ void gather(Lowering& l, View table, const View& indices, std::size_t axis, std:
 }
 
 void lower_gather(Lowering& l) {
-    gather(l, l.in(0), device_indices(l, l.in(1)),
-           resolve_axis(l.attributes().integer("axis", 0), l.input(0).shape.size()),
-           l.attributes().integer("batch_dims", 0));
+    gather(l, l.in(0), device_indices(l, l.in(1)), l.attributes().integer("axis"),
+           l.attributes().integer("batch_dims"));
 }
 
 void lower_scatter(Lowering& l) {
-    const std::size_t axis =
-        resolve_axis(l.attributes().integer("axis", 0), l.input().shape.size());
+    const std::size_t axis = l.attributes().integer("axis");
     const View indices = device_indices(l, l.in(1));
     const bool in_place = std::ranges::count(l.node.inputs, l.node.outputs[0]) == 1 &&
                           l.node.inputs[0] == l.node.outputs[0];
@@ -54,7 +52,7 @@ void lower_scatter(Lowering& l) {
     }
     if (element_count(l.input(2).shape) != 0) {
         const auto [rows, index] =
-            aligned(table, indices, axis, l.attributes().integer("batch_dims", 0));
+            aligned(table, indices, axis, l.attributes().integer("batch_dims"));
         l.add(kernel::Indexed{true, table.shape[axis], table.strides[axis]}, {l.in(2), index},
               rows);
     }
@@ -99,7 +97,7 @@ void lower_scatter_nd(Lowering& l) {
 
 }  // namespace
 
-Rules indexing_rules() {
+Lowerers indexing_lowerers() {
     return {{"gather", lower_gather},
             {"gather_nd", lower_gather_nd},
             {"scatter", lower_scatter},

@@ -15,10 +15,10 @@ void lower_broadcast(Lowering& l) {
 }
 
 // The MAC engine reads weights by rows or by columns, so attention's keys need not move.
-bool next_reads_columns(const Lowering& l, const View& view) {
-    const Node* next = &l.node + 1;
-    return next != l.graph.nodes.data() + l.graph.nodes.size() && next->kind == "batch_matmul" &&
-           next->inputs[1] == l.node.outputs[0] &&
+bool is_read_by_columns(const Lowering& l, const View& view) {
+    const Node* reader = l.sole_reader();
+    return reader != nullptr && reader->op->has(kMatrix) && reader->op->has(kWeightsChannelsLast) &&
+           reader->inputs[1] == l.node.outputs[0] &&
            view.swapped(view.rank() - 2, view.rank() - 1).has_rows();
 }
 
@@ -26,7 +26,7 @@ bool next_reads_columns(const Lowering& l, const View& view) {
 // would make every read a shuffle, are the elements put in order once.
 void lower_transpose(Lowering& l) {
     const View view = l.in().transposed(l.attributes().integers("permutation"));
-    if (view.has_rows() || l.input().is_constant() || next_reads_columns(l, view)) {
+    if (view.has_rows() || l.input().is_constant() || is_read_by_columns(l, view)) {
         l.set_out(view);
     } else {
         l.copy(view, l.out());
@@ -35,8 +35,8 @@ void lower_transpose(Lowering& l) {
 
 void lower_slice(Lowering& l) {
     View view = l.in();
-    const Integers begin = l.attributes().integers("begin", Integers(view.rank(), 0));
-    const Integers steps = l.attributes().integers("steps", Integers(view.rank(), 1));
+    const Integers begin = l.attributes().integers("begin");
+    const Integers steps = l.attributes().integers("steps");
     for (std::size_t d = 0; d < view.rank(); ++d) {
         view = view.sliced(d, begin[d], l.output().shape[d], steps[d]);
     }
@@ -46,7 +46,7 @@ void lower_slice(Lowering& l) {
 void lower_concat(Lowering& l) {
     const View output = l.out();
     const Quantization& to = l.output().quantization;
-    const std::size_t axis = resolve_axis(l.attributes().integer("axis"), output.rank());
+    const std::size_t axis = l.attributes().integer("axis");
     std::int64_t begin = 0;
     for (std::size_t i = 0; i < l.node.inputs.size(); ++i) {
         const View part = output.sliced(axis, begin, l.input(i).shape[axis]);
@@ -68,7 +68,7 @@ void lower_concat(Lowering& l) {
 
 void lower_pad(Lowering& l) {
     View rest = l.out();
-    const Integers padding = l.attributes().integers("padding", Integers(2 * rest.rank(), 0));
+    const Integers padding = l.attributes().integers("padding");
     for (std::size_t d = 0; d < rest.rank(); ++d) {
         const std::int64_t before = padding[2 * d];
         const std::int64_t inside = l.input().shape[d];
@@ -87,7 +87,7 @@ void lower_pad(Lowering& l) {
 
 }  // namespace
 
-Rules layout_rules() {
+Lowerers layout_lowerers() {
     return {{"reshape", lower_reshape},     {"broadcast", lower_broadcast},
             {"transpose", lower_transpose}, {"slice", lower_slice},
             {"concat", lower_concat},       {"pad", lower_pad}};

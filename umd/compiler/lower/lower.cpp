@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
+#include <set>
 
 #include "umd/compiler/lower/detection.hpp"
 #include "umd/compiler/lower/lowering.hpp"
@@ -11,14 +13,15 @@
 namespace npu::umd {
 namespace {
 
-const std::map<std::string_view, Rule>& rules() {
+const std::map<std::string_view, Lowerer>& lowerers() {
     static const auto table = [] {
-        std::map<std::string_view, Rule> by_kind;
-        for (const auto family : {activation_rules, arithmetic_rules, block_rules, conversion_rules,
-                                  indexing_rules, layout_rules, lstm_rules, matrix_rules,
-                                  picture_rules, reduction_rules, softmax_rules}) {
-            for (const Rule& rule : family()) {
-                by_kind.emplace(rule.kind, rule);
+        std::map<std::string_view, Lowerer> by_kind;
+        for (const auto family :
+             {activation_lowerers, arithmetic_lowerers, block_lowerers, conversion_lowerers,
+              indexing_lowerers, layout_lowerers, lstm_lowerers, matrix_lowerers, picture_lowerers,
+              reduction_lowerers, softmax_lowerers}) {
+            for (const Lowerer& lowerer : family()) {
+                by_kind.emplace(lowerer.kind, lowerer);
             }
         }
         return by_kind;
@@ -26,8 +29,7 @@ const std::map<std::string_view, Rule>& rules() {
     return table;
 }
 
-std::vector<View> bind_tensors(const Graph& graph, Plan& plan) {
-    std::vector<View> views(graph.tensors.size());
+void bind_tensors(const Graph& graph, Plan& plan, std::vector<Slot>& slots) {
     std::uint32_t region = kFirstTensorRegion;
     for (const auto& [ids, kind] : {std::pair(&graph.inputs, Buffer::Kind::Input),
                                     std::pair(&graph.outputs, Buffer::Kind::Output),
@@ -35,30 +37,78 @@ std::vector<View> bind_tensors(const Graph& graph, Plan& plan) {
         for (const TensorId id : *ids) {
             const Tensor& tensor = graph.tensor(id);
             const BufferId buffer = plan.add_buffer({kind, tensor.byte_size(), {}, region++});
-            views[id] = View::dense(buffer, tensor.type, tensor.shape);
+            View& view = slots[id].view = View::dense(buffer, tensor.type, tensor.shape);
             for (std::size_t d = 0; d < tensor.strides.size(); ++d) {
-                views[id].strides[d] = tensor.strides[d] * size_of(tensor.type);
+                view.strides[d] = tensor.strides[d] * size_of(tensor.type);
             }
         }
     }
-    return views;
+}
+
+void find_readers(const Graph& graph, std::vector<Slot>& slots) {
+    // The writes to memory from a node to the end, and for each tensor from after its last reader.
+    int writes = 0;
+    std::vector<int> writes_after_use(slots.size());
+    for (const Node& node : graph.nodes | std::views::reverse) {
+        for (const TensorId id : node.outputs) {
+            slots[id].outlasts_a_write = writes > writes_after_use[id];
+        }
+        for (const TensorId id : node.inputs) {
+            if (id != kNoTensor) {
+                writes_after_use[id] = slots[id].readers++ == 0 ? writes : writes_after_use[id];
+                slots[id].first_reader = &node;
+            }
+        }
+        writes += NodeView{graph, node}.writes_memory() ? 1 : 0;
+    }
+}
+
+// A result that is only reshaped or transposed into an output is written there in the first place,
+// if it keeps its rows. Gives the nodes that then have nothing to do. Among states it is not done,
+// since the write would come earlier.
+std::set<const Node*> write_through_views(const Graph& graph, std::vector<Slot>& slots) {
+    std::set<const Node*> idle;
+    for (const Node& node : graph.nodes | std::views::reverse) {
+        const View& output = slots[node.outputs[0]].view;
+        const Tensor& input = NodeView{graph, node}.input();
+        if (!graph.states.empty() || !output.present() || input.role != TensorRole::Intermediate ||
+            slots[node.inputs[0]].readers != 1 || input.byte_size() == 0) {
+            continue;
+        }
+        std::optional<View> place;
+        if (node.kind == "reshape") {
+            place = output.reshaped(input.shape);
+        } else if (node.kind == "transpose") {
+            place = output.transposed(inverse(node.attributes.integers("permutation")));
+        }
+        if (place && place->has_rows()) {
+            slots[node.inputs[0]].view = place->is_dense() ? *place->reshaped(input.shape) : *place;
+            idle.insert(&node);
+        }
+    }
+    return idle;
 }
 
 }  // namespace
 
 Plan lower(const Graph& graph) {
     Plan plan;
-    std::vector<View> views = bind_tensors(graph, plan);
+    std::vector<Slot> slots(graph.tensors.size());
+    bind_tensors(graph, plan, slots);
+    find_readers(graph, slots);
+    const std::set<const Node*> idle = write_through_views(graph, slots);
     for (const TensorId id : graph.outputs) {
-        plan.outputs.push_back(views[id]);
+        plan.outputs.push_back(slots[id].view);
     }
-    for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
-        const Node& node = graph.nodes[i];
-        Lowering lowering({graph, node}, static_cast<std::uint32_t>(i), plan, views);
-        if (const auto rule = rules().find(node.kind); rule == rules().end()) {
-            plan.host_calls.push_back(lower_detection(lowering, i));
-        } else if (lowering.output().byte_size() != 0 || node.kind == "require") {
-            rule->second.lower(lowering);
+
+    std::uint32_t layer = 0;
+    for (const Node& node : graph.nodes) {
+        Lowering lowering({graph, node}, layer++, plan, slots);
+        if (node.op->has(kOnHost)) {
+            plan.host_calls.push_back(lower_detection(lowering));
+        } else if (!idle.contains(&node) &&
+                   (lowering.output().byte_size() != 0 || node.kind == "require")) {
+            lowerers().at(node.kind).lower(lowering);
             lowering.finish();
         }
     }

@@ -5,15 +5,15 @@
 
 namespace npu::umd {
 
-Lowering::Lowering(const NodeView& view, std::uint32_t layer, Plan& plan, std::vector<View>& views)
-    : NodeView(view), layer_(layer), plan_(plan), views_(views) {}
+Lowering::Lowering(const NodeView& view, std::uint32_t layer, Plan& plan, std::vector<Slot>& slots)
+    : NodeView(view), layer_(layer), plan_(plan), slots_(slots) {}
 
 View Lowering::in(std::size_t index) {
     if (!has_input(index)) {
         return {};
     }
     const Tensor& tensor = input(index);
-    View& view = views_[node.inputs[index]];
+    View& view = slots_[node.inputs[index]].view;
     if (!view.present()) {
         // Only a constant, or an empty tensor whose node was passed over, has no buffer yet.
         view = constant(tensor.type, tensor.shape, tensor.data);
@@ -23,7 +23,7 @@ View Lowering::in(std::size_t index) {
 
 View Lowering::out(std::size_t index) {
     const Tensor& tensor = output(index);
-    View& view = views_[node.outputs[index]];
+    View& view = slots_[node.outputs[index]].view;
     if (tensor.role == TensorRole::State) {
         return new_states_.emplace_back(temporary(tensor.type, tensor.shape), view).first;
     }
@@ -34,12 +34,18 @@ View Lowering::out(std::size_t index) {
 }
 
 void Lowering::set_out(const View& value, std::size_t index) {
-    if (output(index).role == TensorRole::Intermediate &&
-        plan_.buffer(value).kind != Buffer::Kind::State) {
-        views_[node.outputs[index]] = value;
-    } else {
+    Slot& slot = slots_[node.outputs[index]];
+    if (slot.view.present() ||
+        (plan_.buffer(value).kind == Buffer::Kind::State && slot.outlasts_a_write)) {
         copy(value, out(index));
+    } else {
+        slot.view = value;
     }
+}
+
+const Node* Lowering::sole_reader() const {
+    const Slot& slot = slots_[node.outputs[0]];
+    return slot.readers == 1 ? slot.first_reader : nullptr;
 }
 
 View Lowering::temporary(DataType type, const Shape& shape, Buffer::Kind kind) {

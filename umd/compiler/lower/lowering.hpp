@@ -8,14 +8,23 @@
 #include <vector>
 
 #include "umd/compiler/plan/plan.hpp"
-#include "umd/graph/node_view.hpp"
+#include "umd/graph/operator.hpp"
 
 namespace npu::umd {
 
+// What lowering knows of a tensor.
+struct Slot {
+    View view;  // absent until it has a buffer
+    int readers = 0;
+    const Node* first_reader = nullptr;
+    // Whether memory is written before its last reader is done, so that a state cannot stand for
+    // it.
+    bool outlasts_a_write = false;
+};
+
 class Lowering : public NodeView {
 public:
-    // `views` has an entry for each tensor, absent until it has a buffer.
-    Lowering(const NodeView& view, std::uint32_t layer, Plan& plan, std::vector<View>& views);
+    Lowering(const NodeView& view, std::uint32_t layer, Plan& plan, std::vector<Slot>& slots);
 
     // The node's input, absent if it is left out.
     View in(std::size_t index = 0);
@@ -23,6 +32,9 @@ public:
     View out(std::size_t index = 0);
     // In place of writing an output: says that it has these elements, which nothing will change.
     void set_out(const View& value, std::size_t index = 0);
+
+    // Null if the output has several, or none.
+    const Node* sole_reader() const;
 
     View temporary(DataType type, const Shape& shape, Buffer::Kind kind = Buffer::Kind::Temporary);
     View constant(DataType type, const Shape& shape, SharedBytes data);
@@ -47,27 +59,27 @@ public:
 private:
     std::uint32_t layer_;
     Plan& plan_;
-    std::vector<View>& views_;
+    std::vector<Slot>& slots_;
     std::vector<std::pair<View, View>> new_states_;
 };
 
-struct Rule {
+struct Lowerer {
     std::string_view kind;
     void (*lower)(Lowering&);
 };
 
-using Rules = std::vector<Rule>;
+using Lowerers = std::vector<Lowerer>;
 
-Rules activation_rules();
-Rules arithmetic_rules();
-Rules block_rules();
-Rules conversion_rules();
-Rules indexing_rules();
-Rules layout_rules();
-Rules lstm_rules();
-Rules matrix_rules();
-Rules picture_rules();
-Rules reduction_rules();
-Rules softmax_rules();
+Lowerers activation_lowerers();
+Lowerers arithmetic_lowerers();
+Lowerers block_lowerers();
+Lowerers conversion_lowerers();
+Lowerers indexing_lowerers();
+Lowerers layout_lowerers();
+Lowerers lstm_lowerers();
+Lowerers matrix_lowerers();
+Lowerers picture_lowerers();
+Lowerers reduction_lowerers();
+Lowerers softmax_lowerers();
 
 }  // namespace npu::umd

@@ -32,7 +32,7 @@ View project(Lowering& l, const Term& rows, std::size_t weights, const View& bia
 }
 
 float clip_of(const Lowering& l, std::string_view name) {
-    const auto clip = static_cast<float>(l.attributes().real(name, 0));
+    const auto clip = static_cast<float>(l.attributes().real(name));
     return clip > 0 ? clip : HUGE_VALF;
 }
 
@@ -121,7 +121,7 @@ public:
     View next_hidden(const View& output_gate, const View& cell) const {
         const auto hidden_scale = static_cast<float>(l_.attributes().real("hidden_scale"));
         const auto hidden_zero =
-            static_cast<std::int32_t>(l_.attributes().integer("hidden_zero_point", 0));
+            static_cast<std::int32_t>(l_.attributes().integer("hidden_zero_point"));
         const Scaling to_hidden =
             Scaling::twice_rounded(static_cast<float>(0x1p-30 / hidden_scale));
         View hidden = i32_(NPU_FN_MUL, {output_gate, cell_tanh_(cell)},
@@ -209,7 +209,7 @@ void lower_lstm(Lowering& l) {
 
 }  // namespace
 
-Rules lstm_rules() {
+Lowerers lstm_lowerers() {
     return {{"lstm", lower_lstm}};
 }
 

@@ -124,7 +124,7 @@ void lower_batch_matmul(Lowering& l) {
 
 }  // namespace
 
-Rules matrix_rules() {
+Lowerers matrix_lowerers() {
     return {
         {"conv_2d", lower_conv},
         {"depthwise_conv_2d", lower_depthwise},

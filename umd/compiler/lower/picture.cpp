@@ -83,7 +83,7 @@ void lower_average_pool(Lowering& l) {
 void lower_max_pool(Lowering& l) {
     const Window window = window_of(l.attributes());
     const bool small = window.y.size * window.x.size <= kMaxPoolTaps;
-    if (small && !(is_float(l.input().type) && l.attributes().has("nan"))) {
+    if (small && !(is_float(l.input().type) && l.attributes().text("nan") != "first")) {
         return l.add(kernel::Pool{NPU_POOL_MAX, window, pool_result(l)}, {l.in()}, l.out());
     }
     const VectorMath math(l, compute_type_for(l.input().type));
@@ -184,7 +184,7 @@ void lower_resize_bilinear(Lowering& l) {
 
 }  // namespace
 
-Rules picture_rules() {
+Lowerers picture_lowerers() {
     return {
         {"average_pool_2d", lower_average_pool},
         {"max_pool_2d", lower_max_pool},

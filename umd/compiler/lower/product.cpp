@@ -147,7 +147,7 @@ void dynamic_product(Lowering& l, bool symmetric, std::size_t sample_rank,
 
 void lower_product(Lowering& l, Requantization requantization, std::size_t sample_rank,
                    const std::function<void(const Product&)>& add_kernels) {
-    const std::string mode = l.attributes().text("quantize_input", "none");
+    const std::string mode = l.attributes().text("quantize_input");
     if (!is_float(l.input().type)) {
         add_kernels(quantized_product(l, requantization));
     } else if (is_float(l.input(1).type) || mode == "none") {

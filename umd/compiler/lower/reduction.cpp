@@ -86,8 +86,8 @@ void index_into(Lowering& l, const View& output, bool greatest, const View& inpu
 
 template <bool kGreatest>
 void find_index(Lowering& l) {
-    const std::size_t axis = resolve_axis(l.attributes().integer("axis"), l.input().shape.size());
-    if (!is_float(l.input().type) || !l.attributes().has("nan")) {
+    const std::size_t axis = l.attributes().integer("axis");
+    if (!is_float(l.input().type) || l.attributes().text("nan") == "first") {
         return index_into(l, l.out(), kGreatest, l.in(), axis);
     }
     // The first element that is the best value, be that a NaN.
@@ -98,7 +98,7 @@ void find_index(Lowering& l) {
     });
     const npu_result flag = saturating(DataType::UInt8);
     View found = f(NPU_FN_EQUAL, {l.in(), best}, flag);
-    if (l.attributes().text("nan", "") == "propagate") {
+    if (l.attributes().text("nan") == "propagate") {
         found = VectorMath(l, DataType::Int32)(NPU_FN_OR, {found, f.is_nan(l.in())}, flag);
     }
     index_into(l, l.out(), true, found, axis);
@@ -111,7 +111,7 @@ void lower_l2_normalize(Lowering& l) {
 }
 
 View mean_from_axis(const Lowering& l, const VectorMath& f, const View& values) {
-    const std::size_t first = resolve_axis(l.attributes().integer("axis", -1), values.rank());
+    const std::size_t first = l.attributes().integer("axis");
     std::vector<bool> axes(first, false);
     axes.resize(values.rank(), true);
     const std::int64_t count = element_count(dimensions(values.shape, first, values.rank()));
@@ -137,8 +137,7 @@ void normalize(Lowering& l, const VectorMath& f, const View& x) {
 void lower_layer_norm(Lowering& l) {
     const VectorMath f(l, DataType::Float32);
     View first = l.in();
-    for (auto d = resolve_axis(l.attributes().integer("axis", -1), first.rank()); d < first.rank();
-         ++d) {
+    for (std::size_t d = l.attributes().integer("axis"); d < first.rank(); ++d) {
         first = first.sliced(d, 0, 1);
     }
     const View x = f(NPU_FN_SUB, {l.in(), first});
@@ -151,7 +150,7 @@ void lower_rms_norm(Lowering& l) {
 
 }  // namespace
 
-Rules reduction_rules() {
+Lowerers reduction_lowerers() {
     return {
         {"sum", lower_sum},
         {"mean", lower_mean},

@@ -8,7 +8,7 @@ namespace npu::umd {
 namespace {
 
 float beta_of(const Lowering& l) {
-    return static_cast<float>(l.attributes().real("beta", 1));
+    return static_cast<float>(l.attributes().real("beta"));
 }
 
 View below_maximum(Lowering& l, const VectorMath& f) {
@@ -112,7 +112,7 @@ void lower_softmax(Lowering& l) {
 
 }  // namespace
 
-Rules softmax_rules() {
+Lowerers softmax_lowerers() {
     return {{"softmax", lower_softmax}, {"log_softmax", lower_log_softmax}};
 }
 

@@ -120,13 +120,14 @@ View VectorMath::is_nan(const View& source) const {
 
 View VectorMath::minding_nans(bool greatest, const View& source,
                               const std::function<View(const View&, bool)>& fold) const {
-    const std::string mode = is_float(source.type) ? l_.attributes().text("nan", "") : "";
+    const std::string mode = is_float(source.type) ? l_.attributes().text("nan") : "first";
     if (mode == "ignore") {
         const float loser = greatest ? -HUGE_VALF : HUGE_VALF;
         return fold((*this)(greatest ? NPU_FN_MAX : NPU_FN_MIN, {source, loser}), greatest);
     }
     const View found = fold(source, greatest);
-    return mode.empty() ? found : (*this)(NPU_FN_SELECT, {fold(is_nan(source), true), NAN, found});
+    return mode == "first" ? found
+                           : (*this)(NPU_FN_SELECT, {fold(is_nan(source), true), NAN, found});
 }
 
 Table::Table(Lowering& lowering, DataType input, DataType output,

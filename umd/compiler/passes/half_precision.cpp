@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "umd/compiler/passes/lossy.hpp"
+#include "umd/graph/operator.hpp"
 #include "umd/graph/support.hpp"
 
 namespace npu::umd {
@@ -23,7 +24,7 @@ Node cast(const Graph& graph, TensorId from, TensorId to) {
 std::vector<bool> written_by_host(const Graph& graph) {
     std::vector<bool> written(graph.tensors.size());
     for (const Node& node : graph.nodes) {
-        const bool on_host = check_support(graph, node).placement == Placement::Host;
+        const bool on_host = node.op->has(kOnHost);
         for (const TensorId id : node.outputs) {
             written[id] = on_host;
         }
@@ -44,7 +45,7 @@ void halve_intermediates(Graph& graph) {
     }
     // Arithmetic mixes float types freely. Operators that only move elements need casts where they
     // meet a tensor that stays fp32.
-    std::vector<Node> nodes = std::exchange(graph.nodes, {});
+    Nodes nodes = std::exchange(graph.nodes, {});
     for (Node& node : nodes) {
         std::vector<Node> after;
         if (check_support(graph, node).placement == Placement::Unsupported) {

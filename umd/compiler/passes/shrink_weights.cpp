@@ -5,9 +5,9 @@
 #include <tuple>
 
 #include "umd/common/error.hpp"
-#include "umd/compiler/passes/dataflow.hpp"
 #include "umd/compiler/passes/lossy.hpp"
 #include "umd/graph/elements.hpp"
+#include "umd/graph/operator.hpp"
 
 namespace npu::umd {
 namespace {
@@ -108,10 +108,10 @@ NarrowedWeights shrink_weights(Graph& graph, const CompileOptions& options) {
     NarrowedWeights narrowed;
     std::map<std::tuple<TensorId, std::size_t, bool>, TensorId> shared;
     for (Node& node : graph.nodes) {
-        const bool is_matrix = is_one_of(node, {"fully_connected", "batch_matmul"});
+        const bool is_matrix = node.op->has(kMatrix);
         const WeightFormat& format =
             is_matrix ? options.fully_connected_weights : options.convolution_weights;
-        if ((!is_matrix && !has_weights(node)) || (format.bits == 0 && !options.fp16_compute)) {
+        if (!node.op->has(kWeighted) || (format.bits == 0 && !options.fp16_compute)) {
             continue;
         }
         const TensorId original = node.inputs[1];
@@ -119,8 +119,7 @@ NarrowedWeights shrink_weights(Graph& graph, const CompileOptions& options) {
         if (!weights.is_constant() || !is_float(weights.type) || weights.byte_size() == 0) {
             continue;
         }
-        const std::size_t axis =
-            is_one_of(node, {"depthwise_conv_2d", "batch_matmul"}) ? weights.shape.size() - 1 : 0;
+        const std::size_t axis = channel_axis_of_weights({graph, node});
         const auto [entry, is_new] = shared.try_emplace({original, axis, is_matrix}, original);
         if (auto result = is_new ? shrunk(weights, axis, format) : std::nullopt) {
             entry->second = graph.add_tensor(std::move(result->first));

@@ -149,7 +149,7 @@ struct Kernel {
 
 // A host operator's node, and the dense views of its tensors.
 struct HostCall {
-    std::size_t node;
+    const Node* node;
     std::vector<View> inputs;
     std::vector<View> outputs;
 };

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "umd/graph/operators/common.hpp"
+#include "umd/graph/operators/folding.hpp"
 
 namespace npu::umd {
 namespace {
@@ -29,17 +30,17 @@ constexpr Constraint kHardSwishScales{
         return view.input().quantization.scale() / 128 / view.output().quantization.scale() < 1;
     }};
 
-constexpr Constraint kFiniteAlpha{"`alpha` is finite.", [](const NodeView& view) {
-                                      return std::abs(view.attributes().real("alpha")) < 1e38;
-                                  }};
-
-constexpr Constraint kApproximateIsFlag{
-    "`approximate` is 0 or 1.",
-    [](const NodeView& view) { return view.attributes().integer("approximate", 0) >> 1 == 0; }};
-
 Operator unary(std::string_view kind, std::string_view description,
-               std::vector<Constraint> constraints, std::vector<std::string_view> attributes = {}) {
-    return {kind, description, {1, 1}, std::move(attributes), same_shape, std::move(constraints)};
+               std::vector<Constraint> constraints, std::uint32_t traits = 0, Specs attributes = {},
+               decltype(Operator::fold) fold = {}) {
+    return {kind,
+            description,
+            {1, 1},
+            std::move(attributes),
+            kElementwise | kMixesFloats | traits,
+            same_shape,
+            std::move(constraints),
+            std::move(fold)};
 }
 
 }  // namespace
@@ -47,28 +48,35 @@ Operator unary(std::string_view kind, std::string_view description,
 Operators activation_operators() {
     const std::vector squashing{kFloatOrQuantized, kUnitInt16Output, kModestInt16Input};
     return {
-        unary("abs", "The magnitude of x.", {kAnyNumbers}),
-        unary("ceil", "x rounded up.", {kFloatOnly}),
-        unary("clamp", "x kept within bounds; each kind of ReLU.", {kAnyNumbers, kOrderedBounds},
-              {"min", "max"}),
+        unary("abs", "The magnitude of x.", {kAnyNumbers}, 0, {},
+              folding(nullptr, if_small<decltype([](auto x, auto) { return std::abs(x); })>)),
+        unary("ceil", "x rounded up.", {kFloatOnly}, 0, {},
+              folding([](float x, float) { return std::ceil(x); })),
+        unary("clamp", "x kept within bounds; each kind of ReLU.", {kAnyNumbers}, kRescales,
+              bounded()),
         unary("cos", "The cosine of x.", {kFloatOnly}),
         unary("elu", "x if positive, else exp(x) - 1.", {kFloatOr8Bit}),
         unary("erf", "The error function of x.", {kFloatOnly}),
         unary("exp", "e to the power x.", {kFloatOrQuantized}),
-        unary("floor", "x rounded down.", {kFloatOnly}),
-        unary("gelu", "The Gaussian error linear unit.", {kFloatOrQuantized, kApproximateIsFlag},
-              {"approximate"}),
-        unary("hard_swish", "x * clamp(x + 3, 0, 6) / 6.", {kFloatOr8Bit, kHardSwishScales}),
-        unary("leaky_relu", "x if positive, else alpha * x.", {kFloatOrQuantized, kFiniteAlpha},
-              {"alpha"}),
+        unary("floor", "x rounded down.", {kFloatOnly}, 0, {},
+              folding([](float x, float) { return std::floor(x); })),
+        unary("gelu", "The Gaussian error linear unit.", {kFloatOrQuantized}, kRescales,
+              {flag("approximate")}),
+        unary("hard_swish", "x * clamp(x + 3, 0, 6) / 6.", {kFloatOr8Bit, kHardSwishScales},
+              kRescales),
+        unary("leaky_relu", "x if positive, else alpha * x.", {kFloatOrQuantized}, kRescales,
+              {{"alpha", Finite}}),
         unary("log", "The natural logarithm of x.", {kFloatOrQuantized}),
-        unary("logistic", "1 / (1 + exp(-x)).", squashing),
-        unary("neg", "-x.", {kFloatOrInteger}),
+        unary("logistic", "1 / (1 + exp(-x)).", squashing, kRescales),
+        unary("neg", "-x.", {kFloatOrInteger}, 0, {},
+              folding(nullptr, if_small<decltype([](auto x, auto) { return -x; })>)),
         unary("round", "x rounded to the nearest integer, ties to even.", {kFloatOnly}),
-        unary("rsqrt", "1 / sqrt(x).", {kFloatOrQuantized}),
+        unary("rsqrt", "1 / sqrt(x).", {kFloatOrQuantized}, 0, {},
+              folding([](float x, float) { return 1 / std::sqrt(x); })),
         unary("sin", "The sine of x.", {kFloatOnly}),
-        unary("sqrt", "The square root of x.", {kFloatOnly}),
-        unary("tanh", "The hyperbolic tangent of x.", squashing),
+        unary("sqrt", "The square root of x.", {kFloatOnly}, 0, {},
+              folding([](float x, float) { return std::sqrt(x); })),
+        unary("tanh", "The hyperbolic tangent of x.", squashing, kRescales),
     };
 }
 

@@ -65,9 +65,9 @@ constexpr Constraint kGatherTypes{
 
 npu_block_format block_format_of(const Attributes& attributes) {
     const std::int64_t bits = attributes.integer("bits");
-    const std::int64_t block = attributes.integer("block", NPU_SLICE);
+    const std::int64_t block = attributes.integer("block");
     const std::int64_t group = attributes.integer("group", block);
-    const std::int64_t offsets = attributes.integer("offsets", 0);
+    const std::int64_t offsets = attributes.integer("offsets");
     const npu_block_format format{static_cast<__u8>(bits), static_cast<__u8>(offsets),
                                   static_cast<__u16>(block), static_cast<__u16>(group)};
     if (format.bits != bits || format.offsets != offsets || format.block != block ||
@@ -82,18 +82,26 @@ npu_block_format block_format_of(const Attributes& attributes) {
 }
 
 Operators block_operators() {
+    const Specs format{{"bits", Integer},
+                       {"block", Integer, NPU_SLICE},
+                       omissible("group", Integer),
+                       {"offsets", Integer, 0}};
+    Specs with_channels = format;
+    with_channels.push_back(omissible("channels", Integer));
     return {
         {"block_gather",
          "Of (block-quantized weights [panels, bytes], indices): those channels' real weights.",
          {2, 2},
-         {"bits", "block", "group", "offsets"},
+         format,
+         kGivesFloat | kChecksIndices,
          infer_block_gather,
          {kGatherTypes}},
         {"block_matmul",
          "Of (input [..., M, K], block-quantized weights [..., panels, bytes]); the batches "
          "broadcast. Each 32 inputs are quantized to 8 bits.",
          {2, 2},
-         {"bits", "block", "group", "offsets", "channels"},
+         with_channels,
+         kGivesFloat,
          infer_block_matmul,
          {kProductTypes}},
     };

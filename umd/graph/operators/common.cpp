@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "umd/graph/operators/common.hpp"
 
-#include <cmath>
-
 namespace npu::umd {
 
 bool has_type(const Tensor& tensor, std::initializer_list<DataType> types) {
@@ -73,21 +71,19 @@ constexpr Constraint kNotEmpty{
         return element_count(view.input().shape) > 0 || element_count(view.output().shape) == 0;
     }};
 
-constexpr Constraint kOrderedBounds{"`min` is at most `max`.", [](const NodeView& view) {
-                                        return view.attributes().real("min", -HUGE_VAL) <=
-                                               view.attributes().real("max", HUGE_VAL);
-                                    }};
+Specs bounded(Specs specs) {
+    specs.insert(specs.end(), {omissible("min", Real), omissible("max", Real)});
+    return specs;
+}
 
-constexpr Constraint kNanMayPropagate{
-    "`nan`, if given, is `propagate`: a NaN then beats every number.",
-    [](const NodeView& view) { return view.attributes().text("nan", "propagate") == "propagate"; }};
+Specs sliding(Specs specs) {
+    specs.insert(specs.end(),
+                 {list("strides", 2, 1, kMaxWindowField), list("padding", 4, 0, kMaxWindowField)});
+    return bounded(std::move(specs));
+}
 
-constexpr Constraint kNanMode{
-    "`nan`, if given, is `propagate`, by which a NaN beats every number, or `ignore`, by which it "
-    "loses to each.",
-    [](const NodeView& view) {
-        const std::string mode = view.attributes().text("nan", "ignore");
-        return mode == "ignore" || mode == "propagate";
-    }};
+AttributeSpec nan_mode() {
+    return choice("nan", {"first", "ignore", "propagate"});
+}
 
 }  // namespace npu::umd

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Predicates and constraints that several families of operators share.
+// The families of operators, and the predicates, constraints and attributes that they share.
 #pragma once
 
 #include <algorithm>
@@ -10,6 +10,8 @@
 #include "umd/graph/shapes.hpp"
 
 namespace npu::umd {
+
+using namespace attribute;
 
 bool has_type(const Tensor& tensor, std::initializer_list<DataType> types);
 
@@ -41,8 +43,37 @@ extern const Constraint kFloatOrQuantized;
 extern const Constraint kFloatOrInteger;
 extern const Constraint kAnyNumbers;
 extern const Constraint kNotEmpty;
-extern const Constraint kOrderedBounds;
-extern const Constraint kNanMayPropagate;
-extern const Constraint kNanMode;
+
+using Specs = std::vector<AttributeSpec>;
+// These, and the real bounds `min` and `max` of the result.
+Specs bounded(Specs specs = {});
+// `strides` and `padding` for a window on a picture, and these.
+Specs sliding(Specs specs);
+// Whether a NaN counts only if it comes `first`, loses to each number, or beats them all.
+AttributeSpec nan_mode();
+
+// One for each file here.
+Operators activation_operators();
+Operators arithmetic_operators();
+Operators block_operators();
+Operators conversion_operators();
+Operators detection_operators();
+Operators indexing_operators();
+Operators layout_operators();
+Operators lstm_operators();
+Operators matrix_operators();
+Operators picture_operators();
+Operators reduction_operators();
+
+// And one for each of umd/graph/composites/.
+Operators composite_arrays();
+Operators composite_conversions();
+Operators composite_layers();
+Operators composite_pictures();
+
+inline Operator composite(std::string_view kind, std::string_view description, Arity inputs,
+                          Specs attributes, Expansion expand) {
+    return {kind, description, inputs, std::move(attributes), 0, nullptr, {}, nullptr, expand};
+}
 
 }  // namespace npu::umd

@@ -46,18 +46,14 @@ constexpr Constraint kComesLast{
 }  // namespace
 
 DetectionSettings DetectionSettings::from(const Attributes& attributes) {
-    const auto count = [&](std::string_view name) {
-        attributes.integer(name);
-        return bounded_list(attributes, name, 1, 1, 1 << 16)[0];
-    };
     const auto real = [&](std::string_view name) {
         return static_cast<float>(attributes.real(name));
     };
     return {
-        .classes = count("num_classes"),
-        .max_detections = count("max_detections"),
-        .classes_per_detection = count("max_classes_per_detection"),
-        .detections_per_class = count("detections_per_class"),
+        .classes = attributes.integer("num_classes"),
+        .max_detections = attributes.integer("max_detections"),
+        .classes_per_detection = attributes.integer("max_classes_per_detection"),
+        .detections_per_class = attributes.integer("detections_per_class"),
         .per_class = attributes.flag("use_regular_nms"),
         .score_threshold = real("nms_score_threshold"),
         .iou_threshold = real("nms_iou_threshold"),
@@ -69,17 +65,24 @@ DetectionSettings DetectionSettings::from(const Attributes& attributes) {
 }
 
 Operators detection_operators() {
+    Specs attributes{flag("use_regular_nms")};
+    for (const char* name :
+         {"num_classes", "max_detections", "max_classes_per_detection", "detections_per_class"}) {
+        attributes.push_back({name, Integer, {}, 1, 1 << 16});
+    }
+    for (const char* name :
+         {"nms_score_threshold", "nms_iou_threshold", "y_scale", "x_scale", "h_scale", "w_scale"}) {
+        attributes.push_back({name, Real});
+    }
     return {{
         "detection_postprocess",
         "Of (box encodings, scores, anchors): decodes boxes and suppresses overlapping ones. Gives "
         "boxes, classes, scores and their count.",
         {3, 3},
-        {"num_classes", "max_detections", "max_classes_per_detection", "detections_per_class",
-         "use_regular_nms", "nms_score_threshold", "nms_iou_threshold", "y_scale", "x_scale",
-         "h_scale", "w_scale"},
+        attributes,
+        kGivesFloat | kOnHost,
         infer_detection,
         {kDetectionTypes, kComesLast},
-        Placement::Host,
     }};
 }
 

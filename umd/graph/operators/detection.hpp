@@ -21,7 +21,7 @@ struct DetectionSettings {
     float height_scale;
     float width_scale;
 
-    // Throws if an attribute is missing or out of range.
+    // Of a node that the support check accepts.
     static DetectionSettings from(const Attributes& attributes);
 };
 

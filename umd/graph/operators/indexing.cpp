@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "umd/graph/operators/common.hpp"
+#include "umd/graph/operators/folding.hpp"
 
 namespace npu::umd {
 namespace {
@@ -10,8 +11,8 @@ namespace {
 std::vector<Shape> infer_gather(const NodeView& view) {
     const Shape& table = view.input(0).shape;
     const Shape& indices = view.input(1).shape;
-    const std::size_t axis = resolve_axis(view.attributes().integer("axis", 0), table.size());
-    const auto batch = static_cast<std::size_t>(view.attributes().integer("batch_dims", 0));
+    const std::size_t axis = view.attributes().integer("axis");
+    const auto batch = static_cast<std::size_t>(view.attributes().integer("batch_dims"));
     if (batch > std::min(axis, indices.size()) ||
         dimensions(table, 0, batch) != dimensions(indices, 0, batch)) {
         fail(ErrorKind::InvalidArgument,
@@ -48,7 +49,6 @@ std::vector<Shape> infer_gather_nd(const NodeView& view) {
 
 std::vector<Shape> infer_scatter_nd(const NodeView& view) {
     const Shape shape = view.attributes().integers("shape");
-    bounded_list(view.attributes(), "shape", shape.size(), 0, kMaxTensorBytes);
     const Shape expected = picked_shape(shape, view.input(1).shape);
     if (view.input(0).shape != expected) {
         fail(ErrorKind::InvalidArgument, "the updates have the shape {} in place of {}",
@@ -72,33 +72,56 @@ constexpr Constraint kIndexable{"No tensor has 2^31 elements or more.", [](const
                                     });
                                 }};
 
+Folded fold_gather(const NodeView& view) {
+    const Tensor& table = view.input(0);
+    if (view.attributes().integer("axis") != 0) {
+        return {};
+    }
+    const std::size_t row_bytes = table.data.bytes.size() / table.shape[0];
+    std::vector<std::byte> bytes;
+    for (const std::int64_t index : integer_values(view.input(1))) {
+        if (index < 0 || index >= table.shape[0]) {
+            return {};
+        }
+        const auto row = table.data.bytes.subspan(index * row_bytes, row_bytes);
+        bytes.insert(bytes.end(), row.begin(), row.end());
+    }
+    return SharedBytes::own(std::move(bytes));
+}
+
 }  // namespace
 
 Operators indexing_operators() {
+    const Specs along_an_axis{{"axis", Axis, 0}, {"batch_dims", Integer, 0}};
     return {
         {"gather",
          "Of (table, indices): the table's slices along an axis.",
          {2, 2},
-         {"axis", "batch_dims"},
+         along_an_axis,
+         kAlongAxes | kMoves | kChecksIndices,
          infer_gather,
-         {kIndexTypes, kIndexable, kNotEmpty}},
+         {kIndexTypes, kIndexable, kNotEmpty},
+         fold_gather},
         {"gather_nd",
          "Of (table, indices): the slices that tuples of indices pick.",
          {2, 2},
          {},
+         kMoves | kChecksIndices,
          infer_gather_nd,
          {kIndexTypes, kIndexable, kNotEmpty}},
         {"scatter",
          "Of (table, indices, updates): the table, with the slices that `gather` would pick "
          "replaced. A state that is both the table and the output is updated in place.",
          {3, 3},
-         {"axis", "batch_dims"},
+         along_an_axis,
+         kChecksIndices,
          infer_scatter,
          {kIndexTypes, kIndexable}},
         {"scatter_nd",
          "Of (updates, indices): zeros, with each update added where its tuple points.",
          {2, 2},
-         {"shape"},
+         {{"shape", List, {}, 0, kMaxTensorBytes}},
+         kChecksIndices,
          infer_scatter_nd,
          {kIndexTypes, kIndexable}},
     };

@@ -38,8 +38,6 @@ std::vector<Shape> infer_lstm(const NodeView& view) {
     if (view.has_input(kProjectionBias)) {
         require_shape(view, kProjectionBias, {hidden});
     }
-    view.attributes().real("cell_clip", 0);
-    view.attributes().real("projection_clip", 0);
     return {{sequence[0], sequence[1], hidden}, {sequence[0], hidden}, {sequence[0], cells}};
 }
 
@@ -68,18 +66,16 @@ constexpr Constraint kLstmTypes{
     [](const NodeView& view) { return all_real(view) || is_integer_lstm(view); }};
 
 constexpr Constraint kIntegerScales{
-    "With integers, the cell state's scale is a power of two from 2^-15 to 2^-9, `hidden_scale` is "
-    "positive and `hidden_zero_point` is an int8.",
+    "With integers, the cell state's scale is a power of two from 2^-15 to 2^-9, and "
+    "`hidden_scale` is positive.",
     [](const NodeView& view) {
         if (all_real(view)) {
             return true;
         }
         const float exponent = std::log2(view.input(kCellState).quantization.scale());
-        const std::int64_t zero_point = view.attributes().integer("hidden_zero_point", 0);
         const double scale = view.attributes().real("hidden_scale");
         return std::abs(exponent - std::round(exponent)) < 1e-3F && exponent > -15.5F &&
-               exponent < -8.5F && scale > 1e-30 && scale < 1e30 && zero_point >= -128 &&
-               zero_point <= 127;
+               exponent < -8.5F && scale > 1e-30 && scale < 1e30;
     }};
 
 constexpr Constraint kSequenceLength{
@@ -98,7 +94,11 @@ Operators lstm_operators() {
         "weights?, "
         "projection bias?). Gives the hidden state at each step, and both states after the last.",
         {input_weights(kInput), kProjectionBias + 1},
-        {"cell_clip", "projection_clip", "hidden_scale", "hidden_zero_point"},
+        {{"cell_clip", Real, 0},
+         {"projection_clip", Real, 0},
+         {"hidden_scale", Real, 0},
+         {"hidden_zero_point", Integer, 0, -128, 127}},
+        0,
         infer_lstm,
         {kLstmTypes, kIntegerScales, kSequenceLength},
     }};

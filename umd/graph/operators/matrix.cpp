@@ -41,7 +41,7 @@ std::vector<Shape> infer_transpose_conv(const NodeView& view) {
     const Window window = convolution_window(view);
     const Shape& input = view.input(0).shape;
     const Shape& weights = view.input(1).shape;
-    const Integers size = bounded_list(view.attributes(), "size", 2, 1, kMaxTensorBytes);
+    const Integers size = view.attributes().integers("size");
     if (weights[3] != input[3] || window.y.positions(size[0]) != input[1] ||
         window.x.positions(size[1]) != input[2]) {
         mismatch(view);
@@ -100,74 +100,53 @@ constexpr Constraint kBias{
                (is_real(view.input()) ? is_real(bias) : bias.type == DataType::Int32 || wide);
     }};
 
-template <int kAxis>
 constexpr Constraint kChannelScales{
     "Weights with a scale for each channel have them along the output's channels, and zero points "
     "of 0.",
     [](const NodeView& view) {
         const Quantization& q = view.input(1).quantization;
         return !q.per_channel() ||
-               (static_cast<std::size_t>(q.axis) ==
-                    resolve_axis(kAxis, view.input(1).shape.size()) &&
+               (static_cast<std::size_t>(q.axis) == channel_axis_of_weights(view) &&
                 std::ranges::count(q.zero_points, 0) == std::ssize(q.zero_points));
     }};
 
-constexpr Constraint kInputQuantization{
-    "`quantize_input` is `none`, `symmetric` or `asymmetric`.", [](const NodeView& view) {
-        const std::string mode = view.attributes().text("quantize_input", "none");
-        return mode == "none" || mode == "symmetric" || mode == "asymmetric";
-    }};
+constexpr Constraint kFewPhases{"The strides multiply to at most 4096.", [](const NodeView& view) {
+                                    return element_count(view.attributes().integers("strides")) <=
+                                           4096;
+                                }};
 
-constexpr Constraint kFewPhases{
-    "The strides multiply to at most 4096.", [](const NodeView& view) {
-        return element_count(view.attributes().integers("strides", {})) <= 4096;
-    }};
-
-template <int kChannelAxis>
-std::vector<Constraint> product_constraints(std::vector<Constraint> own = {}) {
-    own.insert(own.begin(), {kProductTypes, kChannelScales<kChannelAxis>, kBias, kInputQuantization,
-                             kOrderedBounds, kNotEmpty});
-    return own;
+Operator product(std::string_view kind, std::string_view description, std::size_t inputs,
+                 Specs attributes, std::uint32_t traits, decltype(Operator::infer) infer,
+                 std::vector<Constraint> own = {}) {
+    attributes.push_back(choice("quantize_input", {"none", "symmetric", "asymmetric"}));
+    own.insert(own.begin(), {kProductTypes, kChannelScales, kBias, kNotEmpty});
+    return {
+        kind,  description,   {2, inputs}, std::move(attributes), kWeighted | kMixesFloats | traits,
+        infer, std::move(own)};
 }
 
 }  // namespace
 
 Operators matrix_operators() {
-    const std::vector<std::string_view> sliding{"strides", "dilations", "padding",
-                                                "min",     "max",       "quantize_input"};
+    const Specs dilated = sliding({list("dilations", 2, 1, kMaxWindowField)});
     return {
-        {"conv_2d",
-         "Of (NHWC input, OHWI weights, bias?). Weights with fewer channels than the input make "
-         "groups.",
-         {2, 3},
-         sliding,
-         infer_conv,
-         product_constraints<0>()},
-        {"depthwise_conv_2d",
-         "Of (NHWC input, 1HWO weights, bias?), with any depth multiplier.",
-         {2, 3},
-         sliding,
-         infer_depthwise,
-         product_constraints<3>()},
-        {"transpose_conv_2d",
-         "Of (NHWC input, OHWI weights, bias?): the transpose of the convolution that takes a "
-         "picture of `size` to the input's size.",
-         {2, 3},
-         {"size", "strides", "padding", "min", "max", "quantize_input"},
-         infer_transpose_conv,
-         product_constraints<0>({kFewPhases})},
-        {"fully_connected",
-         "Of (input [..., K], weights [N, K], bias?).",
-         {2, 3},
-         {"min", "max", "quantize_input"},
-         infer_fully_connected,
-         product_constraints<0>()},
-        {"batch_matmul",
-         "Of (input [..., M, K], weights [..., K, N]); the batches broadcast.",
-         {2, 2},
-         {"min", "max", "quantize_input"},
-         infer_batch_matmul,
-         product_constraints<-1>()},
+        product("conv_2d",
+                "Of (NHWC input, OHWI weights, bias?). Weights with fewer channels than the input "
+                "make groups.",
+                3, dilated, kPadsWithZeros, infer_conv),
+        product("depthwise_conv_2d",
+                "Of (NHWC input, 1HWO weights, bias?), with any depth multiplier.", 3, dilated,
+                kPadsWithZeros | kWeightsChannelsLast, infer_depthwise),
+        product("transpose_conv_2d",
+                "Of (NHWC input, OHWI weights, bias?): the transpose of the convolution that takes "
+                "a picture of `size` to the input's size.",
+                3, sliding({list("size", 2, 1, kMaxTensorBytes)}), 0, infer_transpose_conv,
+                {kFewPhases}),
+        product("fully_connected", "Of (input [..., K], weights [N, K], bias?).", 3, bounded(),
+                kMatrix, infer_fully_connected),
+        product("batch_matmul",
+                "Of (input [..., M, K], weights [..., K, N]); the batches broadcast.", 2, bounded(),
+                kMatrix | kWeightsChannelsLast, infer_batch_matmul),
     };
 }
 

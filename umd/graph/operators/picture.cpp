@@ -19,10 +19,7 @@ std::vector<Shape> infer_pool(const NodeView& view) {
 std::vector<Shape> infer_resize(const NodeView& view) {
     require_rank(view.input(), 4, "input");
     const Shape& input = view.input().shape;
-    const Integers size = bounded_list(view.attributes(), "size", 2, 1, kMaxResizeExtent);
-    view.attributes().flag("align_corners");
-    view.attributes().flag("half_pixel_centers");
-    view.attributes().flag("clamp_positions");
+    const Integers size = view.attributes().integers("size");
     return {{input[0], size[0], size[1], input[3]}};
 }
 
@@ -55,33 +52,37 @@ constexpr Constraint kResizableInput{
 }  // namespace
 
 Operators picture_operators() {
-    const std::vector<std::string_view> pooling{"window", "strides", "padding", "min", "max"};
-    const std::vector pool_rules{kPictureTypes, kWindowMeetsInput, kFewLargeWindows, kOrderedBounds,
-                                 kNotEmpty};
-    Operator max_pool{"max_pool_2d", "The greatest stored value in each window.",
-                      {1, 1},        pooling,
-                      infer_pool,    pool_rules};
-    max_pool.attributes.emplace_back("nan");
-    max_pool.constraints.push_back(kNanMode);
+    const AttributeSpec window = list("window", 2, 1, kMaxWindowField);
+    const AttributeSpec size = list("size", 2, 1, kMaxResizeExtent);
+    const std::vector pool_rules{kPictureTypes, kWindowMeetsInput, kFewLargeWindows, kNotEmpty};
     return {
         {"average_pool_2d",
          "The mean of the stored values in each window, padding left out.",
          {1, 1},
-         pooling,
+         sliding({window}),
+         kAverages,
          infer_pool,
          pool_rules},
-        max_pool,
+        {"max_pool_2d",
+         "The greatest stored value in each window.",
+         {1, 1},
+         sliding({window, nan_mode()}),
+         kMoves,
+         infer_pool,
+         pool_rules},
         {"resize_bilinear",
          "The picture at another size, interpolated. With `clamp_positions`, a float picture is "
          "sampled only within its edges, and between two different pixels where there are two.",
          {1, 1},
-         {"size", "align_corners", "half_pixel_centers", "clamp_positions"},
+         {size, flag("align_corners"), flag("half_pixel_centers"), flag("clamp_positions")},
+         0,
          infer_resize,
          {kPictureTypes, kResizableInput, kNotEmpty}},
         {"resize_nearest",
          "The picture at another size, by its nearest pixels.",
          {1, 1},
-         {"size", "align_corners", "half_pixel_centers"},
+         {size, flag("align_corners"), flag("half_pixel_centers")},
+         kMoves,
          infer_resize,
          {kOneType, kResizableInput, kNotEmpty}},
     };

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: MIT
+#include "umd/graph/operator.hpp"
+
+#include <algorithm>
+
+#include "umd/common/error.hpp"
+#include "umd/graph/operators/common.hpp"
+
+namespace npu::umd {
+
+bool Operator::has_attribute(std::string_view name) const {
+    return std::ranges::count(attributes, name, &AttributeSpec::name) != 0;
+}
+
+const std::map<std::string_view, Operator>& operators() {
+    static const auto table = [] {
+        std::map<std::string_view, Operator> by_kind;
+        for (const auto family :
+             {activation_operators, arithmetic_operators, block_operators, conversion_operators,
+              detection_operators, indexing_operators, layout_operators, lstm_operators,
+              matrix_operators, picture_operators, reduction_operators, composite_arrays,
+              composite_conversions, composite_layers, composite_pictures}) {
+            for (Operator& op : family()) {
+                by_kind.emplace(op.kind, std::move(op));
+            }
+        }
+        return by_kind;
+    }();
+    return table;
+}
+
+const Operator& operator_of(std::string_view kind) {
+    static const Operator none{};
+    const auto found = operators().find(kind);
+    return found != operators().end() ? found->second : none;
+}
+
+void complete(const Graph& graph, Node& node) {
+    const Operator& op = *(node.op = &operator_of(node.kind));
+    if (op.kind.empty()) {
+        fail(ErrorKind::Unsupported, "there is no operator '{}'", node.kind);
+    }
+    const NodeView view{graph, node};
+    expect(node.inputs.size() <= op.inputs.most, "it has {} inputs, but takes at most {}",
+           node.inputs.size(), op.inputs.most);
+    for (std::size_t i = 0; i < (op.has(kJoins) ? node.inputs.size() : 0) || i < op.inputs.required;
+         ++i) {
+        expect(view.has_input(i), "its input {} is missing", i);
+    }
+    for (const auto& [name, value] : node.attributes.values()) {
+        expect(op.has_attribute(name), "{} has no attribute '{}'", op.kind, name);
+    }
+    for (const AttributeSpec& spec : op.attributes) {
+        spec.complete(node.attributes, view.input().shape.size());
+    }
+    expect(node.attributes.real("min", -HUGE_VAL) <= node.attributes.real("max", HUGE_VAL),
+           "its `min` is above its `max`");
+}
+
+}  // namespace npu::umd

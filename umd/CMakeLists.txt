@@ -20,7 +20,7 @@ add_library(npu-umd SHARED
     api/profile.cpp
     api/program.cpp
     api/queue.cpp
-    api/tflite.cpp
+    api/source.cpp
     common/log.cpp
     common/os.cpp
     program/cache.cpp

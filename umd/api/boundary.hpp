@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstring>
 #include <span>
+#include <vector>
 
 #include "umd/common/error.hpp"
 
@@ -40,6 +41,12 @@ Pointer required(Pointer pointer, const char* name) {
 template <typename Element>
 std::span<const Element> array_of(const Element* data, std::size_t count, const char* name) {
     return {count > 0 ? required(data, name) : nullptr, count};
+}
+
+template <typename Element>
+std::vector<Element> vector_of(const Element* data, std::size_t count, const char* name) {
+    const auto elements = array_of(data, count, name);
+    return {elements.begin(), elements.end()};
 }
 
 inline std::span<const std::byte> bytes_of(const void* data, std::size_t size) {

@@ -6,7 +6,7 @@
 #include "umd/api/model_handles.hpp"
 #include "umd/common/os.hpp"
 #include "umd/graph/operator.hpp"
-#include "umd/import/tensorflow.hpp"
+#include "umd/import/foreign.hpp"
 
 namespace npu::umd {
 
@@ -23,6 +23,22 @@ npu_tensor to_description(const TensorInfo& info) {
             .scales = data_or_null(info.quantization.scales),
             .zero_points = data_or_null(info.quantization.zero_points),
             .size = static_cast<std::uint64_t>(info.byte_size())};
+}
+
+AttributeValue to_value(const npu_attribute& attribute) {
+    const auto* integers = static_cast<const std::int64_t*>(attribute.value);
+    switch (attribute.type) {
+    case NPU_ATTRIBUTE_INT: return *required(integers, "value");
+    case NPU_ATTRIBUTE_INTS: return vector_of(integers, attribute.count, "value");
+    case NPU_ATTRIBUTE_FLOAT:
+        return *required(static_cast<const double*>(attribute.value), "value");
+    case NPU_ATTRIBUTE_STRING: {
+        const auto text =
+            array_of(static_cast<const char*>(attribute.value), attribute.count, "value");
+        return std::string(text.begin(), text.end());
+    }
+    default: fail(ErrorKind::InvalidArgument, "attribute '{}' has an unknown type", attribute.name);
+    }
 }
 
 SharedBytes copy_of(std::span<const std::byte> bytes) {
@@ -45,12 +61,6 @@ Options options_for_file(const char* path, const char* const* options) {
 using namespace npu::umd;
 
 namespace {
-
-template <typename Element>
-std::vector<Element> vector_of(const Element* data, std::size_t count, const char* name) {
-    const auto elements = array_of(data, count, name);
-    return {elements.begin(), elements.end()};
-}
 
 Tensor to_tensor(const npu_tensor& given) {
     if (given.role > NPU_ROLE_STATE || given.type > UINT8_MAX) {
@@ -78,22 +88,6 @@ Tensor to_tensor(const npu_tensor& given) {
         tensor.data = copy_of(bytes_of(given.data, given.size));
     }
     return tensor;
-}
-
-AttributeValue to_value(const npu_attribute& attribute) {
-    const auto* integers = static_cast<const std::int64_t*>(attribute.value);
-    switch (attribute.type) {
-    case NPU_ATTRIBUTE_INT: return *required(integers, "value");
-    case NPU_ATTRIBUTE_INTS: return vector_of(integers, attribute.count, "value");
-    case NPU_ATTRIBUTE_FLOAT:
-        return *required(static_cast<const double*>(attribute.value), "value");
-    case NPU_ATTRIBUTE_STRING: {
-        const auto text =
-            array_of(static_cast<const char*>(attribute.value), attribute.count, "value");
-        return std::string(text.begin(), text.end());
-    }
-    default: fail(ErrorKind::InvalidArgument, "attribute '{}' has an unknown type", attribute.name);
-    }
 }
 
 std::vector<TensorId> to_ids(std::span<const std::uint32_t> ids) {

@@ -30,11 +30,17 @@ static_assert(NPU_LOCATION_HOST == static_cast<int>(Placement::Host));
 
 // It points into `info`.
 npu_tensor to_description(const TensorInfo& info);
+AttributeValue to_value(const npu_attribute& attribute);
 
 SharedBytes copy_of(std::span<const std::byte> bytes);
 SharedBytes contents_of(const char* path);
 // With the means to read the files that the model at `path` names.
 Options options_for_file(const char* path, const char* const* options);
+
+// Reads a model and compiles it, unless the cache has a program for the bytes that identify it.
+Program compile_model(const std::function<SharedBytes()>& identity,
+                      const std::function<Graph(const ImportOptions&)>& read,
+                      const npu_device* device, const Options& options);
 
 // Runs `body`, and puts `path` in front of the message of any Error.
 template <typename Body>

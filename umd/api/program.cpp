@@ -30,36 +30,10 @@ Program compile_for(Graph graph, const Target& target, const Options& options) {
     return program;
 }
 
-Program compile_model(const SharedBytes& model, const Target& target, const Options& options) {
-    // The key covers one file, so a model that reads others is never stored.
-    bool is_one_file = true;
-    ImportOptions import = options.import;
-    if (import.read_beside) {
-        import.read_beside = [&](const std::string& name) { is_one_file = false;
-        return options.import.read_beside(name);
-    };
-}
-const auto build = [&] { return compile_for(import_model(model, import), target, options); };
-// Only a real compilation dumps its passes.
-const auto cache = options.compile.dump ? std::nullopt : ProgramCache::from_environment();
-if (!cache) {
-    return build();
-}
-static_assert(std::has_unique_object_representations_v<Target>);
-const CacheKey key = cache->key(model.bytes, options.given, std::as_bytes(std::span(&target, 1)));
-if (auto program = cache->find(key)) {
-    return std::move(*program);
-}
-Program program = build();
-if (is_one_file) {
-    cache->store(key, program);
-}
-return program;
-}  // namespace
-
 Program load(const SharedBytes& image, const npu_device* device, const Options& options) {
     if (!is_container(image.bytes)) {
-        return compile_model(image, target_of(device, options), options);
+        return compile_model([&] { return image; }, std::bind_front(import_model, image), device,
+                             options);
     }
     if (!options.given.empty()) {
         fail(ErrorKind::InvalidArgument,
@@ -96,6 +70,37 @@ npu_detector detector_of(const Program& program) {
 }
 
 }  // namespace
+
+Program npu::umd::compile_model(const std::function<SharedBytes()>& identity,
+                                const std::function<Graph(const ImportOptions&)>& read,
+                                const npu_device* device, const Options& options) {
+    // The key covers one file, so a model that reads others is never stored.
+    bool is_one_file = true;
+    ImportOptions reading = options.import;
+    if (reading.read_beside) {
+        reading.read_beside = [&](const std::string& name) {
+            is_one_file = false;
+            return options.import.read_beside(name);
+        };
+    }
+    const Target target = target_of(device, options);
+    // Only a real compilation dumps its passes.
+    const auto cache = options.compile.dump ? std::nullopt : ProgramCache::from_environment();
+    if (!cache) {
+        return compile_for(read(reading), target, options);
+    }
+    static_assert(std::has_unique_object_representations_v<Target>);
+    const CacheKey key =
+        cache->key(identity().bytes, options.given, std::as_bytes(std::span(&target, 1)));
+    if (auto program = cache->find(key)) {
+        return std::move(*program);
+    }
+    Program program = compile_for(read(reading), target, options);
+    if (is_one_file) {
+        cache->store(key, program);
+    }
+    return program;
+}
 
 npu_status npu_check_options(const char* const* options) {
     return guarded([&] { parse_options(options); });

@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <cctype>
-#include <string>
+#include <filesystem>
+#include <optional>
+#include <protozero/pbf_reader.hpp>
 #include <string_view>
 
 #include "umd/common/error.hpp"
@@ -55,12 +57,46 @@ constexpr Signature kSignatures[] = {
     fail(ErrorKind::InvalidModel, "this is {}, not a model; {}", name, advice);
 }
 
+[[noreturn]] void refuse_tensorflow(std::string_view subject, std::string_view format) {
+    fail(ErrorKind::Unsupported,
+         "{} is a TensorFlow {}; convert it with `python -m npu_stack.convert MODEL -o "
+         "model.tflite`",
+         subject, format);
+}
+
+// Takes a protobuf field of bytes with this number from the front of `message`.
+std::optional<protozero::pbf_reader> take_field(protozero::pbf_reader& message, unsigned number) {
+    try {
+        if (message.next() && message.tag() == number &&
+            message.wire_type() == protozero::pbf_wire_type::length_delimited) {
+            return message.get_message();
+        }
+        return {};
+    } catch (const protozero::exception&) {
+        return {};
+    }
+}
+
+// A GraphDef starts with a node, and that with its name and its operator.
+bool is_graph(std::optional<protozero::pbf_reader> message) {
+    auto node = message ? take_field(*message, 1) : std::nullopt;
+    return node && take_field(*node, 1) && take_field(*node, 2);
+}
+
+// After its version, a SavedModel has a MetaGraphDef: a description, and then a GraphDef.
+bool is_saved_model(std::string_view content) {
+    content.remove_prefix(content.starts_with("\x08\x01") ? 2 : 0);
+    protozero::pbf_reader message(content.data(), content.size());
+    auto meta_graph = take_field(message, 2);
+    return meta_graph && take_field(*meta_graph, 1) && is_graph(take_field(*meta_graph, 2));
+}
+
 }  // namespace
 
 void refuse_foreign(std::span<const std::byte> image) {
     constexpr std::size_t kLookedAt = 1024;
-    std::string start(reinterpret_cast<const char*>(image.data()),
-                      std::min(image.size(), kLookedAt));
+    const std::string_view content(reinterpret_cast<const char*>(image.data()), image.size());
+    std::string start(content.substr(0, kLookedAt));
     if (start.starts_with("PK\3\4") && start.find("/data.pkl") != start.npos) {
         refuse("a zip archive that PyTorch saved", kExport);
     }
@@ -80,6 +116,22 @@ void refuse_foreign(std::span<const std::byte> image) {
     }
     if (start.starts_with("<?xml")) {
         refuse("XML text, such as a server's error page", kDownload);
+    }
+    if (is_graph(protozero::pbf_reader(content.data(), content.size())) ||
+        content.starts_with("node {")) {
+        refuse_tensorflow("this", "frozen graph");
+    }
+    if (is_saved_model(content)) {
+        refuse_tensorflow("this", "SavedModel");
+    }
+}
+
+void refuse_tensorflow_folder(const std::string& path) {
+    for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {
+        std::error_code ignored;
+        if (std::filesystem::exists(std::filesystem::path(path) / name, ignored)) {
+            refuse_tensorflow(path, "SavedModel");
+        }
     }
 }
 

@@ -4,10 +4,7 @@
 #include "umd/common/error.hpp"
 #include "umd/import/foreign.hpp"
 #include "umd/import/onnx/reader.hpp"
-#include "umd/import/onnx/translate.hpp"
-#include "umd/import/tensorflow.hpp"
 #include "umd/import/tflite/reader.hpp"
-#include "umd/import/tflite/translate.hpp"
 
 namespace npu::umd {
 
@@ -16,13 +13,12 @@ Graph import_model(const SharedBytes& image, const ImportOptions& options) {
         fail(ErrorKind::InvalidModel, "the file is empty");
     }
     if (tflite::is_model(image.bytes)) {
-        return tflite::translate(tflite::read_model(image), options);
+        return translate(tflite::read_model(image), options);
     }
     if (onnx::is_model(image.bytes)) {
-        return onnx::translate(onnx::read_model(image), options);
+        return translate(onnx::read_model(image, options), options);
     }
     refuse_foreign(image.bytes);
-    refuse_tensorflow(image.bytes);
     fail(ErrorKind::InvalidModel,
          "this is not a TFLite or ONNX model or a compiled program; convert the model to .tflite "
          "or .onnx");

@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "umd/graph/graph.hpp"
+#include "umd/graph/support.hpp"
+#include "umd/import/source.hpp"
 
 namespace npu::umd {
 
@@ -15,7 +16,7 @@ struct ImportOptions {
     std::map<std::string, Shape> input_shapes;
     // Names of the tensors to compute in place of the model's outputs.
     std::vector<std::string> outputs;
-    // An ONNX node that cannot be imported becomes a refusal in the graph, and is no error.
+    // An operator that cannot be imported becomes a refusal in the graph, and is no error.
     bool keep_unsupported = false;
     // Gives a file that the model names. Empty for a model that has no folder.
     std::function<SharedBytes(const std::string& name)> read_beside;
@@ -26,5 +27,18 @@ struct ImportOptions {
 // Unsupported for an operator that has no mapping; the messages leave naming the file to the
 // caller.
 Graph import_model(const SharedBytes& image, const ImportOptions& options = {});
+
+// Maps the operators that the outputs depend on. Shapes follow from the inputs' shapes, whatever
+// the source says of the other tensors.
+Graph translate(const Source& source, const ImportOptions& options);
+
+struct Verdict {
+    std::string name;
+    Support support;
+};
+
+// Maps and checks every operator, and goes on past those that fail. It tries typical extents for
+// the free ones, and keeps those with which the fewest fail.
+std::vector<Verdict> check(const Source& source);
 
 }  // namespace npu::umd

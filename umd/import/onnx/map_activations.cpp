@@ -1,20 +1,14 @@
 // SPDX-License-Identifier: MIT
 // Functions of one tensor.
-#include <algorithm>
 #include <cfloat>
-#include <cmath>
 
 #include "umd/import/onnx/mapping.hpp"
 
 namespace npu::umd::onnx {
 namespace {
 
-Value of(std::string kind, const Value& x) {
-    return apply(std::move(kind), {x});
-}
-
-Value clamped(const Value& x, double low, double high) {
-    return apply("clamp", {x}, {{"min", low}, {"max", high}});
+Value of(std::string_view kind, const Value& x) {
+    return apply(kind, {x});
 }
 
 Value is_above(const Value& x, double bound) {
@@ -35,7 +29,7 @@ Value log_1p(const Value& x) {
 }
 
 Value softplus(const Value& x) {
-    return clamped(x, 0, HUGE_VAL) + log_1p(of("exp", of("neg", of("abs", x))));
+    return clamped(x, 0) + log_1p(of("exp", of("neg", of("abs", x))));
 }
 
 Value hyperbolic_cosine(const Value& x) {
@@ -48,38 +42,16 @@ Value scaled_elu(const Value& x, double alpha) {
     return alpha == 1 ? of("elu", x) : select(is_above(x, 0), x, of("elu", x) * alpha);
 }
 
-using Formula = Value (*)(const Mapping&, const Value&);
-
-template <Formula kFormula>
-Value in_fp32(Mapping& m) {
-    return cast(kFormula(m, widened(m.in())), m.in().type());
+Map in_fp32(const std::function<Value(const Mapping&, const Value&)>& formula) {
+    return [=](Mapping& m) { return cast(formula(m, widened(m.in())), m.in().type()); };
 }
 
-Value tangent(const Mapping&, const Value& x) {
-    return of("sin", x) / of("cos", x);
+// The same for a formula that has no attributes.
+Map in_fp32(Value (*formula)(const Value&)) {
+    return in_fp32([=](const Mapping&, const Value& x) { return formula(x); });
 }
 
-Value sinh(const Mapping&, const Value& x) {
-    return of("tanh", x) * hyperbolic_cosine(x);
-}
-
-Value cosh(const Mapping&, const Value& x) {
-    return hyperbolic_cosine(x);
-}
-
-Value log1p(const Mapping&, const Value& x) {
-    return log_1p(x);
-}
-
-Value soft_plus(const Mapping&, const Value& x) {
-    return softplus(x);
-}
-
-Value soft_sign(const Mapping&, const Value& x) {
-    return x / (of("abs", x) + 1);
-}
-
-Value mish(const Mapping&, const Value& x) {
+Value mish(const Value& x) {
     return x * of("tanh", softplus(x));
 }
 
@@ -103,7 +75,7 @@ Value celu(const Mapping& m, const Value& x) {
 }
 
 // The gate is at most 1, so the product cannot overflow.
-Value hard_swish(const Mapping&, const Value& x) {
+Value hard_swish(const Value& x) {
     return x * clamped(x * (1.0 / 6) + 0.5, 0, 1);
 }
 
@@ -123,19 +95,19 @@ Value shrink(const Mapping& m, const Value& x) {
 }
 
 Value sign(Mapping& m) {
-    const Value& x = m.in();
+    const Value x = m.in();
     // ONNX Runtime keeps a NaN only in float32.
     const Value rest = x.type() == DataType::Float32 ? x : x.scalar(0);
     return select(is_above(x, 0), x.scalar(1), select(is_below(x, 0), x.scalar(-1), rest));
 }
 
 Value relu(Mapping& m) {
-    const Value& x = m.in();
-    return is_float(x.type()) ? clamped(x, 0, HUGE_VAL) : apply("maximum", {x.scalar(0), x});
+    const Value x = m.in();
+    return is_float(x.type()) ? clamped(x, 0) : apply("maximum", {x.scalar(0), x});
 }
 
 Value leaky_relu(Mapping& m) {
-    return apply("leaky_relu", {m.in()}, {{"alpha", double{m.real("alpha", 0.01F)}}});
+    return apply("leaky_relu", {m.in()}, {{"alpha", m.real("alpha", 0.01F)}});
 }
 
 Value gelu(Mapping& m) {
@@ -167,7 +139,7 @@ Value clip(Mapping& m) {
     };
     const Value low = bound(1, "min", -1);
     const Value high = bound(2, "max", 1);
-    if (is_float(x.type()) && low.is_constant() && high.is_constant()) {
+    if (is_float(x.type()) && low.is_known() && high.is_known()) {
         const float top = std::fmin(high.reals()[0], HUGE_VALF);
         return clamped(x, std::min(std::fmax(low.reals()[0], -HUGE_VALF), top), top);
     }
@@ -180,13 +152,16 @@ Value convert(const Value& x, DataType type) {
     if (!is_float(x.type()) || is_float(type) || type == DataType::Bool) {
         return cast(x, type);
     }
-    const float limit = type == DataType::Int64 || type == DataType::UInt32 ? 0x1p63F : 0x1p31F;
-    if (x.is_constant() &&
-        std::ranges::all_of(x.reals(), [&](float value) { return std::abs(value) < limit; })) {
-        return cast(x, type);
-    }
-    const Value wide = widened(x);
-    return cast(select(is_below(of("abs", wide), limit), wide, wide.scalar(-limit)), type);
+    const bool is_long = type == DataType::Int64 || type == DataType::UInt32;
+    return apply("truncate", {x}, {{"bits", is_long ? 64 : 32}}, type);
+}
+
+Value cast_to(Mapping& m) {
+    return convert(m.in(), data_type(m.integer("to")));
+}
+
+Value cast_like(Mapping& m) {
+    return convert(m.in(), m.in(1).type());
 }
 
 Value is_infinite(Mapping& m) {
@@ -200,15 +175,15 @@ Value is_infinite(Mapping& m) {
 }
 
 Value dropout(Mapping& m) {
-    refuse_if(m.has_input(2) && m.number(2) != 0, "training");
-    if (m.has_input(1) && m.in(1).is_constant()) {
+    refuse_if(m.has_input(2) && number(m, 2) != 0, "training");
+    if (m.has_input(1) && m.in(1).is_known()) {
         const std::vector<float> ratio = m.in(1).reals();
         expect(m.in(1).rank() == 0 && ratio[0] >= 0 && ratio[0] < 1,
                "its ratio is not one number in [0, 1)");
     }
     if (m.has_output(1)) {
         refuse_if(m.opset < 12, "a mask before opset 12");
-        m.further_outputs = {broadcast(cast(m.in().scalar(1), DataType::Bool), m.in().shape())};
+        m.further_outputs = {broadcast(cast(m.in().scalar(1), DataType::Bool), m.shape())};
     }
     return m.in();
 }
@@ -218,69 +193,60 @@ Value dropout(Mapping& m) {
 // In a log-softmax, one exponential is 1 and the others may be too small to change the sum. They
 // are added up apart, so that the logarithm keeps them.
 Value logarithm(const Value& x) {
-    Builder& builder = x.builder();
-    const std::optional<Node> sum = builder.writer(builder.unrounded(x.stored()));
-    const std::optional<Node> exp =
-        sum && sum->kind == "sum" ? builder.writer(sum->inputs[0]) : std::nullopt;
-    if (!exp || exp->kind != "exp") {
+    const Node* sum = x.source("sum");
+    const Value terms = sum != nullptr ? Call{x.builder(), *sum}.in() : Value();
+    if (!terms || terms.source("exp") == nullptr) {
         return of("log", x);
     }
-    const Value terms(builder, sum->inputs[0]);
     const Value whole = of("floor", terms);
-    const auto total = [&](const Value& parts) {
-        return x.laid_alike(reduced("sum", parts, sum->attributes.integers("axes")).stored());
-    };
+    const auto total = [&](const Value& parts) { return apply("sum", {parts}, sum->attributes); };
     const Value is_near_one = compare("equal", total(whole), terms.scalar(1));
-    const Value plain = of("log", x.laid_alike(sum->outputs[0]));
-    return cast(select(is_near_one, log_1p(total(terms - whole)), plain), x.type());
+    return select(is_near_one, log_1p(total(terms - whole)), of("log", x));
 }
 
 Mappers activation_mappers() {
     return {
-        {"Abs", [](Mapping& m) { return of("abs", m.in()); }},
-        {"Cast",
-         [](Mapping& m) { return convert(m.in(), data_type(ElementType{m.integer("to")})); },
-         "round_mode saturate to"},
-        {"CastLike", [](Mapping& m) { return convert(m.in(), m.in(1).type()); },
-         "round_mode saturate", FloatInputs::OfAnyTypes},
-        {"Ceil", [](Mapping& m) { return of("ceil", m.in()); }},
-        {"Celu", in_fp32<celu>, "alpha"},
+        {"Abs", as("abs")},
+        {"Cast", cast_to, "round_mode saturate to"},
+        {"CastLike", cast_like, "round_mode saturate", FloatInputs::OfAnyTypes},
+        {"Ceil", as("ceil")},
+        {"Celu", in_fp32(celu), "alpha"},
         {"Clip", clip, "max min"},
-        {"Cos", [](Mapping& m) { return of("cos", m.in()); }},
-        {"Cosh", in_fp32<cosh>},
+        {"Cos", as("cos")},
+        {"Cosh", in_fp32(hyperbolic_cosine)},
         {"Dropout", dropout, "ratio seed", FloatInputs::OfAnyTypes},
-        {"Elu", in_fp32<elu>, "alpha"},
-        {"Erf", [](Mapping& m) { return of("erf", m.in()); }},
-        {"Exp", [](Mapping& m) { return of("exp", m.in()); }},
-        {"Floor", [](Mapping& m) { return of("floor", m.in()); }},
+        {"Elu", in_fp32(elu), "alpha"},
+        {"Erf", chained(as("erf"))},
+        {"Exp", chained(as("exp"))},
+        {"Floor", as("floor")},
         {"Gelu", gelu, "approximate"},
-        {"HardSigmoid", in_fp32<hard_sigmoid>, "alpha beta"},
-        {"HardSwish", in_fp32<hard_swish>},
+        {"HardSigmoid", in_fp32(hard_sigmoid), "alpha beta"},
+        {"HardSwish", in_fp32(hard_swish)},
         {"Identity", [](Mapping& m) { return m.in(); }},
         {"IsInf", is_infinite, "detect_negative detect_positive"},
         {"IsNaN", [](Mapping& m) { return is_nan(m.in()); }},
         {"LeakyRelu", leaky_relu, "alpha"},
-        {"Log", [](Mapping& m) { return logarithm(m.in()); }},
-        {"Log1p", in_fp32<log1p>},
-        {"Mish", in_fp32<mish>},
-        {"Neg", [](Mapping& m) { return of("neg", m.in()); }},
-        {"Not", [](Mapping& m) { return of("logical_not", m.in()); }},
-        {"Reciprocal", [](Mapping& m) { return 1 / m.in(); }},
+        {"Log", chained([](Mapping& m) { return logarithm(m.in()); })},
+        {"Log1p", in_fp32(log_1p)},
+        {"Mish", in_fp32(mish)},
+        {"Neg", chained(as("neg"))},
+        {"Not", as("logical_not")},
+        {"Reciprocal", chained([](Mapping& m) { return 1 / m.in(); })},
         {"Relu", relu},
-        {"Round", [](Mapping& m) { return of("round", m.in()); }},
-        {"Selu", in_fp32<selu>, "alpha gamma"},
-        {"Shrink", in_fp32<shrink>, "bias lambd"},
-        {"Sigmoid", [](Mapping& m) { return of("logistic", m.in()); }},
+        {"Round", as("round")},
+        {"Selu", in_fp32(selu), "alpha gamma"},
+        {"Shrink", in_fp32(shrink), "bias lambd"},
+        {"Sigmoid", chained(as("logistic"))},
         {"Sign", sign},
-        {"Sin", [](Mapping& m) { return of("sin", m.in()); }},
-        {"Sinh", in_fp32<sinh>},
-        {"Softplus", in_fp32<soft_plus>},
-        {"Softsign", in_fp32<soft_sign>},
-        {"Sqrt", [](Mapping& m) { return of("sqrt", m.in()); }},
-        {"Swish", in_fp32<swish>, "alpha"},
-        {"Tan", in_fp32<tangent>},
-        {"Tanh", [](Mapping& m) { return of("tanh", m.in()); }},
-        {"ThresholdedRelu", in_fp32<thresholded_relu>, "alpha"},
+        {"Sin", as("sin")},
+        {"Sinh", in_fp32([](const Value& x) { return of("tanh", x) * hyperbolic_cosine(x); })},
+        {"Softplus", in_fp32(softplus)},
+        {"Softsign", in_fp32([](const Value& x) { return x / (of("abs", x) + 1); })},
+        {"Sqrt", chained(as("sqrt"))},
+        {"Swish", in_fp32(swish), "alpha"},
+        {"Tan", in_fp32([](const Value& x) { return of("sin", x) / of("cos", x); })},
+        {"Tanh", chained(as("tanh"))},
+        {"ThresholdedRelu", in_fp32(thresholded_relu), "alpha"},
     };
 }
 

@@ -1,36 +1,27 @@
 // SPDX-License-Identifier: MIT
 // Convolutions, pooling and matrix products.
-#include <algorithm>
-
 #include "umd/import/onnx/mapping.hpp"
 
 namespace npu::umd::onnx {
 namespace {
 
-// From ONNX's NCHW, or OIHW, to the device's order. A signal becomes a picture of one row.
-Value channels_last(const Value& x) {
-    expect(x.rank() >= 3, "a tensor of shape {} has no spatial axis", to_string(x.shape()));
-    refuse_if(x.rank() > 4, "more than two spatial axes");
-    if (x.rank() == 4) {
-        return transposed(x, {0, 2, 3, 1});
-    }
-    return reshaped(transposed(x, {0, 2, 1}), {x.shape()[0], 1, x.shape()[2], x.shape()[1]});
+std::size_t spatial_axes(const Mapping& m) {
+    expect(m.in().rank() >= 3, "a tensor of shape {} has no spatial axis", to_string(m.shape()));
+    refuse_if(m.in().rank() > 4, "more than two spatial axes");
+    return m.in().rank() - 2;
 }
 
-Value channels_first(const Value& x, std::size_t rank) {
-    if (rank == 4) {
-        return transposed(x, {0, 3, 1, 2});
-    }
-    return transposed(reshaped(x, {x.shape()[0], x.shape()[2], x.shape()[3]}), {0, 2, 1});
-}
-
-// An attribute with a value for each spatial axis, as a height and a width.
+// An attribute with a value for each spatial axis.
 Integers spatial(const Mapping& m, std::string_view name, std::int64_t neutral) {
-    const std::size_t count = m.in().rank() - 2;
-    const Integers values = m.integers(name, Integers(count, neutral));
+    const std::size_t count = spatial_axes(m);
+    Integers values = m.integers(name, Integers(count, neutral));
     expect(values.size() == count && std::ranges::min(values) >= neutral,
            "its {} {} are not {} values of at least {}", name, to_string(values), count, neutral);
-    return concatenated(Integers(2 - count, neutral), values);
+    return values;
+}
+
+void refuse_dilation(const Mapping& m) {
+    refuse_if(std::ranges::max(spatial(m, "dilations", 1)) > 1, "dilation");
 }
 
 std::string padding_mode(const Mapping& m) {
@@ -40,125 +31,77 @@ std::string padding_mode(const Mapping& m) {
     return mode;
 }
 
-// Top, bottom, left and right.
+// Before and after each spatial axis.
 Integers stated_padding(const Mapping& m) {
-    const std::size_t count = m.in().rank() - 2;
+    const std::size_t count = spatial_axes(m);
     const Integers p = m.integers("pads", Integers(2 * count, 0));
     expect(p.size() == 2 * count, "it has {} pads in place of {}", p.size(), 2 * count);
     if (padding_mode(m) != "NOTSET") {
-        return {0, 0, 0, 0};
+        return Integers(2 * count, 0);
     }
-    return count == 1 ? Integers{0, 0, p[0], p[1]} : Integers{p[0], p[2], p[1], p[3]};
+    return count == 1 ? p : Integers{p[0], p[2], p[1], p[3]};
 }
 
 void share_padding(const Mapping& m, Integers& padding, std::size_t axis, std::int64_t total) {
-    total = std::max<std::int64_t>(total, 0);
     padding[2 * axis] = padding_mode(m) == "SAME_UPPER" ? total / 2 : total - total / 2;
     padding[2 * axis + 1] = total - padding[2 * axis];
 }
 
-// `picture` has its channels last.
-Integers window_padding(const Mapping& m, const Shape& picture, const Integers& window) {
+// The strides and the padding.
+Attributes sliding(const Mapping& m, const Integers& window) {
     Integers padding = stated_padding(m);
     const Integers strides = spatial(m, "strides", 1);
-    const Integers dilations = spatial(m, "dilations", 1);
-    for (std::size_t d = 0; d < 2 && padding_mode(m).starts_with("SAME"); ++d) {
-        const std::int64_t last = (divide_up(picture[d + 1], strides[d]) - 1) * strides[d];
-        share_padding(m, padding, d, last - picture[d + 1] + (window[d] - 1) * dilations[d] + 1);
+    for (std::size_t d = 0; d < window.size() && padding_mode(m).starts_with("SAME"); ++d) {
+        const std::int64_t span = (window[d] - 1) * spatial(m, "dilations", 1)[d] + 1;
+        share_padding(m, padding, d, same_padding(m.shape()[d + 2], strides[d], span));
     }
-    return padding;
+    return {{"strides", strides}, {"padding", padding}};
 }
 
-Value layer(std::string kind, Values inputs, const std::optional<Value>& bias,
-            Attributes attributes = {}) {
-    if (bias) {
-        inputs.push_back(*bias);
-    }
-    return compute(std::move(kind), inputs, std::move(attributes));
-}
-
-void expect_stated_window(const Mapping& m, const Value& weights) {
-    const Shape window = dimensions(weights.shape(), 2, weights.rank());
+Shape window_of_weights(const Mapping& m, const Value& weights) {
+    expect(weights.rank() == spatial_axes(m) + 2, "its input and weights differ in rank");
+    Shape window = dimensions(weights.shape(), 2, weights.rank());
     expect(m.integers("kernel_shape", window) == window, "its kernel_shape is not its weights' {}",
            to_string(window));
+    return window;
 }
 
 Value transposed_convolution(Mapping& m) {
-    const Value x = channels_last(m.in());
-    expect(m.in(1).rank() == m.in().rank(), "its input and weights differ in rank");
-    const Value weights = transposed(channels_last(m.in(1)), {3, 1, 2, 0});
-    expect_stated_window(m, m.in(1));
-    refuse_if(spatial(m, "dilations", 1) != Integers{1, 1}, "dilation");
+    const Shape window = window_of_weights(m, m.in(1));
+    refuse_dilation(m);
     const Integers strides = spatial(m, "strides", 1);
     Integers padding = stated_padding(m);
     Integers size = spatial(m, "output_shape", 1);
-    for (std::size_t d = 0; d < 2; ++d) {
-        const std::int64_t full = strides[d] * (x.shape()[d + 1] - 1) + weights.shape()[d + 1] +
-                                  spatial(m, "output_padding", 0)[d];
+    for (std::size_t d = 0; d < window.size(); ++d) {
+        const std::int64_t extent = m.shape()[d + 2];
+        const std::int64_t full =
+            strides[d] * (extent - 1) + window[d] + spatial(m, "output_padding", 0)[d];
         if (!m.has("output_shape") && !padding_mode(m).starts_with("SAME")) {
             size[d] = full - padding[2 * d] - padding[2 * d + 1];
             continue;
         }
-        size[d] = m.has("output_shape") ? size[d] : x.shape()[d + 1] * strides[d];
-        share_padding(m, padding, d, full - size[d]);
+        size[d] = m.has("output_shape") ? size[d] : extent * strides[d];
+        share_padding(m, padding, d, std::max<std::int64_t>(full - size[d], 0));
     }
     const std::int64_t groups = m.integer("group", 1);
-    const std::int64_t channels = x.shape()[3];
-    expect(groups > 0 && groups <= channels && channels % groups == 0 &&
-               weights.shape()[3] == channels,
-           "{} groups of weights {} do not fit {} channels", groups, to_string(m.in(1).shape()),
-           channels);
-    refuse_if(groups > 4096, "more than 4096 groups");
-    const std::int64_t depth = channels / groups;
-    const std::int64_t outputs = weights.shape()[0];
-    Values parts;
-    for (std::int64_t g = 0; g < groups; ++g) {
-        std::optional<Value> bias = m.optional_in(2);
-        if (bias) {
-            expect_list(*bias, groups * outputs, "bias");
-            bias = sliced(*bias, 0, g * outputs, outputs);
-        }
-        parts.push_back(
-            layer("transpose_conv_2d",
-                  {sliced(x, 3, g * depth, depth), sliced(weights, 3, g * depth, depth)}, bias,
-                  {{"size", size}, {"strides", strides}, {"padding", padding}}));
-    }
-    return channels_first(joined(parts, 3), m.in().rank());
+    return apply("transposed_convolution", {m.in(0), m.in(1), m.optional_in(2)},
+                 {{"size", size}, {"strides", strides}, {"padding", padding}, {"groups", groups}});
 }
 
-Value pool(const Mapping& m, std::string kind) {
-    Value x = channels_last(m.in());
+Value pool(const Mapping& m, std::string_view kind, const char* manner, AttributeValue value) {
     expect(m.has("kernel_shape"), "its attribute 'kernel_shape' is missing");
-    refuse_if(spatial(m, "dilations", 1) != Integers{1, 1}, "dilation");
+    refuse_dilation(m);
     refuse_if(m.flag("ceil_mode") && padding_mode(m) == "VALID", "both VALID and ceil_mode");
     const Integers window = spatial(m, "kernel_shape", 1);
-    const Integers strides = spatial(m, "strides", 1);
-    Integers padding = window_padding(m, x.shape(), window);
-    // Rounding up adds a window that overhangs, unless that would start in the padding.
-    Integers overhang(2);
-    for (std::size_t d = 0; d < 2 && m.flag("ceil_mode"); ++d) {
-        const std::int64_t end = padding[2 * d] + x.shape()[d + 1];
-        const std::int64_t room = end + padding[2 * d + 1] - window[d];
-        const std::int64_t start = round_up(std::max<std::int64_t>(room, 0), strides[d]);
-        overhang[d] = start < end && room > -strides[d] ? start - room : 0;
-    }
-    if (m.flag("count_include_pad")) {
-        x = padded(x, {0, 0, padding[0], padding[1], padding[2], padding[3], 0, 0});
-        padding = {0, 0, 0, 0};
-    }
-    padding[1] += overhang[0];
-    padding[3] += overhang[1];
-    Attributes sliding{{"window", window}, {"strides", strides}, {"padding", padding}};
-    if (kind == "max_pool_2d") {
-        sliding.set("nan", "ignore");
-    }
-    return channels_first(compute(std::move(kind), {x}, sliding), m.in().rank());
+    Attributes attributes = sliding(m, window);
+    attributes.set("window", window);
+    attributes.set("ceil_mode", m.flag("ceil_mode"));
+    attributes.set(manner, std::move(value));
+    return apply(kind, {m.in()}, attributes);
 }
 
-Value swapped(const Value& matrix) {
-    Integers axes = sequence(std::ssize(matrix.shape()));
-    std::swap(axes[axes.size() - 2], axes.back());
-    return transposed(matrix, axes);
+Value average_pool(Mapping& m) {
+    return pool(m, "average_pool", "count_padding", m.flag("count_include_pad"));
 }
 
 Value gemm(Mapping& m) {
@@ -168,74 +111,51 @@ Value gemm(Mapping& m) {
     const Value b = m.flag("transB") ? swapped(m.in(1)) : m.in(1);
     const float alpha = m.real("alpha", 1);
     const float beta = m.real("beta", 1);
+    const std::int64_t columns = b.shape()[1];
     refuse_if(!is_float(a.type()), name_of(a.type()));
     if (m.has_input(2) && a.rank() > 0) {
-        const Shape result = concatenated(dimensions(a.shape(), 0, a.rank() - 1), {b.shape()[1]});
-        expect(broadcast_shapes(m.in(2).shape(), result) == result,
-               "its bias of shape {} does not fit {}", to_string(m.in(2).shape()),
-               to_string(result));
+        const Shape result = concatenated(dimensions(a.shape(), 0, a.rank() - 1), {columns});
+        expect(broadcast_shapes(m.shape(2), result) == result,
+               "its bias of shape {} does not fit {}", to_string(m.shape(2)), to_string(result));
     }
-    if (!m.has_input(2) || beta == 0) {
-        return matrix_product(a, b) * alpha;
+    const Value c = m.has_input(2) && beta != 0 ? m.in(2) * beta : Value();
+    if (alpha == 1 && (!c || c.shape() == Shape{columns} || c.shape() == Shape{1, columns})) {
+        return apply("matmul", {a, b, c ? reshaped(c, {columns}) : c});
     }
-    const Value c = m.in(2) * beta;
-    const std::int64_t columns = b.shape()[1];
-    if (alpha == 1 && a.rank() > 1 &&
-        (c.shape() == Shape{columns} || c.shape() == Shape{1, columns})) {
-        return compute("fully_connected", {a, swapped(b), c});
-    }
-    return matrix_product(a, b) * alpha + c;
+    const Value product = apply("matmul", {a, b}, {}, DataType::Float32) * alpha;
+    return cast(c ? product + c : product, a.type());
+}
+
+// A layer with weights ends a chain, so that the device multiplies in 16 bits.
+Map multiplying(const Map& product) {
+    return [product, link = chained(product)](Mapping& m) {
+        return m.in(1).rank() <= 2 && m.in(1).is_fixed() ? product(m) : link(m);
+    };
 }
 
 }  // namespace
 
-Value convolution(const Mapping& m, const Value& x, const Value& weights,
-                  const std::optional<Value>& bias) {
-    const Value picture = channels_last(x);
-    const Value filters = channels_last(weights);
+Value convolution(const Mapping& m, const Value& x, const Value& weights, const Value& bias) {
+    Attributes attributes = sliding(m, window_of_weights(m, weights));
+    attributes.set("dilations", spatial(m, "dilations", 1));
     const std::int64_t groups = m.integer("group", 1);
-    expect(weights.rank() == x.rank() && filters.shape()[3] * groups == picture.shape()[3],
+    expect(groups > 0 && weights.shape()[1] * groups == x.shape()[1],
            "{} groups of weights {} do not fit an input of shape {}", groups,
            to_string(weights.shape()), to_string(x.shape()));
-    expect_stated_window(m, weights);
-    if (bias) {
-        expect_list(*bias, filters.shape()[0], "bias");
-    }
-    const Attributes sliding{
-        {"strides", spatial(m, "strides", 1)},
-        {"dilations", spatial(m, "dilations", 1)},
-        {"padding", window_padding(m, picture.shape(), dimensions(filters.shape(), 1, 3))}};
-    return channels_first(layer("conv_2d", {picture, filters}, bias, sliding), x.rank());
-}
-
-// NumPy's matmul, where a vector counts as a row on the left and a column on the right.
-Value matrix_product(const Value& a, const Value& b) {
-    const Value left = a.rank() == 1 ? reshaped(a, {1, a.count()}) : a;
-    const Value right = b.rank() == 1 ? reshaped(b, {b.count(), 1}) : b;
-    const Value product = right.rank() == 2 && right.is_fixed()
-                              ? compute("fully_connected", {left, swapped(right)})
-                              : compute("batch_matmul", {left, right});
-    Shape shape = product.shape();
-    if (a.rank() == 1) {
-        shape.erase(shape.end() - 2);
-    }
-    if (b.rank() == 1) {
-        shape.pop_back();
-    }
-    return reshaped(product, shape);
+    return apply("convolution", {x, weights, bias}, attributes);
 }
 
 Mappers layer_mappers() {
     return {
-        {"AveragePool", [](Mapping& m) { return pool(m, "average_pool_2d"); },
+        {"AveragePool", average_pool,
          "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides"},
         {"Conv", [](Mapping& m) { return convolution(m, m.in(0), m.in(1), m.optional_in(2)); },
          "auto_pad dilations group kernel_shape pads strides"},
         {"ConvTranspose", transposed_convolution,
          "auto_pad dilations group kernel_shape output_padding output_shape pads strides"},
-        {"Gemm", gemm, "alpha beta transA transB"},
-        {"MatMul", [](Mapping& m) { return matrix_product(m.in(0), m.in(1)); }},
-        {"MaxPool", [](Mapping& m) { return pool(m, "max_pool_2d"); },
+        {"Gemm", multiplying(gemm), "alpha beta transA transB"},
+        {"MatMul", multiplying(as("matmul"))},
+        {"MaxPool", [](Mapping& m) { return pool(m, "max_pool", "nan", "ignore"); },
          "auto_pad ceil_mode dilations kernel_shape pads storage_order strides"},
     };
 }

@@ -5,81 +5,57 @@
 namespace npu::umd::onnx {
 namespace {
 
-Attributes normalising(const Mapping& m, std::size_t axis) {
-    return {{"axis", static_cast<std::int64_t>(axis)},
-            {"epsilon", double{m.real("epsilon", 1e-5F)}}};
+float epsilon(const Mapping& m) {
+    return m.real("epsilon", 1e-5F);
 }
 
-Value inverse_deviation(const Mapping& m, const Value& variance) {
-    return apply("rsqrt", {variance + m.real("epsilon", 1e-5F)});
+// The mean along the axes from this one on, the inverse of the deviation, and x less the mean.
+Values statistics(const Mapping& m, std::size_t first) {
+    const Integers axes = range(static_cast<std::int64_t>(first), std::ssize(m.shape()), 1);
+    Values moments = m.builder.add("moments", {m.in()}, {{"axes", axes}});
+    moments[1] = apply("rsqrt", {moments[1] + epsilon(m)});
+    return moments;
 }
 
-Integers axes_from(std::size_t first, std::size_t rank) {
-    return dimensions(sequence(static_cast<std::int64_t>(rank)), first, rank);
-}
-
-// The second mean takes out the first one's rounding error, which would swamp a flat input.
-Value centred_along(const Value& x, const Integers& axes) {
-    const Value rough = x - reduced("mean", x, axes);
-    return rough - reduced("mean", rough, axes);
-}
-
-Value per_channel(const Mapping& m, std::size_t index) {
-    expect(m.in().rank() >= 2, "its input has no channels");
-    expect_list(m.in(index), m.in().shape()[1], fmt::format("input {}", index));
-    return along(widened(m.in(index)), 1, m.in().rank());
-}
-
-// As one product and one sum, which the compiler moves into a convolution before them.
 Value batch_normalization(Mapping& m) {
     // Before opset 14, having outputs for the statistics is what asks for training.
-    refuse_if(m.flag("training_mode") || m.node.outputs.size() > 1, "training");
+    refuse_if(m.flag("training_mode") || m.op.outputs.size() > 1, "training");
     refuse_if(m.integer("spatial", 1) == 0, "statistics for each position");
-    const Value factor = per_channel(m, 1) * inverse_deviation(m, per_channel(m, 4));
-    const Value offset = per_channel(m, 2) - per_channel(m, 3) * factor;
-    return cast(widened(m.in()) * factor + offset, m.in().type());
+    return apply("batch_norm", {m.in(0), m.in(3), m.in(4), m.in(1), m.in(2)},
+                 {{"epsilon", epsilon(m)}});
 }
 
 Value instance_normalization(Mapping& m) {
-    const Value x = widened(m.in());
-    expect(x.rank() >= 2, "its input has no channels");
-    const Integers axes = axes_from(2, x.rank());
-    const Value centred = centred_along(x, axes);
-    const Value factor = inverse_deviation(m, reduced("mean", centred * centred, axes));
-    return cast(centred * (factor * per_channel(m, 1)) + per_channel(m, 2), m.in().type());
+    expect(m.in().rank() >= 2, "its input has no channels");
+    const auto per_channel = [&](std::size_t index) {
+        expect(m.shape(index) == Shape{m.shape()[1]},
+               "its input {} has the shape {} in place of [{}]", index, to_string(m.shape(index)),
+               m.shape()[1]);
+        return along(widened(m.in(index)), 1, m.in().rank());
+    };
+    const Values moments = statistics(m, 2);
+    return cast(moments[2] * (moments[1] * per_channel(1)) + per_channel(2), m.in().type());
 }
 
 Value group_normalization(Mapping& m) {
-    const Value x = widened(m.in());
-    const std::int64_t groups = m.integer("num_groups");
     refuse_if(m.opset < 21, "the scales for each group of opset 18");
-    expect(x.rank() >= 2 && groups > 0 && x.shape()[1] % groups == 0,
-           "{} groups do not fit the shape {}", groups, to_string(x.shape()));
-    const std::int64_t size = element_count(dimensions(x.shape(), 1, x.rank())) / groups;
-    const Value rows = reshaped(x, {x.shape()[0], groups, size});
-    const Value normal = reshaped(compute("layer_norm", {rows}, normalising(m, 2)), x.shape());
-    return cast(normal * per_channel(m, 1) + per_channel(m, 2), m.in().type());
+    return apply("group_norm", {m.in(0), m.in(1), m.in(2)},
+                 {{"groups", m.integer("num_groups")}, {"epsilon", epsilon(m)}});
 }
 
 Value layer_normalization(Mapping& m) {
     refuse_if(m.integer("stash_type", 1) != 1, "statistics that are not float32");
     if (m.has_output(1) || m.has_output(2)) {
-        const Value x = widened(m.in());
-        const Integers axes = axes_from(m.axis(-1), x.rank());
-        const Value centred = centred_along(x, axes);
-        const Value variance = reduced("mean", centred * centred, axes);
-        m.further_outputs = {reduced("mean", x, axes), inverse_deviation(m, variance)};
+        const Values moments = statistics(m, m.axis(-1));
+        m.further_outputs = {moments[0], moments[1]};
     }
-    Values inputs{m.in(0), m.in(1)};
-    if (m.has_input(2)) {
-        inputs.push_back(m.in(2));
-    }
-    return compute("layer_norm", inputs, normalising(m, m.axis(-1)));
+    return apply("layer_norm", {m.in(0), m.in(1), m.optional_in(2)},
+                 {{"axis", m.integer("axis", -1)}, {"epsilon", epsilon(m)}});
 }
 
 Value rms_normalization(Mapping& m) {
-    return cast(compute("rms_norm", {m.in(0), m.in(1)}, normalising(m, m.axis(-1))),
-                m.in(1).type());
+    const Attributes manner{{"axis", m.integer("axis", -1)}, {"epsilon", epsilon(m)}};
+    return cast(apply("rms_norm", {m.in(0), m.in(1)}, manner), m.in(1).type());
 }
 
 Value lp_normalization(Mapping& m) {

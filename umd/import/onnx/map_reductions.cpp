@@ -1,25 +1,15 @@
 // SPDX-License-Identifier: MIT
 // Operators that fold, scan or normalise along axes.
-#include <algorithm>
 #include <cfloat>
-#include <cmath>
 
 #include "umd/import/onnx/mapping.hpp"
 
 namespace npu::umd::onnx {
 namespace {
 
-Shape with_ones(Shape shape, const Integers& axes) {
-    for (const std::int64_t axis : axes) {
-        shape[resolve_axis(axis, shape.size())] = 1;
-    }
-    return shape;
-}
-
 // `nothing` is the result for no elements.
-Value fold(std::string kind, const Value& x, const Integers& axes, const Value& nothing) {
-    return x.count() == 0 ? broadcast(nothing, with_ones(x.shape(), axes))
-                          : reduced(std::move(kind), x, axes);
+Value fold(std::string_view kind, const Value& x, const Integers& axes, const Value& nothing) {
+    return x.count() == 0 ? broadcast(nothing, with_ones(x.shape(), axes)) : reduced(kind, x, axes);
 }
 
 Value bound_of(const Value& x, bool lowest) {
@@ -89,14 +79,8 @@ Value log_sum_exp(const Value& x, const Integers& axes) {
 }
 
 Value dropped(const Mapping& m, const Value& x, const Integers& axes) {
-    const std::vector<bool> named = resolve_axes(axes, x.rank());
-    Shape shape;
-    for (std::size_t d = 0; d < x.rank(); ++d) {
-        if (!named[d] || m.integer("keepdims", 1) != 0) {
-            shape.push_back(x.shape()[d]);
-        }
-    }
-    return reshaped(x, shape);
+    const bool keeps = axes.empty() || m.integer("keepdims", 1) != 0;
+    return keeps ? x : reshaped(x, squeezed(x.shape(), axes));
 }
 
 // If not, the product of a shape's extents can stay a constant.
@@ -119,7 +103,7 @@ Value saturating(const Value& x, const Integers& axes) {
     }
     const IntegerRange range = range_of(x.type());
     Value result = kReduction(cast(x, DataType::Int64), axes);
-    if (!result.is_constant() || !x.is_constant() || may_wrap(x)) {
+    if (!result.is_known() || !x.is_known() || may_wrap(x)) {
         const Value estimate = kReduction(cast(x, DataType::Float32), axes);
         const Value error = estimate - cast(result, DataType::Float32);
         result = select(
@@ -135,11 +119,11 @@ Value saturating(const Value& x, const Integers& axes) {
 
 template <Reduction kReduction>
 Value reduce(Mapping& m) {
-    const Value& x = m.in();
+    const Value x = m.in();
     expect(!m.has_input(1) || m.in(1).rank() == 1, "its axes are not a list");
     // An input without elements says that it is empty by its shape, even if it is no constant.
     const bool none = m.has_input(1) && m.in(1).count() == 0;
-    Integers axes = none ? Integers() : m.setting("axes", 1).value_or(Integers());
+    Integers axes = none ? Integers() : setting(m, "axes", 1).value_or(Integers());
     if (axes.empty() && !m.flag("noop_with_empty_axes")) {
         axes = sequence(std::ssize(x.shape()));
     }
@@ -148,36 +132,25 @@ Value reduce(Mapping& m) {
 
 template <Reduction kReduction>
 Value pool_globally(Mapping& m) {
-    Integers axes = sequence(std::ssize(m.in().shape()));
-    std::erase_if(axes, [](std::int64_t axis) { return axis < 2; });
-    return kReduction(m.in(), axes);
-}
-
-Value reversed(const Value& x, std::size_t axis) {
-    return sliced(x, axis, x.shape()[axis] - 1, x.shape()[axis], -1);
+    return kReduction(m.in(), range(2, std::ssize(m.shape()), 1));
 }
 
 // The axis stays, with an extent of 1.
-Value position_of(std::string kind, const Value& x, std::size_t axis) {
-    Builder& builder = x.builder();
-    const std::int64_t stored_axis = x.order()[axis];
-    const Shape shape = with_ones(builder.tensor(x.stored()).shape, {stored_axis});
-    const TensorId found =
-        builder.add(std::move(kind), {x.stored()}, {{"axis", stored_axis}}, DataType::Int64);
-    return x.laid_alike(reshaped({builder, found}, shape).stored());
+Value position_of(std::string_view kind, const Value& x, std::int64_t axis) {
+    return reshaped(apply(kind, {x}, {{"axis", axis}}), with_ones(x.shape(), {axis}));
 }
 
-Value find(const Mapping& m, std::string kind) {
+Value find(const Mapping& m, std::string_view kind) {
     const std::size_t axis = m.axis(0);
-    const Value& x = m.in();
+    const Value x = m.in();
     const Integers axes{static_cast<std::int64_t>(axis)};
     if (!m.flag("select_last_index")) {
-        return dropped(m, position_of(std::move(kind), x, axis), axes);
+        return dropped(m, position_of(kind, x, axes[0]), axes);
     }
     // The search from the end is for the value, since only a NaN at the start counts.
     const Value best = reduced(kind == "arg_max" ? "reduce_max" : "reduce_min", x, axes);
     const Value matches = cast(compare("equal", x, best), DataType::UInt8);
-    const Value back = position_of("arg_max", reversed(matches, axis), axis);
+    const Value back = position_of("arg_max", reversed(matches, axis), axes[0]);
     return dropped(m, select(is_nan(best), back.whole(0), back.whole(x.shape()[axis] - 1) - back),
                    axes);
 }
@@ -185,21 +158,21 @@ Value find(const Mapping& m, std::string kind) {
 // Applies a function of the last axis. Before opset 13 that was all the axes from `axis` on.
 template <typename Function>
 Value over_rows(const Mapping& m, Function function) {
-    const Value& x = m.in();
+    const Value x = m.in();
     const std::size_t axis = m.axis(m.opset < 13 ? 1 : -1);
     if (m.opset < 13 && axis + 1 < x.rank()) {
         const Shape rows{element_count(dimensions(x.shape(), 0, axis)),
                          element_count(dimensions(x.shape(), axis, x.rank()))};
         return reshaped(function(reshaped(x, rows)), x.shape());
     }
-    Integers axes = inverse(x.order());
+    Integers axes = sequence(std::ssize(x.shape()));
     std::erase(axes, static_cast<std::int64_t>(axis));
     axes.push_back(static_cast<std::int64_t>(axis));
     return transposed(function(transposed(x, axes)), inverse(axes));
 }
 
 Value softmax(Mapping& m) {
-    return over_rows(m, [](const Value& x) { return compute("softmax", {x}); });
+    return over_rows(m, [](const Value& x) { return apply("softmax", {x}); });
 }
 
 Value log_softmax(Mapping& m) {
@@ -211,28 +184,17 @@ Value log_softmax(Mapping& m) {
 
 Value hardmax(Mapping& m) {
     return over_rows(m, [&](const Value& x) {
-        const Value places = integer_list(m.builder, sequence(x.shape().back()));
-        const Value is_best = compare("equal", position_of("arg_max", x, x.rank() - 1), places);
+        const Value places = m.builder.integers(sequence(x.shape().back()));
+        const Value is_best = compare("equal", position_of("arg_max", x, -1), places);
         return cast(compare("logical_and", is_best, compare("equal", x, x)), x.type());
     });
 }
 
-// Each round adds the sums so far from twice as far back.
 Value cumulative_sum(Mapping& m) {
-    const std::size_t axis = resolve_axis(m.number(1), m.in().rank());
-    const std::int64_t extent = m.in().shape()[axis];
-    const auto delayed = [&](const Value& x, std::int64_t distance) {
-        Integers amounts(2 * x.rank());
-        amounts[2 * axis] = distance;
-        return padded(sliced(x, axis, 0, extent - distance), amounts);
-    };
-    Value x = is_float(m.in().type()) ? widened(m.in()) : m.in();
-    x = m.flag("reverse") ? reversed(x, axis) : x;
-    x = m.flag("exclusive") && extent > 0 ? delayed(x, 1) : x;
-    for (std::int64_t distance = 1; distance < extent; distance *= 2) {
-        x = x + delayed(x, distance);
-    }
-    return cast(m.flag("reverse") ? reversed(x, axis) : x, m.in().type());
+    return apply("cumulative_sum", {m.in()},
+                 {{"axis", number(m, 1)},
+                  {"exclusive", m.flag("exclusive")},
+                  {"reverse", m.flag("reverse")}});
 }
 
 }  // namespace
@@ -244,7 +206,7 @@ Mappers reduction_mappers() {
         {"ArgMax", [](Mapping& m) { return find(m, "arg_max"); }, kFinding},
         {"ArgMin", [](Mapping& m) { return find(m, "arg_min"); }, kFinding},
         {"CumSum", cumulative_sum, "exclusive reverse"},
-        {"GlobalAveragePool", pool_globally<mean>},
+        {"GlobalAveragePool", chained(pool_globally<mean>)},
         {"GlobalMaxPool", pool_globally<greatest_number>},
         {"Hardmax", hardmax, "axis"},
         {"LogSoftmax", log_softmax, "axis"},
@@ -253,12 +215,12 @@ Mappers reduction_mappers() {
         {"ReduceLogSum", reduce<log_sum>, kReducing},
         {"ReduceLogSumExp", reduce<log_sum_exp>, kReducing},
         {"ReduceMax", reduce<greatest>, kReducing},
-        {"ReduceMean", reduce<mean>, kReducing},
+        {"ReduceMean", chained(reduce<mean>), kReducing},
         {"ReduceMin", reduce<least>, kReducing},
         {"ReduceProd", reduce<saturating<product>>, kReducing},
-        {"ReduceSum", reduce<saturating<sum>>, kReducing},
+        {"ReduceSum", chained(reduce<saturating<sum>>), kReducing},
         {"ReduceSumSquare", reduce<saturating<sum_of_squares>>, kReducing},
-        {"Softmax", softmax, "axis"},
+        {"Softmax", chained(softmax), "axis"},
     };
 }
 

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Resize and Upsample. The device's own resizing serves the common cases. Any other is done an axis
 // at a time, by gathering the neighbours and weighting them.
-#include <algorithm>
-#include <cmath>
-
 #include "umd/import/onnx/mapping.hpp"
 
 namespace npu::umd::onnx {
@@ -23,7 +20,7 @@ std::int64_t to_extent(double size) {
 }
 
 void resize_to(const Mapping& m, std::vector<Axis*>& named) {
-    const Integers sizes = m.list(3);
+    const Integers sizes = list(m, 3);
     expect(sizes.size() == named.size(), "it has {} sizes for {} axes", sizes.size(), named.size());
     std::vector<float> scales;
     for (std::size_t i = 0; i < named.size(); ++i) {
@@ -44,7 +41,7 @@ void resize_to(const Mapping& m, std::vector<Axis*>& named) {
 
 std::vector<Axis> axes_of(const Mapping& m) {
     std::vector<Axis> axes;
-    for (const std::int64_t extent : m.in().shape()) {
+    for (const std::int64_t extent : m.shape()) {
         axes.push_back({extent, extent, 1});
     }
     std::vector<Axis*> named;
@@ -155,11 +152,11 @@ Value interpolated(const Mapping& m, const Value& x, std::size_t d, const Axis& 
             weights.push_back(excluded ? 0 : weight(distance, cubic, a));
             totals[i] += weights[i];
         }
-        const Value term = gathered(x, d, integer_list(m.builder, sources)) *
-                           along(real_list(m.builder, weights), d, x.rank());
+        const Value term = gathered(x, d, m.builder.integers(sources)) *
+                           along(m.builder.reals(weights), d, x.rank());
         sum = sum ? *sum + term : term;
     }
-    return exclude_outside ? *sum / along(real_list(m.builder, totals), d, x.rank()) : *sum;
+    return exclude_outside ? *sum / along(m.builder.reals(totals), d, x.rank()) : *sum;
 }
 
 bool repeats_pixels(const Mapping& m, const Axis& axis) {
@@ -209,8 +206,8 @@ std::optional<Value> on_resizer(const Mapping& m, const std::vector<Axis>& axes,
         attributes.set("align_corners", std::int64_t{mode == "align_corners"});
         attributes.set("clamp_positions", 1);
     }
-    const Value resized = compute(nearest ? "resize_nearest" : "resize_bilinear",
-                                  {transposed(m.in(), {0, 2, 3, 1})}, attributes);
+    const Value resized = apply(nearest ? "resize_nearest" : "resize_bilinear",
+                                {transposed(m.in(), {0, 2, 3, 1})}, attributes);
     return transposed(resized, {0, 3, 1, 2});
 }
 
@@ -236,7 +233,7 @@ Value resize(Mapping& m) {
     Value x = nearest ? m.in() : widened(m.in());
     for (std::size_t d = 0; d < axes.size(); ++d) {
         if (axes[d].changes()) {
-            x = nearest ? gathered(x, d, integer_list(m.builder, nearest_sources(m, axes[d])))
+            x = nearest ? gathered(x, d, m.builder.integers(nearest_sources(m, axes[d])))
                         : interpolated(m, x, d, axes[d], mode == "cubic");
         }
     }

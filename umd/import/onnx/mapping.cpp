@@ -1,101 +1,171 @@
 // SPDX-License-Identifier: MIT
 #include "umd/import/onnx/mapping.hpp"
 
-#include <algorithm>
-#include <limits>
+#include "umd/import/onnx/reader.hpp"
 
 namespace npu::umd::onnx {
 namespace {
 
-constexpr std::int64_t kMaxAttribute = std::numeric_limits<std::int32_t>::max();
-constexpr std::int64_t kMaxListValue = std::int64_t{1} << 40;
+// The last version of the operators that the mappings were checked against.
+constexpr std::int64_t kNewestOpset = 29;
 
-Integers within(Integers values, std::int64_t bound) {
-    for (std::int64_t& value : values) {
-        value = std::clamp(value, -bound, bound);
+// In the order of their numbers, from 1. Those that the device lacks have only a name.
+constexpr std::variant<DataType, std::string_view> kTypes[] = {
+    DataType::Float32, DataType::UInt8,   DataType::Int8,  DataType::UInt16,
+    DataType::Int16,   DataType::Int32,   DataType::Int64, "string",
+    DataType::Bool,    DataType::Float16, "float64",       DataType::UInt32,
+    "uint64",          "complex",         "complex",       DataType::BFloat16,
+    "float8",          "float8",          "float8",        "float8",
+    "4-bit",           "4-bit",
+};
+
+// The graph's operators would take a mixture, which ONNX's do not.
+void check_inputs(const Mapper& mapper, const Mapping& m) {
+    std::optional<DataType> first;
+    for (std::size_t i = 0; i < m.op.inputs.size(); ++i) {
+        const Value input = m.optional_in(i);
+        if (input && is_float(input.type()) && mapper.floats == FloatInputs::Alike) {
+            first = first.value_or(input.type());
+            expect(first == input.type(), "its inputs are both {} and {}", name_of(*first),
+                   name_of(input.type()));
+        }
     }
-    return values;
+}
+
+// An operator's nodes are checked at once, since those after it may ask for their values.
+Value map(const Mapper& mapper, Mapping& m) {
+    expect(m.opset > 0, "the model names no version of ONNX's operators");
+    if (m.opset > kNewestOpset) {
+        fail(ErrorKind::Unsupported, "the model has opset {}, and the newest supported is {}",
+             m.opset, kNewestOpset);
+    }
+    const std::string known = fmt::format(" {} ", mapper.attributes);
+    for (const auto& [name, value] : m.op.attributes) {
+        refuse_if(known.find(" " + name + " ") == std::string::npos,
+                  "the attribute '" + name + "'");
+    }
+    check_inputs(mapper, m);
+
+    const Builder::Mark start = m.builder.mark();
+    const Value result = mapper.map(m);
+    for (const Node& node : m.builder.nodes_since(start)) {
+        const auto [placement, reason] = check_completed(m.builder.graph(), node);
+        if (placement != Placement::Device) {
+            throw Error(ErrorKind::Unsupported,
+                        node.region.empty()
+                            ? fmt::format("it needs the operator {}, but {}", node.kind, reason)
+                            : reason);
+        }
+    }
+    return result;
+}
+
+void decode(std::int64_t type, Tensor& tensor) {
+    tensor.type = data_type(type);
+}
+
+std::string advise(const Source& source, const std::set<std::string_view>& kinds) {
+    if (kinds.contains("com.microsoft.EPContext")) {
+        fail(ErrorKind::Unsupported,
+             "the model is already compiled for ONNX Runtime (operator EPContext); run it there, "
+             "or use the uncompiled model");
+    }
+    return source.has_functions
+               ? "expand the model's own functions with onnx.inliner"
+               : "cut the model there, or run it in ONNX Runtime with the NPU's provider";
+}
+
+bool is_narrow(const Value& x) {
+    return is_float(x.type()) && x.type() != DataType::Float32;
+}
+
+// Runs a mapper in fp32, on what its inputs were rounded from. Arithmetic takes its type from its
+// first input, so a weight can stay narrow.
+Value link(const Map& map, Mapping& m, bool widens_all) {
+    Values inputs;
+    DataType type = DataType::Float32;
+    for (std::size_t i = 0; i < m.op.inputs.size() && m.has_input(i); ++i) {
+        const Value x = m.in(i);
+        const auto wide = m.tensors.unrounded.find(x.id());
+        const bool widens = is_narrow(x) && (i == 0 || widens_all);
+        type = widens ? x.type() : type;
+        inputs.push_back(wide != m.tensors.unrounded.end() ? wide->second
+                         : widens                          ? widened(x)
+                                                           : x);
+    }
+    m.replaced_inputs = inputs;
+    const Value wide = map(m);
+    const Value result = cast(wide, type);
+    if (type != DataType::Float32) {
+        m.tensors.unrounded.emplace(result.id(), wide);
+    }
+    return result;
 }
 
 }  // namespace
 
-bool Mapping::has_output(std::size_t index) const {
-    return index < node.outputs.size() && read.contains(node.outputs[index]);
+const Dialect& dialect() {
+    static const Dialect onnx{
+        by_kind({activation_mappers(), arithmetic_mappers(), constant_mappers(), indexing_mappers(),
+                 layer_mappers(), layout_mappers(), normalization_mappers(), quantization_mappers(),
+                 reduction_mappers(), resize_mappers()}),
+        map, decode, advise, true};
+    return onnx;
 }
 
-const Value& Mapping::in(std::size_t index) const {
-    expect(has_input(index), "its input {} is missing", index);
-    return *inputs[index];
+std::optional<DataType> known_type(std::int64_t code) {
+    const bool is_listed = code > 0 && code <= std::ssize(kTypes);
+    const DataType* type = is_listed ? std::get_if<DataType>(&kTypes[code - 1]) : nullptr;
+    return type != nullptr ? std::optional(*type) : std::nullopt;
 }
 
-std::optional<Value> Mapping::optional_in(std::size_t index) const {
-    return has_input(index) ? inputs[index] : std::nullopt;
-}
-
-Values Mapping::all_inputs() const {
-    Values values{in(0)};
-    while (values.size() < inputs.size()) {
-        values.push_back(in(values.size()));
+DataType data_type(std::int64_t code) {
+    if (const std::optional<DataType> type = known_type(code)) {
+        return *type;
     }
-    return values;
-}
-
-const Value& Mapping::known(std::size_t index) const {
-    if (!in(index).is_constant()) {
-        fail(ErrorKind::Unsupported,
-             "its input '{}' is known only at run time, but decides a shape or what is computed",
-             node.inputs[index]);
+    if (code == 0) {
+        fail(ErrorKind::Unsupported, "only tensors of a known type are supported");
     }
-    return in(index);
-}
-
-Integers Mapping::list(std::size_t index) const {
-    expect(in(index).rank() <= 1, "its input {} has the shape {}, and is no list", index,
-           to_string(in(index).shape()));
-    return within(known(index).integers(), kMaxListValue);
-}
-
-std::int64_t Mapping::number(std::size_t index) const {
-    const Integers values = list(index);
-    expect(values.size() == 1, "its input {} has {} values in place of one", index, values.size());
-    return values[0];
-}
-
-std::optional<Integers> Mapping::setting(std::string_view name, std::size_t index) const {
-    if (has(name)) {
-        return within(attribute<Integers>(name), kMaxListValue);
+    if (code < 0 || code > std::ssize(kTypes)) {
+        fail(ErrorKind::Unsupported, "ONNX's element type {} is not supported", code);
     }
-    return has_input(index) ? std::optional(list(index)) : std::nullopt;
+    fail(ErrorKind::Unsupported, "the device has no {} type",
+         std::get<std::string_view>(kTypes[code - 1]));
 }
 
-std::int64_t Mapping::integer(std::string_view name, std::optional<std::int64_t> fallback) const {
-    return std::clamp(attribute(name, fallback), -kMaxAttribute, kMaxAttribute);
+Integers list(const Mapping& m, std::size_t index) {
+    expect(m.in(index).rank() <= 1, "its input {} has the shape {}, and is no list", index,
+           to_string(m.shape(index)));
+    return m.values(index);
 }
 
-Integers Mapping::integers(std::string_view name, std::optional<Integers> fallback) const {
-    return within(attribute(name, std::move(fallback)), kMaxAttribute);
+std::int64_t number(const Mapping& m, std::size_t index) {
+    list(m, index);
+    return m.value(index);
 }
 
-float Mapping::real(std::string_view name, float fallback) const {
-    return attribute<float>(name, fallback);
+std::optional<Integers> setting(const Mapping& m, std::string_view name, std::size_t index) {
+    if (m.has(name)) {
+        return m.values(name);
+    }
+    return m.has_input(index) ? std::optional(list(m, index)) : std::nullopt;
 }
 
-std::string Mapping::text(std::string_view name, std::string fallback) const {
-    return attribute<std::string>(name, std::move(fallback));
+Map as(std::string_view kind) {
+    return [=](Mapping& m) { return apply(kind, m.all_inputs(), {}); };
 }
 
-std::size_t Mapping::axis(std::optional<std::int64_t> fallback) const {
-    return resolve_axis(integer("axis", fallback), in().rank());
+Map chained(Map arithmetic) {
+    return [map = std::move(arithmetic)](Mapping& m) {
+        return is_narrow(m.in()) ? link(map, m, false) : map(m);
+    };
 }
 
-void expect_list(const Value& operand, std::int64_t length, std::string_view what) {
-    expect(operand.shape() == Shape{length}, "its {} has the shape {} in place of [{}]", what,
-           to_string(operand.shape()), length);
-}
-
-Value widened(const Value& x) {
-    refuse_if(!is_float(x.type()), name_of(x.type()));
-    return cast(x, DataType::Float32);
+Map passing(Map pick) {
+    return [map = std::move(pick)](Mapping& m) {
+        const auto is_link = [&](const Value& x) { return m.tensors.unrounded.contains(x.id()); };
+        return std::ranges::any_of(m.all_inputs(), is_link) ? link(map, m, true) : map(m);
+    };
 }
 
 }  // namespace npu::umd::onnx

@@ -2,9 +2,12 @@
 // The field numbers are those of onnx.proto. Fields that the importer has no use for are skipped.
 #include "umd/import/onnx/reader.hpp"
 
+#include <charconv>
 #include <protozero/pbf_reader.hpp>
+#include <unordered_map>
 
 #include "umd/common/error.hpp"
+#include "umd/graph/elements.hpp"
 
 namespace npu::umd::onnx {
 namespace {
@@ -51,172 +54,220 @@ void append(std::vector<float>& values, Message& field) {
     }
 }
 
-std::string domain(Message& field) {
-    const std::string name = text(field);
-    return name == "ai.onnx" ? "" : name;
-}
-
-std::pair<std::string, std::string> read_entry(Message m) {
-    std::pair<std::string, std::string> entry;
-    while (m.next()) {
-        switch (m.tag()) {
-        case 1: entry.first = text(m); break;
-        case 2: entry.second = text(m); break;
-        default: m.skip();
-        }
+// The field of this number in a message of few fields, or by protobuf's rule the last of them.
+template <typename Read>
+auto field_of(Message m, protozero::pbf_tag_type number, Read read) {
+    decltype(read(m)) value{};
+    while (m.next(number)) {
+        value = read(m);
     }
-    return entry;
+    return value;
 }
 
-StoredTensor read_tensor(Message m, const SharedBytes& image) {
-    StoredTensor tensor;
-    while (m.next()) {
+void read_shape(Message shape, SourceTensor& tensor) {
+    tensor.shape.emplace();
+    tensor.extent_names.clear();
+    while (shape.next(1)) {
+        const Message dimension = nested(shape);
+        const auto extent = [](Message& field) { return std::optional(integer(field)); };
+        tensor.shape->push_back(field_of(dimension, 1, extent).value_or(-1));
+        tensor.extent_names.push_back(field_of(dimension, 2, text));
+    }
+}
+
+// What is not a tensor keeps the type 0.
+SourceTensor read_declaration(Message declaration) {
+    SourceTensor tensor{.name = field_of(declaration, 1, text)};
+    for (Message m = field_of(field_of(declaration, 2, nested), 1, nested); m.next();) {
         switch (m.tag()) {
-        case 1: append(tensor.shape, m); break;
-        case 2: tensor.type = ElementType{integer(m)}; break;
-        case 4: append(tensor.reals, m); break;
-        case 5:
-        case 7:
-        case 11: append(tensor.integers, m); break;
-        case 8: tensor.name = text(m); break;
-        case 9: {
-            const protozero::data_view raw = as(m, Wire::length_delimited).get_view();
-            tensor.raw = {image.owner, std::as_bytes(std::span(raw.data(), raw.size()))};
-            break;
-        }
-        case 13: tensor.external.insert(read_entry(nested(m))); break;
-        case 14: tensor.is_external = integer(m) == 1; break;
+        case 1: tensor.type = integer(m); break;
+        case 2: read_shape(nested(m), tensor); break;
         default: m.skip();
         }
     }
     return tensor;
 }
 
-std::pair<std::string, SourceAttribute> read_attribute(Message m, const SharedBytes& image) {
-    enum Kind { kFloat = 1, kInt = 2, kString = 3, kTensor = 4, kFloats = 6, kInts = 7 };
-    std::string name;
-    std::int64_t kind = 0;
-    float real = 0;
-    std::int64_t whole = 0;
-    std::string string;
-    StoredTensor tensor;
+// The files that hold a model's external data, each of which is read once.
+struct ExternalFiles {
+    using Entries = std::map<std::string, std::string>;  // location, offset and length
+
+    static std::uint64_t number(const Entries& entries, const char* key, std::uint64_t value) {
+        if (entries.contains(key)) {
+            const std::string& text = entries.at(key);
+            const auto [end, error] =
+                std::from_chars(text.data(), text.data() + text.size(), value);
+            expect(error == std::errc() && end == text.data() + text.size(),
+                   "its external data has the {} '{}'", key, text);
+        }
+        return value;
+    }
+
+    SharedBytes fetch(const Entries& entries, std::uint64_t size) {
+        expect(entries.contains("location"), "its external data has no location");
+        const std::string& name = entries.at("location");
+        if (!read_beside) {
+            fail(ErrorKind::Unsupported,
+                 "it is in the file '{}', so the model must be loaded by its path", name);
+        }
+        if (!files.contains(name)) {
+            files.emplace(name, read_beside(name));
+        }
+        const auto& [owner, bytes] = files.at(name);
+        const std::uint64_t offset = number(entries, "offset", 0);
+        const std::uint64_t length = number(entries, "length", size);
+        expect(offset <= bytes.size() && length <= bytes.size() - offset,
+               "it is {} bytes from offset {} of '{}', which has only {}", length, offset, name,
+               bytes.size());
+        return {owner, bytes.subspan(offset, length)};
+    }
+
+    decltype(ImportOptions::read_beside) read_beside;
+    std::map<std::string, SharedBytes> files;
+};
+
+// A name may be described in several places, of which the later in this list counts.
+enum class Place { None, Intermediate, Output, Input, Initializer };
+
+struct Reader {
+    SourceTensor read_tensor(Message m) const;
+    std::pair<std::string, SourceAttribute> read_attribute(Message m) const;
+    SourceOperator read_node(Message m);
+    void read_graph(Message m);
+    SourceIndex index_of(const std::string& name);
+    SourceIndex describe(SourceTensor tensor, Place place);
+
+    const SharedBytes& image;
+    std::shared_ptr<ExternalFiles> external;
+    Source model{&dialect()};
+    std::unordered_map<std::string, SourceIndex> indices;
+    std::vector<Place> places;  // of each tensor's description
+};
+
+SourceTensor Reader::read_tensor(Message m) const {
+    SourceTensor tensor{.role = TensorRole::Constant, .shape = Shape()};
     std::vector<float> reals;
-    Integers integers;
+    Integers integers;  // also the bits of 16-bit floats
+    ExternalFiles::Entries entries;
+    bool is_external = false;
     while (m.next()) {
         switch (m.tag()) {
-        case 1: name = text(m); break;
-        case 2: real = as(m, Wire::fixed32).get_float(); break;
-        case 3: whole = integer(m); break;
-        case 4: string = text(m); break;
-        case 5: tensor = read_tensor(nested(m), image); break;
-        case 7: append(reals, m); break;
-        case 8: append(integers, m); break;
-        case 20: kind = integer(m); break;
+        case 1: append(*tensor.shape, m); break;
+        case 2: tensor.type = integer(m); break;
+        case 4: append(reals, m); break;
+        case 5:
+        case 7:
+        case 11: append(integers, m); break;
+        case 8: tensor.name = text(m); break;
+        case 9: {
+            const protozero::data_view raw = as(m, Wire::length_delimited).get_view();
+            tensor.data = {image.owner, std::as_bytes(std::span(raw.data(), raw.size()))};
+            break;
+        }
+        case 13: {
+            const Message entry = nested(m);
+            entries.emplace(field_of(entry, 1, text), field_of(entry, 2, text));
+            break;
+        }
+        case 14: is_external = integer(m) == 1; break;
         default: m.skip();
         }
     }
-    switch (kind) {
-    case kFloat: return {name, real};
-    case kInt: return {name, whole};
-    case kString: return {name, std::move(string)};
-    case kTensor: return {name, std::move(tensor)};
-    case kFloats: return {name, std::move(reals)};
-    case kInts: return {name, std::move(integers)};
+    if (is_external) {
+        tensor.fetch = std::bind_front(&ExternalFiles::fetch, external, std::move(entries));
+    } else if (const auto type = known_type(tensor.type); type && tensor.data.bytes.empty()) {
+        tensor.data = type == DataType::Float32
+                          ? pack_reals(*type, reals)
+                          : pack_integers(is_float(*type) ? DataType::UInt16 : *type, integers);
+    }
+    return tensor;
+}
+
+std::pair<std::string, SourceAttribute> Reader::read_attribute(Message m) const {
+    enum Kind { kFloat = 1, kInt = 2, kString = 3, kTensor = 4, kFloats = 6, kInts = 7 };
+    const auto real = [](Message& field) { return as(field, Wire::fixed32).get_float(); };
+    const std::string name = field_of(m, 1, text);
+    const auto list = [&](protozero::pbf_tag_type number, auto values) {
+        while (m.next(number)) {
+            append(values, m);
+        }
+        return values;
+    };
+    switch (field_of(m, 20, integer)) {
+    case kFloat: return {name, field_of(m, 2, real)};
+    case kInt: return {name, field_of(m, 3, integer)};
+    case kString: return {name, field_of(m, 4, text)};
+    case kTensor: return {name, read_tensor(field_of(m, 5, nested))};
+    case kFloats: return {name, list(7, std::vector<float>())};
+    case kInts: return {name, list(8, Integers())};
     default: return {name, std::monostate()};
     }
 }
 
-SourceNode read_node(Message m, const SharedBytes& image) {
-    SourceNode node;
+SourceOperator Reader::read_node(Message m) {
+    // An empty name is an optional one that is left out.
+    const auto operand = [&](const std::string& name) {
+        return name.empty() ? kNoTensor : index_of(name);
+    };
+    SourceOperator op{.kind = full_type(field_of(m, 7, text), field_of(m, 4, text))};
     while (m.next()) {
         switch (m.tag()) {
-        case 1: node.inputs.push_back(text(m)); break;
-        case 2: node.outputs.push_back(text(m)); break;
-        case 3: node.name = text(m); break;
-        case 4: node.type = text(m); break;
-        case 5: node.attributes.insert(read_attribute(nested(m), image)); break;
-        case 7: node.domain = domain(m); break;
+        case 1: op.inputs.push_back(operand(text(m))); break;
+        case 2: op.outputs.push_back(operand(text(m))); break;
+        case 3: op.name = text(m); break;
+        case 5: op.attributes.insert(read_attribute(nested(m))); break;
         default: m.skip();
         }
     }
-    return node;
+    return op;
 }
 
-std::vector<Dimension> read_shape(Message shape) {
-    std::vector<Dimension> dimensions;
-    while (shape.next(1)) {
-        Dimension& dimension = dimensions.emplace_back();
-        for (Message m = nested(shape); m.next();) {
-            switch (m.tag()) {
-            case 1: dimension.extent = integer(m); break;
-            case 2: dimension.name = text(m); break;
-            default: m.skip();
-            }
-        }
+SourceIndex Reader::index_of(const std::string& name) {
+    const auto [entry, is_new] = indices.try_emplace(name, model.tensors.size());
+    if (indices.size() > kMaxTensors) {
+        fail(ErrorKind::Unsupported, "the model has more tensors than the limit of {}",
+             kMaxTensors);
     }
-    return dimensions;
+    if (is_new) {
+        model.tensors.push_back({name});
+        places.push_back(Place::None);
+    }
+    return entry->second;
 }
 
-void read_type(Message type, Declaration& declaration) {
-    while (type.next(1)) {
-        for (Message m = nested(type); m.next();) {
-            switch (m.tag()) {
-            case 1: declaration.type = ElementType{integer(m)}; break;
-            case 2: declaration.shape = read_shape(nested(m)); break;
-            default: m.skip();
-            }
-        }
+SourceIndex Reader::describe(SourceTensor tensor, Place place) {
+    const SourceIndex index = index_of(tensor.name);
+    if (place > places[index]) {
+        places[index] = place;
+        model.tensors[index] = std::move(tensor);
     }
-}
-
-Declaration read_declaration(Message m) {
-    Declaration declaration;
-    while (m.next()) {
-        switch (m.tag()) {
-        case 1: declaration.name = text(m); break;
-        case 2: read_type(nested(m), declaration); break;
-        default: m.skip();
-        }
-    }
-    return declaration;
+    return index;
 }
 
 // A message that comes in several parts is their union, so this adds to what the model has.
-void read_graph(Message m, const SharedBytes& image, Model& model) {
+void Reader::read_graph(Message m) {
+    const auto declare = [&](Place place) { return describe(read_declaration(nested(m)), place); };
     while (m.next()) {
         switch (m.tag()) {
-        case 1: model.nodes.push_back(read_node(nested(m), image)); break;
-        case 5: model.initializers.push_back(read_tensor(nested(m), image)); break;
-        case 11: model.inputs.push_back(read_declaration(nested(m))); break;
-        case 12: model.outputs.push_back(read_declaration(nested(m))); break;
-        case 13: model.intermediates.push_back(read_declaration(nested(m))); break;
+        case 1: model.operators.push_back(read_node(nested(m))); break;
+        case 5: describe(read_tensor(nested(m)), Place::Initializer); break;
+        case 11: model.inputs.push_back(declare(Place::Input)); break;
+        case 12: model.outputs.push_back(declare(Place::Output)); break;
+        case 13: declare(Place::Intermediate); break;
         case 15: fail(ErrorKind::Unsupported, "sparse initializers are not supported");
         default: m.skip();
         }
-        if (model.nodes.size() > kMaxNodes) {
+        if (model.operators.size() > kMaxNodes) {
             fail(ErrorKind::Unsupported, "the model has more nodes than the limit of {}",
                  kMaxNodes);
-        }
-        if (model.initializers.size() + model.inputs.size() + model.outputs.size() +
-                model.intermediates.size() >
-            kMaxTensors) {
-            fail(ErrorKind::Unsupported, "the model has more tensors than the limit of {}",
-                 kMaxTensors);
         }
     }
 }
 
-void read_opset(Message m, Model& model) {
-    std::string name;
-    std::int64_t version = 0;
-    while (m.next()) {
-        switch (m.tag()) {
-        case 1: name = domain(m); break;
-        case 2: version = integer(m); break;
-        default: m.skip();
-        }
+void read_opset(Message m, Source& model) {
+    if (full_type(field_of(m, 1, text), "").empty()) {
+        model.opset = field_of(m, 2, integer);
     }
-    model.opset = name.empty() ? version : model.opset;
 }
 
 }  // namespace
@@ -227,8 +278,14 @@ bool is_model(std::span<const std::byte> file) {
            file[1] < std::byte{32};
 }
 
-Model read_model(const SharedBytes& image) {
-    Model model;
+std::string full_type(std::string_view domain, std::string_view type) {
+    return domain.empty() || domain == "ai.onnx" ? std::string(type)
+                                                 : fmt::format("{}.{}", domain, type);
+}
+
+Source read_model(const SharedBytes& image, const ImportOptions& options) {
+    Reader reader{image, std::make_shared<ExternalFiles>(ExternalFiles{options.read_beside})};
+    Source& model = reader.model;
     bool names_opsets = false;
     try {
         Message m(reinterpret_cast<const char*>(image.bytes.data()), image.bytes.size());
@@ -236,7 +293,7 @@ Model read_model(const SharedBytes& image) {
             names_opsets |= m.tag() == 8;
             model.has_functions |= m.tag() == 25;
             switch (m.tag()) {
-            case 7: read_graph(nested(m), image, model); break;
+            case 7: reader.read_graph(nested(m)); break;
             case 8: read_opset(nested(m), model); break;
             default: m.skip();
             }
@@ -251,7 +308,7 @@ Model read_model(const SharedBytes& image) {
         fail(ErrorKind::InvalidModel,
              "the ONNX model is cut short or damaged: it names no set of operators");
     }
-    return model;
+    return std::move(model);
 }
 
 }  // namespace npu::umd::onnx

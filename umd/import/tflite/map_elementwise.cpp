@@ -1,24 +1,22 @@
 // SPDX-License-Identifier: MIT
 // Element-wise operators and reductions.
-#include <algorithm>
 #include <cfloat>
-#include <cmath>
 
 #include "umd/import/tflite/mapping.hpp"
 
 namespace npu::umd::tflite {
 namespace {
 
-auto as(const char* kind, const Attributes& attributes = {}) {
-    return [=](Mapping& m) { m.finish(kind, m.all_inputs(), attributes); };
+Map mirrored(const char* kind) {
+    return [=](Mapping& m) { return finish(m, kind, {m.in(1), m.in(0)}); };
 }
 
-auto swapped(const char* kind) {
-    return [=](Mapping& m) { m.finish(kind, {m.in(1), m.in(0)}); };
+Map with_activation(const char* kind) {
+    return [=](Mapping& m) { return finish(m, kind, m.all_inputs(), activated(m)); };
 }
 
-auto activated(const char* kind) {
-    return [=](Mapping& m) { m.finish(kind, m.all_inputs(), m.activated()); };
+Map with_real(const char* kind, const char* name) {
+    return [=](Mapping& m) { return finish(m, kind, m.all_inputs(), {{name, m.real(name, 0)}}); };
 }
 
 bool has_power_of_two_scale(const TensorInfo& tensor) {
@@ -27,107 +25,101 @@ bool has_power_of_two_scale(const TensorInfo& tensor) {
            std::abs(exponent - std::round(exponent)) < 1e-3F;
 }
 
-auto sum_of_two(const char* kind) {
+Map sum_of_two(const char* kind) {
     return [=](Mapping& m) {
-        Attributes attributes = m.activated();
-        if (m.option("pot_scale_int16") != 0 && has_power_of_two_scale(m.info(m.in(0))) &&
-            has_power_of_two_scale(m.info(m.in(1))) && has_power_of_two_scale(m.output())) {
-            attributes.set("shift_only", 1);
-        }
-        m.finish(kind, m.all_inputs(), attributes);
+        const bool shifts = m.flag("pot_scale_int16") && has_power_of_two_scale(m.in(0).tensor()) &&
+                            has_power_of_two_scale(m.in(1).tensor()) &&
+                            has_power_of_two_scale(m.output());
+        return finish(m, kind, m.all_inputs(), activated(m, {{"shift_only", shifts}}));
     };
 }
 
-void map_add_n(Mapping& m) {
-    const std::vector<TensorId> terms = m.all_inputs();
+Value map_add_n(Mapping& m) {
+    const Values terms = m.all_inputs();
     expect(terms.size() >= 2, "it has fewer than two inputs");
-    TensorId sum = terms[0];
+    Value sum = terms[0];
     for (std::size_t i = 1; i + 1 < terms.size(); ++i) {
-        sum = m.step("add", {sum, terms[i]}, m.activated());
+        sum = apply("add", {sum, terms[i]}, activated(m));
     }
-    m.finish("add", {sum, terms.back()}, m.activated());
+    return finish(m, "add", {sum, terms.back()}, activated(m));
+}
+
+Value map_square(Mapping& m) {
+    return finish(m, "mul", {m.in(), m.in()});
 }
 
 // LiteRT refuses a divisor of 0 for floats too.
-void map_floor_div(Mapping& m) {
-    TensorId divisor = m.in(1);
-    if (is_float(m.info(divisor).type)) {
-        const TensorId nonzero = m.add("cast", {divisor}, {}, {{.type = DataType::Bool}})[0];
-        divisor = m.checked(divisor, nonzero, "division by zero");
+Value map_floor_div(Mapping& m) {
+    Value divisor = m.in(1);
+    if (is_float(divisor.type())) {
+        divisor = checked(divisor, cast(divisor, DataType::Bool), "division by zero");
     }
-    m.finish("floor_div", {m.in(0), divisor});
+    return finish(m, "floor_div", {m.in(0), divisor});
 }
 
-void map_rsqrt(Mapping& m) {
-    TensorId x = m.in();
-    if (const Quantization q = m.info(x).quantization; q.present()) {
-        const TensorId stored = m.add("cast", {x}, {}, {{.type = DataType::Int32}})[0];
-        const TensorId zero = m.constant(DataType::Int32, {}, {q.zero_point()});
-        x = m.checked(x, m.test("less_equal", {zero, stored}), "RSQRT of a negative number");
+Value map_rsqrt(Mapping& m) {
+    Value x = m.in();
+    if (x.quantization().present()) {
+        const Value stored = cast(x, DataType::Int32);
+        const Value zero = stored.whole(x.quantization().zero_point());
+        x = checked(x, apply("less_equal", {zero, stored}), "RSQRT of a negative number");
     }
-    m.finish("rsqrt", {x});
+    return finish(m, "rsqrt", {x});
 }
 
-void map_dequantize(Mapping& m) {
-    m.finish(is_float(m.info(m.in()).type) ? "cast" : "dequantize", m.all_inputs());
+Value map_dequantize(Mapping& m) {
+    return finish(m, is_float(m.in().type()) ? "cast" : "dequantize", m.all_inputs());
 }
 
 // With single elements alone, LiteRT keeps the shape that the file gives the output.
-void select(Mapping& m, TensorId condition) {
-    const TensorId chosen = m.add("select", {condition, m.in(1), m.in(2)}, {}, {m.output()})[0];
-    const bool single =
-        element_count(m.info(chosen).shape) == 1 && element_count(m.output().shape) == 1;
-    single ? m.finish_as(chosen, m.output().shape) : m.define(chosen);
+Value choose(const Mapping& m, const Value& condition) {
+    const Value chosen = finish(m, "select", {condition, m.in(1), m.in(2)});
+    const Shape stated = m.output().shape;
+    const bool single = chosen.count() == 1 && stated == Shape(stated.size(), 1);
+    return single ? reshaped(chosen, stated) : chosen;
 }
 
 // The first SELECT lets a vector of conditions pick whole rows.
-void map_select(Mapping& m) {
-    Shape condition = m.shape(0);
-    if (condition.size() == 1) {
-        condition.resize(std::max<std::size_t>(m.shape(1).size(), 1), 1);
-    }
-    select(m, m.reshape(m.in(0), condition));
+Value map_select(Mapping& m) {
+    const bool picks_rows = m.in(0).rank() == 1 && m.in(1).rank() > 1;
+    return choose(m, picks_rows ? along(m.in(0), 0, m.in(1).rank()) : m.in(0));
 }
 
-void map_l2_normalization(Mapping& m) {
-    refuse_if(m.option("fused_activation_function") != 0, "a fused activation");
-    m.finish("l2_normalize", m.all_inputs());
+Value map_l2_normalization(Mapping& m) {
+    refuse_if(m.flag("fused_activation_function"), "a fused activation");
+    return finish(m, "l2_normalize", m.all_inputs());
 }
 
-auto with_real(const char* kind, const char* option) {
-    return [=](Mapping& m) {
-        m.finish(kind, m.all_inputs(), {{option, m.op.options.real(option, 0)}});
-    };
-}
-
-void map_gelu(Mapping& m) {
-    m.finish("gelu", m.all_inputs(), {{"approximate", m.option("approximate") != 0}});
+Value map_gelu(Mapping& m) {
+    return finish(m, "gelu", m.all_inputs(), {{"approximate", m.flag("approximate")}});
 }
 
 // LiteRT lets a scalar be reduced along any axis.
-Attributes folding(Mapping& m) {
+Attributes folding(const Mapping& m) {
     return {{"axes", m.shape().empty() ? Integers{} : m.values(1)},
-            {"keep_dims", m.option("keep_dims")}};
+            {"keep_dims", m.flag("keep_dims")}};
 }
 
-auto reduction(const char* kind) {
-    return [=](Mapping& m) { m.finish(kind, {m.in()}, folding(m)); };
+Map reduction(const char* kind) {
+    return [=](Mapping& m) { return finish(m, kind, {m.in()}, folding(m)); };
 }
 
 // LiteRT's search starts from the type's finite limit, and no NaN beats that.
-auto extreme(const char* kind, const char* bound, double limit) {
+Map extreme(const char* kind, const char* bound, double limit) {
     return [=](Mapping& m) {
         Attributes attributes = folding(m);
         if (m.output().type != DataType::Float32) {
-            return m.finish(kind, {m.in()}, attributes);
+            return finish(m, kind, {m.in()}, attributes);
         }
         attributes.set("nan", "ignore");
-        m.finish("clamp", {m.step(kind, {m.in()}, attributes)}, {{bound, limit}});
+        return finish(m, "clamp", {apply(kind, {m.in()}, attributes)}, {{bound, limit}});
     };
 }
 
-auto index_of(const char* kind) {
-    return [=](Mapping& m) { m.finish(kind, {m.in()}, {{"axis", m.value(1)}, {"nan", "ignore"}}); };
+Map index_of(const char* kind) {
+    return [=](Mapping& m) {
+        return finish(m, kind, {m.in()}, {{"axis", m.value(1)}, {"nan", "ignore"}});
+    };
 }
 
 }  // namespace
@@ -143,7 +135,7 @@ Mappers elementwise_mappers() {
         {"CEIL", as("ceil")},
         {"COS", as("cos")},
         {"DEQUANTIZE", map_dequantize},
-        {"DIV", activated("div")},
+        {"DIV", with_activation("div")},
         {"ELU", as("elu")},
         {"EQUAL", as("equal")},
         {"EXP", as("exp")},
@@ -151,8 +143,8 @@ Mappers elementwise_mappers() {
         {"FLOOR_DIV", map_floor_div},
         {"FLOOR_MOD", as("floor_mod")},
         {"GELU", map_gelu},
-        {"GREATER", swapped("less")},
-        {"GREATER_EQUAL", swapped("less_equal")},
+        {"GREATER", mirrored("less")},
+        {"GREATER_EQUAL", mirrored("less_equal")},
         {"HARD_SWISH", as("hard_swish")},
         {"L2_NORMALIZATION", map_l2_normalization},
         {"LEAKY_RELU", with_real("leaky_relu", "alpha")},
@@ -167,7 +159,7 @@ Mappers elementwise_mappers() {
         {"MAXIMUM", as("maximum")},
         {"MEAN", reduction("mean")},
         {"MINIMUM", as("minimum")},
-        {"MUL", activated("mul")},
+        {"MUL", with_activation("mul")},
         {"NEG", as("neg")},
         {"NOT_EQUAL", as("not_equal")},
         {"POW", as("pow")},
@@ -185,14 +177,11 @@ Mappers elementwise_mappers() {
         {"ROUND", as("round")},
         {"RSQRT", map_rsqrt},
         {"SELECT", map_select},
-        {"SELECT_V2", [](Mapping& m) { select(m, m.in(0)); }},
+        {"SELECT_V2", [](Mapping& m) { return choose(m, m.in(0)); }},
         {"SIN", as("sin")},
         {"SOFTMAX", with_real("softmax", "beta")},
         {"SQRT", as("sqrt")},
-        {"SQUARE",
-         [](Mapping& m) {
-             m.finish("mul", {m.in(), m.in()});
-         }},
+        {"SQUARE", map_square},
         {"SQUARED_DIFFERENCE", as("squared_difference")},
         {"SUB", sum_of_two("sub")},
         {"SUM", reduction("sum")},

@@ -1,118 +1,70 @@
 // SPDX-License-Identifier: MIT
 // Operators that reshape, reorder, join or repeat.
-#include <algorithm>
-
 #include "umd/import/tflite/mapping.hpp"
 
 namespace npu::umd::tflite {
 namespace {
 
-Shape with_axis(Shape shape, std::size_t axis) {
-    shape.insert(shape.begin() + static_cast<std::ptrdiff_t>(axis), 1);
-    return shape;
+// One node of one of two inputs, whose attribute of this name is the other input.
+Map with_list(const char* kind, const char* name, std::size_t input = 0) {
+    return [=](Mapping& m) {
+        return finish(m, kind, {m.in(input)}, {{name, m.values(1 - input)}});
+    };
 }
 
-void map_reshape(Mapping& m) {
+Value map_reshape(Mapping& m) {
     const bool by_tensor =
-        m.has_input(1) && m.shape(1).size() == 1 && m.info(m.in(1)).type == DataType::Int32;
-    Shape shape = by_tensor ? m.values(1) : m.op.options.integers("new_shape", {});
+        m.has_input(1) && m.in(1).rank() == 1 && m.in(1).type() == DataType::Int32;
+    Shape shape = by_tensor ? m.values(1) : m.integers("new_shape", Integers());
     if (!by_tensor && shape == Shape{0}) {
         shape.clear();  // how old converters wrote a scalar
     }
-    if (const auto free = std::ranges::find(shape, -1); free != shape.end()) {
-        *free = 1;
-        *free = element_count(m.shape()) / std::max<std::int64_t>(element_count(shape), 1);
+    return finish_as(m, m.in(), with_free_extent(shape, m.in().count()));
+}
+
+Value map_squeeze(Mapping& m) {
+    return finish_as(m, m.in(), squeezed(m.shape(), m.integers("squeeze_dims", Integers())));
+}
+
+Value map_expand_dims(Mapping& m) {
+    return finish_as(m, m.in(), unsqueezed(m.shape(), {m.value(1)}));
+}
+
+Value map_concatenation(Mapping& m) {
+    refuse_if(m.flag("fused_activation_function"), "a fused activation");
+    return finish(m, "concat", m.all_inputs(), {{"axis", option(m, "axis")}});
+}
+
+Value map_pack(Mapping& m) {
+    Values parts = m.all_inputs();
+    for (Value& part : parts) {
+        expect(part.shape() == m.shape(), "its inputs differ in shape");
+        part = reshaped(part, unsqueezed(m.shape(), {option(m, "axis")}));
     }
-    m.finish_as(m.in(), shape);
+    return finish(m, "concat", parts, {{"axis", option(m, "axis")}});
 }
 
-void map_squeeze(Mapping& m) {
-    const Shape input = m.shape();
-    const Integers axes = m.op.options.integers("squeeze_dims", {});
-    const std::vector<bool> named = resolve_axes(axes, input.size());
-    Shape shape;
-    for (std::size_t d = 0; d < input.size(); ++d) {
-        if (axes.empty() ? input[d] != 1 : !named[d]) {
-            shape.push_back(input[d]);
-        }
-    }
-    m.finish_as(m.in(), shape);
+Value map_tile(Mapping& m) {
+    return finish_as(m, apply("tile", {m.in()}, {{"repeats", m.values(1)}}));
 }
 
-void map_expand_dims(Mapping& m) {
-    m.finish_as(m.in(), with_axis(m.shape(), resolve_axis(m.value(1), m.shape().size() + 1)));
-}
-
-void map_concatenation(Mapping& m) {
-    refuse_if(m.option("fused_activation_function") != 0, "a fused activation");
-    m.finish("concat", m.all_inputs(), {{"axis", m.option("axis")}});
-}
-
-void map_pack(Mapping& m) {
-    const std::size_t axis = resolve_axis(m.option("axis"), m.shape().size() + 1);
-    std::vector<TensorId> parts = m.all_inputs();
-    for (TensorId& part : parts) {
-        expect(m.info(part).shape == m.shape(), "its inputs differ in shape");
-        part = m.reshape(part, with_axis(m.shape(), axis));
-    }
-    m.finish("concat", parts, {{"axis", static_cast<std::int64_t>(axis)}});
-}
-
-void map_tile(Mapping& m) {
-    const Integers multiples = m.values(1);
-    Shape shape = m.shape();
-    expect(multiples.size() == shape.size(), "it has {} multiples for the shape {}",
-           multiples.size(), to_string(shape));
-    TensorId tiled = m.in();
-    for (std::size_t d = 0; d < shape.size(); ++d) {
-        if (multiples[d] != 1) {
-            const std::int64_t outer = element_count(dimensions(shape, 0, d));
-            const std::int64_t inner = element_count(dimensions(shape, d, shape.size()));
-            tiled = m.step("broadcast", {m.reshape(tiled, {outer, 1, inner})},
-                           {{"shape", Integers{outer, multiples[d], inner}}});
-            shape[d] = element_count({shape[d], multiples[d]});
-        }
-    }
-    m.finish_as(tiled, shape);
-}
-
-// Views the tensor in more dimensions, and reorders those.
-TensorId shuffled(Mapping& m, TensorId id, const Shape& split, const Integers& order) {
-    return m.step("transpose", {m.reshape(id, split)}, {{"permutation", order}});
-}
-
-std::int64_t block_size(Mapping& m) {
-    const std::int64_t block = m.option("block_size");
-    expect(m.shape().size() == 4 && block > 0 && block <= kMaxWindowField,
-           "blocks of {} do not fit the shape {}", block, to_string(m.shape()));
-    return block;
-}
-
-void map_depth_to_space(Mapping& m) {
-    const std::int64_t b = block_size(m);
-    const Shape s = m.shape();
-    m.finish_as(shuffled(m, m.in(), {s[0], s[1], s[2], b, b, s[3] / (b * b)}, {0, 1, 3, 2, 4, 5}),
-                {s[0], s[1] * b, s[2] * b, s[3] / (b * b)});
-}
-
-void map_space_to_depth(Mapping& m) {
-    const std::int64_t b = block_size(m);
-    const Shape s = m.shape();
-    m.finish_as(shuffled(m, m.in(), {s[0], s[1] / b, b, s[2] / b, b, s[3]}, {0, 1, 3, 2, 4, 5}),
-                {s[0], s[1] / b, s[2] / b, s[3] * b * b});
+Map in_blocks(const char* kind) {
+    return [=](Mapping& m) {
+        return finish_as(m, apply(kind, {m.in()}, {{"block", option(m, "block_size")}}));
+    };
 }
 
 // The operands of the two operators that trade batches for space. A sequence counts as a picture
 // whose width is 1.
 struct Blocks {
-    explicit Blocks(Mapping& m)
+    explicit Blocks(const Mapping& m)
         : shape(m.shape()), size(m.values(1)), margins(m.values(2)), rank(shape.size()) {
         const auto is_sane = [](std::int64_t v) { return v > 0 && v <= kMaxWindowField; };
         expect((rank == 3 || rank == 4) && size.size() == rank - 2 &&
                    margins.size() == 2 * size.size() && std::ranges::all_of(size, is_sane),
                "blocks of {} do not fit the shape {}", to_string(size), to_string(shape));
         if (rank == 3) {
-            shape = with_axis(shape, 2);
+            shape = unsqueezed(shape, {2});
             size.push_back(1);
             margins.insert(margins.end(), {0, 0});
         }
@@ -128,61 +80,55 @@ struct Blocks {
     std::size_t rank;
 };
 
-void map_space_to_batch(Mapping& m) {
+Value map_space_to_batch(Mapping& m) {
     const Blocks blocks(m);
     const Integers& b = blocks.size;
-    const TensorId padded =
-        m.step("pad", {m.reshape(m.in(), blocks.shape)},
-               {{"padding", concatenated(concatenated({0, 0}, blocks.margins), {0, 0})}});
-    const Shape s = m.info(padded).shape;
-    m.finish_as(
-        shuffled(m, padded, {s[0], s[1] / b[0], b[0], s[2] / b[1], b[1], s[3]}, {2, 4, 0, 1, 3, 5}),
-        blocks.in_own_rank({s[0] * b[0] * b[1], s[1] / b[0], s[2] / b[1], s[3]}));
+    const Value x = padded(reshaped(m.in(), blocks.shape),
+                           concatenated(concatenated({0, 0}, blocks.margins), {0, 0}));
+    const Shape& s = x.shape();
+    const Value tiles = reshaped(x, {s[0], s[1] / b[0], b[0], s[2] / b[1], b[1], s[3]});
+    return finish_as(m, transposed(tiles, {2, 4, 0, 1, 3, 5}),
+                     blocks.in_own_rank({s[0] * b[0] * b[1], s[1] / b[0], s[2] / b[1], s[3]}));
 }
 
-void map_batch_to_space(Mapping& m) {
+Value map_batch_to_space(Mapping& m) {
     const Blocks blocks(m);
     const Integers& b = blocks.size;
     const Integers& crop = blocks.margins;
     const Shape& s = blocks.shape;
     const std::int64_t batches = s[0] / (b[0] * b[1]);
-    const TensorId whole =
-        m.reshape(shuffled(m, m.in(), {b[0], b[1], batches, s[1], s[2], s[3]}, {2, 3, 0, 4, 1, 5}),
-                  {batches, s[1] * b[0], s[2] * b[1], s[3]});
-    const Shape kept{batches, s[1] * b[0] - crop[0] - crop[1], s[2] * b[1] - crop[2] - crop[3],
-                     s[3]};
-    m.finish_as(
-        m.step("slice", {whole}, {{"begin", Integers{0, crop[0], crop[2], 0}}, {"shape", kept}}),
-        blocks.in_own_rank(kept));
+    const Value tiles = reshaped(m.in(), {b[0], b[1], batches, s[1], s[2], s[3]});
+    Value x =
+        reshaped(transposed(tiles, {2, 3, 0, 4, 1, 5}), {batches, s[1] * b[0], s[2] * b[1], s[3]});
+    x = sliced(x, 1, crop[0], x.shape()[1] - crop[0] - crop[1]);
+    x = sliced(x, 2, crop[2], x.shape()[2] - crop[2] - crop[3]);
+    return finish_as(m, x, blocks.in_own_rank(x.shape()));
 }
 
-void map_pad(Mapping& m) {
-    m.finish("pad", {m.in(), m.optional_in(2)}, {{"padding", m.values(1)}});
+Value map_pad(Mapping& m) {
+    return finish(m, "pad", {m.in(), m.optional_in(2)}, {{"padding", m.values(1)}});
 }
 
-void known(Mapping& m, const Shape& shape, const Integers& values) {
+Value map_mirror_pad(Mapping& m) {
+    const char* mode = m.flag("mode") ? "symmetric" : "reflect";
+    return finish_as(m, apply("border", {m.in()}, {{"padding", m.values(1)}, {"mode", mode}}));
+}
+
+Value known_list(const Mapping& m, const Integers& values) {
     expect(!is_float(m.output().type), "its output is not of an integer type");
-    m.finish_as(m.constant(m.output().type, shape, values), shape);
+    return finish_as(m, m.builder.integers(values, m.output().type));
 }
 
-void map_range(Mapping& m) {
-    const std::int64_t start = m.value(0);
-    const std::int64_t delta = m.value(2);
-    const std::int64_t distance = m.value(1) - start;
-    expect(delta != 0 && (distance == 0 || (distance < 0) == (delta < 0)),
-           "its step never reaches its limit");
-    const std::int64_t count = divide_up(std::abs(distance), std::abs(delta));
-    refuse_if(count > 1 << 16, "more than 65,536 values");
-    Integers values;
-    for (std::int64_t i = 0; i < count; ++i) {
-        values.push_back(start + i * delta);
-    }
-    known(m, {count}, values);
+Value map_range(Mapping& m) {
+    const std::int64_t distance = m.value(1) - m.value(0);
+    expect(distance == 0 || (distance < 0) == (m.value(2) < 0), "its step never reaches its limit");
+    return known_list(m, range(m.value(0), m.value(1), m.value(2)));
 }
 
 // Zero has the same bits in every type.
-void map_zeros_like(Mapping& m) {
-    m.finish("broadcast", {m.constant(m.output().type, {}, {0})}, {{"shape", m.shape()}});
+Value map_zeros_like(Mapping& m) {
+    const Value zero = reshaped(m.builder.integers({0}, m.output().type), {});
+    return finish(m, "broadcast", {zero}, {{"shape", m.shape()}});
 }
 
 }  // namespace
@@ -190,32 +136,24 @@ void map_zeros_like(Mapping& m) {
 Mappers layout_mappers() {
     return {
         {"BATCH_TO_SPACE_ND", map_batch_to_space},
-        {"BROADCAST_TO",
-         [](Mapping& m) {
-             m.finish("broadcast", {m.in()}, {{"shape", m.values(1)}});
-         }},
+        {"BROADCAST_TO", with_list("broadcast", "shape")},
         {"CONCATENATION", map_concatenation},
-        {"DEPTH_TO_SPACE", map_depth_to_space},
+        {"DEPTH_TO_SPACE", in_blocks("depth_to_space")},
         {"EXPAND_DIMS", map_expand_dims},
-        {"FILL",
-         [](Mapping& m) {
-             m.finish("broadcast", {m.in(1)}, {{"shape", m.values(0)}});
-         }},
+        {"FILL", with_list("broadcast", "shape", 1)},
+        {"MIRROR_PAD", map_mirror_pad},
         {"PACK", map_pack},
         {"PAD", map_pad},
         {"PADV2", map_pad},
         {"RANGE", map_range},
-        {"RANK", [](Mapping& m) { known(m, {}, {std::ssize(m.shape())}); }},
+        {"RANK", [](Mapping& m) { return reshaped(known_list(m, {std::ssize(m.shape())}), {}); }},
         {"RESHAPE", map_reshape},
-        {"SHAPE", [](Mapping& m) { known(m, {std::ssize(m.shape())}, m.shape()); }},
+        {"SHAPE", [](Mapping& m) { return known_list(m, m.shape()); }},
         {"SPACE_TO_BATCH_ND", map_space_to_batch},
-        {"SPACE_TO_DEPTH", map_space_to_depth},
+        {"SPACE_TO_DEPTH", in_blocks("space_to_depth")},
         {"SQUEEZE", map_squeeze},
         {"TILE", map_tile},
-        {"TRANSPOSE",
-         [](Mapping& m) {
-             m.finish("transpose", {m.in()}, {{"permutation", m.values(1)}});
-         }},
+        {"TRANSPOSE", with_list("transpose", "permutation")},
         {"ZEROS_LIKE", map_zeros_like},
     };
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 // Operators that pick parts of a tensor.
-#include <algorithm>
 #include <numeric>
 
 #include "umd/import/tflite/mapping.hpp"
@@ -8,52 +7,33 @@
 namespace npu::umd::tflite {
 namespace {
 
-// The attributes of a slice, which starts as the whole tensor.
-struct Slice {
-    explicit Slice(Shape whole)
-        : shape(std::move(whole)), begin(shape.size(), 0), steps(shape.size(), 1) {}
-
-    Slice& along(std::size_t axis, std::int64_t first, std::int64_t count, std::int64_t step = 1) {
-        begin[axis] = count > 0 ? first : 0;
-        shape[axis] = count;
-        steps[axis] = step;
-        return *this;
-    }
-
-    Attributes attributes() const { return {{"begin", begin}, {"shape", shape}, {"steps", steps}}; }
-
-    Shape shape;
-    Integers begin;
-    Integers steps;
-};
-
-void map_slice(Mapping& m) {
-    const Shape input = m.shape();
-    const Integers begin = m.values(1);
-    const Integers size = m.values(2);
+Value map_slice(Mapping& m) {
+    const Shape& input = m.shape();
+    Integers begin = m.values(1);
+    Integers size = m.values(2);
     expect(begin.size() == input.size() && size.size() == input.size(),
            "its bounds do not match the shape {}", to_string(input));
-    Slice slice(input);
     for (std::size_t d = 0; d < input.size(); ++d) {
-        slice.along(d, begin[d], size[d] == -1 ? input[d] - begin[d] : size[d]);
+        size[d] = size[d] == -1 ? input[d] - begin[d] : size[d];
+        begin[d] = size[d] > 0 ? begin[d] : 0;
     }
-    m.finish("slice", {m.in()}, slice.attributes());
+    return finish(m, "slice", {m.in()}, {{"begin", begin}, {"shape", size}});
 }
 
 // As Python indexes: entry i of the lists and bit i of each mask make one term between the
 // brackets.
-void map_strided_slice(Mapping& m) {
-    const Shape input = m.shape();
+Value map_strided_slice(Mapping& m) {
+    const Shape& input = m.shape();
     const Integers begin = m.values(1);
     const Integers end = m.values(2);
     const Integers steps = m.values(3);
     expect(begin.size() == end.size() && begin.size() == steps.size() && begin.size() < 32,
            "its begin, end and strides differ in length");
     const auto has = [&](std::string_view mask, std::size_t i) {
-        return (m.option(mask) >> i & 1) != 0;
+        return (option(m, mask) >> i & 1) != 0;
     };
 
-    Slice slice(input);
+    Value x = m.in();
     Shape shape;
     std::size_t d = 0;
     for (std::size_t i = 0; i < begin.size(); ++i) {
@@ -82,125 +62,82 @@ void map_strided_slice(Mapping& m) {
                                    : steps[i] > 0        ? lowest
                                                          : highest;
         if (has("shrink_axis_mask", i)) {
-            slice.along(d++, first, 1);
+            x = sliced(x, d++, first, 1);
             continue;
         }
         const std::int64_t stop = !has("end_mask", i)
-                                      ? resolved(end[i] + (m.option("offset") != 0 ? first : 0))
+                                      ? resolved(end[i] + (m.flag("offset") ? first : 0))
                                   : steps[i] > 0 ? highest
                                                  : lowest;
         const std::int64_t distance =
             std::max<std::int64_t>(steps[i] > 0 ? stop - first : first - stop, 0);
         shape.push_back(divide_up(distance, std::abs(steps[i])));
-        slice.along(d++, first, shape.back(), steps[i]);
+        x = sliced(x, d++, first, shape.back(), steps[i]);
     }
-    shape = concatenated(shape, dimensions(input, d, input.size()));
-    if (shape == slice.shape) {
-        m.finish("slice", {m.in()}, slice.attributes());
-    } else {
-        m.finish_as(m.step("slice", {m.in()}, slice.attributes()), shape);
-    }
+    return finish_as(m, x, concatenated(shape, dimensions(input, d, input.size())));
 }
 
-void split(Mapping& m, std::size_t input, std::size_t axis, const Integers& sizes) {
-    expect(sizes.size() == m.op.outputs.size() &&
-               std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0}) == m.shape(input)[axis],
-           "its {} parts do not add up to axis {} of {}", m.op.outputs.size(), axis,
-           to_string(m.shape(input)));
-    std::int64_t first = 0;
-    for (std::size_t i = 0; i < sizes.size(); ++i) {
-        m.finish("slice", {m.in(input)},
-                 Slice(m.shape(input)).along(axis, first, sizes[i]).attributes(), i);
-        first += sizes[i];
+Value give_parts(Mapping& m, const Value& x, std::int64_t axis, const Integers& sizes,
+                 bool drops_axis = false) {
+    expect(sizes.size() == m.op.outputs.size(), "it has {} sizes for {} outputs", sizes.size(),
+           m.op.outputs.size());
+    Values parts = split(x, resolve_axis(axis, x.rank()), sizes);
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+        const Shape& shape = parts[i].shape();
+        parts[i] = finish_as(m, parts[i], drops_axis ? squeezed(shape, {axis}) : shape, i);
     }
+    return m.give(parts);
 }
 
-void map_split(Mapping& m) {
-    const std::size_t axis = resolve_axis(m.value(0), m.shape(1).size());
+Value map_split(Mapping& m) {
+    const std::int64_t extent = m.shape(1)[resolve_axis(m.value(0), m.in(1).rank())];
     const std::int64_t parts = std::max<std::int64_t>(std::ssize(m.op.outputs), 1);
-    split(m, 1, axis, Integers(parts, m.shape(1)[axis] / parts));
+    return give_parts(m, m.in(1), m.value(0), Integers(parts, extent / parts));
 }
 
-void map_split_v(Mapping& m) {
-    const std::size_t axis = resolve_axis(m.value(2), m.shape().size());
+Value map_split_v(Mapping& m) {
+    const std::int64_t extent = m.shape()[resolve_axis(m.value(2), m.in().rank())];
     Integers sizes = m.values(1);
     if (const auto rest = std::ranges::find(sizes, -1); rest != sizes.end()) {
-        *rest = m.shape()[axis] - std::accumulate(sizes.begin(), sizes.end(), std::int64_t{1});
+        *rest = extent - std::accumulate(sizes.begin(), sizes.end(), std::int64_t{1});
     }
-    split(m, 0, axis, sizes);
+    return give_parts(m, m.in(), m.value(2), sizes);
 }
 
-void map_unpack(Mapping& m) {
-    const Shape input = m.shape();
-    const std::size_t axis = resolve_axis(m.option("axis"), input.size());
-    expect(std::ssize(m.op.outputs) == input[axis], "it has {} outputs for axis {} of {}",
-           m.op.outputs.size(), axis, to_string(input));
-    const Shape part =
-        concatenated(dimensions(input, 0, axis), dimensions(input, axis + 1, input.size()));
-    for (std::int64_t i = 0; i < input[axis]; ++i) {
-        m.finish_as(m.step("slice", {m.in()}, Slice(input).along(axis, i, 1).attributes()), part,
-                    i);
-    }
+Value map_unpack(Mapping& m) {
+    return give_parts(m, m.in(), option(m, "axis"), Integers(m.op.outputs.size(), 1), true);
 }
 
-void map_reverse(Mapping& m) {
-    const Shape input = m.shape();
-    const std::vector<bool> reversed = resolve_axes(m.values(1), input.size());
-    Slice slice(input);
-    for (std::size_t d = 0; d < input.size(); ++d) {
-        if (reversed[d]) {
-            slice.along(d, input[d] - 1, input[d], -1);
-        }
+Value map_reverse(Mapping& m) {
+    Value x = m.in();
+    const std::vector<bool> named = resolve_axes(m.values(1), x.rank());
+    for (std::size_t d = 0; d < named.size(); ++d) {
+        x = named[d] ? reversed(x, d) : x;
     }
-    m.finish("slice", {m.in()}, slice.attributes());
+    return finish_as(m, x);
 }
 
-void map_mirror_pad(Mapping& m) {
-    constexpr std::int64_t kReflect = 0;
-    const std::int64_t edge = m.option("mode") == kReflect ? 1 : 0;  // which is not repeated
-    const Integers padding = m.values(1);
-    expect(padding.size() == 2 * m.shape().size(), "its padding does not match the shape {}",
-           to_string(m.shape()));
-    TensorId padded = m.in();
-    for (std::size_t d = 0; 2 * d < padding.size(); ++d) {
-        const Shape shape = m.info(padded).shape;
-        const auto mirrored = [&](std::int64_t first, std::int64_t count) {
-            return m.step("slice", {padded}, Slice(shape).along(d, first, count, -1).attributes());
-        };
-        const std::int64_t before = padding[2 * d];
-        const std::int64_t after = padding[2 * d + 1];
-        if (before != 0 || after != 0) {
-            padded = m.step(
-                "concat",
-                {mirrored(before - 1 + edge, before), padded, mirrored(shape[d] - 1 - edge, after)},
-                {{"axis", static_cast<std::int64_t>(d)}});
-        }
-    }
-    m.finish_as(padded, m.info(padded).shape);
+Value map_gather(Mapping& m) {
+    const std::int64_t batch = option(m, "batch_dims");
+    return finish(m, "gather", m.all_inputs(),
+                  {{"axis", option(m, "axis")},
+                   {"batch_dims", batch < 0 ? batch + std::ssize(m.shape(1)) : batch}});
 }
 
-void map_gather(Mapping& m) {
-    const std::int64_t batch = m.option("batch_dims");
-    m.finish("gather", m.all_inputs(),
-             {{"axis", m.option("axis")},
-              {"batch_dims", batch < 0 ? batch + std::ssize(m.shape(1)) : batch}});
-}
-
-void map_embedding_lookup(Mapping& m) {
-    const TensorInfo table = m.info(m.in(1));
-    if (table.type == m.output().type) {
-        return m.finish("gather", {m.in(1), m.in(0)});
+Value map_embedding_lookup(Mapping& m) {
+    const Value table = m.in(1);
+    if (table.type() == m.output().type) {
+        return finish(m, "gather", {table, m.in(0)});
     }
-    refuse_if(table.type != DataType::Int8,
+    refuse_if(table.type() != DataType::Int8,
               "a table that is neither int8 nor of the output's type");
-    if (table.quantization.per_channel()) {
-        return m.finish("gather", {m.add("dequantize", {m.in(1)}, {}, {m.output()})[0], m.in(0)});
-    }
-    m.finish("dequantize", {m.step("gather", {m.in(1), m.in(0)}, {})});
+    return table.quantization().per_channel()
+               ? gathered(finish(m, "dequantize", {table}), 0, m.in(0))
+               : finish(m, "dequantize", {gathered(table, 0, m.in(0))});
 }
 
-void map_scatter_nd(Mapping& m) {
-    m.finish("scatter_nd", {m.in(1), m.in(0)}, {{"shape", m.values(2)}});
+Value map_scatter_nd(Mapping& m) {
+    return finish(m, "scatter_nd", {m.in(1), m.in(0)}, {{"shape", m.values(2)}});
 }
 
 }  // namespace
@@ -209,8 +146,7 @@ Mappers slice_mappers() {
     return {
         {"EMBEDDING_LOOKUP", map_embedding_lookup},
         {"GATHER", map_gather},
-        {"GATHER_ND", [](Mapping& m) { m.finish("gather_nd", m.all_inputs()); }},
-        {"MIRROR_PAD", map_mirror_pad},
+        {"GATHER_ND", as("gather_nd")},
         {"REVERSE_V2", map_reverse},
         {"SCATTER_ND", map_scatter_nd},
         {"SLICE", map_slice},

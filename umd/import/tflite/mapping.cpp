@@ -1,187 +1,110 @@
 // SPDX-License-Identifier: MIT
 #include "umd/import/tflite/mapping.hpp"
 
-#include <algorithm>
-#include <limits>
+#include <cfloat>
 
-#include "umd/graph/elements.hpp"
-#include "umd/graph/evaluate.hpp"
-#include "umd/graph/operator.hpp"
+#include "umd/import/tflite/reader.hpp"
 
 namespace npu::umd::tflite {
 namespace {
 
-// More values than any shape, padding or list of sizes has.
-constexpr std::int64_t kMaxKnownValues = 1 << 16;
+// In the order of the schema's numbers. Those that the device lacks have only a name.
+constexpr std::variant<DataType, std::string_view> kTypes[] = {
+    DataType::Float32, DataType::Float16, DataType::Int32, DataType::UInt8,    DataType::Int64,
+    "string",          DataType::Bool,    DataType::Int16, "complex64",        DataType::Int8,
+    "float64",         "complex128",      "uint64",        "resource",         "variant",
+    DataType::UInt32,  DataType::UInt16,  DataType::Int8,  DataType::BFloat16,
+};
 
-// Whether later operators may need this tensor's values to know their shapes.
-bool may_be_a_shape(const Tensor& tensor) {
-    return (tensor.type == DataType::Int32 || tensor.type == DataType::Int64) &&
-           element_count(tensor.shape) <= 4 * static_cast<std::int64_t>(kMaxRank);
+SharedBytes unpack_int4(std::span<const std::byte> packed, std::int64_t elements) {
+    refuse_if(elements <= 0 || (elements + 1) / 2 != std::ssize(packed),
+              "int4 tensors that are no whole constants");
+    std::vector<std::byte> bytes(elements);
+    for (std::size_t i = 0; i < bytes.size(); ++i) {
+        const int nibble = static_cast<int>(packed[i / 2] >> (i % 2 * 4)) & 0xf;
+        bytes[i] = static_cast<std::byte>((nibble ^ 8) - 8);
+    }
+    return SharedBytes::own(std::move(bytes));
+}
+
+void decode(std::int64_t type, Tensor& tensor) {
+    if (type < 0 || type >= std::ssize(kTypes)) {
+        fail(ErrorKind::Unsupported, "it has TFLite's type number {}, which is not supported",
+             type);
+    }
+    if (const auto* name = std::get_if<std::string_view>(&kTypes[type])) {
+        fail(ErrorKind::Unsupported, "it has the type {}, which is not supported", *name);
+    }
+    tensor.type = std::get<DataType>(kTypes[type]);
+    if (type == kInt4) {
+        tensor.data = unpack_int4(tensor.data.bytes, element_count(tensor.shape));
+    }
+
+    // Only the scales of 8- and 16-bit integers count: a bias takes its own from its layer.
+    Quantization& q = tensor.quantization;
+    if (is_float(tensor.type) || tensor.type == DataType::Bool || size_of(tensor.type) > 2 ||
+        !q.present() || (!q.per_channel() && q.scale() == 0)) {
+        q = {};
+    } else if (q.zero_points.size() <= 1) {
+        const std::int32_t zero_point = q.zero_points.empty() ? 0 : q.zero_points[0];
+        q.zero_points.assign(q.scales.size(), zero_point);
+    }
+    q.axis = q.per_channel() && tensor.shape.size() > 1 ? q.axis : 0;
+}
+
+std::string advise(const Source& /*source*/, const std::set<std::string_view>& kinds) {
+    for (const char* kind : {"edgetpu-custom-op", "ethos-u"}) {
+        if (kinds.contains(kind)) {
+            fail(ErrorKind::Unsupported,
+                 "the model is already compiled for another NPU (operator {}); use the uncompiled "
+                 "model",
+                 kind);
+        }
+    }
+    return fmt::format(
+        "cut the model before {}, run it in LiteRT with our delegate, or see `npu ops` for what "
+        "runs",
+        kinds.size() > 1 ? "them" : "it");
 }
 
 }  // namespace
 
-const Tensor& Translation::source(std::int32_t index) const {
-    const SourceTensor& entry = model.tensors[index];
-    if (!entry.problem.empty()) {
-        fail(ErrorKind::Unsupported, "tensor '{}' {}, which is not supported", entry.tensor.name,
-             entry.problem);
-    }
-    return entry.tensor;
+// A node that the support check will refuse stays in the graph, which can then be inspected.
+const Dialect& dialect() {
+    static const Dialect tflite{
+        by_kind({elementwise_mappers(), layer_mappers(), layout_mappers(), slice_mappers()}),
+        [](const Mapper& mapper, Mapping& m) { return mapper.map(m); }, decode, advise, false};
+    return tflite;
 }
 
-TensorId Translation::value_of(std::int32_t index) {
-    if (ids[index] == kNoTensor) {
-        Tensor tensor = source(index);
-        if (tensor.role == TensorRole::Intermediate) {
-            expect(element_count(tensor.shape) == 0,
-                   "tensor '{}' has no value: it is no input, has no data, and no earlier operator "
-                   "writes it",
-                   tensor.name);
-            tensor.role = TensorRole::Constant;
-        }
-        ids[index] = graph.add_tensor(std::move(tensor));
-    }
-    return ids[index];
+Value finish(const Mapping& m, std::string_view kind, const Values& inputs, Attributes attributes) {
+    return apply(kind, inputs, std::move(attributes), m.output().encoding());
 }
 
-bool Mapping::has_input(std::size_t index) const {
-    return index < op.inputs.size() && op.inputs[index] != kNoTensor;
+// A state is copied, since a later operator may change it.
+Value finish_as(const Mapping& m, const Value& x, const Shape& shape, std::size_t output) {
+    const Encoding stated = m.output(output).encoding();
+    const bool is_ready = x.shape() == shape && x.tensor().encoding() == stated &&
+                          x.tensor().role != TensorRole::State;
+    return is_ready ? x : apply("reshape", {x}, {{"shape", shape}}, stated);
 }
 
-TensorId Mapping::in(std::size_t index) {
-    expect(has_input(index), "its input {} is missing", index);
-    return translation_.value_of(op.inputs[index]);
+Value finish_as(const Mapping& m, const Value& x) {
+    return finish_as(m, x, x.shape());
 }
 
-std::vector<TensorId> Mapping::all_inputs() {
-    std::vector<TensorId> ids{in(0)};
-    while (ids.size() < op.inputs.size()) {
-        ids.push_back(in(ids.size()));
-    }
-    return ids;
+Value checked(const Value& x, const Value& condition, std::string message) {
+    return apply("require", {x, condition}, {{"message", std::move(message)}});
 }
 
-const Tensor& Mapping::output(std::size_t index) const {
-    expect(index < op.outputs.size(), "its output {} is missing", index);
-    return translation_.source(op.outputs[index]);
-}
-
-const Tensor& Mapping::intermediate(std::size_t index) const {
-    expect(index < op.intermediates.size(), "its intermediate tensor {} is missing", index);
-    return translation_.source(op.intermediates[index]);
-}
-
-Integers Mapping::values(std::size_t index) {
-    const Tensor& tensor = translation_.graph.tensor(in(index));
-    if (!tensor.is_constant()) {
-        fail(ErrorKind::Unsupported,
-             "its input '{}' is computed at run time, but decides a shape, and shapes are static",
-             tensor.name);
-    }
-    expect(!is_float(tensor.type) && element_count(tensor.shape) <= kMaxKnownValues,
-           "its input '{}' is not a short list of integers", tensor.name);
-    Integers result = integer_values(tensor);
-    for (std::int64_t& entry : result) {
-        entry = std::clamp<std::int64_t>(entry, std::numeric_limits<std::int32_t>::min(),
-                                         std::numeric_limits<std::int32_t>::max());
-    }
-    return result;
-}
-
-std::int64_t Mapping::value(std::size_t index) {
-    const Integers all = values(index);
-    expect(all.size() == 1, "its input {} has {} values in place of one", index, all.size());
-    return all[0];
-}
-
-TensorId Mapping::constant(DataType type, Shape shape, const Integers& values) {
-    return translation_.graph.add_tensor(
-        {{name_, TensorRole::Constant, type, std::move(shape)}, pack_integers(type, values)});
-}
-
-std::vector<TensorId> Mapping::add(std::string kind, std::vector<TensorId> inputs,
-                                   Attributes attributes, const std::vector<TensorInfo>& like) {
-    Graph& graph = translation_.graph;
-    Node node{std::move(kind), name_, std::move(inputs), {}, std::move(attributes)};
-    const std::vector<Shape> shapes = infer_shapes(graph, node);
-    for (std::size_t i = 0; i < shapes.size(); ++i) {
-        node.outputs.push_back(graph.add_tensor({{like[i].name,
-                                                  TensorRole::Intermediate,
-                                                  like[i].type,
-                                                  shapes[i],
-                                                  {},
-                                                  like[i].quantization}}));
-    }
-    std::vector<TensorId> outputs = node.outputs;
-    const bool known = may_be_a_shape(graph.tensor(outputs[0])) &&
-                       check_support(graph, node).placement == Placement::Device &&
-                       fold_to_constant(graph, node);
-    if (!known) {
-        graph.add_node(std::move(node));
-    }
-    return outputs;
-}
-
-TensorId Mapping::step(std::string kind, std::vector<TensorId> inputs, Attributes attributes) {
-    TensorInfo like = info(inputs[0]);
-    like.name = name_;
-    if (like.quantization.per_channel()) {
-        refuse_if(kind != "transpose", "an input that has a scale for each channel");
-        const Integers order = attributes.integers("permutation");
-        like.quantization.axis = static_cast<std::int32_t>(
-            std::ranges::find(order, like.quantization.axis) - order.begin());
-    }
-    return add(std::move(kind), std::move(inputs), std::move(attributes), {like})[0];
-}
-
-TensorId Mapping::test(std::string kind, std::vector<TensorId> inputs) {
-    return add(std::move(kind), std::move(inputs), {},
-               {{.name = name_, .type = DataType::Bool}})[0];
-}
-
-TensorId Mapping::checked(TensorId id, TensorId condition, std::string message) {
-    return step("require", {id, condition}, {{"message", std::move(message)}});
-}
-
-void Mapping::finish(std::string kind, std::vector<TensorId> inputs, Attributes attributes,
-                     std::size_t index) {
-    define(add(std::move(kind), std::move(inputs), std::move(attributes), {output(index)})[0],
-           index);
-}
-
-void Mapping::define(TensorId id, std::size_t index) {
-    const Tensor& declared = output(index);
-    TensorId& slot = translation_.ids[op.outputs[index]];
-    expect(slot == kNoTensor, "it writes tensor '{}', which already has a value", declared.name);
-    slot = id;
-}
-
-void Mapping::update(std::size_t input, TensorId value) {
-    const TensorId state = in(input);
-    expect(info(state).role == TensorRole::State, "its input '{}' is not a variable",
-           info(state).name);
-    translation_.graph.add_node(
-        {"reshape", name_, {value}, {state}, {{"shape", info(state).shape}}});
-}
-
-TensorId Mapping::reshape(TensorId id, const Shape& shape) {
-    return info(id).shape == shape ? id : step("reshape", {id}, {{"shape", shape}});
-}
-
-void Mapping::finish_as(TensorId id, const Shape& shape, std::size_t index) {
-    finish("reshape", {id}, {{"shape", shape}}, index);
-}
-
-Attributes Mapping::activated(Attributes attributes) const {
+Attributes activated(const Mapping& m, Attributes attributes) {
     enum Activation { kNone, kRelu, kReluN1To1, kRelu6 };
-    const std::int64_t activation = option("fused_activation_function");
+    const std::int64_t activation = option(m, "fused_activation_function");
     refuse_if(activation > kRelu6, "a fused activation other than a ReLU");
     // LiteRT clamps to the finite numbers even without an activation.
-    if (output().type == DataType::Float32) {
-        attributes.set("min", double{std::numeric_limits<float>::lowest()});
-        attributes.set("max", double{std::numeric_limits<float>::max()});
+    if (m.output().type == DataType::Float32) {
+        attributes.set("min", -FLT_MAX);
+        attributes.set("max", FLT_MAX);
     }
     if (activation != kNone) {
         attributes.set("min", activation == kReluN1To1 ? -1.0 : 0.0);
@@ -190,6 +113,10 @@ Attributes Mapping::activated(Attributes attributes) const {
         attributes.set("max", activation == kRelu6 ? 6.0 : 1.0);
     }
     return attributes;
+}
+
+Map as(std::string_view kind, const Attributes& attributes) {
+    return [=](Mapping& m) { return finish(m, kind, m.all_inputs(), attributes); };
 }
 
 }  // namespace npu::umd::tflite

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <fmt/core.h>
 
-#include "umd/import/tflite/options.hpp"
+#include "umd/import/tflite/reader.hpp"
 
 namespace npu::umd::tflite {
 

@@ -1,52 +1,44 @@
 // SPDX-License-Identifier: MIT
 #include "umd/import/tflite/reader.hpp"
 
+#include <npu/tflite_options.h>
+
 #include <algorithm>
-#include <array>
-#include <optional>
 
 #include "model_generated.h"
 #include "umd/common/error.hpp"
 #include "umd/common/flatbuffer.hpp"
-#include "umd/import/tflite/options.hpp"
 
 namespace npu::umd::tflite {
 namespace {
 
 constexpr std::uint32_t kSchemaVersion = 3;
 constexpr std::int32_t kCustomCode = 32;
-constexpr std::int8_t kInt4 = 17;
 
 // Tables may share their vectors and strings, so a small file could ask for endless copies.
 constexpr std::size_t kMaxCopiedBytesPerFileByte = 8;
 constexpr std::size_t kCopiedBytesAllowance = 16 << 20;
 
-struct TypeCode {
-    std::string_view name;
-    std::optional<DataType> type;
+enum class Stored { BYTE, MODE = BYTE, INT, FLOAT, LIST };
+
+struct Field {
+    flatbuffers::voffset_t slot;
+    const char* name;
+    Stored stored;
+    std::int32_t fallback = 0;
 };
 
-const std::array<TypeCode, 19> kTypeCodes{{
-    {"float32", DataType::Float32},
-    {"float16", DataType::Float16},
-    {"int32", DataType::Int32},
-    {"uint8", DataType::UInt8},
-    {"int64", DataType::Int64},
-    {"string", {}},
-    {"bool", DataType::Bool},
-    {"int16", DataType::Int16},
-    {"complex64", {}},
-    {"int8", DataType::Int8},
-    {"float64", {}},
-    {"complex128", {}},
-    {"uint64", {}},
-    {"resource", {}},
-    {"variant", {}},
-    {"uint32", DataType::UInt32},
-    {"uint16", DataType::UInt16},
-    {"int4", DataType::Int8},
-    {"bfloat16", DataType::BFloat16},
-}};
+#define OPERATOR(code, table, type, ...) {table, {__VA_ARGS__}},
+#define FIELD(slot, name, encoding, fallback, member) {slot, #name, Stored::encoding, fallback},
+#define LIST_FIELD(slot, name, member, count) {slot, #name, Stored::LIST},
+#define LATER(slot, name, type, version) {slot, #name, Stored::BYTE},
+
+// By the table's number in the BuiltinOptions union.
+std::span<const Field> fields_of(std::uint8_t table) {
+    static const std::map<std::uint8_t, std::vector<Field>> fields{
+        NPU_TFLITE_OPTIONS(OPERATOR, FIELD, LIST_FIELD, LATER)};
+    return fields.contains(table) ? fields.at(table) : std::span<const Field>();
+}
 
 [[noreturn]] void damaged(std::string_view why) {
     fail(ErrorKind::InvalidModel,
@@ -56,15 +48,6 @@ const std::array<TypeCode, 19> kTypeCodes{{
 template <typename T>
 std::size_t count(const flatbuffers::Vector<T>* items) {
     return items ? items->size() : 0;
-}
-
-SharedBytes unpack_int4(std::span<const std::byte> packed, std::size_t elements) {
-    std::vector<std::byte> bytes(elements);
-    for (std::size_t i = 0; i < elements; ++i) {
-        const int nibble = static_cast<int>(packed[i / 2] >> (i % 2 * 4)) & 0xf;
-        bytes[i] = static_cast<std::byte>((nibble ^ 8) - 8);
-    }
-    return SharedBytes::own(std::move(bytes));
 }
 
 class Reader {
@@ -82,7 +65,7 @@ public:
         root_ = file::GetModel(start_);
     }
 
-    Model read() {
+    Source read() {
         if (root_->version() != kSchemaVersion) {
             fail(ErrorKind::Unsupported, "the model has TFLite schema version {}, not {}",
                  root_->version(), kSchemaVersion);
@@ -104,6 +87,10 @@ public:
         }
         model_.inputs = read_indices(graph.inputs(), 0);
         model_.outputs = read_indices(graph.outputs(), 0);
+        // An input is fed, whatever data the file has for it.
+        for (const SourceIndex index : model_.inputs) {
+            model_.tensors[index].role = TensorRole::Intermediate;
+        }
         return std::move(model_);
     }
 
@@ -157,66 +144,70 @@ private:
         return image_.bytes.subspan(buffer.offset(), buffer.size());
     }
 
-    // Only the scales of 8- and 16-bit integers count: a bias takes its own from its layer.
-    Quantization read_quantization(const file::Quantization* stored, const Tensor& tensor) {
-        if (!stored || is_float(tensor.type) || tensor.type == DataType::Bool ||
-            size_of(tensor.type) > 2) {
-            return {};
-        }
-        Quantization q{.scales = numbers(stored->scale())};
-        if (!q.present() || (!q.per_channel() && q.scale() == 0)) {
-            return {};
-        }
-        for (const std::int64_t zero_point : numbers(stored->zero_point())) {
+    Quantization read_quantization(const file::Quantization& stored) {
+        Quantization q{.scales = numbers(stored.scale()), .axis = stored.quantized_dimension()};
+        for (const std::int64_t zero_point : numbers(stored.zero_point())) {
             q.zero_points.push_back(static_cast<std::int32_t>(
                 std::clamp<std::int64_t>(zero_point, -(1 << 30), 1 << 30)));
         }
-        if (q.zero_points.size() <= 1) {
-            q.zero_points.assign(q.scales.size(),
-                                 q.zero_points.empty() ? 0 : std::int32_t{q.zero_points[0]});
-        }
-        q.axis = q.per_channel() && tensor.shape.size() > 1 ? stored->quantized_dimension() : 0;
         return q;
     }
 
     SourceTensor read_tensor(const file::Tensor& stored) {
-        SourceTensor source;
-        Tensor& tensor = source.tensor;
-        tensor.name = text(stored.name());
         const std::vector<std::int32_t> shape = numbers(stored.shape());
-        tensor.shape.assign(shape.begin(), shape.end());
-        const auto code = static_cast<std::uint8_t>(stored.type());
-        if (code >= kTypeCodes.size() || !kTypeCodes[code].type) {
-            source.problem = code < kTypeCodes.size()
-                                 ? fmt::format("has the type {}", kTypeCodes[code].name)
-                                 : fmt::format("has TFLite's type number {}", code);
-            return source;
-        }
-        tensor.type = *kTypeCodes[code].type;
-        tensor.quantization = read_quantization(stored.quantization(), tensor);
         const auto data = read_buffer(stored.buffer());
+        SourceTensor tensor{.name = text(stored.name()),
+                            .role = stored.is_variable() ? TensorRole::State
+                                    : data.empty()       ? TensorRole::Intermediate
+                                                         : TensorRole::Constant,
+                            .type = static_cast<std::uint8_t>(stored.type()),
+                            .shape = Shape(shape.begin(), shape.end()),
+                            .data = {image_.owner, data}};
+        spend(tensor.type == kInt4 ? 2 * data.size() : 0);
         if (stored.sparsity()) {
-            source.problem = "is stored sparse";
+            tensor.problem = "is stored sparse";
         } else if (stored.external_buffer() != 0) {
-            source.problem = "has its data in another file";
+            tensor.problem = "has its data in another file";
         } else if (stored.quantization() && stored.quantization()->details_type() != 0) {
-            source.problem = "is quantized in blocks or in a custom way";
-        } else if (stored.type() == kInt4) {
-            const std::int64_t elements = element_count(tensor.shape);
-            if (elements <= 0 || (elements + 1) / 2 != std::ssize(data)) {
-                source.problem = "has the type int4 but is no whole constant";
-                return source;
-            }
-            spend(elements);
-            tensor.role = TensorRole::Constant;
-            tensor.data = unpack_int4(data, elements);
-        } else if (stored.is_variable()) {
-            tensor.role = TensorRole::State;
-        } else if (!data.empty()) {
-            tensor.role = TensorRole::Constant;
-            tensor.data = {image_.owner, data};
+            tensor.problem = "is quantized in blocks or in a custom way";
+        } else if (stored.quantization()) {
+            tensor.quantization = read_quantization(*stored.quantization());
         }
-        return source;
+        return tensor;
+    }
+
+    // The schema that we compile does not have the tables of options, so nothing has verified them.
+    template <typename Number, typename Value>
+    SourceAttribute read_number(const std::uint8_t* address, const Field& field) {
+        auto value = static_cast<Number>(field.fallback);
+        if (address) {
+            if (!verifier_.VerifyFromPointer(address, sizeof value)) {
+                return {};
+            }
+            std::memcpy(&value, address, sizeof value);
+        }
+        return static_cast<Value>(value);
+    }
+
+    // Gives no value if it is malformed.
+    SourceAttribute read_option(const flatbuffers::Table& table, const Field& field) {
+        const flatbuffers::voffset_t at = flatbuffers::FieldIndexToOffset(field.slot);
+        switch (const std::uint8_t* address = table.GetAddressOf(at); field.stored) {
+        case Stored::BYTE: return read_number<std::uint8_t, std::int64_t>(address, field);
+        case Stored::INT: return read_number<std::int32_t, std::int64_t>(address, field);
+        case Stored::FLOAT: return read_number<float, double>(address, field);
+        case Stored::LIST: break;
+        }
+        if (!table.VerifyOffset(verifier_, at)) {
+            return {};
+        }
+        const auto* stored = table.GetPointer<const flatbuffers::Vector<std::int32_t>*>(at);
+        // Such a list has an entry for each dimension at most.
+        if (!verifier_.VerifyVector(stored) || count(stored) > 4 * kMaxRank) {
+            return {};
+        }
+        const std::vector<std::int32_t> values = numbers(stored);
+        return Integers(values.begin(), values.end());
     }
 
     SourceOperator read_operator(const file::Operator& stored) {
@@ -227,20 +218,18 @@ private:
         const file::OperatorCode& opcode = *root_->operator_codes()->Get(stored.opcode_index());
         const std::int32_t code = std::max<std::int32_t>(opcode.code(), opcode.short_code());
         SourceOperator op{
-            .name = code == kCustomCode ? text(opcode.custom_code()) : builtin_name(code),
+            .kind = code == kCustomCode ? text(opcode.custom_code()) : builtin_name(code),
             .inputs = read_indices(stored.inputs(), kNoTensor),
             .outputs = read_indices(stored.outputs(), 0),
-            .intermediates = read_indices(stored.intermediates(), 0)};
-        const std::optional<Attributes> options =
-            code == kCustomCode
-                ? read_custom_options(op.name, numbers(stored.custom_options()))
-                : read_builtin_options(
-                      stored.options_type(),
-                      reinterpret_cast<const flatbuffers::Table*>(stored.options()), verifier_);
-        if (!options) {
-            damaged(fmt::format("the options of a {} operator are malformed", op.name));
+            .intermediates = read_indices(stored.intermediates(), 0),
+            .custom_options = numbers(stored.custom_options())};
+        const auto* table = reinterpret_cast<const flatbuffers::Table*>(stored.options());
+        for (const Field& field : fields_of(table ? stored.options_type() : 0)) {
+            const SourceAttribute& value = op.attributes[field.name] = read_option(*table, field);
+            if (std::holds_alternative<std::monostate>(value)) {
+                damaged(fmt::format("the options of a {} operator are malformed", op.kind));
+            }
         }
-        op.options = *options;
         return op;
     }
 
@@ -249,7 +238,7 @@ private:
     flatbuffers::Verifier verifier_;
     std::size_t allowance_;
     const file::Model* root_ = nullptr;
-    Model model_;
+    Source model_{&dialect()};
 };
 
 }  // namespace
@@ -258,7 +247,7 @@ bool is_model(std::span<const std::byte> image) {
     return image.size() >= 8 && file::ModelBufferHasIdentifier(image.data());
 }
 
-Model read_model(const SharedBytes& image) {
+Source read_model(const SharedBytes& image) {
     return Reader(image).read();
 }
 

@@ -1,16 +1,20 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include <cstddef>
-#include <span>
-
-#include "umd/import/tflite/model.hpp"
+#include "umd/import/source.hpp"
 
 namespace npu::umd::tflite {
 
 bool is_model(std::span<const std::byte> image);
 
 // Verifies the file and reads its first subgraph. Throws InvalidModel if the file is damaged.
-Model read_model(const SharedBytes& image);
+Source read_model(const SharedBytes& image);
+
+// For a source that comes from elsewhere.
+const Dialect& dialect();
+std::string builtin_name(std::int32_t code);
+
+// The schema's number for a type whose elements are stored two to a byte.
+inline constexpr std::int64_t kInt4 = 17;
 
 }  // namespace npu::umd::tflite

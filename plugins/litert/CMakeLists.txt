@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# libnpu-litert.so. Of the library it uses the public interface, and the schema of a .tflite file.
+# libnpu-litert.so. It needs only LiteRT's headers: nothing of it is linked.
 
 find_path(NPU_TFLITE_INCLUDE tensorflow/lite/core/c/builtin_op_data.h
     PATHS "${NPU_SETUP_CACHE}/tflite-headers/include" NO_DEFAULT_PATH
@@ -9,24 +9,9 @@ if(NOT NPU_TFLITE_INCLUDE)
     return()
 endif()
 
-find_program(NPU_FLATC flatc REQUIRED)
-find_path(NPU_FLATBUFFERS_INCLUDE flatbuffers/flatbuffers.h REQUIRED)
-set(schema "${PROJECT_SOURCE_DIR}/umd/import/tflite/model.fbs")
-add_custom_command(OUTPUT model_generated.h
-    COMMAND "${NPU_FLATC}" --cpp --scoped-enums "${schema}" DEPENDS "${schema}" VERBATIM)
-
 add_library(npu-litert MODULE
-    delegate.cpp
-    kernel.cpp
-    model_generated.h
-    model_writer.cpp
-    parameters.cpp
-    partition.cpp
-    report.cpp
-    settings.cpp
-    subgraph.cpp)
-target_include_directories(npu-litert SYSTEM PRIVATE
-    "${CMAKE_CURRENT_BINARY_DIR}" "${NPU_FLATBUFFERS_INCLUDE}" "${NPU_TFLITE_INCLUDE}")
+    delegate.cpp kernel.cpp partition.cpp report.cpp source.cpp subgraph.cpp)
+target_include_directories(npu-litert SYSTEM PRIVATE "${NPU_TFLITE_INCLUDE}")
 target_link_libraries(npu-litert PRIVATE npu::umd fmt::fmt)
 
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")

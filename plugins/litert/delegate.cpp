@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
 // The library's entry points, and the callbacks that LiteRT reaches through them.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <array>
 #include <bit>
 
@@ -85,22 +88,23 @@ TfLiteStatus apply(TfLiteContext* context, TfLiteDelegate* base) {
         client.device.check();
         const std::vector<Operator> operators = read_operators(*context);
         Partitioning partitioning = partition(*context, operators);
-        if (client.settings.verbose) {
-            report_partitioning(*context, operators, partitioning, client.device);
-        }
-        const bool falls_back = partitioning.nodes.size() < operators.size();
-        if (falls_back && client.settings.strict) {
-            throw std::runtime_error("strict mode is on, and these would run on the CPU:" +
-                                     describe_refusals(partitioning));
-        }
-        if (falls_back && !client.settings.verbose) {
-            report_fallback(operators, partitioning);
-        }
+        report(client, *context, operators, partitioning);
         const std::lock_guard lock(delegate.applying);
         delegate.partitions = std::move(partitioning.partitions);
         replace_nodes(*context, partitioning.nodes, base);
         delegate.partitions.clear();
     });
+}
+
+// The library's other options would change tensors that are LiteRT's to describe.
+void check_key(std::string_view key) {
+    constexpr std::array kKeys{"device",           "strict",       "verbose",    "fp16_compute",
+                               "compress_weights", "conv_weights", "fc_weights", "sram",
+                               "disable_pass",     "dump_passes"};
+    if (std::ranges::count(kKeys, key) == 0) {
+        throw std::invalid_argument(
+            fmt::format("unknown option '{}'; the options are {}", key, fmt::join(kKeys, ", ")));
+    }
 }
 
 }  // namespace
@@ -114,12 +118,13 @@ NPU_API TfLiteDelegate* tflite_plugin_create_delegate(const char* const* keys,
                                                       const char* const* values, std::size_t count,
                                                       void (*report_error)(const char*)) {
     try {
-        Settings settings;
+        npu::kit::Settings settings;
         // Python passes an int, which leaves the upper half of the register undefined.
         for (std::uint32_t i = 0; i < static_cast<std::uint32_t>(count); ++i) {
+            check_key(keys[i]);
             settings.set(keys[i], values[i]);
         }
-        auto* delegate = new Delegate{.client = std::make_shared<Client>(std::move(settings))};
+        auto* delegate = new Delegate{.client = std::make_shared<Client>(settings)};
         // Kernels work out their outputs' shapes, so inputs may be resized, also by the CPU's
         // nodes.
         delegate->base = {

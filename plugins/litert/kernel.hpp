@@ -2,12 +2,19 @@
 // The node that stands for a partition in LiteRT's plan.
 #pragma once
 
-#include <list>
-
-#include "plugins/litert/client.hpp"
+#include "plugins/kit/cache.hpp"
+#include "plugins/kit/client.hpp"
+#include "plugins/kit/settings.hpp"
 #include "plugins/litert/partition.hpp"
 
 namespace npu::litert {
+
+// What a delegate's kernels share, in all of its interpreters. It lasts as long as any of them.
+struct Client : kit::Client {
+    explicit Client(const kit::Settings& given) : kit::Client(given.device), settings(given) {}
+
+    const kit::Settings settings;
+};
 
 class Kernel {
 public:
@@ -19,29 +26,22 @@ public:
     void invoke(TfLiteContext& context);
 
 private:
-    // One of LiteRT's tensors, and its place in the device's memory.
-    struct Transfer {
-        int tensor;
-        std::span<std::byte> memory;
-    };
-
     struct Compiled {
-        std::vector<Shape> input_shapes;
-        std::vector<Tensor> outputs;
-        Executable executable;
-        std::vector<Buffer> buffers;
-        std::vector<npu_binding> bindings;
-        std::vector<Transfer> before;
-        std::vector<Transfer> after;
+        kit::Loaded program;
+        Indices tensors;  // LiteRT's for each of the program's
     };
 
-    std::vector<Shape> input_shapes(const TfLiteContext& context) const;
+    // Each has its own copy of the weights on the device.
+    static constexpr std::size_t kShapesKept = 4;
+
+    std::string input_shapes(const TfLiteContext& context) const;
     Compiled compile(const TfLiteContext& context) const;
 
     std::shared_ptr<Client> client_;
     Partition partition_;
     std::size_t number_;
-    std::list<Compiled> recent_;  // the one in use comes first
+    kit::Cache<Compiled> programs_{kShapesKept};
+    std::shared_ptr<const Compiled> current_;
 };
 
 }  // namespace npu::litert

@@ -1,62 +1,25 @@
 // SPDX-License-Identifier: MIT
 #include "plugins/litert/partition.hpp"
 
-#include <npu/tflite.h>
-
 #include <set>
 
-#include "plugins/litert/model_writer.hpp"
+#include "plugins/litert/source.hpp"
 
 namespace npu::litert {
 namespace {
-
-// A file gives 1 for each free dimension, and many networks cannot take so small an input.
-constexpr int kTypicalExtent = 256;
 
 bool is_refused(const Placement& placement) {
     return placement.location == NPU_LOCATION_UNSUPPORTED;
 }
 
-Shapes typical_shapes(const TfLiteContext& context, const Indices& inputs) {
-    Shapes shapes;
-    for (const int index : inputs) {
-        Shape shape = to_vector(context.tensors[index].dims);
-        const Shape signature = to_vector(context.tensors[index].dims_signature);
-        const std::size_t after_batch = shape.size() > 1 ? 1 : 0;
-        for (std::size_t d = after_batch; d < std::min(shape.size(), signature.size()); ++d) {
-            if (signature[d] == -1 && shape[d] == 1) {
-                shape[d] = kTypicalExtent;
-                shapes[index] = shape;
-            }
-        }
-    }
-    return shapes;
-}
-
-std::vector<Placement> check_at(const TfLiteContext& context, const Partition& partition,
-                                const Shapes& shapes) {
-    const std::vector<std::byte> model = write_model(context, partition, shapes);
-    std::vector<Placement> placement;
-    npu::check(npu_tflite_check(model.data(), model.size(), Placement::append, &placement));
-    return placement;
-}
-
 std::vector<Placement> check(const TfLiteContext& context, const Partition& partition) {
-    std::vector<Placement> placement = check_at(context, partition, {});
-    const Shapes typical = typical_shapes(context, partition.inputs);
-    if (!typical.empty() && std::ranges::any_of(placement, is_refused)) {
-        const std::vector<Placement> resized = check_at(context, partition, typical);
-        for (std::size_t i = 0; i < placement.size(); ++i) {
-            if (is_refused(placement[i])) {
-                placement[i] = resized[i];
-            }
-        }
-    }
+    std::vector<Placement> placement =
+        source_of(context, partition, Extents::FreeUnlessResized).placement();
     for (std::size_t i = 0; i < placement.size(); ++i) {
         // The importer would compile in the file's shape, where LiteRT allows any.
         const Operator& op = partition.operators[i];
         if (op.code == kTfLiteBuiltinTransposeConv && !is_refused(placement[i]) &&
-            std::ranges::count(partition.inputs, op.inputs[0]) != 0) {
+            std::ranges::count(partition.inputs, int(op.inputs[0])) != 0) {
             placement[i].location = NPU_LOCATION_UNSUPPORTED;
             placement[i].reason = "its output's shape is known only at run time";
         }
@@ -104,9 +67,9 @@ private:
         for (const int node : result_.nodes) {
             const Operator& op = *by_node_.at(node);
             if (op.code == kTfLiteBuiltinDequantize && op.inputs.size() == 1 &&
-                op.outputs.size() == 1 && op.inputs[0] >= 0 &&
+                op.outputs.size() == 1 && op.inputs[0] != NPU_NO_TENSOR &&
                 is_constant(context_.tensors[op.inputs[0]])) {
-                by_output[op.outputs[0]] = &op;
+                by_output.emplace(op.outputs[0], &op);
             }
         }
         return by_output;

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <map>
-#include <npu/npu.hpp>
 
 #include "plugins/litert/subgraph.hpp"
 

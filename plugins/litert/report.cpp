@@ -1,53 +1,50 @@
 // SPDX-License-Identifier: MIT
 #include "plugins/litert/report.hpp"
 
+#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <array>
-#include <cstdio>
-#include <mutex>
 #include <set>
 
-#include "plugins/litert/model_writer.hpp"
+#include "plugins/kit/report.hpp"
+#include "plugins/litert/source.hpp"
 
 namespace npu::litert {
 namespace {
 
 // LiteRT cuts a long message short.
-constexpr int kRefusalsNamed = 4;
+constexpr std::size_t kReasonsNamed = 4;
 
-template <typename... Args>
-void say(fmt::format_string<Args...> format, Args&&... args) {
-    const std::string line = "npu: " + fmt::format(format, std::forward<Args>(args)...) + "\n";
-    std::fputs(line.c_str(), stderr);
-}
-
-std::string type_name(const TfLiteTensor& tensor) {
+std::string type_name(std::size_t code) {
     constexpr std::array kNames{"float32", "float16",    "int32",  "uint8",     "int64",
                                 "string",  "bool",       "int16",  "complex64", "int8",
                                 "float64", "complex128", "uint64", "resource",  "variant",
                                 "uint32",  "uint16",     "int4",   "bfloat16"};
-    const auto code = static_cast<std::uint8_t>(type_code(tensor));
     return code < kNames.size() ? kNames[code] : fmt::format("type {}", code);
 }
 
-void report_tensor(int index, const TfLiteTensor& tensor) {
-    std::string details = is_constant(tensor) ? ", constant" : "";
-    details += tensor.is_variable ? ", variable" : "";
-    if (const TfLiteAffineQuantization* affine = affine_quantization(tensor)) {
-        details += affine->scale->size > 1
-                       ? fmt::format(", {} scales", affine->scale->size)
-                       : fmt::format(", scale {}, zero point {}", tensor.params.scale,
-                                     tensor.params.zero_point);
+void list_tensor(const TfLiteContext& context, int index) {
+    const TfLiteTensor& given = context.tensors[index];
+    const SourceTensor tensor = describe_tensor(context, index);
+    std::string details = is_constant(given) ? ", constant" : "";
+    details += given.is_variable ? ", variable" : "";
+    if (tensor.scales.size() > 1) {
+        details += fmt::format(", {} scales", tensor.scales.size());
+    } else if (!tensor.scales.empty()) {
+        details +=
+            fmt::format(", scale {}, zero point {}", tensor.scales[0], given.params.zero_point);
     }
-    say("tensor {} '{}': {} {}{}", index, tensor.name != nullptr ? tensor.name : "",
-        type_name(tensor), to_vector(tensor.dims), details);
+    kit::say(fmt::format("tensor {} '{}': {} {}{}", index, given.name != nullptr ? given.name : "",
+                         type_name(std::uint8_t(tensor.type)), to_vector(given.dims), details));
 }
 
-}  // namespace
+Indices indices_of(const std::vector<std::uint32_t>& ids) {
+    return {ids.begin(), ids.end()};
+}
 
-void report_partitioning(const TfLiteContext& context, const std::vector<Operator>& operators,
-                         const Partitioning& partitioning, const Device& device) {
+void list_all(const TfLiteContext& context, const std::vector<Operator>& operators,
+              const Partitioning& partitioning, const Device& device) {
     std::set<int> tensors;
     for (const Operator& op : operators) {
         tensors.insert(op.inputs.begin(), op.inputs.end());
@@ -55,8 +52,9 @@ void report_partitioning(const TfLiteContext& context, const std::vector<Operato
     }
     tensors.erase(kTfLiteOptionalTensor);
     for (const int index : tensors) {
-        report_tensor(index, context.tensors[index]);
+        list_tensor(context, index);
     }
+
     std::map<int, std::size_t> partition_of;
     for (std::size_t i = 0; i < partitioning.partitions.size(); ++i) {
         for (const int node : partitioning.partitions[i].nodes) {
@@ -71,54 +69,41 @@ void report_partitioning(const TfLiteContext& context, const std::vector<Operato
                                 placement.location == NPU_LOCATION_HOST ? "host" : "NPU",
                                 partition_of.at(op.node));
         }
-        say("operator {} {} {} -> {}: {}{}{}", op.node, placement.kind, op.inputs, op.outputs,
-            place, placement.reason.empty() ? "" : ": ", placement.reason);
+        kit::say(fmt::format("operator {} {} {} -> {}: {}{}{}", op.node, placement.kind,
+                             indices_of(op.inputs), indices_of(op.outputs), place,
+                             placement.reason.empty() ? "" : ": ", placement.reason));
     }
     const std::size_t count = partitioning.partitions.size();
-    say("{} of {} operators in {} partition{} on {}", partitioning.nodes.size(), operators.size(),
-        count, count == 1 ? "" : "s", device.info().name);
+    kit::say(fmt::format("{} of {} operators in {} partition{} on {}", partitioning.nodes.size(),
+                         operators.size(), count, count == 1 ? "" : "s", device.info().name));
 }
 
-void report_fallback(const std::vector<Operator>& operators, const Partitioning& partitioning) {
-    const auto refused = std::ranges::find_if(partitioning.placement, [](const auto& entry) {
-        return entry.second.location == NPU_LOCATION_UNSUPPORTED;
-    });
-    std::string line = fmt::format("{} of {} operators run on the CPU",
-                                   operators.size() - partitioning.nodes.size(), operators.size());
-    if (refused != partitioning.placement.end()) {
-        line += fmt::format(", such as {}: {}", refused->second.kind, refused->second.reason);
-    }
-    static std::mutex mutex;
-    static std::set<std::string> said;
-    const std::lock_guard lock(mutex);
-    if (said.insert(line).second) {
-        say("{}; the delegate's option verbose=1 lists them", line);
-    }
-}
+}  // namespace
 
-void report_compiled(std::size_t partition, const std::vector<Shape>& shapes, double milliseconds) {
-    say("partition {} compiled for {} in {:.3f} ms", partition, fmt::join(shapes, ", "),
-        milliseconds);
-}
-
-void report_invoked(std::size_t partition, const Device& device, double milliseconds) {
-    const npu_counters total = device.counters();
-    say("partition {} invoked in {:.3f} ms; in all: jobs {}, MACs {}, modelled cycles {}",
-        partition, milliseconds, total.jobs, total.macs, total.modelled_cycles);
-}
-
-std::string describe_refusals(const Partitioning& partitioning) {
-    std::string text;
-    int count = 0;
+void report(const Client& client, const TfLiteContext& context,
+            const std::vector<Operator>& operators, const Partitioning& partitioning) {
+    kit::Fallbacks left;
     for (const auto& [node, placement] : partitioning.placement) {
-        if (placement.location == NPU_LOCATION_UNSUPPORTED && ++count <= kRefusalsNamed) {
-            text += fmt::format("\n  operator {} {}: {}", node, placement.kind, placement.reason);
+        if (placement.location == NPU_LOCATION_UNSUPPORTED) {
+            left.add(placement.kind, placement.reason,
+                     fmt::format("operator {} {}", node, placement.kind));
         }
     }
-    if (count > kRefusalsNamed) {
-        text += fmt::format("\n  and {} more, which verbose=1 lists", count - kRefusalsNamed);
+    if (client.settings.verbose) {
+        list_all(context, operators, partitioning, client.device);
     }
-    return text;
+    if (client.settings.strict) {
+        left.forbid(kReasonsNamed);
+    }
+    if (!client.settings.verbose && left.count() > 0) {
+        const kit::Fallbacks::Entry first = left.entries().front();
+        const std::string what = fmt::format("{} of {} operators run on the CPU, such as {}",
+                                             left.count(), operators.size(), first.kind);
+        static kit::Fallbacks said;
+        if (said.add(what, first.reason)) {
+            kit::say(what + ": " + first.reason + "; the delegate's option verbose=1 lists them");
+        }
+    }
 }
 
 }  // namespace npu::litert

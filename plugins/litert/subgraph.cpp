@@ -1,11 +1,57 @@
 // SPDX-License-Identifier: MIT
 #include "plugins/litert/subgraph.hpp"
 
+#include <npu/tflite_options.h>
+#include <tensorflow/lite/core/c/builtin_op_data.h>
+
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <stdexcept>
 
 namespace npu::litert {
+namespace {
+
+// A field that a later release than our headers' has put at the end of the struct.
+template <typename Value, typename Params>
+std::int64_t appended(const Params& params) {
+    Value value;
+    std::memcpy(&value, &params + 1, sizeof value);
+    return value;
+}
+
+// From the C struct that LiteRT has parsed them into.
+std::vector<Attribute> options_of(const TfLiteRegistration& kernel, const void* data) {
+    std::vector<Attribute> options;
+#define AS_BYTE(value) std::int64_t(value)
+#define AS_INT(value) std::int64_t(value)
+#define AS_MODE(value) (std::int64_t(value) - 1)
+#define AS_FLOAT(value) double(value)
+#define FIELD(slot, name, encoding, fallback, member) \
+    options.push_back({#name, AS_##encoding(params.member)});
+#define LIST(slot, name, member, count) \
+    options.push_back(                  \
+        {#name, std::vector<std::int64_t>(params.member, params.member + params.count)});
+#define LATER(slot, name, type, first_version)              \
+    if (kernel.version >= (first_version)) {                \
+        options.push_back({#name, appended<type>(params)}); \
+    }
+#define OPERATOR(code, table, type, ...)                      \
+    if (kernel.builtin_code == kTfLiteBuiltin##code) {        \
+        const auto& params = *static_cast<const type*>(data); \
+        __VA_ARGS__                                           \
+    }
+    NPU_TFLITE_OPTIONS(OPERATOR, FIELD, LIST, LATER)
+    return options;
+}
+
+// A tensor that is left out, -1, becomes NPU_NO_TENSOR.
+std::vector<std::uint32_t> ids_of(const TfLiteIntArray* tensors) {
+    const Indices indices = to_vector(tensors);
+    return {indices.begin(), indices.end()};
+}
+
+}  // namespace
 
 std::vector<Operator> read_operators(TfLiteContext& context) {
     TfLiteIntArray* plan = nullptr;
@@ -15,19 +61,19 @@ std::vector<Operator> read_operators(TfLiteContext& context) {
         TfLiteNode* node = nullptr;
         TfLiteRegistration* kernel = nullptr;
         require(context.GetNodeAndRegistration(&context, index, &node, &kernel), "show a node");
-        Operator op{.node = index,
-                    .code = kernel->builtin_code,
-                    .inputs = to_vector(node->inputs),
-                    .outputs = to_vector(node->outputs),
-                    .intermediates = to_vector(node->intermediates)};
+        Operator op{{.code = kernel->builtin_code,
+                     .inputs = ids_of(node->inputs),
+                     .outputs = ids_of(node->outputs),
+                     .intermediates = ids_of(node->intermediates)},
+                    index};
         if (op.code == kTfLiteBuiltinCustom) {
-            const auto* bytes = static_cast<const std::uint8_t*>(node->custom_initial_data);
-            op.custom_name = kernel->custom_name != nullptr ? kernel->custom_name : "";
+            const auto* bytes = static_cast<const std::byte*>(node->custom_initial_data);
+            op.kind = kernel->custom_name != nullptr ? kernel->custom_name : "";
             op.custom_options.assign(bytes, bytes + node->custom_initial_data_size);
         } else if (node->builtin_data != nullptr) {
-            op.options = options_of(op.code, kernel->version, node->builtin_data);
+            op.attributes = options_of(*kernel, node->builtin_data);
         }
-        for (const int output : op.outputs) {
+        for (const int output : to_vector(node->outputs)) {
             op.declared_shapes.push_back(output >= 0 ? to_vector(context.tensors[output].dims)
                                                      : Shape{});
         }
@@ -53,13 +99,6 @@ IntArray to_array(std::span<const int> values) {
     array->size = static_cast<int>(values.size());
     std::ranges::copy(values, static_cast<int*>(array->data));
     return array;
-}
-
-const TfLiteAffineQuantization* affine_quantization(const TfLiteTensor& tensor) {
-    const auto* affine = static_cast<const TfLiteAffineQuantization*>(tensor.quantization.params);
-    const bool present = tensor.quantization.type == kTfLiteAffineQuantization &&
-                         affine != nullptr && affine->scale != nullptr && affine->scale->size > 0;
-    return present ? affine : nullptr;
 }
 
 void require(TfLiteStatus status, const char* action) {

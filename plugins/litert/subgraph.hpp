@@ -7,26 +7,17 @@
 
 #include <cstdint>
 #include <memory>
+#include <npu/source.hpp>
 #include <span>
-#include <string>
 #include <vector>
-
-#include "plugins/litert/parameters.hpp"
 
 namespace npu::litert {
 
 using Indices = std::vector<int>;  // of tensors or of nodes, as LiteRT numbers them
 using Shape = std::vector<int>;
 
-struct Operator {
-    int node;
-    std::int32_t code;
-    std::string custom_name;
-    std::vector<std::uint8_t> custom_options;
-    OptionsTable options;
-    Indices inputs;  // may hold kTfLiteOptionalTensor
-    Indices outputs;
-    Indices intermediates;
+struct Operator : SourceOperator {
+    int node = 0;
     std::vector<Shape> declared_shapes;  // of the outputs, which preparing a kernel overwrites
 };
 
@@ -47,9 +38,6 @@ IntArray to_array(std::span<const int> values);
 inline bool is_constant(const TfLiteTensor& tensor) {
     return tensor.allocation_type == kTfLiteMmapRo;
 }
-
-// Null unless the tensor has one scale, or one for each channel.
-const TfLiteAffineQuantization* affine_quantization(const TfLiteTensor& tensor);
 
 // Throws if a call into LiteRT failed.
 void require(TfLiteStatus status, const char* action);

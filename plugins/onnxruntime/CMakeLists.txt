@@ -11,23 +11,19 @@ if(NOT headers)
     return()
 endif()
 
-find_path(NPU_PROTOZERO_INCLUDE protozero/pbf_writer.hpp REQUIRED)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 add_library(npu-onnxruntime MODULE
     context_model.cpp
     factory.cpp
     kernel.cpp
-    leftovers.cpp
-    model_writer.cpp
     ort.cpp
     partitions.cpp
     provider.cpp
     session.cpp
     source_graph.cpp
-    support.cpp
     weight.cpp)
-target_include_directories(npu-onnxruntime SYSTEM PRIVATE "${headers}" "${NPU_PROTOZERO_INCLUDE}")
-target_link_libraries(npu-onnxruntime PRIVATE npu::umd PkgConfig::XXHASH)
+target_include_directories(npu-onnxruntime SYSTEM PRIVATE "${headers}")
+target_link_libraries(npu-onnxruntime PRIVATE npu::umd fmt::fmt PkgConfig::XXHASH)
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 target_link_options(npu-onnxruntime PRIVATE "LINKER:--version-script=${exports}")
 set_target_properties(npu-onnxruntime PROPERTIES LINK_DEPENDS "${exports}")

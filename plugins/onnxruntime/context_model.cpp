@@ -66,10 +66,10 @@ Program read_context(const Session& session, const SourceNode& node,
     const std::string zero(sizeof(std::int64_t), '\0');
     try {
         if (attribute(node, "embed_mode", ORT_OP_ATTR_INT) != zero) {
-            return Program(std::as_bytes(std::span(content)), session.device);
+            return Program(std::as_bytes(std::span(content)), session.client.device);
         }
         const std::string& model = model_path.empty() ? session.settings.context_path : model_path;
-        return Program(program_path(model, content).string(), session.device);
+        return Program(program_path(model, content).string(), session.client.device);
     } catch (const std::exception& error) {
         throw std::runtime_error("EPContext node '" + node.name + "': " + error.what());
     }

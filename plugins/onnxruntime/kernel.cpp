@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: MIT
 #include "plugins/onnxruntime/kernel.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
+
+#include "plugins/kit/report.hpp"
 
 namespace npu::ort {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-using Role = ModelWriter::Role;
-
-// Each has its own copy of the weights.
-constexpr std::size_t kMaxVariants = 8;
 // The importer computes values of up to 4,096 elements, which may be int64.
 constexpr std::size_t kMaxShapeBytes = 4096 * sizeof(std::int64_t);
 
@@ -22,12 +22,8 @@ std::size_t slot_of(const Names& names, const std::string& name) {
     return found - names.begin();
 }
 
-std::string describe(const Shape& shape) {
-    std::string text;
-    for (const std::int64_t extent : shape) {
-        text += (text.empty() ? "" : ", ") + std::to_string(extent);
-    }
-    return "[" + text + "]";
+void append(std::string& text, std::span<const std::byte> bytes) {
+    text.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
 }
 
 ONNXTensorElementDataType onnx_type(npu_dtype type) {
@@ -47,22 +43,14 @@ ONNXTensorElementDataType onnx_type(npu_dtype type) {
     }
 }
 
-// An estimate, which spares copying the weights each time that the model outgrows its room.
-std::size_t room_for(const std::vector<TensorView>& weights) {
-    std::size_t size = 64 << 10;
-    for (const TensorView& weight : weights) {
-        size += weight.bytes.size() + 512;
-    }
-    return size;
-}
-
 // An EPContext model may have been paired with the wrong program.
-void check_match(const Tensor& own, const TensorView& given) {
+void check_match(const Tensor& own, const SourceTensor& given) {
     if (onnx_type(own.type) != given.type || own.shape != given.shape ||
-        own.size != given.bytes.size()) {
-        throw std::runtime_error("the program's tensor '" + own.name + "' of shape " +
-                                 describe(own.shape) + " differs in type or shape from the " +
-                                 "model's, of shape " + describe(given.shape));
+        own.size != given.data.size()) {
+        throw std::runtime_error(
+            fmt::format("the program's tensor '{}' of shape {} differs in "
+                        "type or shape from the model's, of shape {}",
+                        own.name, own.shape, given.shape.value()));
     }
 }
 
@@ -84,36 +72,37 @@ Kernel::Kernel(Session& session, std::string name)
 Kernel::Kernel(Session& session, std::string name, const SourceGraph& graph, const OrtNode* fused,
                const std::set<std::string>& shape_values)
     : Kernel(session, std::move(name)) {
-    ModelWriter& model = model_.emplace(graph.opset);
-    for (const SourceNode& node : graph.nodes) {
-        model.add_node(node, node.name);
-    }
     const Names slots = input_names(fused);
-    std::vector<TensorView> declared;
-    std::vector<TensorView> weights;
-    for (const auto& [tensor, value] : graph.values) {
-        if (value.constant != nullptr) {
-            weights.push_back(view_of(value.constant));
-            weights_.emplace_back(tensor, slot_of(slots, tensor), weights.back());
-        } else if (!value.writer) {
-            inputs_.push_back({tensor, slot_of(slots, tensor), shape_values.contains(tensor)});
+    const Names results = output_names(fused);
+    Ids inputs;
+    Ids outputs(results.size());
+    std::vector<SourceTensor> declared;
+    for (std::uint32_t id = 0; id < graph.values.size(); ++id) {
+        const SourceValue& value = graph.values[id];
+        if (value.is_constant()) {
+            weights_.emplace_back(id, slot_of(slots, value.name), value);
+        } else if (value.is_input()) {
+            inputs.push_back(id);
+            inputs_.push_back(
+                {value.name, slot_of(slots, value.name), id, shape_values.contains(value.name)});
             const auto is_free = [](std::int64_t extent) { return extent < 0; };
             if (value.shape && std::ranges::none_of(*value.shape, is_free) &&
                 !inputs_.back().may_be_shape) {
-                declared.push_back({value.type, *value.shape});
+                declared.push_back(value);
             }
+        } else if (std::ranges::count(results, value.name) != 0) {
+            outputs[slot_of(results, value.name)] = id;
+            output_slots_.push_back(output_slots_.size());
         }
     }
-    for (const std::string& output : output_names(fused)) {
-        model.declare(Role::Output, output, graph.values.at(output).type, {});
-        output_slots_.push_back(output_slots_.size());
-    }
+    source_.emplace(graph.source()).set_interface(inputs, outputs);
+
     // Nodes whose results nothing reads leave a partition with no outputs, and no work.
-    if (output_slots_.empty() || declared.size() < inputs_.size()) {
+    if (outputs.empty() || declared.size() < inputs_.size()) {
         return;
     }
-    const Program program = compile(declared, weights);
-    install(key_of(declared), program);
+    const Program program = compile(declared);
+    programs_.get(key_of(declared), [&] { return load(program); });
     if (session.settings.write_context) {
         compiled_ = {program.save(), {}};
         for (const Input& input : inputs_) {
@@ -122,136 +111,120 @@ Kernel::Kernel(Session& session, std::string name, const SourceGraph& graph, con
     }
 }
 
-Kernel::Kernel(Session& session, std::string name, const Program& program,
-               const SourceNode& context, const OrtNode* fused)
+Kernel::Kernel(Session& session, std::string name, const Program& program, const OrtNode* context,
+               const OrtNode* fused)
     : Kernel(session, std::move(name)) {
-    if (program.inputs().size() != context.inputs.size() ||
-        program.outputs().size() != context.outputs.size()) {
-        throw std::runtime_error("the program of node '" + context.name +
-                                 "' has other inputs or outputs than the node");
-    }
-    for (const std::string& input : context.inputs) {
+    for (const std::string& input : input_names(context)) {
         inputs_.push_back({input, slot_of(input_names(fused), input)});
     }
-    for (const std::string& output : context.outputs) {
+    for (const std::string& output : output_names(context)) {
         output_slots_.push_back(slot_of(output_names(fused), output));
     }
-    install("", program);
+    if (program.inputs().size() != inputs_.size() ||
+        program.outputs().size() != output_slots_.size()) {
+        throw std::runtime_error(
+            fmt::format("the program of node '{}' has other inputs or outputs than the node",
+                        get<const char*>(api().Node_GetName, context)));
+    }
+    programs_.get("", [&] { return load(program); });
 }
 
-bool Kernel::is_compiled_in(const Input& input, const TensorView& tensor) {
-    return input.may_be_shape && tensor.bytes.size() <= kMaxShapeBytes;
+bool Kernel::is_compiled_in(const Input& input, const SourceTensor& tensor) {
+    return input.may_be_shape && tensor.data.size() <= kMaxShapeBytes;
 }
 
-std::string Kernel::key_of(const std::vector<TensorView>& inputs) const {
+std::string Kernel::key_of(const std::vector<SourceTensor>& inputs) const {
     std::string key;
-    for (std::size_t i = 0; model_ && i < inputs.size(); ++i) {
-        key += describe(inputs[i].shape);
-        key += is_compiled_in(inputs_[i], inputs[i]) ? inputs[i].bytes : "";
+    for (std::size_t i = 0; source_ && i < inputs.size(); ++i) {
+        const Shape& shape = inputs[i].shape.value();
+        key += std::to_string(shape.size()) + ':';
+        append(key, std::as_bytes(std::span(shape)));
+        if (is_compiled_in(inputs_[i], inputs[i])) {
+            append(key, inputs[i].data);
+        }
     }
     return key;
 }
 
-Program Kernel::compile(const std::vector<TensorView>& inputs,
-                        const std::vector<TensorView>& weights) {
-    const Clock::time_point start = Clock::now();
-    ModelWriter model = *model_;
-    model.reserve(model.bytes().size() + room_for(weights));
-    for (std::size_t i = 0; i < weights.size(); ++i) {
-        model.add_initializer(weights_[i].name(), weights[i]);
-    }
+Program Kernel::compile(const std::vector<SourceTensor>& inputs) {
+    const kit::Stopwatch time;
+    Source& source = source_.value();
     std::string shapes;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-        if (is_compiled_in(inputs_[i], inputs[i])) {
-            model.add_initializer(inputs_[i].name, inputs[i]);
-        } else {
-            model.declare(Role::Input, inputs_[i].name, inputs[i].type, inputs[i].shape);
+        SourceTensor tensor = inputs[i];
+        tensor.name = inputs_[i].name;
+        if (!is_compiled_in(inputs_[i], tensor)) {
+            tensor.role = NPU_ROLE_INTERMEDIATE;
+            tensor.data = {};
         }
-        shapes += (i == 0 ? " for " : ", ") + inputs_[i].name + describe(inputs[i].shape);
+        source.set_tensor(inputs_[i].id, tensor);
+        shapes += fmt::format("{}{}{}", i == 0 ? " for " : ", ", tensor.name, tensor.shape.value());
     }
     try {
-        Program program(model.bytes(), session_.device, session_.settings.compiler);
-        session_.report(name_ + ": compiled" + shapes + " in " + time_since(start));
+        Program program = source.compile(session_.client.device, session_.settings.compiler);
+        session_.report(
+            fmt::format("{}: compiled{} in {:.2f} ms", name_, shapes, time.milliseconds()));
         return program;
     } catch (const Error& error) {
         throw std::runtime_error("cannot compile " + name_ + shapes + ": " + error.what());
     }
 }
 
-void Kernel::install(std::string key, const Program& program) {
-    if (variants_.size() == kMaxVariants) {
-        variants_.pop_back();
-    }
-    Variant variant{std::move(key), Executable(session_.device, program), program.inputs(),
-                    program.outputs()};
-    for (const auto* tensors : {&variant.inputs, &variant.outputs}) {
-        for (const Tensor& tensor : *tensors) {
-            variant.buffers.emplace_back(session_.device, tensor.size);
-        }
-    }
-    variants_.push_front(std::move(variant));
+kit::Loaded Kernel::load(const Program& program) const {
+    return {session_.client.device.get(), program};
 }
 
-const Kernel::Variant& Kernel::variant_for(const std::vector<TensorView>& inputs,
-                                           const OrtKernelContext* context) {
+std::shared_ptr<const kit::Loaded> Kernel::program_for(const std::vector<SourceTensor>& inputs,
+                                                       const OrtKernelContext* context) {
     for (Weight& weight : weights_) {
         if (weight.has_changed(context)) {
-            variants_.clear();
+            programs_.clear();
         }
     }
-    std::string key = key_of(inputs);
-    if (const auto found = std::ranges::find(variants_, key, &Variant::key);
-        found != variants_.end()) {
-        variants_.splice(variants_.begin(), variants_, found);
-    } else {
-        std::vector<TensorView> weights;
-        weights.reserve(weights_.size());
+    return programs_.get(key_of(inputs), [&] {
         for (const Weight& weight : weights_) {
-            weights.push_back(weight.value_in(context));
+            weight.describe(source_.value(), context);
         }
-        install(std::move(key), compile(inputs, weights));
-    }
-    return variants_.front();
+        return load(compile(inputs));
+    });
 }
 
 void Kernel::run(OrtKernelContext* context) {
     if (output_slots_.empty()) {
         return;
     }
-    std::vector<TensorView> inputs;
+    std::vector<SourceTensor> inputs;
     inputs.reserve(inputs_.size());
     for (const Input& input : inputs_) {
         inputs.push_back(
             view_of(get<const OrtValue*>(api().KernelContext_GetInput, context, input.slot)));
     }
-    // In a forked child, the lock may be held for good, and the buffers are still the parent's.
-    session_.device.check();
-    const std::scoped_lock lock(session_.running);
-    const Variant& variant = variant_for(inputs, context);
-    const Clock::time_point start = Clock::now();
+
+    const kit::SharedQueue::Turn turn = session_.client.turn();
+    const std::shared_ptr<const kit::Loaded> program = program_for(inputs, context);
+    const kit::Stopwatch time;
     std::size_t next = 0;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
         if (!is_compiled_in(inputs_[i], inputs[i])) {
-            check_match(variant.inputs[next], inputs[i]);
-            std::copy_n(inputs[i].bytes.data(), inputs[i].bytes.size(),
-                        variant.buffers[next++].map<char>().data());
+            check_match(program->tensors().at(next), inputs[i]);
+            std::ranges::copy(inputs[i].data, program->memory(next++).data());
         }
     }
-    const std::vector<npu_binding> bindings(variant.buffers.begin(), variant.buffers.end());
-    variant.executable.run(session_.queue, bindings).wait();
-    for (std::size_t i = 0; i < variant.outputs.size(); ++i) {
-        const Tensor& output = variant.outputs[i];
-        auto* value = get<OrtValue*>(api().KernelContext_GetOutput, context, output_slots_[i],
+    session_.client.queue.run(*program, turn);
+    for (const std::size_t slot : output_slots_) {
+        const Tensor& output = program->tensors().at(next);
+        auto* value = get<OrtValue*>(api().KernelContext_GetOutput, context, slot,
                                      output.shape.data(), output.shape.size());
         check_match(output, view_of(value));
-        std::copy_n(variant.buffers[next++].map<char>().data(), output.size,
-                    static_cast<char*>(get<void*>(api().GetTensorMutableData, value)));
+        std::copy_n(program->memory(next++).data(), output.size,
+                    static_cast<std::byte*>(get<void*>(api().GetTensorMutableData, value)));
     }
+
     if (session_.settings.verbose) {
-        const npu_counters total = session_.device.counters();
-        session_.report(name_ + ": ran in " + time_since(start) + "; so far " +
-                        std::to_string(total.jobs) + " jobs, " + std::to_string(total.macs) +
-                        " MACs, " + std::to_string(total.modelled_cycles) + " modelled cycles");
+        const npu_counters total = session_.client.device.counters();
+        kit::say(fmt::format("{}: ran in {:.2f} ms; so far {} jobs, {} MACs, {} modelled cycles",
+                             name_, time.milliseconds(), total.jobs, total.macs,
+                             total.modelled_cycles));
     }
 }
 

@@ -2,14 +2,14 @@
 // One partition, as ONNX Runtime runs it.
 #pragma once
 
-#include <list>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "plugins/onnxruntime/model_writer.hpp"
+#include "plugins/kit/cache.hpp"
 #include "plugins/onnxruntime/session.hpp"
+#include "plugins/onnxruntime/source_graph.hpp"
 #include "plugins/onnxruntime/weight.hpp"
 
 namespace npu::ort {
@@ -20,7 +20,7 @@ public:
     Kernel(Session& session, std::string name, const SourceGraph& graph, const OrtNode* fused,
            const std::set<std::string>& shape_values);
     // From a compiled program, whose inputs and outputs are those of `context`.
-    Kernel(Session& session, std::string name, const Program& program, const SourceNode& context,
+    Kernel(Session& session, std::string name, const Program& program, const OrtNode* context,
            const OrtNode* fused);
 
     // What an EPContext node needs, if the session writes one and the shapes are static.
@@ -33,27 +33,22 @@ public:
 private:
     struct Input {
         std::string name;
-        std::size_t slot;  // among the fused node's
+        std::size_t slot;      // among the fused node's
+        std::uint32_t id = 0;  // in the source
         bool may_be_shape = false;
     };
 
-    // A program for one set of shapes.
-    struct Variant {
-        std::string key;
-        Executable executable;
-        std::vector<Tensor> inputs;
-        std::vector<Tensor> outputs;
-        std::vector<Buffer> buffers;  // for both
-    };
+    // Each has its own copy of the weights.
+    static constexpr std::size_t kShapesKept = 8;
 
     Kernel(Session& session, std::string name);
 
-    static bool is_compiled_in(const Input& input, const TensorView& tensor);
-    std::string key_of(const std::vector<TensorView>& inputs) const;
-    Program compile(const std::vector<TensorView>& inputs, const std::vector<TensorView>& weights);
-    void install(std::string key, const Program& program);
-    const Variant& variant_for(const std::vector<TensorView>& inputs,
-                               const OrtKernelContext* context);
+    static bool is_compiled_in(const Input& input, const SourceTensor& tensor);
+    std::string key_of(const std::vector<SourceTensor>& inputs) const;
+    Program compile(const std::vector<SourceTensor>& inputs);
+    kit::Loaded load(const Program& program) const;
+    std::shared_ptr<const kit::Loaded> program_for(const std::vector<SourceTensor>& inputs,
+                                                   const OrtKernelContext* context);
     void run(OrtKernelContext* context);
 
     Session& session_;
@@ -61,9 +56,9 @@ private:
     std::vector<Input> inputs_;
     std::vector<std::size_t> output_slots_;
     std::vector<Weight> weights_;
-    std::optional<ModelWriter> model_;  // without inputs and weights; none if precompiled
+    std::optional<Source> source_;  // none if precompiled
     std::optional<Compiled> compiled_;
-    std::list<Variant> variants_;  // the latest used first
+    kit::Cache<kit::Loaded> programs_{kShapesKept};
 };
 
 }  // namespace npu::ort

@@ -35,15 +35,17 @@ bool succeeded(OrtStatus* status) {
     return Owned<OrtStatus>(status, api().ReleaseStatus) == nullptr;
 }
 
-TensorView view_of(const OrtValue* value) {
+SourceTensor view_of(const OrtValue* value) {
     const Owned<OrtTensorTypeAndShapeInfo> info(
         get<OrtTensorTypeAndShapeInfo*>(api().GetTensorTypeAndShape, value),
         api().ReleaseTensorTypeAndShapeInfo);
-    TensorView view{get<ONNXTensorElementDataType>(api().GetTensorElementType, info.get()),
-                    list<std::int64_t>(api().GetDimensionsCount, api().GetDimensions, info.get())};
+    SourceTensor view{
+        .role = NPU_ROLE_CONSTANT,
+        .type = get<ONNXTensorElementDataType>(api().GetTensorElementType, info.get()),
+        .shape = list<std::int64_t>(api().GetDimensionsCount, api().GetDimensions, info.get())};
     if (view.type != ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING) {
-        view.bytes = {static_cast<const char*>(get<const void*>(api().GetTensorData, value)),
-                      get<std::size_t>(api().GetTensorSizeInBytes, value)};
+        view.data = {static_cast<const std::byte*>(get<const void*>(api().GetTensorData, value)),
+                     get<std::size_t>(api().GetTensorSizeInBytes, value)};
     }
     return view;
 }

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <npu/source.hpp>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -59,14 +60,8 @@ using Owned = std::unique_ptr<T, void (*)(T*)>;
 
 using Shape = std::vector<std::int64_t>;
 
-// A tensor's contents, which last as long as the value.
-struct TensorView {
-    ONNXTensorElementDataType type;
-    Shape shape;
-    std::string_view bytes;
-};
-
-TensorView view_of(const OrtValue* value);
+// The tensor as a constant, whose data lasts as long as the value.
+SourceTensor view_of(const OrtValue* value);
 
 // As ReadOpAttr gives it: the bytes of its numbers, or of its string.
 std::string attribute_bytes(const OrtOpAttr* attribute, OrtOpAttrType type);

@@ -11,6 +11,9 @@ namespace npu::ort {
 
 using Partition = std::vector<std::size_t>;
 
+// For each node, why the device cannot run it; empty if it can.
+std::vector<std::string> refusals_of(const SourceGraph& graph);
+
 // Groups the nodes that have no refusal, so that no path leaves a group and returns to it. A node
 // that only prepares an operand for the CPU is given a refusal.
 std::vector<Partition> partitions(const SourceGraph& graph, std::vector<std::string>& refusals);

@@ -5,15 +5,13 @@
 
 #include "plugins/onnxruntime/context_model.hpp"
 #include "plugins/onnxruntime/partitions.hpp"
-#include "plugins/onnxruntime/support.hpp"
 
 namespace npu::ort {
 namespace {
 
 std::string describe(const SourceNode& node) {
-    const std::string& label =
-        node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name;
-    return node.type + " '" + label + "'";
+    const bool is_nameless = node.name.empty() && !node.outputs.empty();
+    return node.type + " '" + (is_nameless ? output_names(node.handle)[0] : node.name) + "'";
 }
 
 void fuse(const SourceGraph& graph, const Partition& partition, OrtEpGraphSupportInfo* claims) {
@@ -24,27 +22,6 @@ void fuse(const SourceGraph& graph, const Partition& partition, OrtEpGraphSuppor
     const OrtNodeFusionOptions options{.ort_version_supported = ORT_API_VERSION,
                                        .drop_constant_initializers = false};
     check(ep_api().EpGraphSupportInfo_AddNodesToFuse(claims, nodes.data(), nodes.size(), &options));
-}
-
-// A model beyond the library's limits as a whole is the CPU's, like any node that is.
-std::vector<std::string> judge(const SourceGraph& graph) {
-    std::vector<std::string> reasons;
-    try {
-        reasons = refusals(graph);
-    } catch (const Error& error) {
-        reasons.assign(graph.nodes.size(), error.what());
-    }
-    // ONNX Runtime cannot expand a function whose subgraph has a partition in it.
-    if (const std::string& parent = graph.parent_type;
-        !parent.empty() && parent != "If" && parent != "Loop" && parent != "Scan") {
-        reasons.assign(reasons.size(), "it is inside a " + parent);
-    }
-    for (std::size_t i = 0; i < reasons.size(); ++i) {
-        if (graph.nodes[i].is_taken()) {
-            reasons[i] = "it is taken";
-        }
-    }
-    return reasons;
 }
 
 }  // namespace
@@ -75,19 +52,37 @@ Provider::Provider(const OrtSessionOptions* options) : OrtEp{}, session_(options
 // the first run, or for the end of a session that never ran. One that forbids the CPU has failed
 // instead.
 void Provider::announce_leftovers() {
-    if (strict_failure_.empty() && !session_.settings.forbids_cpu) {
-        leftovers_.announce(partition_count_ == 0);
+    constexpr std::size_t kKindsNamed = 4;
+    if (announced_.test_and_set() || leftovers_.count() == 0 || forbidden_.count() > 0 ||
+        session_.settings.forbids_cpu) {
+        return;
+    }
+    const std::size_t count = leftovers_.count();
+    const std::string what = partition_count_ == 0 ? "the whole model runs"
+                             : count > 1           ? std::to_string(count) + " nodes run"
+                                                   : "1 node runs";
+    kit::say(what + " on the CPU (" + leftovers_.kinds(kKindsNamed) +
+             "); the provider's option verbose=1 says why");
+}
+
+void Provider::note_leftovers(const SourceGraph& graph, const std::vector<std::string>& refusals) {
+    leftovers_.clear();
+    for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
+        const SourceNode& node = graph.nodes[i];
+        if (node.is_taken() ? node.provider == "CPUExecutionProvider" : !refusals[i].empty()) {
+            leftovers_.add(node.type, refusals[i]);
+        }
     }
 }
 
 // ONNX Runtime expands the refused nodes that are functions of others, and then asks again.
 void Provider::claim(const OrtGraph* handle, OrtEpGraphSupportInfo* claims) {
     const SourceGraph graph(handle);
-    std::vector<std::string> reasons = judge(graph);
+    std::vector<std::string> reasons = refusals_of(graph);
     shape_values_.merge(shape_values(graph, reasons));
     std::vector<Partition> groups = partitions(graph, reasons);
 
-    std::string refused;
+    forbidden_.clear();
     Partition blamed;
     for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
         const SourceNode& node = graph.nodes[i];
@@ -98,19 +93,22 @@ void Provider::claim(const OrtGraph* handle, OrtEpGraphSupportInfo* claims) {
             groups.push_back({i});
             reasons[i].clear();
         }
-        const std::string line =
-            describe(node) + (reasons[i].empty() ? ": device" : ": refused: " + reasons[i]);
-        session_.report("node " + line);
-        if (!reasons[i].empty()) {
-            refused += "\n  " + line;
+        const std::string label = describe(node);
+        session_.report("node " + label +
+                        (reasons[i].empty() ? ": device" : ": refused: " + reasons[i]));
+        if (session_.settings.strict && !reasons[i].empty()) {
+            forbidden_.add(node.type, reasons[i], label);
             blamed = {i};
         }
     }
-    leftovers_.note(graph, reasons);
+    // A subgraph's node, such as If, is itself among its parent's leftovers.
+    if (graph.parent_type.empty()) {
+        note_leftovers(graph, reasons);
+    }
+
     // An error from here would only be logged, so the provider takes a node and fails to compile
     // it.
-    strict_failure_ = session_.settings.strict ? refused : "";
-    if (!strict_failure_.empty()) {
+    if (!blamed.empty()) {
         groups = {blamed};
     }
     for (const Partition& group : groups) {
@@ -130,7 +128,7 @@ std::unique_ptr<Kernel> Provider::compile(const OrtGraph* handle, const OrtNode*
         }
         session_.report(name + ": precompiled");
         return std::make_unique<Kernel>(session_, name, read_context(session_, first, model_path),
-                                        first, fused);
+                                        first.handle, fused);
     }
     session_.report(name + ": " + std::to_string(graph.nodes.size()) + " nodes");
     auto kernel = std::make_unique<Kernel>(session_, name, graph, fused, shape_values_);
@@ -150,10 +148,7 @@ std::unique_ptr<Kernel> Provider::compile(const OrtGraph* handle, const OrtNode*
 // Nothing is handed over until all have compiled.
 void Provider::compile_all(std::span<const OrtGraph*> graphs, const OrtNode** fused,
                            OrtNodeComputeInfo** kernels, OrtNode** contexts) {
-    if (!strict_failure_.empty()) {
-        throw std::runtime_error("strict mode is on, and some nodes would run on the CPU:" +
-                                 strict_failure_);
-    }
+    forbidden_.forbid();
     std::vector<std::unique_ptr<Kernel>> made;
     std::vector<Owned<OrtNode>> written;
     made.reserve(graphs.size());

@@ -2,13 +2,14 @@
 // The provider of one session. ONNX Runtime asks it which nodes it takes, and then to compile them.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <set>
 #include <span>
 #include <string>
 
+#include "plugins/kit/report.hpp"
 #include "plugins/onnxruntime/kernel.hpp"
-#include "plugins/onnxruntime/leftovers.hpp"
 
 namespace npu::ort {
 
@@ -20,6 +21,7 @@ public:
 
 private:
     void claim(const OrtGraph* handle, OrtEpGraphSupportInfo* claims);
+    void note_leftovers(const SourceGraph& graph, const std::vector<std::string>& refusals);
     std::unique_ptr<Kernel> compile(const OrtGraph* handle, const OrtNode* fused,
                                     Owned<OrtNode>& context);
     void compile_all(std::span<const OrtGraph*> graphs, const OrtNode** fused,
@@ -27,8 +29,9 @@ private:
 
     Session session_;
     std::set<std::string> shape_values_;
-    std::string strict_failure_;
-    Leftovers leftovers_;
+    kit::Fallbacks forbidden_;  // by strict mode, in the graph that was offered last
+    kit::Fallbacks leftovers_;  // of the main graph
+    std::atomic_flag announced_;
     std::size_t partition_count_ = 0;
 };
 

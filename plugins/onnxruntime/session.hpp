@@ -2,23 +2,17 @@
 // What the partitions of one ONNX Runtime session share.
 #pragma once
 
-#include <chrono>
-#include <mutex>
-#include <npu/npu.hpp>
 #include <string>
 
+#include "plugins/kit/client.hpp"
+#include "plugins/kit/settings.hpp"
 #include "plugins/onnxruntime/ort.hpp"
 
 namespace npu::ort {
 
-struct Settings {
+struct Settings : kit::Settings {
     // Throws if one of the provider's options is unknown or malformed.
     explicit Settings(const OrtSessionOptions* options);
-
-    std::string device;
-    bool strict = false;
-    bool verbose = false;
-    Options compiler;
 
     // ONNX Runtime's own options.
     bool forbids_cpu = false;
@@ -34,13 +28,7 @@ struct Session {
     void report(const std::string& line) const;
 
     const Settings settings;
-    const Device device;
-    const Queue queue;
-    // Held for a whole run. A failed job cancels those behind it, so runs do not share the queue.
-    std::mutex running;
+    kit::Client client{settings.device};
 };
-
-// Such as "1.25 ms".
-std::string time_since(std::chrono::steady_clock::time_point start);
 
 }  // namespace npu::ort

@@ -2,7 +2,6 @@
 // What the provider needs to know of an OrtGraph. It lasts only as long as that graph.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,15 +11,14 @@
 namespace npu::ort {
 
 using Names = std::vector<std::string>;
+using Ids = std::vector<std::uint32_t>;  // of values; NPU_NO_TENSOR for one that is left out
 
-struct SourceValue {
-    ONNXTensorElementDataType type = ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
-    std::optional<Shape> shape;  // a free dimension is negative
-    Names dimension_names;
-    const OrtValue* constant = nullptr;
+struct SourceValue : SourceTensor {
     std::optional<std::size_t> writer;  // a node
-    std::vector<std::size_t> readers;
     bool is_output = false;
+
+    bool is_constant() const { return role == NPU_ROLE_CONSTANT; }
+    bool is_input() const { return !writer && !is_constant(); }
 };
 
 struct SourceNode {
@@ -28,9 +26,8 @@ struct SourceNode {
     std::string name;
     std::string type;
     std::string domain;
-    Names inputs;  // an empty name is an optional one that is left out
-    Names outputs;
-    Names captures;        // what its subgraphs read
+    Ids inputs;  // and then what its subgraphs read
+    Ids outputs;
     std::string provider;  // that took it in an earlier round, if any
 
     bool is_taken() const { return !provider.empty(); }
@@ -39,10 +36,13 @@ struct SourceNode {
 struct SourceGraph {
     explicit SourceGraph(const OrtGraph* graph);
 
+    // The same for the library. It borrows the constants.
+    Source source() const;
+
     std::int64_t opset = 0;
     std::string parent_type;        // of the node whose subgraph it is, if any
     std::vector<SourceNode> nodes;  // each after those that it reads from
-    std::map<std::string, SourceValue> values;
+    std::vector<SourceValue> values;
 };
 
 Names input_names(const OrtNode* node);

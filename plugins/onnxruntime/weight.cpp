@@ -8,19 +8,29 @@
 namespace npu::ort {
 namespace {
 
-std::uint64_t hash_of(const TensorView& tensor) {
-    const std::uint64_t seed = XXH3_64bits_withSeed(
-        tensor.shape.data(), tensor.shape.size() * sizeof(std::int64_t), tensor.type);
-    return XXH3_64bits_withSeed(tensor.bytes.data(), tensor.bytes.size(), seed);
+std::uint64_t hash_of(const SourceTensor& tensor) {
+    const std::span<const std::int64_t> shape = tensor.shape.value();
+    const std::uint64_t seed = XXH3_64bits_withSeed(shape.data(), shape.size_bytes(), tensor.type);
+    return XXH3_64bits_withSeed(tensor.data.data(), tensor.data.size(), seed);
 }
 
 }  // namespace
 
-Weight::Weight(std::string name, std::size_t slot, const TensorView& value)
-    : name_(std::move(name)), slot_(slot), model_data_(value.bytes.data()), hash_(hash_of(value)) {}
+Weight::Weight(std::uint32_t id, std::size_t slot, const SourceTensor& value)
+    : name_(value.name),
+      id_(id),
+      slot_(slot),
+      model_data_(value.data.data()),
+      hash_(hash_of(value)) {}
 
-TensorView Weight::value_in(const OrtKernelContext* context) const {
+SourceTensor Weight::value_in(const OrtKernelContext* context) const {
     return view_of(get<const OrtValue*>(api().KernelContext_GetInput, context, slot_));
+}
+
+void Weight::describe(Source& source, const OrtKernelContext* context) const {
+    SourceTensor value = value_in(context);
+    value.name = name_;
+    source.set_tensor(id_, value);
 }
 
 // The model's own stays where it was, unless it is tiny, so only the user's costs time at each run.
@@ -28,10 +38,10 @@ bool Weight::has_changed(const OrtKernelContext* context) {
     if (is_settled_) {
         return false;
     }
-    const TensorView value = value_in(context);
+    const SourceTensor value = value_in(context);
     const std::uint64_t hash = hash_of(value);
     const bool changed = std::exchange(hash_, hash) != hash;
-    is_settled_ = !changed && value.bytes.data() == model_data_;
+    is_settled_ = !changed && value.data.data() == model_data_;
     return changed;
 }
 

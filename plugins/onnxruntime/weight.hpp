@@ -13,16 +13,21 @@ namespace npu::ort {
 
 class Weight {
 public:
-    // `slot` is its place among the fused node's inputs.
-    Weight(std::string name, std::size_t slot, const TensorView& value);
+    // `id` is its number in the partition's source, and `slot` its place among the fused node's
+    // inputs.
+    Weight(std::uint32_t id, std::size_t slot, const SourceTensor& value);
 
-    const std::string& name() const { return name_; }
-    TensorView value_in(const OrtKernelContext* context) const;
+    // Gives the source the value that it has in this run.
+    void describe(Source& source, const OrtKernelContext* context) const;
+
     // Whether it differs in this run from the last, or at first from the model's.
     bool has_changed(const OrtKernelContext* context);
 
 private:
+    SourceTensor value_in(const OrtKernelContext* context) const;
+
     std::string name_;
+    std::uint32_t id_;
     std::size_t slot_;
     const void* model_data_;  // only compared
     std::uint64_t hash_;

@@ -3,7 +3,7 @@ SUMMARY = "LiteRT delegate for the npu-stack NPU"
 DESCRIPTION = "An external delegate that an unmodified LiteRT or TensorFlow Lite loads."
 SECTION = "libs"
 
-DEPENDS += "flatbuffers flatbuffers-native libnpu-umd tflite-headers"
+DEPENDS += "libnpu-umd tflite-headers"
 
 inherit npu_stack
 

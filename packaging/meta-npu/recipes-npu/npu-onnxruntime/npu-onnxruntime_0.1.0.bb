@@ -3,7 +3,7 @@ SUMMARY = "ONNX Runtime provider for the npu-stack NPU"
 DESCRIPTION = "An execution provider that an unmodified ONNX Runtime 1.24 or later loads."
 SECTION = "libs"
 
-DEPENDS += "libnpu-umd onnxruntime-headers protozero"
+DEPENDS += "libnpu-umd onnxruntime-headers"
 
 inherit npu_stack
 

@@ -111,7 +111,7 @@ Window window_of(const Attributes& attributes, std::int64_t height, std::int64_t
     }
     const Integers strides = attributes.integers("strides");
     const Integers dilations = attributes.integers("dilations", {1, 1});
-    const Integers padding = attributes.integers("padding");
+    const Integers padding = attributes.integers("padding", {0, 0, 0, 0});
     return {{height, strides[0], dilations[0], padding[0], padding[1]},
             {width, strides[1], dilations[1], padding[2], padding[3]}};
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The public interface of libnpu-umd. docs/reference/api.md is the guide; these rules hold throughout.
+ * The public interface of libnpu-umd, whose guide is docs/reference/api.md. Throughout it:
  *
  * - A function that can fail returns an npu_status, and on failure leaves its results untouched.
  * - A struct that starts with `struct_size` may grow. Zero it and set that field to its sizeof.

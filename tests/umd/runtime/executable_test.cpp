@@ -40,6 +40,19 @@ TEST(Graph, TheSupportCheckGivesAReasonAndCompilingNamesTheNode) {
     EXPECT_TRUE(fails(NPU_ERROR_UNSUPPORTED, {"teleport", "second"}, [&] { Program{graph}; }));
 }
 
+TEST(Graph, ApplyingANodeMakesItsResults) {
+    Graph graph;
+    const auto x = graph.add_tensor({.role = NPU_ROLE_INPUT, .shape = {2, 3}});
+    const auto sums = graph.apply("sum", {x}, {{"axes", std::vector<std::int64_t>{-1}}});
+    ASSERT_EQ(sums.size(), 1U);
+    EXPECT_EQ(graph.tensor(sums[0]).shape, std::vector<std::int64_t>{2});
+    EXPECT_TRUE(fails(NPU_ERROR_INVALID_ARGUMENT, {"[2, 3]"}, [&] {
+        graph.apply("add", {x, sums[0]});
+    }));
+    graph.add_output(sums[0], "sums");
+    EXPECT_EQ(Program(graph).outputs()[0].name, "sums");
+}
+
 TEST(Graph, BadTensorsAndNodesAreRefused) {
     Graph graph;
     const auto refused = [](const std::function<void()>& action) {

@@ -20,6 +20,7 @@ constexpr std::int32_t kOnnxDouble = 11;
 constexpr std::int32_t kTfliteFloat = 0;
 constexpr std::int32_t kTfliteInt8 = 9;
 constexpr std::int32_t kTfliteAdd = 0;
+constexpr std::int32_t kTfliteAveragePool = 1;
 constexpr std::int32_t kTfliteDequantize = 6;
 
 SourceTensor floats(std::string name, Shape shape) {
@@ -166,6 +167,20 @@ TEST(Source, TheCheckTriesTypicalExtentsForFreeOnes) {
     EXPECT_THAT(reasons(source), ElementsAre(""));
     EXPECT_THAT([&] { source.compile(); },
                 testing::ThrowsMessage<Error>(HasSubstr("[?, 1, ?, ?] has a free dimension")));
+}
+
+TEST(Source, APoolWithoutItsStridesIsRefused) {
+    Source source(NPU_DIALECT_TFLITE);
+    for (const std::uint32_t id : {0, 1}) {
+        source.set_tensor(id, {.type = kTfliteFloat, .shape = Shape{1, 4, 4, 1}});
+    }
+    constexpr std::int64_t kSize = 2;
+    source.add_operator({.code = kTfliteAveragePool,
+                         .inputs = {0},
+                         .outputs = {1},
+                         .attributes = {{"filter_height", kSize}, {"filter_width", kSize}}});
+    source.set_interface({0}, {1});
+    EXPECT_THAT(reasons(source), ElementsAre(HasSubstr("strides")));
 }
 
 TEST(Source, AMisuseIsAnErrorThatNamesIt) {

@@ -28,10 +28,11 @@ Attributes sliding(const Mapping& m, const Shape& picture, std::int64_t height,
         attributes.set("dilations",
                        Integers{option(m, "dilation_h_factor"), option(m, "dilation_w_factor")});
     }
-    const auto [y, x] = window_of(attributes, height, width);
     const std::int64_t padding = option(m, "padding");
     expect(padding == kSame || padding == kValid, "its padding is of no known kind");
     if (padding == kSame) {
+        const auto [y, x] = window_of(attributes, height, width);
+        expect(y.stride > 0 && x.stride > 0, "its strides are not both positive");
         const std::int64_t rows = same_padding(picture[1], y.stride, y.span());
         const std::int64_t columns = same_padding(picture[2], x.stride, x.span());
         attributes.set("padding",

@@ -17,6 +17,7 @@ find_package(nanobind CONFIG REQUIRED)
 # A domain of our own keeps our types apart from those of a framework that also uses nanobind.
 nanobind_add_module(npu-python-native NB_SUPPRESS_WARNINGS NB_DOMAIN npu_stack
     native/compiler.cpp
+    native/kit.cpp
     native/runtime.cpp
     native/without_gil.cpp)
 target_compile_options(nanobind-static PRIVATE -w)

@@ -23,16 +23,17 @@ public:
 
     explicit Cache(std::size_t capacity) : capacity_(capacity) {}
 
-    // The entry for `key`. If there is none, `make()` returns it, after room has been made.
+    // The entry for `key`. If there is none, `make()` returns it, after room has been made. It
+    // is kept unless `is_reusable` says otherwise.
     template <typename Make>
-    Pointer get(std::string_view key, Make make) {
+    Pointer get(std::string_view key, Make make, bool (*is_reusable)(const Entry&) = nullptr) {
         if (Pointer known = find(key)) {
             return known;
         }
         keep_only(capacity_ - 1);
         Pointer made = std::make_shared<Entry>(make());
         const std::scoped_lock lock(mutex_);
-        if (!places_.contains(key)) {
+        if (!places_.contains(key) && (is_reusable == nullptr || is_reusable(*made))) {
             entries_.emplace_front(key, made);
             places_.emplace(entries_.front().first, entries_.begin());
         }

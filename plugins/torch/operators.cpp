@@ -16,11 +16,13 @@
 #include "call.hpp"
 #include "fallback.hpp"
 #include "overlap.hpp"
-#include "program_cache.hpp"
+#include "plugins/kit/cache.hpp"
 #include "threads.hpp"
 
 namespace npu::pytorch {
 namespace {
+
+constexpr std::size_t kMaxPlans = 2048;
 
 struct Plan {
     std::unique_ptr<Loaded> program = {};  // none if refused, or if there is nothing to write
@@ -32,23 +34,19 @@ struct Plan {
 
 std::shared_ptr<const Plan> plan_for(const c10::OperatorHandle& op, const Call& call,
                                      c10::ArrayRef<c10::IValue> arguments) {
-    static auto* const cache = new ProgramCache<Plan>;
-    if (auto known = cache->find(call.key)) {
-        return known;
-    }
-    c10::impl::GenericList list(c10::AnyType::get());
-    for (const c10::IValue& argument : arguments) {
-        list.push_back(argument);
-    }
-    const Stack answer = call_python("npu_stack::plan", {name_of(op), list, call.variables});
-    auto plan = std::make_shared<Plan>();
-    plan->program.reset(reinterpret_cast<Loaded*>(answer[0].toInt()));
-    plan->results = answer[1].toTensorVector();
-    plan->refusal = answer[2].toStringRef();
-    plan->suspect = answer[3].toBool();
-    plan->waits = answer[4].toBool();
+    static auto* const cache = new kit::Cache<Plan>(kMaxPlans);
+    const auto ask_python = [&] {
+        c10::impl::GenericList list(c10::AnyType::get());
+        for (const c10::IValue& argument : arguments) {
+            list.push_back(argument);
+        }
+        const Stack answer = call_python("npu_stack::plan", {name_of(op), list, call.variables});
+        return Plan{std::unique_ptr<Loaded>(reinterpret_cast<Loaded*>(answer[0].toInt())),
+                    answer[1].toTensorVector(), answer[2].toStringRef(), answer[3].toBool(),
+                    answer[4].toBool()};
+    };
     // What is wrong may be a number, which the key leaves out.
-    return plan->suspect ? plan : cache->add(call.key, plan);
+    return cache->get(call.key, ask_python, [](const Plan& plan) { return !plan.suspect; });
 }
 
 std::shared_ptr<const Plan> overlapping() {
@@ -216,7 +214,7 @@ void release(std::int64_t program) {
     }
 }
 
-// The program's inputs are `inputs` and then, if there are any, `numbers` as one vector.
+// The program's inputs are `inputs` and then `numbers`, each a scalar.
 void run(std::int64_t address, at::TensorList inputs, c10::IntArrayRef numbers,
          at::TensorList outputs) {
     const auto& program = *reinterpret_cast<const Loaded*>(address);
@@ -237,8 +235,8 @@ void run(std::int64_t address, at::TensorList inputs, c10::IntArrayRef numbers,
             use = {&larger};
         }
     }
-    if (!numbers.empty()) {
-        uses.emplace_back();
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+        uses.push_back({.offset = i * sizeof(numbers[i])});
     }
     for (const at::Tensor& output : outputs) {
         uses.push_back(use_of(output, true));

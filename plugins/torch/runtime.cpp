@@ -1,53 +1,43 @@
 // SPDX-License-Identifier: MIT
 #include "runtime.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
-#include <bit>
 
+#include "plugins/kit/buckets.hpp"
 #include "threads.hpp"
 
 namespace npu::pytorch {
 namespace {
 
-constexpr std::uint64_t kSmallestBlock = 256;
+// Eight sizes to each doubling, so that a tensor that grows a little finds its last block again.
+constexpr kit::Buckets kCapacities{.least_step = 256, .per_doubling = 8};
 constexpr std::uint64_t kMaxCachedBytes = 128 << 20;
 
 std::atomic<Runtime*> instance = nullptr;
-bool forked = false;
-
-// Eight sizes to each doubling, so that a tensor that grows a little finds its last block again.
-std::uint64_t capacity_for(std::uint64_t size) {
-    const std::uint64_t step = std::max(std::bit_floor(size) / 8, kSmallestBlock);
-    return (size + step - 1) / step * step;
-}
 
 }  // namespace
 
 Runtime::Runtime() : jobs_(device_, attend_thread) {}
 
 Runtime& Runtime::get() {
-    if (forked) {
+    if (instance != nullptr && if_open() == nullptr) {
         throw Error(NPU_ERROR_NO_DEVICE,
                     "the NPU was opened before this process was forked; start processes that use "
                     "it with the 'spawn' method");
     }
     admit_thread();
-    static Runtime* const opened = [] {
-        instance = new Runtime;
-        pthread_atfork(nullptr, nullptr, [] { forked = true; });
-        return instance.load();
-    }();
+    static Runtime* const opened = instance = new Runtime;
     return *opened;
 }
 
 Runtime* Runtime::if_open() {
-    return forked ? nullptr : instance.load();
+    Runtime* const runtime = instance;
+    return runtime != nullptr && npu_device_check(runtime->device_.get()) == NPU_OK ? runtime
+                                                                                    : nullptr;
 }
 
 Block* Runtime::allocate(std::uint64_t size) {
-    const std::uint64_t capacity = capacity_for(size);
+    const std::uint64_t capacity = kCapacities.round_up(static_cast<std::int64_t>(size));
     std::unique_lock lock(memory_mutex_);
     std::unique_ptr<Block> block;
     if (const auto found = cache_.find(capacity); found != cache_.end() && !found->second.empty()) {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Graphs and programs.
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/variant.h>
 
@@ -29,28 +30,40 @@ Result load(nb::handle source, bool is_path, const Arguments&... arguments) {
     return Result(span, arguments...);
 }
 
+template <typename T>
+nb::tuple tuple_of(const T& items) {
+    return nb::tuple(nb::cast(items));
+}
+
 template <typename Owner>
 nb::list placement_of(const Owner& owner) {
     nb::list nodes;
     for (const Placement& node : owner.placement()) {
         const npu_footprint& f = node.footprint;
-        nodes.append(nb::make_tuple(
-            int(node.location), text(node.kind), text(node.name), text(node.reason),
-            nb::make_tuple(f.sram_bytes, f.streamed_bytes, f.scratch_bytes, f.model_weight_bytes,
-                           f.stored_weight_bytes, f.weight_error)));
+        nodes.append(make("Placement", make("Location", int(node.location)), text(node.kind),
+                          text(node.name), text(node.reason),
+                          make("Footprint", f.sram_bytes, f.streamed_bytes, f.scratch_bytes,
+                               f.model_weight_bytes, f.stored_weight_bytes, f.weight_error)));
     }
     return nodes;
 }
 
-nb::list tensors_of(const Program& program) {
-    nb::list all;
-    for (const auto& tensors : {program.inputs(), program.outputs(), program.states()}) {
-        for (const Tensor& t : tensors) {
-            all.append(nb::make_tuple(text(t.name), int(t.role), int(t.type), t.shape, t.strides,
-                                      t.scales, t.zero_points, t.scale_axis, t.size));
-        }
+nb::object described(const Tensor& t) {
+    const nb::object strides = t.strides.empty() ? nb::none() : nb::object(tuple_of(t.strides));
+    const nb::object quantization = t.scales.empty() ? nb::none()
+                                                     : make("Quantization", tuple_of(t.scales),
+                                                            tuple_of(t.zero_points), t.scale_axis);
+    return make("Tensor", text(t.name), make("Role", int(t.role)), make("DType", int(t.type)),
+                tuple_of(t.shape), strides, quantization, t.size);
+}
+
+template <auto kRole>
+nb::tuple tensors_of(const Program& program) {
+    nb::list tensors;
+    for (const Tensor& tensor : (program.*kRole)()) {
+        tensors.append(described(tensor));
     }
-    return all;
+    return nb::tuple(tensors);
 }
 
 nb::list profile_of(const Program& program, const Client& client) {
@@ -58,43 +71,54 @@ nb::list profile_of(const Program& program, const Client& client) {
     for (const NodeProfile& node : program.profile(client.device)) {
         nb::list spans;
         for (const npu_busy_span& span : node.spans) {
-            spans.append(nb::make_tuple(span.start, span.finish, int(span.engine)));
+            spans.append(
+                make("BusySpan", span.start, span.finish, make("Engine", int(span.engine))));
         }
         const npu_node_profile& f = node.figures;
-        nodes.append(nb::make_tuple(
-            text(node.kind), text(node.name), int(f.bound),
-            nb::make_tuple(f.cycles, f.macs, f.bytes_read, f.bytes_written, f.sram_bytes,
-                           f.dma_cycles, f.mac_cycles, f.vector_cycles),
-            spans));
+        nodes.append(make("NodeProfile", text(node.kind), text(node.name),
+                          make("Engine", int(f.bound)), f.cycles, f.macs, f.bytes_read,
+                          f.bytes_written, f.sram_bytes, f.dma_cycles, f.mac_cycles,
+                          f.vector_cycles, nb::tuple(spans)));
     }
     return nodes;
 }
 
-std::uint32_t add_tensor(Graph& graph, const std::string& name, std::uint32_t role,
-                         std::uint32_t type, const Integers& shape, const Integers& strides,
-                         const std::vector<float>& scales,
-                         const std::vector<std::int32_t>& zero_points, std::uint32_t axis,
-                         nb::handle data) {
-    return graph.add_tensor(
-        {npu_role(role), npu_dtype(type), shape, scales, zero_points, axis, strides, name},
-        Bytes(data).span());
+void describe(Tensor* tensor, std::uint32_t role, std::uint32_t type, const Integers& shape,
+              const std::vector<float>& scales, const std::vector<std::int32_t>& zero_points,
+              std::uint32_t axis, const Integers& strides, const std::string& name) {
+    new (tensor)
+        Tensor{npu_role(role), npu_dtype(type), shape, scales, zero_points, axis, strides, name};
 }
 
-void add_node(Graph& graph, const std::string& kind, const Ids& inputs, const Ids& outputs,
-              const NamedValues& values, const std::string& name) {
+std::vector<Attribute> attributes_of(const NamedValues& values) {
     std::vector<Attribute> attributes;
     attributes.reserve(values.size());
     for (const auto& [key, value] : values) {
         attributes.push_back({key, value});
     }
-    graph.add_node(kind, inputs, outputs, attributes, name);
+    return attributes;
+}
+
+void add_node(Graph& graph, const std::string& kind, const Ids& inputs, const Ids& outputs,
+              const NamedValues& values, const std::string& name) {
+    graph.add_node(kind, inputs, outputs, attributes_of(values), name);
+}
+
+Ids apply(Graph& graph, const std::string& kind, const Ids& inputs, const NamedValues& values,
+          const std::optional<Tensor>& like, const std::string& name) {
+    return graph.apply(kind, inputs, attributes_of(values), like, name);
+}
+
+void add_output(Graph& graph, std::uint32_t id, const std::string& name, const Integers& strides) {
+    graph.add_output(id, name, strides);
 }
 
 nb::list operators() {
     nb::list all;
     const auto add = [](void* list, const npu_operator* entry) {
-        static_cast<nb::list*>(list)->append(nb::make_tuple(
-            int(entry->location), entry->kind, entry->description, entry->constraints));
+        static_cast<nb::list*>(list)->append(
+            make("Operator", make("Location", int(entry->location)), entry->kind,
+                 entry->description, nb::tuple(text(entry->constraints).attr("splitlines")())));
     };
     check(npu_list_operators(add, &all));
     return all;
@@ -105,11 +129,21 @@ nb::list operators() {
 void bind_compiler(nb::module_& module) {
     module.def("operators", operators);
 
+    nb::class_<Tensor>(module, "Description").def("__init__", describe);
+
     nb::class_<Graph>(module, "Graph")
         .def(nb::init<>())
         .def_static("load", load<Graph, Options>)
-        .def("add_tensor", add_tensor)
+        .def("add_tensor",
+             [](Graph& self, const Tensor& tensor, nb::handle data) {
+                 return self.add_tensor(tensor, Bytes(data).span());
+             })
         .def("add_node", add_node)
+        .def("apply", apply, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+        .def("add_output", add_output)
+        .def("tensor",
+             [](const Graph& self, std::uint32_t id) { return described(self.tensor(id)); })
+        .def("may_fail", &Graph::may_fail)
         .def("placement", placement_of<Graph>)
         .def("handle", [](const Graph& self) { return std::uintptr_t(self.get()); });
 
@@ -133,13 +167,15 @@ void bind_compiler(nb::module_& module) {
                  return nb::bytes(file.data(), file.size());
              })
         .def("disassemble", [](const Program& self) { return text(self.disassemble()); })
-        .def("tensors", tensors_of)
+        .def("inputs", tensors_of<&Program::inputs>)
+        .def("outputs", tensors_of<&Program::outputs>)
+        .def("states", tensors_of<&Program::states>)
         .def("placement", placement_of<Program>)
         .def("profile", profile_of)
         .def("detector",
              [](const Program& self) {
                  const npu_detector d = self.detector();
-                 return nb::make_tuple(d.class_count, d.boxes, d.classes, d.scores, d.count);
+                 return make("Detector", d.class_count, d.boxes, d.classes, d.scores, d.count);
              })
         .def("handle", [](const Program& self) { return std::uintptr_t(self.get()); });
 }

@@ -1,20 +1,27 @@
 // SPDX-License-Identifier: MIT
-// What the parts of npu_stack._native share. The module passes plain tuples and dicts, and the
-// Python code gives them their types.
+// What the parts of npu_stack._native share.
 #pragma once
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <mutex>
 #include <npu/npu.hpp>
 
+#include "plugins/kit/client.hpp"
 #include "python/native/without_gil.hpp"
 
 namespace npu::python {
 
 namespace nb = nanobind;
+
+inline nb::handle package;  // npu_stack
+
+// An object of one of the package's classes or enumerations.
+template <typename... Fields>
+nb::object make(const char* type, const Fields&... fields) {
+    return package.attr(type)(fields...);
+}
 
 // Names come from model files, so they need not be UTF-8.
 inline nb::object text(std::string_view bytes) {
@@ -41,17 +48,10 @@ private:
     Py_buffer view_{};
 };
 
-// A device has few queues, so its models share one. They take turns at it, because a failure
-// would cancel the jobs behind it.
-struct Client {
-    explicit Client(const std::string& spec) : device(spec), queue(device) {}
-
-    Device device;
-    Queue queue;
-    std::timed_mutex turn;
-};
+using kit::Client;
 
 void bind_compiler(nb::module_& module);
+void bind_kit(nb::module_& module);
 void bind_runtime(nb::module_& module);
 
 }  // namespace npu::python

@@ -49,3 +49,17 @@ def _values(key: str, value: Option) -> list[str]:
 
 def option_strings(options: Mapping[str, Option]) -> list[str]:
     return [f"{key}={text}" for key, value in options.items() for text in _values(key, value)]
+
+
+def parse_options(texts: Iterable[str]) -> dict[str, list[str]]:
+    """The reverse of `option_strings`."""
+    options: dict[str, list[str]] = {}
+    for text in texts:
+        key, _, value = text.partition("=")
+        options.setdefault(key, []).append(value)
+    return options
+
+
+def settings(**options: Option) -> dict[str, str]:
+    """As a framework hands them to a plug-in: one text for each key."""
+    return {key: text for key, value in options.items() for text in _values(key, value)}

@@ -40,10 +40,10 @@ class Device:
 
     def __init__(self, spec: str | os.PathLike[str] = "") -> None:
         self._native = _native.Device(os.fspath(spec))
-        self.info = DeviceInfo(*self._native.info())
+        self.info = self._native.info()
 
     def counters(self) -> Counters:
-        return Counters(*self._native.counters())
+        return self._native.counters()
 
     @property
     def handle(self) -> int:

@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike, DTypeLike
 from . import _native
 from ._arguments import Option, Source, option_strings, source_bytes
 from ._device import Device
-from ._placement import Location, Placement, placements
+from ._placement import Location, Placement
 from ._program import Program
-from ._tensors import Array, DType, Quantization, Role
+from ._tensors import Array, DType, Quantization, Role, Tensor
 
 Attribute = int | float | str | Sequence[int]
 
@@ -32,14 +32,15 @@ class Operator:
 
 def operators() -> list[Operator]:
     """The kinds of node that can run."""
-    return [
-        Operator(Location(location), kind, description, tuple(constraints.splitlines()))
-        for location, kind, description, constraints in _native.operators()
-    ]
+    return _native.operators()
 
 
 def _integers(values: Iterable[int]) -> list[int]:
     return [operator.index(value) for value in values]
+
+
+def _ids(tensors: Iterable[int | None]) -> list[int]:
+    return _integers(_NO_TENSOR if tensor is None else tensor for tensor in tensors)
 
 
 def _attribute(name: str, value: object) -> int | float | str | list[int]:
@@ -55,6 +56,33 @@ def _attribute(name: str, value: object) -> int | float | str | list[int]:
             return _integers(items)
     raise TypeError(
         f"attribute '{name}' is {value!r}, not a number, a string or a list of integers"
+    )
+
+
+def _attributes(
+    given: Mapping[str, Attribute] | None,
+) -> list[tuple[str, int | float | str | list[int]]]:
+    return [(key, _attribute(key, value)) for key, value in (given or {}).items()]
+
+
+def _description(
+    shape: Sequence[int],
+    type: DType | DTypeLike,
+    quantization: Quantization | None,
+    role: Role = Role.INTERMEDIATE,
+    strides: Sequence[int] | None = None,
+    name: str = "",
+) -> _native.Description:
+    q = quantization or Quantization(())
+    return _native.Description(
+        int(role),
+        int(DType.of(type)),
+        _integers(shape),
+        [float(scale) for scale in q.scales],
+        _integers(q.zero_points),
+        q.axis + len(shape) if q.axis < 0 else q.axis,
+        _integers(() if strides is None else strides),
+        name,
     )
 
 
@@ -91,19 +119,9 @@ class Graph:
             raise ValueError(f"tensor '{name}' has data, so its role must be Role.CONSTANT")
         if isinstance(data, np.ndarray):
             data = np.ascontiguousarray(data).reshape(-1).view(np.uint8)
-        q = quantization or Quantization(())
+        tensor = _description(shape, type, quantization, role, strides, name)
         with self._lock:
-            return self._native.add_tensor(
-                name,
-                int(role),
-                int(DType.of(type)),
-                _integers(shape),
-                _integers(() if strides is None else strides),
-                [float(scale) for scale in q.scales],
-                _integers(q.zero_points),
-                q.axis + len(shape) if q.axis < 0 else q.axis,
-                b"" if data is None else data,
-            )
+            return self._native.add_tensor(tensor, b"" if data is None else data)
 
     def add_constant(
         self, value: ArrayLike, *, name: str = "", quantization: Quantization | None = None
@@ -129,14 +147,51 @@ class Graph:
         name: str = "",
     ) -> None:
         """`operators()` describes the kinds. An input of None is left out."""
-        values = [(key, _attribute(key, value)) for key, value in (attributes or {}).items()]
-        ids = _integers(_NO_TENSOR if tensor is None else tensor for tensor in inputs)
         with self._lock:
-            self._native.add_node(kind, ids, _integers(outputs), values, name)
+            self._native.add_node(kind, _ids(inputs), _ids(outputs), _attributes(attributes), name)
+
+    def apply(
+        self,
+        kind: str,
+        inputs: Iterable[int | None],
+        attributes: Mapping[str, Attribute] | None = None,
+        *,
+        type: DType | DTypeLike | None = None,
+        quantization: Quantization | None = None,
+        name: str = "",
+    ) -> list[int]:
+        """Add a node, and make its results, whose shapes follow from its inputs.
+
+        So do their types, unless `type` gives the first one's. Wrong shapes raise at once.
+        """
+        if type is None and quantization:
+            raise ValueError(f"the result of {kind} has a quantization, so it needs a type")
+        ids = _ids(inputs)
+        # A quantization's axis may count from the end.
+        shape = self.tensor(ids[0]).shape if quantization and ids else ()
+        like = None if type is None else _description(shape, type, quantization)
+        with self._lock:
+            return self._native.apply(kind, ids, _attributes(attributes), like, name)
+
+    def add_output(
+        self, tensor: int, *, name: str = "", strides: Sequence[int] | None = None
+    ) -> None:
+        """Make any tensor the next output. `strides` count elements."""
+        with self._lock:
+            self._native.add_output(tensor, name, _integers(() if strides is None else strides))
+
+    def tensor(self, tensor: int) -> Tensor:
+        """Its shape, its type and so on."""
+        return self._native.tensor(tensor)
+
+    def may_fail(self) -> bool:
+        """Whether some inputs fail a run, as an index out of range or a divisor of 0 does."""
+        with self._lock:
+            return self._native.may_fail()
 
     def placement(self) -> list[Placement]:
         """The support check, for each node. A graph with no unsupported node compiles."""
-        return placements(self._native.placement())
+        return self._native.placement()
 
     def compile(self, device: Device | None = None, **options: Option) -> Program:
         """Without a device, the program is for one of the default configuration."""

@@ -1,11 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Where nodes run."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
-
-from . import _native
 
 
 class Location(IntEnum):
@@ -33,10 +30,3 @@ class Placement:
     name: str
     reason: str  # why not on the device
     footprint: Footprint  # zeros for a graph's node
-
-
-def placements(rows: "Iterable[_native.PlacementRow]") -> list[Placement]:
-    return [
-        Placement(Location(location), kind, name, reason, Footprint(*footprint))
-        for location, kind, name, reason, footprint in rows
-    ]

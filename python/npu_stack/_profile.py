@@ -4,8 +4,6 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
-from . import _native
-
 
 class Engine(IntEnum):
     NONE = 0
@@ -39,9 +37,3 @@ class NodeProfile:
     mac_cycles: int
     vector_cycles: int
     spans: tuple[BusySpan, ...]
-
-
-def node_profile(row: "_native.ProfileRow") -> NodeProfile:
-    kind, name, bound, figures, spans = row
-    busy = tuple(BusySpan(start, finish, Engine(engine)) for start, finish, engine in spans)
-    return NodeProfile(kind, name, Engine(bound), *figures, busy)

@@ -8,9 +8,8 @@ from pathlib import Path
 from . import _native
 from ._arguments import Option, Source, option_strings, source_bytes
 from ._device import Device, default_device
-from ._placement import Placement, placements
-from ._profile import NodeProfile, node_profile
-from ._tensors import DType, Quantization, Role, Tensor
+from ._placement import Placement
+from ._profile import NodeProfile
 
 
 @dataclass(frozen=True)
@@ -24,14 +23,6 @@ class Detector:
     count: int  # [1]: how many of the N are used
 
 
-def _tensor(row: "_native.TensorRow") -> Tensor:
-    name, role, type, shape, strides, scales, zero_points, axis, size = row
-    quantization = Quantization(tuple(scales), tuple(zero_points), axis) if scales else None
-    return Tensor(
-        name, Role(role), DType(type), tuple(shape), tuple(strides) or None, quantization, size
-    )
-
-
 class Program:
     """A compiled model, from `Program.load` or `Graph.compile`. It belongs to no device."""
 
@@ -39,10 +30,9 @@ class Program:
         if not isinstance(_compiled, _native.Program):
             raise TypeError("a Program comes from Program.load() or Graph.compile()")
         self._native = _compiled
-        tensors = list(map(_tensor, _compiled.tensors()))
-        self.inputs = tuple(tensor for tensor in tensors if tensor.role is Role.INPUT)
-        self.outputs = tuple(tensor for tensor in tensors if tensor.role is Role.OUTPUT)
-        self.states = tuple(tensor for tensor in tensors if tensor.role is Role.STATE)
+        self.inputs = _compiled.inputs()
+        self.outputs = _compiled.outputs()
+        self.states = _compiled.states()
 
     @staticmethod
     def load(source: Source, device: Device | None = None, **options: Option) -> "Program":
@@ -65,15 +55,15 @@ class Program:
 
     def placement(self) -> list[Placement]:
         """The nodes that are left after the compiler's passes."""
-        return placements(self._native.placement())
+        return self._native.placement()
 
     def profile(self, device: Device | None = None) -> list[NodeProfile]:
         """Time a run on the device by the cycle model. Nothing is run."""
-        return list(map(node_profile, self._native.profile((device or default_device())._native)))
+        return self._native.profile((device or default_device())._native)
 
     @property
     def detector(self) -> Detector | None:
-        detector = Detector(*self._native.detector())
+        detector = self._native.detector()
         return detector if detector.class_count else None
 
     @property

@@ -61,7 +61,7 @@ class Quantization:
 
 @dataclass(frozen=True)
 class Tensor:
-    """An input, output or state of a program."""
+    """An input, output or state of a program, or any tensor of a graph."""
 
     name: str
     role: Role

@@ -5,10 +5,11 @@ import argparse
 import os
 import re
 import sys
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+from ._files import write_whole
 
 _Shapes = Mapping[str, Sequence[int] | None]
 
@@ -176,10 +177,7 @@ def _main() -> int:
         content = convert(
             arguments.model, dict(arguments.input), arguments.output, arguments.signature
         )
-        with tempfile.TemporaryDirectory(dir=out.parent) as folder:
-            whole = Path(folder) / out.name
-            whole.write_bytes(content)
-            whole.replace(out)
+        write_whole(out, content)
     # TensorFlow's errors have no narrower class in common.
     except Exception as error:
         sys.exit(f"convert: error: {error}")

@@ -11,6 +11,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
+from ._arguments import settings
 from ._device import Counters
 from ._files import library_path
 
@@ -38,8 +39,7 @@ def delegate(
     **compiler: bool | int | str,
 ) -> Any:
     """A delegate with a device of its own, for any number of interpreters and threads."""
-    options = {"device": device, "strict": strict, "verbose": verbose, **compiler}
-    given = {key: str(value) for key, value in options.items() if value is not None}
+    given = settings(device=device, strict=strict, verbose=verbose, **compiler)
     return _runtime().load_delegate(str(library_path(_LIBRARY)), given)
 
 

@@ -6,6 +6,7 @@ InferenceSession("model.onnx", providers=[npu_stack.onnxruntime.provider()])
 
 import threading
 
+from ._arguments import settings
 from ._files import library_path
 
 NAME = "NpuExecutionProvider"
@@ -27,9 +28,4 @@ def provider(
         if all(each.ep_name != NAME for each in onnxruntime.get_ep_devices()):
             library = library_path("libnpu-onnxruntime.so")
             onnxruntime.register_execution_provider_library(NAME, str(library))
-    options = {"device": device, "strict": strict, "verbose": verbose, **compiler}
-    return NAME, {
-        key: ("on" if value else "off") if isinstance(value, bool) else str(value)
-        for key, value in options.items()
-        if value is not None
-    }
+    return NAME, settings(device=device, strict=strict, verbose=verbose, **compiler)

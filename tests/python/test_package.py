@@ -103,6 +103,58 @@ def test_a_graph_gives_each_refusals_reason():
         graph.add_node("clamp", [x], [y], {"min": [0.5]})
 
 
+def test_a_graph_works_out_the_shapes_and_types_of_its_results():
+    graph, weights = npu.Graph(), np.float32([[1, -2], [3, 0], [-4, 1]])
+    x = graph.add_tensor((2, 3), role=Role.INPUT)
+    (product,) = graph.apply("matmul", [x, graph.add_constant(weights), None])
+    (clamped,) = graph.apply("clamp", [product], {"min": -4}, type=np.float16, name="floor")
+    (largest,) = graph.apply("arg_max", [product], {"axis": -1})
+    halves = npu.Quantization((0.5,), (3,))
+    (steps,) = graph.apply("quantize", [product], type=np.int8, quantization=halves)
+    assert (graph.tensor(product).shape, graph.tensor(product).dtype) == ((2, 2), np.float32)
+    assert graph.tensor(steps).quantization == halves
+    assert "floor" in [node.name for node in graph.placement()]
+    graph.add_output(clamped, name="clamped", strides=(1, 2))
+    for tensor in (largest, steps, x):
+        graph.add_output(tensor)
+
+    model = npu.Model(graph.compile(), "sim")
+    assert (model.outputs[0].name, model.outputs[0].strides) == ("clamped", (1, 2))
+    real = A @ weights
+    expected = [np.float16(real.clip(-4)), real.argmax(-1), np.int8(real * 2 + 3), A]
+    for got, wanted in zip(model(A), expected, strict=True):
+        np.testing.assert_array_equal(got, wanted, strict=True)
+    assert model.device.counters().jobs == 1
+
+
+def test_a_node_that_makes_no_sense_is_refused_at_once():
+    graph = npu.Graph()
+    x = graph.add_tensor((2, 3), role=Role.INPUT)
+    with pytest.raises(npu.Error, match=r"\[2, 3\]"):
+        graph.apply("matmul", [x, x])
+    with pytest.raises(npu.Error, match="fft"):
+        graph.apply("fft", [x])
+    with pytest.raises(npu.Error, match="99"):
+        graph.tensor(99)
+    with pytest.raises(npu.Error, match="stride"):
+        graph.add_output(x, strides=[1])
+    with pytest.raises(ValueError, match="needs a type"):
+        graph.apply("quantize", [x], quantization=npu.Quantization([0.5]))
+    assert graph.placement() == []
+
+
+@pytest.mark.parametrize("indices_are_inputs", [False, True])
+def test_a_graph_says_whether_some_inputs_would_fail_it(indices_are_inputs):
+    graph = npu.Graph()
+    table = graph.add_tensor((2, 3), role=Role.INPUT)
+    if indices_are_inputs:
+        indices = graph.add_tensor((1,), np.int32, Role.INPUT)
+    else:
+        indices = graph.add_constant(np.int32([1]))
+    graph.add_output(*graph.apply("gather", [table, indices]))
+    assert graph.may_fail() is indices_are_inputs
+
+
 def test_inputs_go_in_order_or_by_name_in_any_layout():
     model = npu.Model(difference(strides=(1, 4)))
     first = model(A, b=np.asfortranarray(A * A))[0]

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .aten.draft import TYPES
+from .aten import TYPES
 from .fallback import fall_back
 
 _aten = torch.library.Library("aten", "IMPL")

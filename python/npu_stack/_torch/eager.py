@@ -3,6 +3,7 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import torch
@@ -10,7 +11,7 @@ import torch
 from . import composed, fallback, process, programs
 from .aten import RULES, Builder, Spec, Unsupported, Value, apply, name_of
 from .aten.fx import spec_of
-from .aten.rules import require
+from .aten import require
 from .results import results_of
 
 # PyTorch makes these of operators that we have, at no loss.
@@ -154,7 +155,7 @@ def _plan(name: str, arguments: Sequence[Any], variables: Sequence[int]) -> _Pla
             return _Plan(results=results)
         try:
             b = Builder(numbers_fit=True)
-            b.draft.name = name
+            b.name = name
             values = [
                 _declare(b, argument, i in variables or "Tensor" in str(declared.type))
                 for i, (argument, declared) in enumerate(
@@ -169,7 +170,7 @@ def _plan(name: str, arguments: Sequence[Any], variables: Sequence[int]) -> _Pla
                     require(pure._opname in ("fill", "zero"), "it writes an element twice")
                     value = b.slice(value, d, 0, 1)
                 b.output(b.cast(value, like.dtype), like.stride())
-            return _Plan(programs.load(b), results, waits=b.draft.may_fail())
+            return _Plan(programs.load(b), results, waits=b.graph.may_fail())
         except Unsupported as error:
             return _Plan(refusal=str(error), suspect=any(map(_repeated, written)))
 
@@ -208,10 +209,10 @@ def _declare(b: Builder, argument: Any, is_data: bool) -> Any:
         require(not isinstance(argument, int) or argument < 2**63, "a number is beyond int64")
         if argument is None or not is_data:
             return argument
-        return Value(b.input(Spec((), _NUMBER_TYPES[type(argument)])).tensor, (), weak=True)
+        return b.number(_NUMBER_TYPES[type(argument)])
     require(not argument.is_neg(), "a tensor has its sign bit set")
     if not argument.is_cpu:
         return b.input(spec_of(argument), argument.stride())
     number = _declare(b, argument.item(), True)
     dtype = torch.float32 if argument.dtype == torch.float64 else argument.dtype
-    return b.cast(Value.of(number.tensor), dtype)
+    return b.cast(replace(number, weak=False), dtype)

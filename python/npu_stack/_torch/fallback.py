@@ -2,9 +2,7 @@
 """The record of what ran on the CPU in the device's place."""
 
 import contextlib
-import threading
 import warnings
-from collections import Counter
 from collections.abc import Iterator
 
 from .. import _native
@@ -18,28 +16,21 @@ class FallbackError(RuntimeError):
     """An operator would have run on the CPU, in strict mode."""
 
 
-_lock = threading.Lock()
-_counts: Counter[str] = Counter()
+_record = _native.Fallbacks()
 _strict: bool | None = None  # within `strict()`
 
 
 def fall_back(name: str, reason: str) -> None:
     if _native.strict() if _strict is None else _strict:
         raise FallbackError(f"{name} cannot run on the NPU, and strict mode is on: {reason}")
-    with _lock:
-        _counts[name] += 1
-        first = _counts[name] == 1
-    if first:
+    # An operator warns once, whatever its reasons are.
+    if _record.add(name, ""):
         warnings.warn(f"{name} runs on the CPU, not the NPU: {reason}", FallbackWarning, 2)
 
 
 def fallbacks(*, reset: bool = False) -> dict[str, int]:
     """How often each operator ran on the CPU. After a reset, each warns again."""
-    with _lock:
-        counts = dict(_counts)
-        if reset:
-            _counts.clear()
-    return counts
+    return _record.counts(reset)
 
 
 @contextlib.contextmanager

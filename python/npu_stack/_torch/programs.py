@@ -11,7 +11,7 @@ count = 0
 def load(b: Builder) -> int:
     """The program's address, which the caller must see released."""
     global count
-    graph = b.draft.finish()
+    graph = b.finish()
     address = int(torch.ops.npu_stack.load(graph.handle))
     count += 1
     return address

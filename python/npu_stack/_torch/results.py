@@ -10,6 +10,8 @@ from typing import Any
 
 import torch
 
+from .aten.strides import dense_strides, memory_order
+
 # A miniature keeps sizes up to this, so a number that names a dimension is never taken for a size.
 _SMALL = 8
 
@@ -31,23 +33,13 @@ def results_of(operator: Any, pure: Any, arguments: Sequence[Any]) -> list[torch
     return [_like(sample, x.shape) for x, sample in zip(results, samples, strict=True)]
 
 
-def _order(x: torch.Tensor) -> list[int]:
-    """Its dimensions, from the outermost in memory. Those that are broadcast stay in place."""
-    moving = [d for d in range(x.dim()) if x.stride(d)]
-    ranked = iter(sorted(moving, key=lambda d: -x.stride(d)))
-    return [next(ranked) if x.stride(d) else d for d in range(x.dim())]
-
-
 def _like(sample: torch.Tensor, shape: torch.Size) -> torch.Tensor:
     """With the CPU's type and layout, on which a later view() may count."""
     # Outside training, a batch norm leaves its statistics out.
     if sample.numel() == 0 and shape.numel() != 0:
         return _on_meta(sample)
-    order = _order(sample) if sample.dim() == len(shape) else range(len(shape))
-    strides, step = [0] * len(shape), 1
-    for d in reversed(order):
-        strides[d], step = step, step * max(shape[d], 1)
-    return torch.empty_strided(shape, strides, dtype=sample.dtype, device="meta")
+    order = memory_order(sample.stride()) if sample.dim() == len(shape) else range(len(shape))
+    return torch.empty_strided(shape, dense_strides(shape, order), dtype=sample.dtype, device="meta")
 
 
 def _tensors(arguments: Sequence[Any]) -> list[torch.Tensor]:
@@ -88,7 +80,8 @@ def _trial(
             if declared.is_out:
                 return torch.empty(0, dtype=argument.dtype, device="cpu")
             shape = [smaller.get(n, n) for n in argument.shape]
-            x = torch.empty_permuted(shape, _order(argument), dtype=argument.dtype, device="cpu")
+            order = memory_order(argument.stride())
+            x = torch.empty_permuted(shape, order, dtype=argument.dtype, device="cpu")
             return x.fill_(0 if declared.name in ("index", "indices") else 1)
         is_size = isinstance(argument, int) and "int" in str(declared.type)
         return smaller.get(argument, argument) if is_size and declared.name != "dtype" else argument

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from .._arguments import parse_options
 from .._device import Device
 from . import TOLERANCE, compare
 
@@ -33,10 +34,6 @@ def _arguments() -> argparse.Namespace:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    options: dict[str, list[str]] = {}
-    for option in arguments.option:
-        key, _, value = option.partition("=")
-        options.setdefault(key, []).append(value)
     inputs = []
     for path in arguments.input:
         try:
@@ -52,7 +49,7 @@ def _run(arguments: argparse.Namespace) -> int:
         inputs,
         seed=arguments.seed,
         tolerance=arguments.tolerance,
-        options=options,
+        options=parse_options(arguments.option),
     )
     counters = device.counters()
     print(f"CPU: {report.reference}")

@@ -2,13 +2,12 @@
 """Exports a PyTorch model as an ExecuTorch program."""
 
 import argparse
-import contextlib
-import os
 import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from .._files import write_whole
 from . import NpuPartitioner, lower, quantize
 from ._sources import read_model, read_samples
 
@@ -54,29 +53,6 @@ def _parse(words: Sequence[str] | None) -> argparse.Namespace:
     return arguments
 
 
-def _stop(number: int, _: object) -> None:
-    raise SystemExit(128 + number)
-
-
-def _write(path: Path, content: bytes) -> None:
-    """Afterwards the file has all of the content, or is as it was. No other file is left."""
-    target = path.resolve()
-    partial = target.with_name(f".npu-{os.getpid()}.tmp")
-    fatal = [n for n in (signal.SIGHUP, signal.SIGTERM) if signal.getsignal(n) == signal.SIG_DFL]
-    try:
-        for number in fatal:
-            signal.signal(number, _stop)
-        partial.write_bytes(content)
-        partial.replace(target)
-    except OSError as error:
-        raise OSError(f"cannot write {path}: {error.strerror}") from error
-    finally:
-        with contextlib.suppress(OSError):
-            partial.unlink()
-        for number in fatal:
-            signal.signal(number, signal.SIG_DFL)
-
-
 def _export(arguments: argparse.Namespace) -> None:
     if arguments.quantize and not arguments.calibration:
         raise ValueError(
@@ -92,7 +68,7 @@ def _export(arguments: argparse.Namespace) -> None:
         samples = read_samples(arguments.calibration, program)
         program = quantize(program, samples, arguments.keep_float or ())
     content = lower(program, partitioner).buffer
-    _write(arguments.output, content)
+    write_whole(arguments.output, content)
     where = "all on the CPU"
     if partitioner:
         left = sum(bool(node.reason) for node in partitioner.placement)

@@ -10,9 +10,10 @@ from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind
 from torch.fx import Node
 
+from .. import Role
+from .._arguments import parse_options
 from .._torch.aten import Builder, Value, lower_graph
 from .._torch.aten.fx import spec_of
-from ._integers import use_integers
 
 # plugins/executorch/delegate.cpp reads this, and says what a change of it takes.
 _HEADER = struct.pack("<4sI", b"NPUD", 1)
@@ -39,9 +40,9 @@ def _strides(node: Node) -> tuple[int, ...] | None:
 
 
 def _input(b: Builder, node: Node) -> Value:
-    value = b.input(spec_of(node.meta["val"]), name=node.name)
-    value.tensor.strides = _strides(node)
-    return value
+    """The runtime checks its shape, so it is not declared in the order of its memory."""
+    spec = spec_of(node.meta["val"])
+    return b.tensor(spec.shape, spec.dtype, Role.INPUT, name=node.name, strides=_strides(node))
 
 
 # Stored programs name their backend by the name of this class.
@@ -57,9 +58,6 @@ class NpuBackend(BackendDetails):  # type: ignore[misc]
         ]
         results = lower_graph(b, graph, placeholders)
         for node, result in zip(graph.output_node().args[0], results, strict=True):
-            b.draft.add_output(b.arranged(result), _strides(node), node.name)
-        use_integers(b.draft)
-        options: dict[str, list[str]] = {}
-        for spec in compile_specs:
-            options.setdefault(spec.key, []).append(spec.value.decode())
-        return PreprocessResult(_HEADER + b.draft.finish().compile(None, **options).to_bytes())
+            b.output(result, _strides(node), node.name)
+        options = parse_options(f"{spec.key}={spec.value.decode()}" for spec in compile_specs)
+        return PreprocessResult(_HEADER + b.finish().compile(None, **options).to_bytes())

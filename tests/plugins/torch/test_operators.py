@@ -15,7 +15,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 import npu_stack
 from npu_stack._torch import aten, eager, programs
-from npu_stack._torch.aten.draft import TYPES
+from npu_stack._torch.aten import TYPES
 from npu_stack._torch.aten.rules import positional
 
 # Samples that the device may refuse, by the reason that it gives. The manual lists these.
@@ -44,7 +44,7 @@ def count_programs(monkeypatch):
 
     def counting(b):
         address = load(b)
-        ran[b.draft.name] += 1
+        ran[b.name] += 1
         return address
 
     monkeypatch.setattr(programs, "load", counting)
@@ -183,7 +183,7 @@ def replay_as_graph(func, args, kwargs):
         return
     for result in results:
         b.output(result)
-    actual = npu_stack.Model(b.draft.finish().compile())(*(x.numpy() for x in tensors))
+    actual = npu_stack.Model(b.finish().compile())(*(x.numpy() for x in tensors))
     assert_same([torch.tensor(x) for x in actual], expected[: len(actual)], f"{name}{args}{kwargs}")
     ran[name] += 1
 

@@ -17,14 +17,16 @@ from . import (  # noqa: F401
     reduction,
     resizing,
 )
-from .builder import Builder, Value
-from .draft import Spec, Unsupported
+from .builder import TYPES, Builder, Operand, Value, require
+from .builder import Spec, Unsupported
 from .fx import lower_graph, lower_node, refusal
 from .rules import RULES, apply, name_of, rule
 
 __all__ = [
     "RULES",
+    "TYPES",
     "Builder",
+    "Operand",
     "Spec",
     "Unsupported",
     "Value",
@@ -33,5 +35,6 @@ __all__ = [
     "lower_node",
     "name_of",
     "refusal",
+    "require",
     "rule",
 ]

@@ -6,7 +6,7 @@ import math
 import torch
 
 from .builder import Builder, Operand, Value
-from .draft import Spec
+from .builder import Spec
 from .rules import promoted, rule
 
 
@@ -18,7 +18,7 @@ def _function(name: str, kind: str, *, of_integers: bool = True) -> None:
         return x
 
 
-for _name in ("abs", "cos", "erf", "exp", "log", "neg", "rsqrt", "sin", "sqrt", "tanh"):
+for _name in ("abs", "cos", "erf", "exp", "log", "neg", "rsqrt", "silu", "sin", "sqrt", "tanh"):
     _function(_name, _name)
 for _name in ("ceil", "floor", "round"):
     _function(_name, _name, of_integers=False)
@@ -59,11 +59,6 @@ def _logarithm(base: int, least: int, most: int) -> None:
 
 _logarithm(2, -149, 127)
 _logarithm(10, -37, 38)
-
-
-@rule("silu")
-def silu(b: Builder, out: Spec, x: Value) -> Value:
-    return b.map("div", x, b.map("add", b.map("exp", b.map("neg", x)), 1))
 
 
 @rule("gelu")

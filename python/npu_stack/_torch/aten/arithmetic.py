@@ -7,7 +7,7 @@ import torch
 
 from .activation import trunc
 from .builder import Builder, Operand, Value
-from .draft import Spec, Unsupported
+from .builder import Spec, Unsupported
 from .rules import fitting, promoted, rule
 
 

@@ -1,64 +1,68 @@
 # SPDX-License-Identifier: MIT
-"""The steps that rules are written in.
+"""The steps that rules are written in: those of `npu_stack.Graph`, in PyTorch's terms.
 
-PyTorch's pictures are NCHW and the graph's are NHWC, and attention permutes its heads back and
-forth. So a permutation is only noted in the `Value`, most steps work in whatever order the elements
-are in, and a transposition is added where a node needs a certain order.
+Every value has its dimensions in PyTorch's order, and the compiler chooses the layouts.
 """
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import torch
 
-from ... import Quantization, Role
-from .draft import Attribute, Draft, Shape, Spec, Tensor, Unsupported
+from ... import DType, Error, Graph, Location, Role
+from ..._graph import Attribute
+from .strides import memory_order
 
-Number = bool | int | float
+Shape = tuple[int, ...]
+
+TYPES = {
+    torch.bool: DType.BOOL,
+    torch.uint8: DType.UINT8,
+    torch.int8: DType.INT8,
+    torch.int16: DType.INT16,
+    torch.int32: DType.INT32,
+    torch.int64: DType.INT64,
+    torch.float16: DType.FLOAT16,
+    torch.bfloat16: DType.BFLOAT16,
+    torch.float32: DType.FLOAT32,
+}
+_TORCH_TYPES = {ours: theirs for theirs, ours in TYPES.items()}
+
+
+class Unsupported(Exception):
+    """The device cannot do this. The message says why."""
+
+
+def require(condition: object, reason: str) -> None:
+    if not condition:
+        raise Unsupported(reason)
+
+
+class Spec(NamedTuple):
+    shape: Shape
+    dtype: torch.dtype
+    channels_last: bool = False
 
 
 @dataclass(frozen=True)
 class Value:
-    tensor: Tensor
-    order: Shape  # the tensor's axis i is the value's dimension order[i]
+    id: int
+    shape: Shape
+    dtype: torch.dtype
     weak: bool = False  # stands for a Python number, which hardly counts in type promotion
-
-    @staticmethod
-    def of(tensor: Tensor) -> "Value":
-        return Value(tensor, tuple(range(len(tensor.shape))))
-
-    @property
-    def shape(self) -> Shape:
-        return tuple(self.tensor.shape[self.order.index(d)] for d in range(self.rank))
-
-    @property
-    def dtype(self) -> torch.dtype:
-        return self.tensor.dtype
 
     @property
     def rank(self) -> int:
-        return len(self.order)
+        return len(self.shape)
 
     @property
     def size(self) -> int:
-        return math.prod(self.tensor.shape)
-
-    def stored(self, per_dimension: Sequence[int]) -> Shape:
-        """A number for each dimension, put in the order of the tensor's axes."""
-        return tuple(per_dimension[d] for d in self.order)
-
-    def permute(self, dims: Iterable[int]) -> "Value":
-        wanted = [d % self.rank for d in dims]
-        return Value(self.tensor, tuple(wanted.index(d) for d in self.order))
-
-    def move(self, source: int, destination: int) -> "Value":
-        dims = list(range(self.rank))
-        dims.insert(destination % self.rank, dims.pop(source))
-        return self.permute(dims)
+        return math.prod(self.shape)
 
 
-Operand = Value | Number
+Operand = Value | bool | int | float
 
 
 def with_item(items: Sequence[int], index: int, item: int) -> Shape:
@@ -67,49 +71,88 @@ def with_item(items: Sequence[int], index: int, item: int) -> Shape:
     return tuple(result)
 
 
-def broadcast_shape(*shapes: Shape) -> Shape:
-    rank = max(map(len, shapes))
-    columns = zip(*((1,) * (rank - len(shape)) + shape for shape in shapes), strict=True)
-    return tuple(0 if 0 in column else max(column) for column in columns)
+def _type_of(dtype: torch.dtype) -> DType:
+    if dtype not in TYPES:
+        raise Unsupported(f"the device has no type {dtype}")
+    return TYPES[dtype]
 
 
 class Builder:
     def __init__(self, *, numbers_fit: bool = False) -> None:
         self.numbers_fit = numbers_fit  # whether the caller has checked the scalars' ranges
-        self.draft = Draft()
+        self.graph = Graph()
+        self.name = ""  # given to the nodes that are added
         self._constants: dict[object, Value] = {}
 
+    def finish(self) -> Graph:
+        """Raises `Unsupported` unless all of the graph runs on the device."""
+        for placement in self.graph.placement():
+            require(placement.location == Location.DEVICE, f"{placement.kind}: {placement.reason}")
+        return self.graph
+
+    def tensor(self, shape: Shape, dtype: torch.dtype, role: Role, **details: Any) -> Value:
+        try:
+            return Value(self.graph.add_tensor(shape, _type_of(dtype), role, **details), shape, dtype)
+        except Error as error:
+            raise Unsupported(str(error)) from None
+
     def input(self, spec: Spec, strides: Sequence[int] | None = None, name: str = "") -> Value:
-        tensor = Tensor(*spec, Role.INPUT, name=name)
-        self.draft.inputs.append(tensor)
+        """It is declared as it lies in memory, so that the compiler can keep to that order."""
         if strides is None:
-            return Value.of(tensor)
-        # Dimensions whose stride means nothing stay where they are.
-        order = list(range(len(spec.shape)))
-        moving = [d for d in order if spec.shape[d] > 1 and strides[d] > 0]
-        for place, d in zip(moving, sorted(moving, key=lambda d: -strides[d]), strict=True):
-            order[place] = d
-        value = Value(tensor, tuple(order))
-        tensor.shape, tensor.strides = value.stored(spec.shape), value.stored(strides)
-        return value
+            return self.tensor(spec.shape, spec.dtype, Role.INPUT, name=name)
+        order = memory_order([s if n > 1 else 0 for n, s in zip(spec.shape, strides, strict=True)])
+        shape, strides = tuple(spec.shape[d] for d in order), [strides[d] for d in order]
+        stored = self.tensor(shape, spec.dtype, Role.INPUT, name=name, strides=strides)
+        return self.permute(stored, map(order.index, range(stored.rank)))
+
+    def number(self, dtype: torch.dtype) -> Value:
+        """An input that stands for a Python number."""
+        return replace(self.input(Spec((), dtype)), weak=True)
 
     def output(self, x: Value, strides: Sequence[int] | None = None, name: str = "") -> None:
-        if strides is None:
-            self.draft.add_output(self.arranged(x), None, name)
-        else:
-            self.draft.add_output(x.tensor, x.stored(strides), name)
+        try:
+            self.graph.add_output(x.id, name=name, strides=strides)
+        except Error as error:
+            raise Unsupported(str(error)) from None
 
-    def constant(self, data: torch.Tensor, quantization: Quantization | None = None) -> Value:
-        data = data.detach().cpu()
-        return Value.of(
-            Tensor(tuple(data.shape), data.dtype, Role.CONSTANT, None, data, quantization)
-        )
+    def constant(self, data: torch.Tensor) -> Value:
+        # A single element counts as contiguous whatever its stride is.
+        flat = data.detach().cpu().contiguous().as_strided([data.numel()], [1])
+        content = flat.view(torch.uint8).numpy()
+        return self.tensor(tuple(data.shape), data.dtype, Role.CONSTANT, data=content)
 
     def iota(self, count: int, dtype: torch.dtype = torch.int64) -> Value:
         if (count, dtype) not in self._constants:
             values = torch.arange(count, dtype=dtype, device="cpu")
             self._constants[count, dtype] = self.constant(values)
         return self._constants[count, dtype]
+
+    def results(
+        self,
+        kind: str,
+        inputs: Sequence[Value | None],
+        dtype: torch.dtype | None = None,
+        /,
+        **attributes: Attribute,
+    ) -> list[Value]:
+        """Those of a new node. `npu ops` lists the kinds."""
+        sources, type = [x and x.id for x in inputs], dtype and _type_of(dtype)
+        try:
+            ids = self.graph.apply(kind, sources, attributes, type=type, name=self.name)
+        except Error as error:
+            raise Unsupported(str(error)) from None
+        tensors = {id: self.graph.tensor(id) for id in ids}
+        return [Value(id, tensors[id].shape, _TORCH_TYPES[tensors[id].type]) for id in ids]
+
+    def node(
+        self,
+        kind: str,
+        inputs: Sequence[Value | None],
+        dtype: torch.dtype | None = None,
+        /,
+        **attributes: Attribute,
+    ) -> Value:
+        return self.results(kind, inputs, dtype, **attributes)[0]
 
     def cast(self, x: Operand, dtype: torch.dtype) -> Value:
         if not isinstance(x, Value):
@@ -123,24 +166,10 @@ class Builder:
         if x.dtype == dtype:
             return x
         if x.dtype.is_floating_point and not dtype.is_floating_point and dtype != torch.bool:
-            # On x86-64, NaN and whatever is out of range become the least int32 or int64.
-            end = 2.0 ** (63 if dtype in (torch.int64, torch.uint8) else 31)
-            x = self.cast(x, torch.float32)
-            x = self.select(self.test("less", self.map("abs", x), end), x, -end)
-        return Value(self.draft.node("cast", [x.tensor], Spec(x.tensor.shape, dtype)), x.order)
-
-    def checked(self, x: Value, condition: Value, message: str) -> Value:
-        """The value, in a job that fails unless all of the condition holds."""
-        spec = Spec(x.tensor.shape, x.dtype)
-        inputs = [x.tensor, condition.tensor]
-        return Value(self.draft.node("require", inputs, spec, message=message), x.order)
-
-    def node(
-        self, kind: str, inputs: Sequence[Value | None], spec: Spec, **attributes: Attribute
-    ) -> Value:
-        """A node that takes its inputs, and gives its output, in the order of their dimensions."""
-        tensors = [None if x is None else self.arranged(x) for x in inputs]
-        return Value.of(self.draft.node(kind, tensors, spec, None, **attributes))
+            # The CPU goes by way of one of these two widths.
+            bits = 64 if dtype in (torch.int64, torch.uint8) else 32
+            return self.node("truncate", [x], dtype, bits=bits)
+        return self.node("cast", [x], dtype)
 
     def map(
         self,
@@ -156,15 +185,7 @@ class Builder:
         like = [x.dtype for x in operands if isinstance(x, Value)][-1]
         like = torch.float32 if like.is_floating_point else like
         values = [x if isinstance(x, Value) else self.cast(x, like) for x in operands]
-        shape = broadcast_shape(*(x.shape for x in values))
-        wide = [self.reshape(x, (1,) * (len(shape) - x.rank) + x.shape) for x in values]
-        leader = max(wide, key=lambda x: x.size)
-        tensors = [
-            x.tensor if x.rank == 0 else self.arranged(widened, leader.order)
-            for x, widened in zip(values, wide, strict=True)
-        ]
-        spec = Spec(leader.stored(shape), dtype or like)
-        return Value(self.draft.node(kind, tensors, spec, None, **attributes), leader.order)
+        return self.node(kind, values, dtype or like, **attributes)
 
     def test(self, kind: str, *operands: Operand) -> Value:
         return self.map(kind, *operands, dtype=torch.bool)
@@ -172,123 +193,47 @@ class Builder:
     def select(self, condition: Value, yes: Operand, no: Operand) -> Value:
         types = {x.dtype for x in (yes, no) if isinstance(x, Value)}
         dtype = types.pop() if len(types) == 1 else torch.float32
-        return self.map(
-            "select", condition, self.cast(yes, dtype), self.cast(no, dtype), dtype=dtype
-        )
+        return self.node("select", [condition, self.cast(yes, dtype), self.cast(no, dtype)])
 
     def reduce(self, kind: str, x: Value, dims: Iterable[int], **attributes: Attribute) -> Value:
         """Keeps the dimensions, with one element each."""
-        axes = tuple(sorted(x.order.index(d % x.rank) for d in dims))
-        if not axes:
-            return x
-        shape = tuple(1 if i in axes else n for i, n in enumerate(x.tensor.shape))
+        axes = sorted(d % x.rank for d in dims)
         widens = x.dtype.is_floating_point and kind in ("sum", "mean", "product")
-        spec = Spec(shape, torch.float32 if widens else x.dtype)
-        result = self.draft.node(kind, [x.tensor], spec, None, axes=axes, keep_dims=1, **attributes)
-        return Value(result, x.order)
+        dtype = torch.float32 if widens else x.dtype
+        return self.node(kind, [x], dtype, axes=axes, keep_dims=1, **attributes) if axes else x
 
-    def arranged(self, x: Value, order: Sequence[int] | None = None) -> Tensor:
-        """A tensor whose axes are these dimensions of the value; by default, all in turn."""
-        wanted = tuple(range(x.rank) if order is None else order)
-        source = x.tensor
-        if wanted == x.order:
-            return source
-        axes = tuple(x.order.index(d) for d in wanted)
-        shape = tuple(source.shape[axis] for axis in axes)
-        q = source.quantization
-        if q and len(q.scales) > 1:
-            q = replace(q, axis=axes.index(q.axis))
-        if source.data is not None:
-            return self.constant(source.data.permute(axes), q).tensor
-        moving = [axis for axis in axes if source.shape[axis] != 1]
-        if moving == sorted(moving):
-            return self.draft.node("reshape", [source], Spec(shape, x.dtype), q, shape=shape)
-        return self.draft.node("transpose", [source], Spec(shape, x.dtype), q, permutation=axes)
+    def permute(self, x: Value, dims: Iterable[int]) -> Value:
+        order = [d % x.rank for d in dims]
+        return x if order == sorted(order) else self.node("transpose", [x], permutation=order)
 
-    def reshape(self, x: Value, target: Sequence[int]) -> Value:
-        shape, old = tuple(target), x.shape
-        if shape == old:
-            return x
-        order = list(range(len(shape)))
-        before = [d for d, n in enumerate(old) if n != 1]
-        after = [d for d, n in enumerate(shape) if n != 1]
-        if [old[d] for d in before] == [shape[d] for d in after]:
-            # Only dimensions of one element come and go, so the others keep their order.
-            source = x.tensor
-            for place, d in zip(after, (d for d in x.order if old[d] != 1), strict=True):
-                order[place] = after[before.index(d)]
-        else:
-            source = self.arranged(x)
-        stored = tuple(shape[d] for d in order)
-        if source.data is not None and source.quantization is None:
-            return Value(self.constant(source.data.reshape(stored)).tensor, tuple(order))
-        return self._moved("reshape", Value(source, tuple(order)), stored, shape=stored)
+    def move(self, x: Value, source: int, destination: int) -> Value:
+        dims = list(range(x.rank))
+        dims.insert(destination % x.rank, dims.pop(source))
+        return self.permute(x, dims)
+
+    def reshape(self, x: Value, shape: Sequence[int]) -> Value:
+        return x if x.shape == tuple(shape) else self.node("reshape", [x], shape=shape)
 
     def along(self, vector: Value, dim: int, rank: int) -> Value:
         """A vector that broadcasts along one dimension of a value of that rank."""
         return self.reshape(vector, with_item((1,) * rank, dim, vector.size))
 
     def expand(self, x: Value, shape: Sequence[int]) -> Value:
-        x = self.reshape(x, (1,) * (len(shape) - x.rank) + x.shape)
-        if x.shape == tuple(shape):
-            return x
-        return self._moved("broadcast", x, x.stored(shape), shape=x.stored(shape))
+        return x if x.shape == tuple(shape) else self.node("broadcast", [x], shape=shape)
 
     def slice(self, x: Value, dim: int, begin: int, count: int, step: int = 1) -> Value:
         if (count, step) == (x.shape[dim], 1):
             return x
-        shape = x.stored(with_item(x.shape, dim, count))
-        begins = x.stored(with_item((0,) * x.rank, dim, begin))
-        steps = x.stored(with_item((1,) * x.rank, dim, step))
-        return self._moved("slice", x, shape, begin=begins, shape=shape, steps=steps)
+        begins, steps = with_item((0,) * x.rank, dim, begin), with_item((1,) * x.rank, dim, step)
+        shape = with_item(x.shape, dim, count)
+        return self.node("slice", [x], begin=begins, shape=shape, steps=steps)
 
     def concat(self, parts: Sequence[Value], dim: int) -> Value:
-        if len(parts) == 1:
-            return parts[0]
-        leader = max(parts, key=lambda x: x.size)
-        shape = with_item(leader.shape, dim, sum(x.shape[dim] for x in parts))
-        joined = self.draft.node(
-            "concat",
-            [self.arranged(x, leader.order) for x in parts],
-            Spec(leader.stored(shape), leader.dtype),
-            leader.tensor.quantization,
-            axis=leader.order.index(dim % leader.rank),
-        )
-        return Value(joined, leader.order)
-
-    def pad(
-        self, x: Value, before: Sequence[int], after: Sequence[int], value: Operand = 0
-    ) -> Value:
-        if not any((*before, *after)):
-            return x
-        shape = x.stored([sum(parts) for parts in zip(before, x.shape, after, strict=True)])
-        pairs = zip(x.stored(before), x.stored(after), strict=True)
-        zero = not isinstance(value, Value) and value == 0 and math.copysign(1, value) > 0
-        padded = self.draft.node(
-            "pad",
-            [x.tensor] if zero else [x.tensor, self.cast(value, x.dtype).tensor],
-            Spec(shape, x.dtype),
-            x.tensor.quantization,
-            padding=tuple(n for pair in pairs for n in pair),
-        )
-        return Value(padded, x.order)
+        return parts[0] if len(parts) == 1 else self.node("concat", parts, axis=dim)
 
     def take(self, x: Value, dim: int, indices: Value) -> Value:
         """The slices that a vector of indices picks along a dimension."""
-        picked = self.draft.node(
-            "gather",
-            [x.tensor, self.reshape(indices, [indices.size]).tensor],
-            Spec(x.stored(with_item(x.shape, dim, indices.size)), x.dtype),
-            x.tensor.quantization,
-            axis=x.order.index(dim % x.rank),
-        )
-        return Value(picked, x.order)
+        return self.node("gather", [x, self.reshape(indices, [indices.size])], axis=dim)
 
     def full(self, spec: Spec, value: Operand) -> Value:
-        if 0 in spec.shape:
-            return self.constant(torch.empty(spec.shape, dtype=spec.dtype, device="cpu"))
         return self.expand(self.cast(value, spec.dtype), spec.shape)
-
-    def _moved(self, kind: str, x: Value, stored: Shape, /, **attributes: Attribute) -> Value:
-        spec, quantization = Spec(stored, x.dtype), x.tensor.quantization
-        return Value(self.draft.node(kind, [x.tensor], spec, quantization, **attributes), x.order)

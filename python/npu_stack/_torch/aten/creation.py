@@ -4,7 +4,7 @@
 import torch
 
 from .builder import Builder, Operand, Value
-from .draft import Spec
+from .builder import Spec
 from .rules import fitting, rule
 
 

@@ -2,15 +2,18 @@
 """FX graphs of ATen operators with static shapes, whose nodes have `meta["val"]`."""
 
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import fx
 
+from ... import _native
 from .builder import Builder, Value
-from .draft import Spec, Unsupported
-from .rules import RULES, apply, name_of, positional, require
+from .builder import Spec, Unsupported
+from .builder import require
+from .rules import RULES, apply, name_of, positional
+from .strides import is_channels_last
 
 # A node's value is a `Value`, a list of those if it has several results, or a number.
 Values = Mapping[fx.Node, Any]
@@ -21,7 +24,7 @@ def spec_of(example: object) -> Spec:
         raise Unsupported("it works on something other than tensors")
     require(example.layout == torch.strided, f"a tensor has the layout {example.layout}")
     require(all(isinstance(n, int) for n in example.shape), "a shape is not static")
-    return Spec(tuple(example.shape), example.dtype)
+    return Spec(tuple(example.shape), example.dtype, is_channels_last(example))
 
 
 def lower_node(b: Builder, node: fx.Node, values: Values, example: Any = None) -> Any:
@@ -37,7 +40,7 @@ def lower_node(b: Builder, node: fx.Node, values: Values, example: Any = None) -
     example = node.meta.get("val") if example is None else example
     several = isinstance(example, tuple | list)
     arguments = positional(node.target, *fx.map_arg((node.args, node.kwargs), values.__getitem__))
-    b.draft.name = node.name
+    b.name = node.name
     specs = [spec_of(each) for each in (example if several else [example])]
     read: set[Any] = {u.args[1] for u in node.users if u.target is operator.getitem and u.users}
     results = apply(b, name, arguments, specs, set(range(len(specs))) - read)
@@ -86,7 +89,29 @@ def refusal(node: fx.Node, examples: Values | None = None) -> str | None:
         for result in [results] if isinstance(results, Value) else results:
             if result is not None:
                 b.output(result)
-        b.draft.finish()
+        b.finish()
     except Unsupported as error:
         return str(error)
     return None
+
+
+def stages_of(
+    calls: Mapping[fx.Node, _native.Affinity], constants: Collection[str] = (), *, in_order: bool = False
+) -> dict[fx.Node, int]:
+    """Even stages run on the device, and odd ones on the CPU. `constants` names placeholders."""
+    nodes: list[_native.Node] = []
+    places: dict[fx.Node, int] = {}
+    for call, affinity in calls.items():
+        # The results of one call cannot be parted from it.
+        if call.target is operator.getitem:
+            places[call] = places[call.all_input_nodes[0]]
+            continue
+        places[call], reads = len(nodes), call.all_input_nodes
+        sources = [places[each] for each in reads if each in places]
+        varies = in_order or any(each not in places and each.name not in constants for each in reads)
+        results = [call, *(user for user in call.users if user.target is operator.getitem)]
+        gives_output = any(user.op == "output" for each in results for user in each.users)
+        is_barrier = in_order and affinity is _native.Affinity.CPU
+        nodes.append(_native.Node(sources, affinity, varies, gives_output, is_barrier))
+    stages = _native.stages_of(nodes)
+    return {call: stages[place] for call, place in places.items()}

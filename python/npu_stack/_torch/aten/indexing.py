@@ -3,11 +3,13 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 
-from .builder import Builder, Value, broadcast_shape
-from .draft import Spec
-from .rules import require, rule
+from .builder import Builder, Value
+from .builder import Spec
+from .builder import require
+from .rules import rule
 
 
 @rule("embedding")
@@ -23,18 +25,12 @@ def index_select(b: Builder, out: Spec, x: Value, dim: int, indices: Value) -> V
 @rule("gather")
 def gather(b: Builder, out: Spec, x: Value, dim: int, indices: Value, *_: object) -> Value:
     x, indices = b.reshape(x, x.shape or [1]), b.reshape(indices, indices.shape or [1])
-    x, indices = x.move(dim, -1), indices.move(dim, -1)
-    last = x.rank - 1
-    for d in range(last):
-        x = b.slice(x, d, 0, indices.shape[d])
-    spec = Spec(indices.shape, x.dtype)
-    return b.node("gather", [x, indices], spec, axis=last, batch_dims=last).move(-1, dim)
+    return b.node("gather_elements", [x, indices], axis=dim)
 
 
 def _from_either_end(b: Builder, indices: Value, extent: int) -> Value:
     require(indices.dtype in (torch.int32, torch.int64), "a mask makes the shape depend on data")
-    indices = b.cast(indices, torch.int64)
-    return b.select(b.test("less", indices, 0), b.map("add", indices, extent), indices)
+    return b.node("wrap_indices", [b.cast(indices, torch.int64), b.cast(extent, torch.int64)])
 
 
 @rule("index.Tensor _unsafe_index.Tensor")
@@ -44,14 +40,14 @@ def index(b: Builder, out: Spec, x: Value, indices: Sequence[Value | None]) -> V
     require(dims, "it has no index")
     if len(dims) == 1:
         return b.reshape(b.take(x, dims[0], given[dims[0]]), out.shape)
-    shape = broadcast_shape(*(each.shape for each in given.values()))
+    shape = np.broadcast_shapes(*(each.shape for each in given.values()))
     tuples = b.concat([b.reshape(b.expand(i, shape), (*shape, 1)) for i in given.values()], -1)
-    x = x.permute(dims + [d for d in range(x.rank) if d not in given])
-    picked = b.node("gather_nd", [x, tuples], Spec(shape + x.shape[len(dims) :], x.dtype))
+    x = b.permute(x, dims + [d for d in range(x.rank) if d not in given])
+    picked = b.node("gather_nd", [x, tuples])
     # The indices' dimensions stand where the indexed ones did if those are neighbours, else first.
     place = dims[0] if dims[-1] - dims[0] < len(dims) else 0
     others = list(range(len(shape), picked.rank))
-    return picked.permute([*others[:place], *range(len(shape)), *others[place:]])
+    return b.permute(picked, [*others[:place], *range(len(shape)), *others[place:]])
 
 
 @rule("index_copy")
@@ -59,8 +55,7 @@ def index_copy(b: Builder, out: Spec, x: Value, dim: int, indices: Value, source
     if indices.size == 0:
         return x
     x, source = b.reshape(x, x.shape or [1]), b.reshape(source, source.shape or [1])
-    inputs = [x, b.reshape(indices, [indices.size]), source]
-    return b.node("scatter", inputs, Spec(x.shape, x.dtype), axis=dim % x.rank)
+    return b.node("scatter", [x, b.reshape(indices, [indices.size]), source], axis=dim)
 
 
 @rule("index_put")

@@ -2,10 +2,13 @@
 """Operators that move elements to places known at compile time."""
 
 import itertools
+import math
 from collections.abc import Sequence
 
+import torch
+
 from .builder import Builder, Operand, Value, with_item
-from .draft import Spec
+from .builder import Spec
 from .rules import fitting, rule
 
 
@@ -28,14 +31,14 @@ def reshape(b: Builder, out: Spec, x: Value, *_: object) -> Value:
 
 @rule(_views("permute"))
 def permute(b: Builder, out: Spec, x: Value, dims: Sequence[int]) -> Value:
-    return x.permute(dims)
+    return b.permute(x, dims)
 
 
 @rule(_views("transpose.int t"))
 def transpose(b: Builder, out: Spec, x: Value, first: int = 0, second: int = -1) -> Value:
     if x.rank < 2:
         return x
-    return x.permute(with_item(with_item(range(x.rank), first, second), second, first))
+    return b.permute(x, with_item(with_item(range(x.rank), first, second), second, first))
 
 
 @rule(_views("expand"))
@@ -93,15 +96,11 @@ def slice_scatter(
     if part.size == 0:
         return x
     first, count = slice(start, None).indices(x.shape[dim])[0], part.shape[dim]
-    pieces = [b.slice(x, dim, 0, first)]
-    for index in range(count - 1 if step > 1 else 0):
-        pieces += [
-            b.slice(part, dim, index, 1),
-            b.slice(x, dim, first + index * step + 1, step - 1),
-        ]
-    rest = first + (count - 1) * step + 1
-    pieces.append(b.slice(part, dim, count - 1, 1) if step > 1 else part)
-    return cat(b, out, [*pieces, b.slice(x, dim, rest, x.shape[dim] - rest)], dim)
+    if step > 1:
+        places = b.constant(first + step * torch.arange(count, device="cpu"))
+        return b.node("scatter", [x, places, b.cast(part, x.dtype)], axis=dim)
+    rest = b.slice(x, dim, first + count, x.shape[dim] - first - count)
+    return cat(b, out, [b.slice(x, dim, 0, first), part, rest], dim)
 
 
 @rule("select_scatter")
@@ -128,12 +127,14 @@ def constant_pad(b: Builder, out: Spec, x: Value, amounts: Sequence[int], value:
         x = b.slice(x, dim, first, max(extent - first + min(after[dim], 0), 0))
     if x.size == 0:
         return b.full(out, value)
-    return b.pad(x, [max(n, 0) for n in before], [max(n, 0) for n in after], value)
+    padding = [max(n, 0) for pair in zip(before, after, strict=True) for n in pair]
+    # Only a border of the default zeros can become part of a convolution.
+    zero = not isinstance(value, Value) and value == 0 and math.copysign(1, value) > 0
+    return b.node("pad", [x] if zero else [x, b.cast(value, x.dtype)], padding=padding)
 
 
 @rule("pixel_shuffle")
 def pixel_shuffle(b: Builder, out: Spec, x: Value, factor: int) -> Value:
-    channels, height, width = out.shape[-3], *x.shape[-2:]
-    pictures = x.size // (x.shape[-3] * height * width)
-    blocks = b.reshape(x, (pictures, channels, factor, factor, height, width))
-    return b.reshape(blocks.permute((0, 1, 4, 2, 5, 3)), out.shape)
+    pictures = b.move(b.reshape(x, (math.prod(x.shape[:-3]), *x.shape[-3:])), 1, -1)
+    shuffled = b.node("depth_to_space", [pictures], block=factor, channels_first=True)
+    return b.reshape(b.move(shuffled, -1, 1), out.shape)

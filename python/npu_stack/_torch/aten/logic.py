@@ -4,8 +4,9 @@
 import torch
 
 from .builder import Builder, Operand, Value
-from .draft import Spec
-from .rules import common_type, fitting, require, rule
+from .builder import Spec
+from .builder import require
+from .rules import common_type, fitting, rule
 
 
 def compare(b: Builder, kind: str, x: Operand, y: Operand) -> Value:
@@ -82,19 +83,11 @@ def masked_fill(b: Builder, out: Spec, x: Value, mask: Value, value: Operand) ->
     return where(b, out, mask, fitting(b, value, out.dtype), x)
 
 
-def diagonals(b: Builder, rows: int, columns: int) -> Value:
-    """Which diagonal each place of a matrix is on: its column less its row."""
-    row = b.along(b.iota(rows, torch.int32), 0, 2)
-    return b.map("sub", b.iota(columns, torch.int32), row)
-
-
 @rule("tril")
 def tril(b: Builder, out: Spec, x: Value, diagonal: int) -> Value:
-    last = max(-x.shape[-2], min(diagonal, x.shape[-1]))
-    return b.select(b.test("less_equal", diagonals(b, *x.shape[-2:]), last), x, 0)
+    return b.node("triangle", [x, b.cast(diagonal, torch.int64)], upper=False)
 
 
 @rule("triu")
 def triu(b: Builder, out: Spec, x: Value, diagonal: int) -> Value:
-    first = max(-x.shape[-2], min(diagonal, x.shape[-1]))
-    return b.select(b.test("less", diagonals(b, *x.shape[-2:]), first), 0, x)
+    return b.node("triangle", [x, b.cast(diagonal, torch.int64)], upper=True)

@@ -1,20 +1,23 @@
 # SPDX-License-Identifier: MIT
 """Softmax and the norms."""
 
+import math
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 
 from .builder import Builder, Value
-from .draft import Spec
-from .rules import require, rule
+from .builder import Spec
+from .builder import require
+from .rules import Results, rule
 
 
 def _along_last(names: str, kind: str) -> None:
     @rule(names)
     def lower(b: Builder, out: Spec, x: Value, dim: int, *_: object) -> Value:
-        x = b.reshape(x, x.shape or [1]).move(dim, -1)
-        return b.node(kind, [x], Spec(x.shape, out.dtype)).move(-1, dim)
+        rows = b.move(b.reshape(x, x.shape or [1]), dim, -1)
+        return b.move(b.node(kind, [rows], out.dtype), -1, dim)
 
 
 _along_last("_softmax", "softmax")
@@ -23,20 +26,22 @@ _along_last("_log_softmax", "log_softmax")
 
 @rule("_safe_softmax")
 def safe_softmax(b: Builder, out: Spec, x: Value, dim: int, *_: object) -> Value:
-    x = b.cast(b.reshape(x, x.shape or [1]), out.dtype).move(dim, -1)
+    x = b.move(b.cast(b.reshape(x, x.shape or [1]), out.dtype), dim, -1)
     seen = b.reduce("reduce_max", b.test("not_equal", x, -torch.inf), [-1])
-    return b.select(seen, b.node("softmax", [x], Spec(x.shape, out.dtype)), 0).move(-1, dim)
+    return b.move(b.select(seen, b.node("softmax", [x]), 0), -1, dim)
 
 
-def _statistics(b: Builder, x: Value, first: int, epsilon: float) -> list[Value]:
-    dims = range(first, x.rank)
-    rough = b.reduce("mean", x, dims)
-    # As in the layer_norm operator, so that a flat row's mean is its value and its variance is 0.
-    error = b.reduce("mean", b.map("sub", x, rough), dims)
-    # An infinite mean has no error to take out.
-    mean = b.select(b.test("not_equal", error, error), rough, b.map("add", rough, error))
-    variance = b.reduce("mean", b.map("squared_difference", x, mean), dims)
-    return [mean, b.map("rsqrt", b.map("add", variance, epsilon))]
+def _inverse_deviation(b: Builder, variance: Value, epsilon: float) -> Value:
+    return b.map("rsqrt", b.map("add", variance, epsilon))
+
+
+def _statistics(b: Builder, x: Value, rows: int, epsilon: float) -> Results:
+    """Of x as so many rows."""
+
+    def moments() -> list[Value]:
+        return b.results("moments", [b.reshape(x, (rows, x.size // rows))], axes=[1])
+
+    return [lambda: moments()[0], lambda: _inverse_deviation(b, moments()[1], epsilon)]
 
 
 @rule("layer_norm")
@@ -50,21 +55,13 @@ def layer_norm(
     epsilon: float,
     *_: object,
 ) -> Value:
-    return b.node("layer_norm", [x, weight, bias], out, axis=-len(shape), epsilon=float(epsilon))
+    return b.node("layer_norm", [x, weight, bias], out.dtype, axis=-len(shape), epsilon=float(epsilon))
 
 
 @rule("native_layer_norm")
-def native_layer_norm(
-    b: Builder,
-    out: Spec,
-    x: Value,
-    shape: Sequence[int],
-    weight: Value | None,
-    bias: Value | None,
-    epsilon: float,
-) -> list[Value]:
-    result = layer_norm(b, out, x, shape, weight, bias, epsilon)
-    return [result, *_statistics(b, x, x.rank - len(shape), epsilon)]
+def native_layer_norm(b: Builder, out: Spec, x: Value, shape: Sequence[int], *rest: Any) -> Results:
+    rows, epsilon = math.prod(x.shape[: -len(shape)]), rest[-1]
+    return [layer_norm(b, out, x, shape, *rest), *_statistics(b, x, rows, epsilon)]
 
 
 @rule("rms_norm")
@@ -72,7 +69,7 @@ def rms_norm(
     b: Builder, out: Spec, x: Value, shape: Sequence[int], weight: Value | None, eps: float | None
 ) -> Value:
     epsilon = torch.finfo(torch.float32).eps if eps is None else float(eps)
-    return b.node("rms_norm", [x, weight], out, axis=-len(shape), epsilon=epsilon)
+    return b.node("rms_norm", [x, weight], out.dtype, axis=-len(shape), epsilon=epsilon)
 
 
 @rule("native_group_norm")
@@ -87,15 +84,12 @@ def group_norm(
     pixels: int,
     groups: int,
     epsilon: float,
-) -> list[Value]:
-    x = b.reshape(x, (batch, groups, channels // groups, pixels))
-    affine = [v and b.reshape(v, (groups, channels // groups, 1)) for v in (weight, bias)]
-    spec = Spec(x.shape, out.dtype)
-    result = b.node("layer_norm", [x, *affine], spec, axis=2, epsilon=float(epsilon))
-    return [result, *_statistics(b, x, 2, epsilon)]
+) -> Results:
+    result = b.node("group_norm", [x, weight, bias], groups=groups, epsilon=float(epsilon))
+    return [result, *_statistics(b, x, batch * groups, epsilon)]
 
 
-@rule("_native_batch_norm_legit_no_training")
+@rule("native_batch_norm _native_batch_norm_legit_no_training")
 def batch_norm(
     b: Builder,
     out: Spec,
@@ -104,32 +98,11 @@ def batch_norm(
     bias: Value | None,
     mean: Value,
     variance: Value,
-    momentum: float,
-    epsilon: float,
-) -> list[Value]:
-    if variance.tensor.data is None:
-        inverse = b.map("rsqrt", b.map("add", variance, epsilon))
-    else:
-        # With this step done, the compiler can fold the rest into a convolution's weights.
-        inverse = b.constant((variance.tensor.data.float() + epsilon).rsqrt())
-    scale = b.map("mul", inverse, weight) if weight else inverse
-    shift = b.map("sub", bias or 0, b.map("mul", mean, scale))
-    product = b.map("mul", x, b.along(scale, 1, x.rank))
-    return [b.map("add", product, b.along(shift, 1, x.rank)), mean, inverse]
+    *rest: float,
+) -> Results:
+    *training, _momentum, epsilon = rest
+    require(not any(training), "it is in training mode, and the device is for inference")
+    result = b.node("batch_norm", [x, mean, variance, weight, bias], epsilon=float(epsilon))
+    return [result, mean, lambda: _inverse_deviation(b, variance, epsilon)]
 
 
-@rule("native_batch_norm")
-def native_batch_norm(
-    b: Builder,
-    out: Spec,
-    x: Value,
-    weight: Value | None,
-    bias: Value | None,
-    mean: Value,
-    variance: Value,
-    training: bool,
-    momentum: float,
-    epsilon: float,
-) -> list[Value]:
-    require(not training, "it is in training mode, and the device is for inference")
-    return batch_norm(b, out, x, weight, bias, mean, variance, momentum, epsilon)

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import torch
 
-from .builder import Builder, Operand, Value, with_item
-from .draft import Spec
+from .builder import Builder, Operand, Value
+from .builder import Spec
 from .rules import promoted, rule
 
 Dims = Sequence[int] | int | None
@@ -48,13 +48,6 @@ _quantifier("any", "reduce_max")
 _quantifier("all", "reduce_min")
 
 
-def position_of(b: Builder, kind: str, x: Value, dim: int) -> Value:
-    axis = x.order.index(dim % x.rank)
-    spec = Spec(x.tensor.shape[:axis] + x.tensor.shape[axis + 1 :], torch.int64)
-    found = Value.of(b.draft.node(kind, [x.tensor], spec, axis=axis, nan="propagate"))
-    return Value(b.reshape(found, with_item(x.tensor.shape, axis, 1)).tensor, x.order)
-
-
 def _extreme(name: str) -> None:
     @rule(f"{name} a{name}")
     def value(b: Builder, out: Spec, x: Value, dims: Dims = None, *_: object) -> Value:
@@ -64,7 +57,7 @@ def _extreme(name: str) -> None:
     def position(b: Builder, out: Spec, x: Value, dim: int | None, *_: object) -> Value:
         if dim is None or x.rank == 0:
             x, dim = b.reshape(x, [x.size]), 0
-        return position_of(b, f"arg_{name}", x, dim)
+        return b.node(f"arg_{name}", [x], axis=dim, nan="propagate")
 
     @rule(f"{name}.dim")
     def both(b: Builder, out: Spec, x: Value, dim: int, *_: object) -> list[Value]:
@@ -81,13 +74,11 @@ def _variance(b: Builder, x: Value, dims: Dims, less: Operand | None) -> tuple[V
     largest = b.reduce("reduce_max", b.map("abs", x), axes)
     unit = b.select(b.test("less", largest, 2.0**-20), 2.0**64, 1.0)
     unit = b.select(b.test("less", 2.0**40, largest), 2.0**-80, unit)
-    x = b.map("mul", x, unit)
-    # The second mean is the rounding error of the first, which may be large beside the spread.
-    centred = b.map("sub", x, b.reduce("mean", x, axes))
-    squares = b.map("squared_difference", centred, b.reduce("mean", centred, axes))
+    variance = b.results("moments", [b.map("mul", x, unit)], axes=axes)[1]
+    count = math.prod(x.shape[d] for d in axes)
     correction = promoted(b, 1 if less is None else less, torch.float32)
-    freedom = b.map("sub", math.prod(x.shape[d] for d in axes), correction, min=0.0)
-    return b.map("div", b.reduce("sum", squares, axes), freedom), unit
+    freedom = b.map("sub", count, correction, min=0.0)
+    return b.map("mul", variance, b.map("div", count, freedom)), unit
 
 
 @rule("var.correction")
@@ -108,10 +99,5 @@ def std(b: Builder, out: Spec, x: Value, dims: Dims, less: Operand | None, *_: o
 
 @rule("cumsum")
 def cumsum(b: Builder, out: Spec, x: Value, dim: int, *_: object) -> Value:
-    """Each round adds the sums that lie twice as far back."""
     x = promoted(b, b.cast(x, out.dtype), out.dtype)
-    count, none = x.shape[dim] if x.rank else 1, (0,) * x.rank
-    for distance in (1 << n for n in range((count - 1).bit_length())):
-        earlier = b.slice(x, dim, 0, count - distance)
-        x = b.map("add", x, b.pad(earlier, with_item(none, dim, distance), none))
-    return x
+    return b.node("cumulative_sum", [x], axis=dim) if x.rank else x

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 import torch
 
 from .builder import Builder, Value
-from .draft import Spec
-from .rules import require, rule
-
-_NHWC = (0, 2, 3, 1)
+from .builder import Spec
+from .builder import require
+from .rules import rule
 
 
 def _scales(arguments: Sequence[object]) -> list[float | None]:
@@ -24,7 +23,7 @@ def upsample_nearest(b: Builder, out: Spec, x: Value, size: object, *scales: obj
     """The CPU has two kernels that round differently, and chooses by size and layout. So it is
     given a picture whose pixels are their own row, and one whose pixels are their own column.
     """
-    channels = min(x.shape[1], 4) if x.order == _NHWC else 1
+    channels = min(x.shape[1], 4) if out.channels_last else 1
     rows, columns = (torch.arange(n, dtype=torch.float32, device="cpu") for n in x.shape[2:])
     ramps = torch.stack(torch.meshgrid(rows, columns, indexing="ij"))
     pictures = ramps[..., None].expand(-1, -1, -1, channels).contiguous().permute(0, 3, 1, 2)
@@ -51,9 +50,10 @@ def upsample_bilinear(
     b: Builder, out: Spec, x: Value, size: object, corners: bool, *scales: object
 ) -> Value:
     require(x.dtype.is_floating_point, "the device interpolates floats only")
-    x = Value(b.arranged(x, _NHWC), _NHWC)
-    for d, scale in zip((3, 2), reversed(_scales(scales)), strict=True):
-        old, new = x.shape[d], out.shape[d]
+    # With the channels last, the device moves whole pixels.
+    x = b.move(x, 1, -1)
+    for d, scale in zip((2, 1), reversed(_scales(scales)), strict=True):
+        old, new = x.shape[d], out.shape[d + 1]
         at = _positions(old, new, None if old == new else scale, corners)
         first = at.int().clamp(max=old - 1)
         second = first if old == new else (first + 1).clamp(max=old - 1)
@@ -63,4 +63,4 @@ def upsample_bilinear(
             for places, weights in ((first, 1 - past), (second, past))
         )
         x = b.map("add", *terms)
-    return x
+    return b.move(x, -1, 1)

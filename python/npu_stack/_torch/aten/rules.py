@@ -13,11 +13,11 @@ from typing import Any, TypeVar
 import torch
 
 from .builder import Builder, Operand, Value
-from .draft import TYPES, Spec, Unsupported
+from .builder import require, TYPES, Spec, Unsupported
 
 # None stands for a result that the device cannot compute, and a function for one seldom read.
-Result = Value | Sequence[Value | Callable[[], Value] | None]
-Rule = Callable[..., Result]
+Results = Sequence[Value | Callable[[], Value] | None]
+Rule = Callable[..., Value | Results]
 _Rule = TypeVar("_Rule", bound=Rule)
 
 RULES: dict[str, Rule] = {}
@@ -55,24 +55,18 @@ def apply(
     unread: Collection[int] = (),
 ) -> list[Value | None]:
     """The operator's results, each just as its spec says. An `unread` one may be None."""
-    if name not in RULES:
-        raise Unsupported("it has no mapping")
-    results: Result = [None] * len(specs)
+    require(name in RULES, "it has no mapping")
+    results: Value | Results = [None] * len(specs)
     if specs and (0 not in specs[0].shape or name.startswith("aten::split")):
         results = RULES[name](b, specs[0], *arguments)
     values = [
-        (None if i in unread else x()) if callable(x) else x
+        (None if i in unread or 0 in specs[i].shape else x()) if callable(x) else x
         for i, x in enumerate([results] if isinstance(results, Value) else results)
     ]
     return [
         b.full(spec, 0) if 0 in spec.shape else x and b.reshape(b.cast(x, spec.dtype), spec.shape)
         for x, spec in zip(values, specs, strict=True)
     ]
-
-
-def require(condition: object, reason: str) -> None:
-    if not condition:
-        raise Unsupported(reason)
 
 
 def fitting(b: Builder, x: Operand, dtype: torch.dtype) -> Operand:
@@ -99,7 +93,7 @@ def fitting(b: Builder, x: Operand, dtype: torch.dtype) -> Operand:
         if real:
             size = b.map("abs", wide)
             over = b.test("logical_and", b.test("less", most, size), b.test("less", size, math.inf))
-            return b.checked(x, b.test("logical_not", over), message)
+            return b.node("require", [x, b.test("logical_not", over)], message=message)
         low = b.test("less_equal", float(torch.iinfo(dtype).min), wide)
         high = b.test("less", wide, float(most + 1))
     elif dtype == torch.int64:
@@ -107,7 +101,7 @@ def fitting(b: Builder, x: Operand, dtype: torch.dtype) -> Operand:
     else:
         wide = b.cast(x, torch.int64)
         low, high = b.test("less_equal", least, wide), b.test("less_equal", wide, most)
-    return b.checked(x, b.test("logical_and", low, high), message)
+    return b.node("require", [x, b.test("logical_and", low, high)], message=message)
 
 
 def promoted(b: Builder, x: Operand, dtype: torch.dtype) -> Value:

@@ -2,7 +2,7 @@
 """Values whose open sizes are rounded up, so that one program serves a range of shapes.
 
 Along each dimension of such a value the real elements come first, and the rest hold anything at
-all, even NaN. The real sizes are an input of the program. PyTorch's tensors have no such gaps, so
+all, even NaN. The real sizes are inputs of the program. PyTorch's tensors have no such gaps, so
 the program spreads its inputs out and gathers its outputs together.
 """
 
@@ -10,19 +10,13 @@ import math
 
 import torch
 
-from ... import Role
 from ..aten import Builder, Spec, Value
-from ..aten.builder import Operand
-from ..aten.draft import Tensor
-from ..aten.rules import require
+from ..aten import Operand
+from ..aten import require
 from .symbols import Bindings, Size, Sizes, evaluate, is_open
 
 _MAX_GROWTH = 64
 _MAX_SPARE = 1 << 16
-
-
-def bucket_of(size: int) -> int:
-    return 1 << (size - 1).bit_length()
 
 
 def can_pad(real: int, padded: int) -> bool:
@@ -37,15 +31,7 @@ class Bucket:
     def __init__(self, b: Builder, bindings: Bindings) -> None:
         self.b = b
         self.bindings = bindings  # the symbols' rounded values
-        self._numbers: dict[Size, Value] = {}
-        self._vector = Tensor((0,), torch.int64, Role.INPUT, name="sizes")
-
-    def finish(self) -> list[Size]:
-        """What the program's last input must hold."""
-        if self._numbers:
-            self._vector.shape = (len(self._numbers),)
-            self.b.draft.inputs.append(self._vector)
-        return list(self._numbers)
+        self.numbers: dict[Size, Value] = {}  # the program's last inputs
 
     def padded(self, size: Size) -> int:
         return int(evaluate(size, self.bindings))
@@ -55,11 +41,9 @@ class Bucket:
         if not is_open(size):
             return size  # type: ignore[no-any-return]
         require(size.is_integer, "a float or a truth value depends on a size")
-        if size not in self._numbers:
-            begin, spec = (len(self._numbers),), Spec((1,), torch.int64)
-            element = self.b.draft.node("slice", [self._vector], spec, begin=begin, shape=(1,))
-            self._numbers[size] = Value(self.b.reshape(Value.of(element), ()).tensor, (), weak=True)
-        return self._numbers[size]
+        if size not in self.numbers:
+            self.numbers[size] = self.b.number(torch.int64)
+        return self.numbers[size]
 
     def real(self, size: Size) -> Value:
         """Which places along a dimension hold elements."""

@@ -19,11 +19,12 @@ import torch
 from torch import fx
 
 from ..aten import Spec, Value, apply, lower_node, name_of
-from ..aten.builder import Operand
+from ..aten import Operand
 from ..aten.fx import Values, spec_of
 from ..aten.layout import RESHAPES
 from ..aten.reduction import folded
-from ..aten.rules import positional, require
+from ..aten import require
+from ..aten.rules import positional
 from . import symbols
 from .bucket import Bucket
 from .symbols import Sizes, is_open
@@ -78,7 +79,7 @@ def lower_padded(bucket: Bucket, node: fx.Node, values: Values, example: Any) ->
     def arguments(convert: Callable[[fx.Node], Any]) -> list[Any]:
         return positional(node.target, *fx.map_arg((node.args, node.kwargs), convert))
 
-    b.draft.name, name = node.name, name_of(node.target)
+    b.name, name = node.name, name_of(node.target)
     several = isinstance(example, list)
     specs = [spec_of(each) for each in (example if several else [example])]
     shape = symbols.shape_of(symbols.tensors_of(node)[0])
@@ -242,10 +243,8 @@ def _gather(call: _Call) -> None:
 
 
 def _from_either_end(call: _Call, index: Operand, dim: int) -> Value:
-    b = call.bucket.b
-    index = b.cast(index, torch.int64)
-    wrapped = b.map("add", index, call.bucket.number(call.shapes[0][dim]))
-    return b.select(b.test("less", index, 0), wrapped, index)
+    b, size = call.bucket.b, call.bucket.number(call.shapes[0][dim])
+    return b.node("wrap_indices", [b.cast(index, torch.int64), b.cast(size, torch.int64)])
 
 
 @_handles("index _unsafe_index")

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Runs an ATen graph as programs, with whatever the device refuses in between."""
 
+import itertools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,6 +9,8 @@ from typing import Any
 import torch
 from torch import fx
 
+from ..._native import Affinity
+from ..aten.fx import stages_of
 from ..aten import Unsupported, name_of, refusal
 from ..aten.rules import positional
 from ..eager import OPERATORS
@@ -95,34 +98,15 @@ class Schedule:
         return [_value(n, values, bindings) if isinstance(n, fx.Node) else n for n in self._outputs]
 
     def _divide(self, bindings: Bindings) -> list[Step]:
-        """A size that depends on data is known only once the node that finds it has run."""
-        steps: list[Step] = []
-        pending: list[fx.Node] = []
-        reasons: dict[object, str | None] = {}
-        for node in self._module.graph.nodes:
-            if node.op in ("placeholder", "output"):
-                continue
-            reason: str | None
-            if not all(_is_known(each, bindings) for each in (node, *node.all_input_nodes)):
-                reason = "a size depends on data"
-            elif symbols.is_number(node):
-                continue
-            elif node.op == "get_attr":
-                steps.append(self._attribute(node))
-                continue
-            elif is_write(node):
-                reason = None
-            else:
-                key = _signature(node)
-                if key not in reasons:
-                    reasons[key] = _refusal(node, bindings)
-                reason = reasons[key]
-            if reason is None:
-                pending.append(node)
-            else:
-                steps += [*self._flush(pending), _eagerly(node, reason)]
-                pending = []
-        return steps + self._flush(pending)
+        graph = self._module.graph
+        reasons = _refusals([node for node in graph.nodes if node.op == "call_function"], bindings)
+        calls = {node: Affinity.CPU if why else Affinity.DEVICE for node, why in reasons.items()}
+        # PyTorch's kernels may draw random numbers, or write in place.
+        stages = stages_of(calls, in_order=True)
+        steps = [self._attribute(node) for node in graph.find_nodes(op="get_attr")]
+        for stage, nodes in itertools.groupby(stages, stages.__getitem__):
+            steps += [_eagerly(n, reasons[n]) for n in nodes] if stage % 2 else self._flush([*nodes])
+        return steps
 
     def _attribute(self, node: fx.Node) -> Step:
         value = operator.attrgetter(str(node.target))(self._module)
@@ -144,6 +128,26 @@ class Schedule:
         return program + [_eagerly(view, None) for view in views]
 
 
+def _refusals(calls: list[fx.Node], bindings: Bindings) -> dict[fx.Node, str | None]:
+    """For each call that must be run, why the device cannot do that, if so."""
+    reasons: dict[fx.Node, str | None] = {}
+    alike: dict[object, str | None] = {}
+    for node in calls:
+        if not all(_is_known(each, bindings) for each in (node, *node.all_input_nodes)):
+            reasons[node] = "a size depends on data"
+        elif symbols.is_number(node):
+            continue
+        elif node.target is operator.getitem:
+            reasons[node] = reasons[node.all_input_nodes[0]]
+        elif is_write(node):
+            reasons[node] = None
+        else:
+            if (key := _signature(node)) not in alike:
+                alike[key] = _refusal(node, bindings)
+            reasons[node] = alike[key]
+    return reasons
+
+
 def _is_known(node: fx.Node, bindings: Bindings) -> bool:
     number = [symbols.size_of(node.meta["val"])] if symbols.is_number(node) else []
     sizes = (*number, *symbols.open_sizes(node))
@@ -157,15 +161,11 @@ def _signature(node: fx.Node) -> object:
         tensors = [(symbols.shape_of(each), each.dtype) for each in symbols.tensors_of(of)]
         return tensors or symbols.size_of(of.meta.get("val"))
 
-    if node.target is operator.getitem:
-        return _signature(node.all_input_nodes[0])
     used = [user.args[1] for user in node.users if user.target is operator.getitem]
     return repr((node.target, fx.map_arg((node.args, node.kwargs), describe), used))
 
 
 def _refusal(node: fx.Node, bindings: Bindings) -> str | None:
-    if node.target is operator.getitem:
-        node = node.all_input_nodes[0]
     examples = {each: symbols.concrete(each, bindings) for each in (node, *node.all_input_nodes)}
     return refusal(node, examples) or _objection(node, examples)
 

@@ -3,22 +3,22 @@
 
 import math
 import weakref
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import fx
 
-from ... import Error
+from ... import Error, _native
+from ..aten.strides import dense_strides, memory_order
 from .. import programs
 from ..aten import Builder, Unsupported, Value, lower_node, name_of
-from ..aten.draft import TYPES
+from ..aten import TYPES
 from ..aten.fx import spec_of
 from ..device import synchronize
 from ..eager import BadIndexError
 from . import symbols
-from .bucket import Bucket, bucket_of, can_pad
+from .bucket import Bucket, can_pad
 from .padded import lower_padded
 from .symbols import Bindings, Size
 
@@ -67,15 +67,7 @@ def _is_weight(node: fx.Node) -> bool:
 
 def _order_of(example: torch.Tensor, bindings: Bindings) -> list[int]:
     """The dimensions from the outermost in memory to the innermost."""
-    strides = [symbols.evaluate(size, bindings) for size in symbols.strides_of(example)]
-    return sorted(range(len(strides)), key=lambda d: -strides[d])
-
-
-def _dense_strides(shape: Sequence[int], order: Sequence[int]) -> list[int]:
-    strides, step = [0] * len(shape), 1
-    for d in reversed(order):
-        strides[d], step = step, step * max(shape[d], 1)
-    return strides
+    return memory_order([symbols.evaluate(size, bindings) for size in symbols.strides_of(example)])
 
 
 def _await_job() -> None:
@@ -100,7 +92,7 @@ class _Output:
 class _Program:
     def __init__(self, b: Builder, numbers: list[Size], outputs: list[_Output]) -> None:
         self.address = programs.load(b)
-        self.may_fail = b.draft.may_fail()
+        self.may_fail = b.graph.may_fail()
         self.numbers = numbers
         self.outputs = outputs
         weakref.finalize(self, torch.ops.npu_stack.release, self.address)
@@ -116,7 +108,7 @@ class Segment:
         self._sizes = {s for node in (*read, *nodes) for s in symbols.open_sizes(node)}
         self._in_shapes = sorted({name for s in self._sizes for name in symbols.names_in(s)})
         self._paddable = True
-        self._programs: dict[object, _Program] = {}
+        self._programs: _native.Cache[_Program] = _native.Cache(_MAX_PROGRAMS)
         self._freezes = 0
         self._stamps: list[int] = []
         arguments = [node for node in self._tensors if node.op == "placeholder"]
@@ -153,7 +145,7 @@ class Segment:
         if output.written:
             return values[output.written]
         shape = [symbols.evaluate(size, bindings) for size in output.shape]
-        strides = _dense_strides(shape, output.order)
+        strides = dense_strides(shape, output.order)
         room = math.prod(shape) if output.room is None else output.room
         return torch.empty(room, dtype=output.dtype, device=self._device).as_strided_(
             shape, strides
@@ -168,7 +160,7 @@ class Segment:
                 if self._freezes > _MAX_FREEZES:
                     self._freeze([])
         if self._paddable:
-            padded = bindings | {name: bucket_of(bindings[name]) for name in self._in_shapes}
+            padded = bindings | {name: _native.bucket_of(bindings[name]) for name in self._in_shapes}
             if all(
                 can_pad(symbols.evaluate(size, bindings), symbols.evaluate(size, padded))
                 for size in self._sizes
@@ -182,18 +174,14 @@ class Segment:
         return self._cached(tuple(bindings.items()), values, bindings, pads=False)
 
     def _cached(self, key: object, values: Values, bindings: Bindings, *, pads: bool) -> _Program:
-        program = self._programs.pop(key, None) or self._compile(values, bindings, pads)
-        self._programs[key] = program
-        if len(self._programs) > _MAX_PROGRAMS:
-            del self._programs[next(iter(self._programs))]
-        return program
+        return self._programs.get(repr(key), lambda: self._compile(values, bindings, pads))
 
     def _compile(self, tensors: Values, bindings: Bindings, pads: bool) -> _Program:
         bucket = Bucket(Builder(), bindings)
         values = self._arguments(bucket, tensors, pads)
         gathered = self._lower(bucket, values, pads)
         outputs = [self._output(bucket, n, values[n], gathered.get(n)) for n in self._outputs]
-        return _Program(bucket.b, bucket.finish(), outputs)
+        return _Program(bucket.b, list(bucket.numbers), outputs)
 
     def _arguments(self, bucket: Bucket, tensors: Values, pads: bool) -> Values:
         b, bindings = bucket.b, bucket.bindings
@@ -234,7 +222,7 @@ class Segment:
     def _gather(bucket: Bucket, node: fx.Node, x: Value) -> Value:
         example = node.meta["val"]
         shape, order = symbols.shape_of(example), _order_of(example, bucket.bindings)
-        return bucket.gather(x.permute(order), tuple(shape[d] for d in order))
+        return bucket.gather(bucket.b.permute(x, order), tuple(shape[d] for d in order))
 
     @staticmethod
     def _output(bucket: Bucket, node: fx.Node, x: Value, gathered: Value | None) -> _Output:
@@ -246,5 +234,5 @@ class Segment:
         if gathered is not None:
             b.output(gathered, name=node.name)
             return _Output(shape, x.dtype, order, room=x.size)
-        b.output(x, _dense_strides(x.shape, order), node.name)
+        b.output(x, dense_strides(x.shape, order), node.name)
         return _Output(shape, x.dtype, order)

@@ -11,6 +11,8 @@ import torch
 from torch import fx
 from torch.utils._sympy.printers import PythonPrinter
 
+from ..aten.strides import is_channels_last
+
 Size = Any  # an int, or an expression that is not constant
 Sizes = tuple[Size, ...]
 Bindings = dict[str, int]  # a value for each symbol, by its name
@@ -74,7 +76,8 @@ def concrete(node: fx.Node, bindings: Bindings) -> Any:
         if not isinstance(example, torch.Tensor):
             return evaluate(size_of(example), bindings) if example is not None else None
         shape = [evaluate(size, bindings) for size in shape_of(example)]
-        return torch.empty(shape, dtype=example.dtype, device="meta")
+        format = torch.channels_last if is_channels_last(example) else torch.contiguous_format
+        return torch.empty(shape, dtype=example.dtype, device="meta", memory_format=format)
 
     return convert(node.meta.get("val"))
 

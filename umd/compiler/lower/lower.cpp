@@ -81,7 +81,7 @@ std::set<const Node*> write_through_views(const Graph& graph, std::vector<Slot>&
         } else if (node.kind == "transpose") {
             place = output.transposed(inverse(node.attributes.integers("permutation")));
         }
-        if (place && place->has_rows()) {
+        if (place) {
             slots[node.inputs[0]].view = place->is_dense() ? *place->reshaped(input.shape) : *place;
             idle.insert(&node);
         }

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <map>
 
+#include "umd/graph/shapes.hpp"
+
 namespace npu::umd {
 namespace {
 
@@ -27,6 +29,15 @@ bool works_in_place(const Plan& plan, const Kernel& kernel) {
            std::ranges::all_of(kernel.inputs, harmless);
 }
 
+// So that a copy of it moves whole rows.
+View in_memory_order(const View& view) {
+    Integers order = sequence(std::ssize(view.shape));
+    std::ranges::stable_sort(order, std::greater(), [&](std::int64_t d) {
+        return std::pair(view.shape[d] == 1, view.strides[d]);
+    });
+    return view.transposed(order);
+}
+
 }  // namespace
 
 void protect_inputs(Plan& plan) {
@@ -45,6 +56,7 @@ void protect_inputs(Plan& plan) {
     }
     for (View& output : plan.outputs) {
         if (const auto found = early.find(output.buffer); found != early.end()) {
+            output = in_memory_order(output);
             const View temporary = output;
             output.buffer = plan.add_buffer(plan.buffer(temporary));
             plan.buffer(temporary).kind = Buffer::Kind::Temporary;

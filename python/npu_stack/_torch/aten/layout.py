@@ -135,6 +135,6 @@ def constant_pad(b: Builder, out: Spec, x: Value, amounts: Sequence[int], value:
 
 @rule("pixel_shuffle")
 def pixel_shuffle(b: Builder, out: Spec, x: Value, factor: int) -> Value:
-    pictures = b.move(b.reshape(x, (math.prod(x.shape[:-3]), *x.shape[-3:])), 1, -1)
-    shuffled = b.node("depth_to_space", [pictures], block=factor, channels_first=True)
-    return b.reshape(b.move(shuffled, -1, 1), out.shape)
+    """The graph's depth_to_space is for NHWC, and would take three moves in place of one."""
+    blocks = b.reshape(x, (math.prod(out.shape[:-2]), factor, factor, *x.shape[-2:]))
+    return b.reshape(b.permute(blocks, (0, 3, 1, 4, 2)), out.shape)

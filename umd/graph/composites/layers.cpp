@@ -22,8 +22,14 @@ Values matmul(const Call& c, const Encoding& result) {
     if (b.rank() == 2 && b.shape()[0] > 0 && (b.is_fixed() || b.source("transpose") != nullptr)) {
         product = apply("fully_connected", {a, swapped(b), bias}, {}, result);
     } else {
+        const Builder::Mark start = c.builder.mark();
         product = apply("batch_matmul", {a, b}, {}, bias ? DataType::Float32 : result);
-        product = b.count() == 0 ? broadcast(product.scalar(0), product.shape()) : product;
+        if (b.count() == 0) {
+            // The device refuses a sum of no terms, so the node serves only to find the shape.
+            const TensorInfo sums = product.tensor();
+            c.builder.undo(start);
+            product = broadcast(cast(a.scalar(0), sums.type), sums.shape);
+        }
         product = bias ? apply("add", {product, bias}, {}, result) : product;
     }
     Shape shape = product.shape();

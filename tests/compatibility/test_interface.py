@@ -12,7 +12,14 @@ import pytest
 HERE = Path(__file__).parent
 INCLUDE = HERE.parents[1] / "include"
 BUILD = Path(os.environ["NPU_BUILD"])
-HEADERS = ["npu/npu.h", "npu/source.h", "npu/tflite.h", "hw/commands.h", "hw/block_format.h", "hw/pci_ids.h"]
+HEADERS = [
+    "npu/npu.h",
+    "npu/source.h",
+    "npu/tflite.h",
+    "hw/commands.h",
+    "hw/block_format.h",
+    "hw/pci_ids.h",
+]
 # These two rise as the command set grows.
 MOVING = {"NPU_COMMAND_SET_VERSION", "NPU_FEATURES_ALL"}
 RECORDED = {line for line in (HERE / "interface.txt").read_text().splitlines() if line[0] != "#"}

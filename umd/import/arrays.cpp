@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "umd/import/arrays.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "umd/common/error.hpp"
@@ -20,7 +22,7 @@ Shape squeezed(const Shape& shape, const Integers& axes) {
     const std::vector<bool> named = resolve_axes(axes, shape.size());
     Shape result;
     for (std::size_t d = 0; d < shape.size(); ++d) {
-        expect(!named[d] || shape[d] == 1, "axis {} of {} is not 1", d, to_string(shape));
+        expect(!named[d] || shape[d] == 1, "axis {} of {} is not 1", d, shape);
         if (axes.empty() ? shape[d] != 1 : !named[d]) {
             result.push_back(shape[d]);
         }
@@ -46,8 +48,8 @@ Values split(const Value& x, std::size_t axis, const Integers& sizes) {
         parts.push_back(sliced(x, axis, begin, size));
         begin += size;
     }
-    expect(begin == x.shape()[axis], "the sizes {} do not add up to axis {} of {}",
-           to_string(sizes), axis, to_string(x.shape()));
+    expect(begin == x.shape()[axis], "the sizes {} do not add up to axis {} of {}", sizes, axis,
+           x.shape());
     return parts;
 }
 

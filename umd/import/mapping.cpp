@@ -50,8 +50,11 @@ bool OperatorMapping::has_output(std::size_t index) const {
     return is_present(op.outputs, index) && tensors.is_read[op.outputs[index]];
 }
 
-Tensor OperatorMapping::output(std::size_t index) const {
-    return described(tensors, op.outputs, index, "output");
+const Tensor& OperatorMapping::output(std::size_t index) const {
+    if (!decoded_outputs.contains(index)) {
+        decoded_outputs.emplace(index, described(tensors, op.outputs, index, "output"));
+    }
+    return decoded_outputs.at(index);
 }
 
 Tensor OperatorMapping::intermediate(std::size_t index) const {

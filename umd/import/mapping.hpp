@@ -18,6 +18,7 @@ struct OperatorMapping {
     Values replaced_inputs = {};  // read in place of the first of the operator's own
     // A mapper returns the first output, and leaves the others here, in order.
     Values further_outputs = {};
+    mutable std::map<std::size_t, Tensor> decoded_outputs = {};
 
     bool has_input(std::size_t index) const;
     Value in(std::size_t index = 0) const;
@@ -28,7 +29,7 @@ struct OperatorMapping {
     // Whether the operator has this output and something reads it.
     bool has_output(std::size_t index) const;
     // The source's description of an output, or of one of the operator's intermediates.
-    Tensor output(std::size_t index = 0) const;
+    const Tensor& output(std::size_t index = 0) const;
     Tensor intermediate(std::size_t index) const;
     // Returns the first of them.
     Value give(const Values& outputs);

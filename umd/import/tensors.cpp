@@ -56,7 +56,7 @@ void Tensors::set_shape(const std::string& key, const Shape& shape) {
     if (input.shape && (source.dialect->describes_exactly || !input.shape->empty())) {
         expect(input.shape->size() == shape.size(),
                "the input '{}' has the shape {}, so it cannot become {}", input.name,
-               describe(input, *input.shape), to_string(shape));
+               describe(input, *input.shape), shape);
     }
     given_[found] = shape;
     for (std::size_t d = 0; d < shape.size(); ++d) {

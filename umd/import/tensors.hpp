@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include <fmt/ranges.h>
+
 #include "umd/common/error.hpp"
 #include "umd/graph/builder.hpp"
 #include "umd/import/import.hpp"

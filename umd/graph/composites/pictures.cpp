@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 // Layers on signals and pictures as ONNX and PyTorch have them, with the channels first. The device
 // has them last, so each transposes on its way in and out, and a pass cancels those between layers.
+#include <fmt/ranges.h>
+
 #include "umd/graph/builder.hpp"
 #include "umd/graph/operators/common.hpp"
 
@@ -10,7 +12,7 @@ namespace {
 
 // From NCHW, or OIHW. A signal becomes a picture of one row.
 Value channels_last(const Value& x) {
-    expect(x.rank() >= 3, "a tensor of shape {} has no spatial axis", to_string(x.shape()));
+    expect(x.rank() >= 3, "a tensor of shape {} has no spatial axis", x.shape());
     refuse_if(x.rank() > 4, "more than two spatial axes");
     if (x.rank() == 4) {
         return transposed(x, {0, 2, 3, 1});
@@ -31,7 +33,7 @@ Integers spatial(const Call& c, std::string_view name, std::int64_t neutral, std
     const Integers values = c.attributes().integers(name, Integers(count, neutral));
     expect(values.size() == count && std::ranges::min(values) >= neutral &&
                std::ranges::max(values) <= kMaxTensorBytes,
-           "its {} {} are not {} values of at least {}", name, to_string(values), count, neutral);
+           "its {} {} are not {} values of at least {}", name, values, count, neutral);
     return concatenated(Integers(2 * each - count, neutral), values);
 }
 
@@ -43,7 +45,7 @@ void expect_bias(const Call& c, std::int64_t channels) {
     expect(c.in(1).rank() == c.in().rank(), "its input and weights differ in rank");
     if (const Value bias = c.in(2)) {
         expect(bias.shape() == Shape{channels}, "its bias has the shape {} in place of [{}]",
-               to_string(bias.shape()), channels);
+               bias.shape(), channels);
     }
 }
 
@@ -63,8 +65,7 @@ Values transposed_convolution(const Call& c, const Encoding& result) {
     const std::int64_t channels = x.shape()[3];
     expect(groups > 0 && groups <= channels && channels % groups == 0 &&
                weights.shape()[3] == channels,
-           "{} groups of weights {} do not fit {} channels", groups, to_string(c.in(1).shape()),
-           channels);
+           "{} groups of weights {} do not fit {} channels", groups, c.in(1).shape(), channels);
     refuse_if(groups > 4096, "more than 4096 groups");
     const std::int64_t depth = channels / groups;
     const std::int64_t outputs = weights.shape()[0];
@@ -118,7 +119,7 @@ Values max_pool(const Call& c, const Encoding&) {
 std::int64_t block_of(const Call& c) {
     const std::int64_t block = c.attributes().integer("block");
     expect(c.in().rank() == 4 && block > 0 && block <= kMaxWindowField,
-           "blocks of {} do not fit the shape {}", block, to_string(c.in().shape()));
+           "blocks of {} do not fit the shape {}", block, c.in().shape());
     return block;
 }
 

@@ -21,7 +21,7 @@ Value index_tuples(const Mapping& m) {
     const Shape& table = m.shape();
     const Shape& tuples = m.shape(1);
     expect(!tuples.empty() && tuples.back() <= std::ssize(table),
-           "indices of shape {} cannot address the shape {}", to_string(tuples), to_string(table));
+           "indices of shape {} cannot address the shape {}", tuples, table);
     return from_start(m, m.builder.integers(dimensions(table, 0, tuples.back())));
 }
 

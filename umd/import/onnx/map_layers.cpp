@@ -6,7 +6,7 @@ namespace npu::umd::onnx {
 namespace {
 
 std::size_t spatial_axes(const Mapping& m) {
-    expect(m.in().rank() >= 3, "a tensor of shape {} has no spatial axis", to_string(m.shape()));
+    expect(m.in().rank() >= 3, "a tensor of shape {} has no spatial axis", m.shape());
     refuse_if(m.in().rank() > 4, "more than two spatial axes");
     return m.in().rank() - 2;
 }
@@ -16,7 +16,7 @@ Integers spatial(const Mapping& m, std::string_view name, std::int64_t neutral) 
     const std::size_t count = spatial_axes(m);
     Integers values = m.integers(name, Integers(count, neutral));
     expect(values.size() == count && std::ranges::min(values) >= neutral,
-           "its {} {} are not {} values of at least {}", name, to_string(values), count, neutral);
+           "its {} {} are not {} values of at least {}", name, values, count, neutral);
     return values;
 }
 
@@ -62,7 +62,7 @@ Shape window_of_weights(const Mapping& m, const Value& weights) {
     expect(weights.rank() == spatial_axes(m) + 2, "its input and weights differ in rank");
     Shape window = dimensions(weights.shape(), 2, weights.rank());
     expect(m.integers("kernel_shape", window) == window, "its kernel_shape is not its weights' {}",
-           to_string(window));
+           window);
     return window;
 }
 
@@ -116,7 +116,7 @@ Value gemm(Mapping& m) {
     if (m.has_input(2) && a.rank() > 0) {
         const Shape result = concatenated(dimensions(a.shape(), 0, a.rank() - 1), {columns});
         expect(broadcast_shapes(m.shape(2), result) == result,
-               "its bias of shape {} does not fit {}", to_string(m.shape(2)), to_string(result));
+               "its bias of shape {} does not fit {}", m.shape(2), result);
     }
     const Value c = m.has_input(2) && beta != 0 ? m.in(2) * beta : Value();
     if (alpha == 1 && (!c || c.shape() == Shape{columns} || c.shape() == Shape{1, columns})) {
@@ -140,8 +140,8 @@ Value convolution(const Mapping& m, const Value& x, const Value& weights, const 
     attributes.set("dilations", spatial(m, "dilations", 1));
     const std::int64_t groups = m.integer("group", 1);
     expect(groups > 0 && weights.shape()[1] * groups == x.shape()[1],
-           "{} groups of weights {} do not fit an input of shape {}", groups,
-           to_string(weights.shape()), to_string(x.shape()));
+           "{} groups of weights {} do not fit an input of shape {}", groups, weights.shape(),
+           x.shape());
     return apply("convolution", {x, weights, bias}, attributes);
 }
 

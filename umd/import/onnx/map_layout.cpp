@@ -13,7 +13,7 @@ Value reshape(Mapping& m) {
         shape[d] = shape[d] == 0 ? x.shape()[d] : shape[d];
     }
     expect(std::ranges::count(shape, -1) == 0 || std::ranges::count(shape, 0) == 0,
-           "the shape {} cannot become {}", to_string(x.shape()), to_string(shape));
+           "the shape {} cannot become {}", x.shape(), shape);
     return reshaped(x, with_free_extent(shape, x.count()));
 }
 

@@ -29,7 +29,7 @@ Value instance_normalization(Mapping& m) {
     expect(m.in().rank() >= 2, "its input has no channels");
     const auto per_channel = [&](std::size_t index) {
         expect(m.shape(index) == Shape{m.shape()[1]},
-               "its input {} has the shape {} in place of [{}]", index, to_string(m.shape(index)),
+               "its input {} has the shape {} in place of [{}]", index, m.shape(index),
                m.shape()[1]);
         return along(widened(m.in(index)), 1, m.in().rank());
     };
@@ -71,8 +71,7 @@ Value lp_normalization(Mapping& m) {
 Value local_response_normalization(Mapping& m) {
     const Value x = widened(m.in());
     const std::int64_t size = m.integer("size");
-    expect(x.rank() >= 2 && size > 0, "a size of {} does not fit the shape {}", size,
-           to_string(x.shape()));
+    expect(x.rank() >= 2 && size > 0, "a size of {} does not fit the shape {}", size, x.shape());
     refuse_if(size > 255, "a size over 255");
     Integers amounts(2 * x.rank());
     amounts[2] = (size - 1) / 2;

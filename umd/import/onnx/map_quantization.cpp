@@ -14,8 +14,7 @@ Value dequantized(const Values& inputs, std::int64_t axis, std::int64_t block = 
 }
 
 Value quantized(const Mapping& m, const Values& inputs, DataType type) {
-    refuse_if(is_float(type), fmt::format("quantized {}", name_of(type)));
-    refuse_if(size_of(type) > 2, "32-bit outputs");
+    refuse_if(is_float(type) || size_of(type) > 2, "outputs that are float or have over 16 bits");
     return apply("quantize_linear", inputs,
                  {{"axis", m.integer("axis", 1)},
                   {"block", m.integer("block_size", 0)},

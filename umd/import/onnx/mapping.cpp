@@ -41,8 +41,9 @@ Value map(const Mapper& mapper, Mapping& m) {
     }
     const std::string known = fmt::format(" {} ", mapper.attributes);
     for (const auto& [name, value] : m.op.attributes) {
-        refuse_if(known.find(" " + name + " ") == std::string::npos,
-                  "the attribute '" + name + "'");
+        if (known.find(" " + name + " ") == std::string::npos) {
+            fail(ErrorKind::Unsupported, "it is not supported with the attribute '{}'", name);
+        }
     }
     check_inputs(mapper, m);
 
@@ -135,7 +136,7 @@ DataType data_type(std::int64_t code) {
 
 Integers list(const Mapping& m, std::size_t index) {
     expect(m.in(index).rank() <= 1, "its input {} has the shape {}, and is no list", index,
-           to_string(m.shape(index)));
+           m.shape(index));
     return m.values(index);
 }
 

@@ -15,7 +15,7 @@ constexpr std::int64_t kInt32Code = 2;
 
 const Shape& picture_shape(const Mapping& m, std::size_t index) {
     expect(m.in(index).rank() == 4, "its input {} has the shape {}, not four dimensions", index,
-           to_string(m.shape(index)));
+           m.shape(index));
     return m.shape(index);
 }
 
@@ -81,7 +81,7 @@ Value map_depthwise(Mapping& m) {
 }
 
 Value transpose_conv(const Mapping& m, const Value& input, std::size_t bias, const Shape& output) {
-    expect(output.size() == 4, "its output shape {} has not four dimensions", to_string(output));
+    expect(output.size() == 4, "its output shape {} has not four dimensions", output);
     Attributes attributes = convolving(m, output);
     attributes.set("size", dimensions(output, 1, 3));
     return product(m, "transpose_conv_2d", {input, m.in(1), bias_of(m, bias)}, attributes, true);
@@ -94,9 +94,9 @@ Value map_transpose_conv(Mapping& m) {
     }
     const Shape stated = m.output().shape;
     expect(m.shape(0) == Shape{4} && stated.size() == 4, "its output's shape is not known");
-    const Value input = checked(
-        m.in(2), apply("equal", {m.in(0), m.builder.integers(stated, DataType::Int32)}),
-        fmt::format("the output's shape must be {}, as it was compiled", to_string(stated)));
+    const Value input =
+        checked(m.in(2), apply("equal", {m.in(0), m.builder.integers(stated, DataType::Int32)}),
+                fmt::format("the output's shape must be {}, as it was compiled", stated));
     return transpose_conv(m, input, 3, stated);
 }
 
@@ -122,8 +122,7 @@ Value map_transpose_bias(Mapping& m) {
 Value map_fully_connected(Mapping& m) {
     refuse_if(m.flag("weights_format"), "shuffled weights");
     const Shape& weights = m.shape(1);
-    expect(weights.size() == 2 && weights[1] > 0, "its weights have the shape {}",
-           to_string(weights));
+    expect(weights.size() == 2 && weights[1] > 0, "its weights have the shape {}", weights);
     const Value input = m.flag("keep_num_dims")
                             ? m.in()
                             : reshaped(m.in(), {m.in().count() / weights[1], weights[1]});
@@ -184,7 +183,7 @@ Value map_lstm(Mapping& m) {
 
     Values inputs{in_order(m.in())};
     const Shape& steps = inputs[0].shape();
-    expect(steps.size() == 3 && steps[0] > 0, "its input has the shape {}", to_string(m.shape()));
+    expect(steps.size() == 3 && steps[0] > 0, "its input has the shape {}", m.shape());
     // A state may have any shape with the right number of elements.
     for (const Value& state : {m.in(kHidden), m.in(kCell)}) {
         expect(state.tensor().role == TensorRole::State, "its input '{}' is not a variable",

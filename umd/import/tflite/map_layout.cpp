@@ -62,7 +62,7 @@ struct Blocks {
         const auto is_sane = [](std::int64_t v) { return v > 0 && v <= kMaxWindowField; };
         expect((rank == 3 || rank == 4) && size.size() == rank - 2 &&
                    margins.size() == 2 * size.size() && std::ranges::all_of(size, is_sane),
-               "blocks of {} do not fit the shape {}", to_string(size), to_string(shape));
+               "blocks of {} do not fit the shape {}", size, shape);
         if (rank == 3) {
             shape = unsqueezed(shape, {2});
             size.push_back(1);

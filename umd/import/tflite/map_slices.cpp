@@ -12,7 +12,7 @@ Value map_slice(Mapping& m) {
     Integers begin = m.values(1);
     Integers size = m.values(2);
     expect(begin.size() == input.size() && size.size() == input.size(),
-           "its bounds do not match the shape {}", to_string(input));
+           "its bounds do not match the shape {}", input);
     for (std::size_t d = 0; d < input.size(); ++d) {
         size[d] = size[d] == -1 ? input[d] - begin[d] : size[d];
         begin[d] = size[d] > 0 ? begin[d] : 0;
@@ -51,8 +51,7 @@ Value map_strided_slice(Mapping& m) {
             shape.push_back(1);
             continue;
         }
-        expect(d < input.size() && steps[i] != 0, "its bounds do not match the shape {}",
-               to_string(input));
+        expect(d < input.size() && steps[i] != 0, "its bounds do not match the shape {}", input);
         const std::int64_t lowest = steps[i] > 0 ? 0 : -1;
         const std::int64_t highest = input[d] + lowest;
         const auto resolved = [&](std::int64_t index) {

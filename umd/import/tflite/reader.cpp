@@ -79,6 +79,7 @@ public:
                  "the model has {} operators and {} tensors; the limits are {} and {}",
                  count(graph.operators()), count(graph.tensors()), kMaxNodes, kMaxTensors);
         }
+        model_.tensors.reserve(count(graph.tensors()));
         for (std::size_t i = 0; i < count(graph.tensors()); ++i) {
             model_.tensors.push_back(read_tensor(*graph.tensors()->Get(i)));
         }
@@ -146,10 +147,11 @@ private:
 
     Quantization read_quantization(const file::Quantization& stored) {
         Quantization q{.scales = numbers(stored.scale()), .axis = stored.quantized_dimension()};
-        for (const std::int64_t zero_point : numbers(stored.zero_point())) {
-            q.zero_points.push_back(static_cast<std::int32_t>(
-                std::clamp<std::int64_t>(zero_point, -(1 << 30), 1 << 30)));
-        }
+        const std::vector<std::int64_t> wide = numbers(stored.zero_point());
+        q.zero_points.resize(wide.size());
+        std::ranges::transform(wide, q.zero_points.begin(), [](std::int64_t value) {
+            return static_cast<std::int32_t>(std::clamp<std::int64_t>(value, -(1 << 30), 1 << 30));
+        });
         return q;
     }
 

@@ -83,6 +83,7 @@ public:
 
     void add_operator(const SourceOperator& op) {
         std::vector<npu_attribute> attributes;
+        attributes.reserve(op.attributes.size());
         std::list<detail::SourceTensorView> tensors;
         for (const Attribute& attribute : op.attributes) {
             attributes.push_back(attribute.view());

@@ -207,7 +207,8 @@ void Kernel::run(OrtKernelContext* context) {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
         if (!is_compiled_in(inputs_[i], inputs[i])) {
             check_match(program->tensors().at(next), inputs[i]);
-            std::ranges::copy(inputs[i].data, program->memory(next++).data());
+            std::copy_n(inputs[i].data.data(), inputs[i].data.size(),
+                        program->memory(next++).data());
         }
     }
     session_.client.queue.run(*program, turn);

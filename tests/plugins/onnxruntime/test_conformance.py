@@ -105,4 +105,4 @@ def test_the_provider_passes_each_node_test_that_it_accepts(capfd):
 
 
 def test_the_importer_passes_each_node_test_that_it_accepts():
-    assert counts_of(through_importer) == {"passed": 1150, "declined": 1078}
+    assert counts_of(through_importer) == {"passed": 1154, "declined": 1074}

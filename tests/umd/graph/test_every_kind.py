@@ -2,11 +2,12 @@
 """Every kind of operator that the library lists is compared with a reference, with no corpus.
 
 A kind that a TFLite operator maps to is compared with LiteRT, in the seeded models of
-random_models.py. Each other kind has a case here, against NumPy.
+random_models.py. Each other kind has a case against NumPy, here or in composite_cases.py.
 """
 
 import math
 
+import composite_cases
 import numpy as np
 import pytest
 from graphs import eight_bit_panels, run_node
@@ -99,4 +100,5 @@ def kinds_compared_with_litert():
 
 
 def test_every_kind_is_compared_with_litert_or_has_a_case():
-    assert {each.kind for each in npu.operators()} == kinds_compared_with_litert() | set(CASES)
+    covered = {*kinds_compared_with_litert(), *CASES, *composite_cases.CASES}
+    assert {each.kind for each in npu.operators()} == covered

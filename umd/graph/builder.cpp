@@ -194,7 +194,7 @@ Values Builder::expand(Node node, const std::vector<Encoding>& results) {
     return values;
 }
 
-std::ranges::subrange<Nodes::iterator> Builder::nodes_since(const Mark& mark) const {
+Builder::Run Builder::nodes_since(const Mark& mark) const {
     return {std::prev(insertion_, static_cast<std::ptrdiff_t>(added_ - mark.nodes)), insertion_};
 }
 

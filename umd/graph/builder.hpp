@@ -4,7 +4,6 @@
 #pragma once
 
 #include <optional>
-#include <ranges>
 #include <string>
 #include <vector>
 
@@ -52,7 +51,15 @@ public:
         std::size_t tensors;
     };
     Mark mark() const { return {added_, graph_.tensors.size()}; }
-    std::ranges::subrange<Nodes::iterator> nodes_since(const Mark& mark) const;
+    struct Run {
+        Nodes::iterator first;
+        Nodes::iterator last;
+
+        Nodes::iterator begin() const { return first; }
+        Nodes::iterator end() const { return last; }
+        bool empty() const { return first == last; }
+    };
+    Run nodes_since(const Mark& mark) const;
     // Only constants and intermediates can be taken back.
     void undo(const Mark& mark);
 

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
 #include <set>
 
 #include "umd/compiler/lower/detection.hpp"
@@ -49,7 +48,8 @@ void find_readers(const Graph& graph, std::vector<Slot>& slots) {
     // The writes to memory from a node to the end, and for each tensor from after its last reader.
     int writes = 0;
     std::vector<int> writes_after_use(slots.size());
-    for (const Node& node : graph.nodes | std::views::reverse) {
+    for (auto each = graph.nodes.rbegin(); each != graph.nodes.rend(); ++each) {
+        const Node& node = *each;
         for (const TensorId id : node.outputs) {
             slots[id].outlasts_a_write = writes > writes_after_use[id];
         }
@@ -68,7 +68,8 @@ void find_readers(const Graph& graph, std::vector<Slot>& slots) {
 // since the write would come earlier.
 std::set<const Node*> write_through_views(const Graph& graph, std::vector<Slot>& slots) {
     std::set<const Node*> idle;
-    for (const Node& node : graph.nodes | std::views::reverse) {
+    for (auto each = graph.nodes.rbegin(); each != graph.nodes.rend(); ++each) {
+        const Node& node = *each;
         const View& output = slots[node.outputs[0]].view;
         const Tensor& input = NodeView{graph, node}.input();
         if (!graph.states.empty() || !output.present() || input.role != TensorRole::Intermediate ||

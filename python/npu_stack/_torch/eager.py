@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 import torch
 
 from . import composed, fallback, process, programs
-from .aten import RULES, Builder, Spec, Unsupported, Value, apply, name_of
+from .aten import RULES, Builder, Unsupported, apply, name_of, require
 from .aten.fx import spec_of
-from .aten import require
 from .results import results_of
 
 # PyTorch makes these of operators that we have, at no loss.

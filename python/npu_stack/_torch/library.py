@@ -22,7 +22,9 @@ def shipped() -> Path:
 def cached() -> Path:
     """Where a build on this machine goes. Other sources, or another torch, need another."""
     digest = hashlib.sha256()
-    for source in sorted([*SOURCES.glob("*.?pp"), *SOURCES.glob("npu/*"), *SOURCES.glob("plugins/kit/*")]):
+    for source in sorted(
+        [*SOURCES.glob("*.?pp"), *SOURCES.glob("npu/*"), *SOURCES.glob("plugins/kit/*")]
+    ):
         digest.update(source.read_bytes())
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     return (

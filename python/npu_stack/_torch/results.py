@@ -39,7 +39,9 @@ def _like(sample: torch.Tensor, shape: torch.Size) -> torch.Tensor:
     if sample.numel() == 0 and shape.numel() != 0:
         return _on_meta(sample)
     order = memory_order(sample.stride()) if sample.dim() == len(shape) else range(len(shape))
-    return torch.empty_strided(shape, dense_strides(shape, order), dtype=sample.dtype, device="meta")
+    return torch.empty_strided(
+        shape, dense_strides(shape, order), dtype=sample.dtype, device="meta"
+    )
 
 
 def _tensors(arguments: Sequence[Any]) -> list[torch.Tensor]:

@@ -3,8 +3,6 @@
 
 import operator
 import warnings
-from collections import Counter
-from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -14,11 +12,11 @@ from executorch.exir.backend.utils import tag_constant_data
 from torch.export import ExportedProgram
 from torch.fx import Node
 
-from .. import Error, Graph, Status, _native
+from .. import Graph, _native
 from .._arguments import Option, option_strings
-from .._torch.aten import Builder, Unsupported, lower_node, name_of, refusal
-from .._torch.aten.fx import stages_of
 from .._native import Affinity
+from .._torch.aten import name_of, refusal
+from .._torch.aten.fx import stages_of
 from ._backend import NpuBackend, constants_of
 from ._conversions import PER_TENSOR
 

@@ -95,7 +95,11 @@ def gather_elements(random):
 def group_norm(random):
     x, scale, bias = normal(random, (2, 6, 5), 6, 6)
     expected = standardised(x.reshape(2, 2, 15), 2, 0.25).reshape(x.shape)
-    return [x, scale, bias], {"groups": 2, "epsilon": 0.25}, (expected.T * scale[:, None] + bias[:, None]).T
+    return (
+        [x, scale, bias],
+        {"groups": 2, "epsilon": 0.25},
+        (expected.T * scale[:, None] + bias[:, None]).T,
+    )
 
 
 @case

@@ -20,7 +20,7 @@ def run(graph, *inputs, **options):
 
 
 def builder(graph):
-    def apply(kind, *inputs, type=None, **attributes):  # noqa: A002
+    def apply(kind, *inputs, type=None, **attributes):
         ids = [graph.add_constant(x) if isinstance(x, np.ndarray) else x for x in inputs]
         return graph.apply(kind, ids, attributes, type=type)[0]
 
@@ -43,12 +43,17 @@ def test_equal_nodes_are_merged_and_unread_ones_dropped():
 
 def test_layers_with_their_channels_first_are_transposed_only_at_the_ends():
     random = np.random.default_rng(1)
-    x, weights = random.standard_normal((1, 4, 6, 6), "f"), random.standard_normal((4, 4, 1, 1), "f")
+    x, weights = (
+        random.standard_normal((1, 4, 6, 6), "f"),
+        random.standard_normal((4, 4, 1, 1), "f"),
+    )
     graph = npu.Graph()
     apply = builder(graph)
     a = apply("convolution", graph.add_tensor(x.shape, role=Role.INPUT), weights)
     b = apply("add", a, apply("convolution", apply("tanh", a), weights))
-    graph.add_output(apply("max_pool", apply("concat", a, b, axis=1), window=[2, 2], strides=[2, 2]))
+    graph.add_output(
+        apply("max_pool", apply("concat", a, b, axis=1), window=[2, 2], strides=[2, 2])
+    )
 
     first = np.einsum("nchw,oc->nohw", x, weights[..., 0, 0])
     second = first + np.einsum("nchw,oc->nohw", np.tanh(first), weights[..., 0, 0])

@@ -17,8 +17,7 @@ from . import (  # noqa: F401
     reduction,
     resizing,
 )
-from .builder import TYPES, Builder, Operand, Value, require
-from .builder import Spec, Unsupported
+from .builder import TYPES, Builder, Operand, Spec, Unsupported, Value, require
 from .fx import lower_graph, lower_node, refusal
 from .rules import RULES, apply, name_of, rule
 

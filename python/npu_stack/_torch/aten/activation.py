@@ -5,8 +5,7 @@ import math
 
 import torch
 
-from .builder import Builder, Operand, Value
-from .builder import Spec
+from .builder import Builder, Operand, Spec, Value
 from .rules import promoted, rule
 
 

@@ -6,8 +6,7 @@ import math
 import torch
 
 from .activation import trunc
-from .builder import Builder, Operand, Value
-from .builder import Spec, Unsupported
+from .builder import Builder, Operand, Spec, Unsupported, Value
 from .rules import fitting, promoted, rule
 
 

@@ -92,7 +92,9 @@ class Builder:
 
     def tensor(self, shape: Shape, dtype: torch.dtype, role: Role, **details: Any) -> Value:
         try:
-            return Value(self.graph.add_tensor(shape, _type_of(dtype), role, **details), shape, dtype)
+            return Value(
+                self.graph.add_tensor(shape, _type_of(dtype), role, **details), shape, dtype
+            )
         except Error as error:
             raise Unsupported(str(error)) from None
 
@@ -136,7 +138,7 @@ class Builder:
         **attributes: Attribute,
     ) -> list[Value]:
         """Those of a new node. `npu ops` lists the kinds."""
-        sources, type = [x and x.id for x in inputs], dtype and _type_of(dtype)
+        sources, type = [x.id if x else None for x in inputs], dtype and _type_of(dtype)
         try:
             ids = self.graph.apply(kind, sources, attributes, type=type, name=self.name)
         except Error as error:

@@ -3,8 +3,7 @@
 
 import torch
 
-from .builder import Builder, Operand, Value
-from .builder import Spec
+from .builder import Builder, Operand, Spec, Value
 from .rules import fitting, rule
 
 

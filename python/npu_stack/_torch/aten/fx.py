@@ -9,9 +9,7 @@ import torch
 from torch import fx
 
 from ... import _native
-from .builder import Builder, Value
-from .builder import Spec, Unsupported
-from .builder import require
+from .builder import Builder, Spec, Unsupported, Value, require
 from .rules import RULES, apply, name_of, positional
 from .strides import is_channels_last
 
@@ -96,7 +94,10 @@ def refusal(node: fx.Node, examples: Values | None = None) -> str | None:
 
 
 def stages_of(
-    calls: Mapping[fx.Node, _native.Affinity], constants: Collection[str] = (), *, in_order: bool = False
+    calls: Mapping[fx.Node, _native.Affinity],
+    constants: Collection[str] = (),
+    *,
+    in_order: bool = False,
 ) -> dict[fx.Node, int]:
     """Even stages run on the device, and odd ones on the CPU. `constants` names placeholders."""
     nodes: list[_native.Node] = []
@@ -108,7 +109,9 @@ def stages_of(
             continue
         places[call], reads = len(nodes), call.all_input_nodes
         sources = [places[each] for each in reads if each in places]
-        varies = in_order or any(each not in places and each.name not in constants for each in reads)
+        varies = in_order or any(
+            each not in places and each.name not in constants for each in reads
+        )
         results = [call, *(user for user in call.users if user.target is operator.getitem)]
         gives_output = any(user.op == "output" for each in results for user in each.users)
         is_barrier = in_order and affinity is _native.Affinity.CPU

@@ -6,9 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from .builder import Builder, Value
-from .builder import Spec
-from .builder import require
+from .builder import Builder, Spec, Value, require
 from .rules import rule
 
 

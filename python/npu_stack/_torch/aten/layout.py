@@ -7,8 +7,7 @@ from collections.abc import Sequence
 
 import torch
 
-from .builder import Builder, Operand, Value, with_item
-from .builder import Spec
+from .builder import Builder, Operand, Spec, Value, with_item
 from .rules import fitting, rule
 
 

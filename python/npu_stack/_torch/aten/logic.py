@@ -3,9 +3,7 @@
 
 import torch
 
-from .builder import Builder, Operand, Value
-from .builder import Spec
-from .builder import require
+from .builder import Builder, Operand, Spec, Value, require
 from .rules import common_type, fitting, rule
 
 

@@ -6,9 +6,7 @@ import math
 import torch
 
 from .arithmetic import scaled
-from .builder import Builder, Operand, Value
-from .builder import Spec
-from .builder import require
+from .builder import Builder, Operand, Spec, Value, require
 from .rules import rule
 
 

@@ -7,9 +7,7 @@ from typing import Any
 
 import torch
 
-from .builder import Builder, Value
-from .builder import Spec
-from .builder import require
+from .builder import Builder, Spec, Value, require
 from .rules import Results, rule
 
 
@@ -55,7 +53,9 @@ def layer_norm(
     epsilon: float,
     *_: object,
 ) -> Value:
-    return b.node("layer_norm", [x, weight, bias], out.dtype, axis=-len(shape), epsilon=float(epsilon))
+    return b.node(
+        "layer_norm", [x, weight, bias], out.dtype, axis=-len(shape), epsilon=float(epsilon)
+    )
 
 
 @rule("native_layer_norm")
@@ -104,5 +104,3 @@ def batch_norm(
     require(not any(training), "it is in training mode, and the device is for inference")
     result = b.node("batch_norm", [x, mean, variance, weight, bias], epsilon=float(epsilon))
     return [result, mean, lambda: _inverse_deviation(b, variance, epsilon)]
-
-

@@ -7,14 +7,11 @@ from typing import Any
 
 import torch
 
-from .builder import Builder, Value, with_item
-from .builder import Shape, Spec
 from ..._graph import Attribute
-from .builder import require
+from .builder import Builder, Shape, Spec, Value, require, with_item
 from .rules import Results, rule
 
 Ints = Sequence[int]
-
 
 
 def _pair(values: Ints | int) -> Shape:

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 
 import torch
 
-from .builder import Builder, Operand, Value
-from .builder import Spec
+from .builder import Builder, Operand, Spec, Value
 from .rules import promoted, rule
 
 Dims = Sequence[int] | int | None

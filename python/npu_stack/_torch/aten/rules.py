@@ -12,8 +12,7 @@ from typing import Any, TypeVar
 
 import torch
 
-from .builder import Builder, Operand, Value
-from .builder import require, TYPES, Spec, Unsupported
+from .builder import TYPES, Builder, Operand, Spec, Value, require
 
 # None stands for a result that the device cannot compute, and a function for one seldom read.
 Results = Sequence[Value | Callable[[], Value] | None]

@@ -10,9 +10,7 @@ import math
 
 import torch
 
-from ..aten import Builder, Spec, Value
-from ..aten import Operand
-from ..aten import require
+from ..aten import Builder, Operand, Value, require
 from .symbols import Bindings, Size, Sizes, evaluate, is_open
 
 _MAX_GROWTH = 64

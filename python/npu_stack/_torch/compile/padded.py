@@ -18,12 +18,10 @@ from typing import Any
 import torch
 from torch import fx
 
-from ..aten import Spec, Value, apply, lower_node, name_of
-from ..aten import Operand
+from ..aten import Operand, Spec, Value, apply, lower_node, name_of, require
 from ..aten.fx import Values, spec_of
 from ..aten.layout import RESHAPES
 from ..aten.reduction import folded
-from ..aten import require
 from ..aten.rules import positional
 from . import symbols
 from .bucket import Bucket

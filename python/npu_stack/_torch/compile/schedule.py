@@ -10,8 +10,8 @@ import torch
 from torch import fx
 
 from ..._native import Affinity
-from ..aten.fx import stages_of
 from ..aten import Unsupported, name_of, refusal
+from ..aten.fx import stages_of
 from ..aten.rules import positional
 from ..eager import OPERATORS
 from ..fallback import fall_back
@@ -104,8 +104,9 @@ class Schedule:
         # PyTorch's kernels may draw random numbers, or write in place.
         stages = stages_of(calls, in_order=True)
         steps = [self._attribute(node) for node in graph.find_nodes(op="get_attr")]
-        for stage, nodes in itertools.groupby(stages, stages.__getitem__):
-            steps += [_eagerly(n, reasons[n]) for n in nodes] if stage % 2 else self._flush([*nodes])
+        for stage, group in itertools.groupby(stages, stages.__getitem__):
+            nodes = list(group)
+            steps += [_eagerly(n, reasons[n]) for n in nodes] if stage % 2 else self._flush(nodes)
         return steps
 
     def _attribute(self, node: fx.Node) -> Step:

@@ -10,11 +10,10 @@ import torch
 from torch import fx
 
 from ... import Error, _native
-from ..aten.strides import dense_strides, memory_order
 from .. import programs
-from ..aten import Builder, Unsupported, Value, lower_node, name_of
-from ..aten import TYPES
+from ..aten import TYPES, Builder, Unsupported, Value, lower_node, name_of
 from ..aten.fx import spec_of
+from ..aten.strides import dense_strides, memory_order
 from ..device import synchronize
 from ..eager import BadIndexError
 from . import symbols
@@ -160,7 +159,9 @@ class Segment:
                 if self._freezes > _MAX_FREEZES:
                     self._freeze([])
         if self._paddable:
-            padded = bindings | {name: _native.bucket_of(bindings[name]) for name in self._in_shapes}
+            padded = bindings | {
+                name: _native.bucket_of(bindings[name]) for name in self._in_shapes
+            }
             if all(
                 can_pad(symbols.evaluate(size, bindings), symbols.evaluate(size, padded))
                 for size in self._sizes

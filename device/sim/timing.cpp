@@ -2,6 +2,8 @@
 // The command processor's walk through a stream, without the engines.
 #include <npu_sim_timing.h>
 
+#include <map>
+
 #include "device/sim/stream/cycle_model.hpp"
 #include "device/sim/stream/validate.hpp"
 
@@ -31,6 +33,28 @@ private:
     npu_region region_{};
 };
 
+// With no data, a branch backwards is taken as if it counted the passes of its loop. No other is.
+class Loops {
+public:
+    bool repeats(const npu_cmd_branch& branch, std::uint32_t position, std::size_t commands) {
+        if (branch.target > position) {
+            return false;
+        }
+        const bool is_counted = branch.type == NPU_TYPE_U32 && commands < NPU_SIM_TIMED_COMMANDS;
+        has_open_loop |= !is_counted;
+        if (is_counted && ++passes_[position] < branch.limit) {
+            return true;
+        }
+        passes_.erase(position);
+        return false;
+    }
+
+    bool has_open_loop = false;
+
+private:
+    std::map<std::uint32_t, std::uint32_t> passes_;  // by the branch's position
+};
+
 }  // namespace
 
 size_t npu_sim_time_job(const npu_cost_config* config, const npu_sim_dry_job* job,
@@ -41,6 +65,7 @@ size_t npu_sim_time_job(const npu_cost_config* config, const npu_sim_dry_job* jo
                        .region_count = job->region_count,
                        .sram_size = job->sram_size};
     std::size_t count = 0;
+    Loops loops;
     *outcome = {};
     try {
         for (; !context.finished(); ++count) {
@@ -49,7 +74,10 @@ size_t npu_sim_time_job(const npu_cost_config* config, const npu_sim_dry_job* jo
             std::visit([&](const auto& c) { validate(c, operands); }, command);
             const Slot slot = schedule(context, *config, command, operands.footprint());
             retire(context, slot, operands.footprint());
-            context.position += header_of(command).length;
+            const auto* branch = std::get_if<npu_cmd_branch>(&command);
+            context.position = branch != nullptr && loops.repeats(*branch, context.position, count)
+                                   ? branch->target
+                                   : context.position + header_of(command).length;
             if (count < capacity) {
                 timings[count] = {context.tag, static_cast<std::uint32_t>(slot.engine), slot.start,
                                   slot.cost};
@@ -59,5 +87,6 @@ size_t npu_sim_time_job(const npu_cost_config* config, const npu_sim_dry_job* jo
         *outcome = {0, found.code, context.position, context.tag, found.address};
     }
     outcome->cycles = context.counters.cycles;
+    outcome->has_open_loop = loops.has_open_loop ? 1 : 0;
     return count;
 }

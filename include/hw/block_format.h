@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * How block-quantized weights lie in memory. docs/commands.md has a picture.
+ * How block-quantized weights lie in memory. docs/reference/commands.md has a picture.
  *
  * A panel holds NPU_PANEL_CHANNELS channels, side by side in each of its rows:
  *

@@ -2,7 +2,7 @@
 /*
  * The modelled cost of a valid command, from its descriptor alone: the cycles for which it holds
  * its engine. The device counts with these functions, and a compiler may plan with them.
- * docs/commands.md says how the commands of a stream overlap.
+ * docs/reference/commands.md says how the commands of a stream overlap.
  */
 #ifndef NPU_HW_COMMAND_COST_H
 #define NPU_HW_COMMAND_COST_H
@@ -149,7 +149,9 @@ static inline struct npu_cost npu_matmul_cost(const struct npu_cost_config *conf
 static inline struct npu_cost npu_stream_matmul_cost(const struct npu_cost_config *config,
 						     const struct npu_cmd_stream_matmul *cmd)
 {
-	__u64 bytes = (__u64)cmd->n * cmd->k * (npu_type_bits(cmd->mac.weights.type) / 8);
+	__u64 panel = cmd->mac.weights.layout == NPU_WEIGHTS_PACKED ? NPU_PANEL_CHANNELS : 1;
+	__u64 channels = npu_divide_up(cmd->n, panel) * panel;
+	__u64 bytes = channels * cmd->k * (npu_type_bits(cmd->mac.weights.type) / 8);
 	struct npu_cost array = npu_mac_cost(config, &cmd->mac, cmd->m, cmd->n, cmd->k);
 	struct npu_cost cost = npu_transfer_cost(config, npu_divide_up(bytes, NPU_SRAM_PORT_BYTES),
 						 cmd->region != NPU_REGION_SRAM ? bytes : 0, 0);

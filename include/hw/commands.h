@@ -17,14 +17,14 @@
  *    address, strides and element size.
  *  - The work stays within NPU_MAX_MACS, NPU_MAX_VECTOR_WORK or NPU_MAX_DMA_BYTES.
  *
- * docs/commands.md gives the arithmetic in full.
+ * docs/reference/commands.md gives the arithmetic in full.
  */
 #ifndef NPU_HW_COMMANDS_H
 #define NPU_HW_COMMANDS_H
 
 #include "types.h"
 
-#define NPU_COMMAND_SET_VERSION	2
+#define NPU_COMMAND_SET_VERSION	3
 
 /* Optional parts of the command set. A program records those that it uses. */
 #define NPU_FEATURE_FLOAT	(1u << 0)	/* fp16, bf16 and fp32 arithmetic */
@@ -65,6 +65,7 @@ enum npu_fault {
 
 enum npu_opcode {
 	NPU_OP_NOP = 0x01,		/* struct npu_cmd_header alone */
+	NPU_OP_BRANCH = 0x02,		/* struct npu_cmd_branch; since command set 3 */
 
 	NPU_OP_COPY = 0x10,		/* struct npu_cmd_copy */
 	NPU_OP_FILL = 0x11,		/* struct npu_cmd_fill */
@@ -89,6 +90,19 @@ struct npu_cmd_header {
 	__u16 opcode;
 	__u16 length;	/* of the whole descriptor, in bytes */
 	__u32 tag;	/* has no effect; reported in traces and with a fault */
+};
+
+/*
+ * Goes on at @target if the value is below @limit. So a bool with a limit of 1 skips commands when
+ * it is false, and a counter repeats them. Only the job's budget ends a loop that never would.
+ */
+struct npu_cmd_branch {
+	struct npu_cmd_header header;
+	__u32 target;		/* an offset in the stream; its size ends the job */
+	__u32 value;		/* SRAM address; or NPU_SRAM_NONE, which reads as 0 */
+	__u32 limit;
+	__u8 type;		/* of the value: BOOL or U32, or NONE if there is none */
+	__u8 reserved[3];
 };
 
 /* Element types. A bool is one byte: any value but 0 reads as 1. */
@@ -386,7 +400,10 @@ struct npu_cmd_matmul {
 #define NPU_MAX_STREAM_DEPTH	(1u << 16)	/* k */
 #define NPU_MAX_STREAM_INPUTS	(1u << 20)	/* m * k */
 
-/* One batch of a MATMUL, with the same results. The weights are floats, laid out as [N][K]. */
+/*
+ * One batch of a MATMUL, with the same results. The weights are floats, laid out as [N][K]. Since
+ * command set 3 they may also be F32 and packed.
+ */
 struct npu_cmd_stream_matmul {
 	struct npu_cmd_header header;
 	__u32 m;
@@ -605,6 +622,7 @@ struct npu_cmd_resize {
 
 NPU_STATIC_ASSERT(sizeof(struct npu_region) == 16, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_cmd_header) == 8, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_cmd_branch) == 24, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_result) == 32, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_dma_operand) == 48, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_cmd_copy) == 128, "fixed layout");

@@ -26,12 +26,17 @@ void StreamEngine::run(const npu_cmd_stream_matmul& command, JobMemory& memory,
     }
 
     const npu_weights& weights = command.mac.weights;
-    const WeightFeed::Stream stream{.region = command.region,
-                                    .address = region + command.weights,
-                                    .runs = command.n,
-                                    .run_bytes = std::uint64_t{command.k} * size_of(weights.type),
-                                    .stride = weights.stride,
-                                    .runs_in_panel = NPU_PANEL_CHANNELS};
+    WeightFeed::Stream stream{.region = command.region,
+                              .address = region + command.weights,
+                              .runs = command.n,
+                              .run_bytes = std::uint64_t{command.k} * size_of(weights.type),
+                              .stride = weights.stride,
+                              .runs_in_panel = NPU_PANEL_CHANNELS};
+    if (weights.layout == NPU_WEIGHTS_PACKED) {
+        stream.runs = npu_divide_up(command.n, NPU_PANEL_CHANNELS);
+        stream.run_bytes = stream.stride = conv.panel_bytes();
+        stream.runs_in_panel = 1;
+    }
     feed_.run(stream, command.m, command.k, memory,
               [&](std::uint32_t channel, const std::byte* panel) {
                   multiply_({conv, sram_, input_.data(), panel, channel});

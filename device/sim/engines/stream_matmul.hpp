@@ -20,7 +20,7 @@ struct StreamedPanel {
     const Convolution& conv;
     Sram sram;
     const float* input;        // [m][k], from avx2::widen_input
-    const std::byte* weights;  // [kChannels][k]
+    const std::byte* weights;  // [kChannels][k], or if packed [k][kChannels]
     std::uint32_t channel;     // the first
 };
 

@@ -33,11 +33,16 @@ typedef struct npu_sim_dry_outcome {
     uint32_t stream_offset;
     uint32_t tag;
     uint64_t address;
+    uint32_t has_open_loop; /* one that may take more passes than were timed */
 } npu_sim_dry_outcome;
+
+/* After this many commands, no loop is repeated. */
+#define NPU_SIM_TIMED_COMMANDS (1u << 20)
 
 /*
  * Checks each command as the device does, up to the first fault, and gives the number that pass.
- * The first `capacity` of those are described in `timings`.
+ * The first `capacity` of those are described in `timings`. It skips no command, repeats a loop
+ * that has a counter up to its limit, and passes once through any other.
  */
 NPU_SIM_API size_t npu_sim_time_job(const struct npu_cost_config* config,
                                     const npu_sim_dry_job* job, npu_sim_timing* timings,

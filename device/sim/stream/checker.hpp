@@ -82,6 +82,7 @@ public:
     void scattered_destination(const Layout& layout);
     void source(const Layout& layout, bool may_be_destination = false);
 
+    std::uint32_t stream_size() const { return job_.stream_size; }
     const Footprint& footprint() const { return footprint_; }
     // The address of the region that an operand named.
     DeviceAddress region() const { return region_; }

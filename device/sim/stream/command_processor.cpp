@@ -58,6 +58,15 @@ npu_cost_config cost_config(const EngineConfig& config) {
             std::max(config.macs_per_cycle, 1U)};
 }
 
+bool is_taken(const npu_cmd_branch& branch, const Sram& sram) {
+    switch (branch.type) {
+    case NPU_TYPE_BOOL:
+        return (sram.entry<std::uint8_t>(branch.value, 0) != 0 ? 1U : 0U) < branch.limit;
+    case NPU_TYPE_U32: return sram.entry<std::uint32_t>(branch.value, 0) < branch.limit;
+    default: return branch.limit > 0;
+    }
+}
+
 template <typename Descriptor, typename... Choices>
 concept OneOf = (std::same_as<Descriptor, Choices> || ...);
 
@@ -103,7 +112,7 @@ struct CommandProcessor::State {
             blocks.run(command, memory, region);
         } else if constexpr (OneOf<Descriptor, npu_cmd_conv, npu_cmd_matmul>) {
             compute(Convolution(command));
-        } else if constexpr (!OneOf<Descriptor, Nop>) {
+        } else if constexpr (!OneOf<Descriptor, Nop, npu_cmd_branch>) {
             compute(command);
         }
     }
@@ -154,7 +163,10 @@ bool CommandProcessor::step(JobContext& job, JobMemory& memory) {
         return false;
     }
     retire(job, slot, operands.footprint());
-    job.position += header_of(command).length;
+    const auto* branch = std::get_if<npu_cmd_branch>(&command);
+    job.position = branch != nullptr && is_taken(*branch, state.sram)
+                       ? branch->target
+                       : job.position + header_of(command).length;
     return true;
 }
 

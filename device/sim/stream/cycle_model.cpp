@@ -44,6 +44,7 @@ struct Pricer {
     const npu_cost_config* config;
 
     Price operator()(const Nop&) const { return {Engine::None, {}}; }
+    Price operator()(const npu_cmd_branch&) const { return {Engine::None, {}}; }
     Price operator()(const npu_cmd_copy& c) const {
         return {Engine::Dma, npu_copy_cost(config, &c)};
     }
@@ -101,7 +102,9 @@ Slot schedule(const JobContext& job, const npu_cost_config& config, const Comman
             start = earlier.finish;
         }
     }
-    return {engine, cost, issued, start, after(start, cost.cycles)};
+    // Nothing is fetched until a branch has its value.
+    const bool stalls = std::holds_alternative<npu_cmd_branch>(command);
+    return {engine, cost, stalls ? start : issued, start, after(start, cost.cycles)};
 }
 
 void retire(JobContext& job, const Slot& slot, const Footprint& footprint) {

@@ -30,6 +30,11 @@ std::string text(const Nop&) {
     return "NOP";
 }
 
+std::string text(const npu_cmd_branch& c) {
+    return fmt::format("BRANCH to {:#06x} if {} < {}", c.target,
+                       c.value == NPU_SRAM_NONE ? "0" : fmt::format("[{:#x}]", c.value), c.limit);
+}
+
 std::string text(const npu_cmd_copy& c) {
     return fmt::format("COPY {} runs of {}, {} -> {}", shape(c.extent), c.run, place(c.source),
                        place(c.destination));

@@ -31,6 +31,7 @@ Command fetch(JobContext& job, JobMemory& memory) {
 
     switch (header.opcode) {
     case NPU_OP_NOP: return fetch_body<Nop>(job, memory, header);
+    case NPU_OP_BRANCH: return fetch_body<npu_cmd_branch>(job, memory, header);
     case NPU_OP_COPY: return fetch_body<npu_cmd_copy>(job, memory, header);
     case NPU_OP_FILL: return fetch_body<npu_cmd_fill>(job, memory, header);
     case NPU_OP_GATHER:

@@ -11,6 +11,16 @@ namespace npu::sim {
 
 inline void validate(const Nop&, OperandChecker&) {}
 
+inline void validate(const npu_cmd_branch& command, OperandChecker& operands) {
+    require_zero(command.reserved);
+    require(command.target <= operands.stream_size());
+    if (command.value == NPU_SRAM_NONE) {
+        return require(command.type == NPU_TYPE_NONE);
+    }
+    require_one_of(command.type, {NPU_TYPE_BOOL, NPU_TYPE_U32});
+    operands.source(Layout::array(command.value, 1, size_of(command.type)));
+}
+
 void validate(const npu_cmd_copy& command, OperandChecker& operands);
 void validate(const npu_cmd_fill& command, OperandChecker& operands);
 void validate(const npu_cmd_indexed& command, OperandChecker& operands);

@@ -118,10 +118,12 @@ void validate(const npu_cmd_matmul& command, OperandChecker& operands) {
 
 void validate(const npu_cmd_stream_matmul& command, OperandChecker& operands) {
     const npu_weights& weights = command.mac.weights;
-    require(is_float(weights.type) && weights.layout == NPU_WEIGHTS_NK && weights.address == 0);
+    const bool packed = weights.layout == NPU_WEIGHTS_PACKED && weights.type == NPU_TYPE_F32;
+    require((packed || (is_float(weights.type) && weights.layout == NPU_WEIGHTS_NK)) &&
+            weights.address == 0);
     const Convolution conv(command);
     Layout rows = weights_layout(conv);
-    require_streamable(command.m, command.k, command.n, rows.run);
+    require_streamable(command.m, command.k, packed ? 1 : command.n, rows.run);
     validate_product(conv, operands);
     rows.address = command.weights;
     rows.region = command.region;

@@ -6,6 +6,7 @@
 // its products in order, so the lanes hold eight channels, whose weights are transposed in
 // registers on their way to the multipliers.
 #include <algorithm>
+#include <array>
 
 #include "device/sim/engines/avx2/avx2.hpp"
 #include "device/sim/engines/avx2/factors.hpp"
@@ -148,6 +149,30 @@ void widen_rows(const Convolution& conv, Sram sram, std::uint32_t batch, std::by
     });
 }
 
+// A packed panel needs no transposing: each value of k has its channels side by side.
+template <std::size_t Rows>
+void multiply_packed(const float* rows, const std::byte* weights, std::size_t depth, Lanes* sums) {
+    constexpr std::size_t kAhead = 2048;
+    __m256 held[Rows][2];
+    NPU_UNROLL(8)
+    for (std::size_t i = 0; i < 2 * Rows; ++i) {
+        held[i / 2][i % 2] = as_floats(sums[i / 2].half[i % 2]);
+    }
+    for (std::size_t k = 0; k < depth; ++k, weights += Convolution::kPanelRowBytes) {
+        __builtin_prefetch(weights + kAhead, 0, 2);
+        NPU_UNROLL(8)
+        for (std::size_t i = 0; i < 2 * Rows; ++i) {
+            const auto* half = reinterpret_cast<const float*>(weights + i % 2 * kVectorBytes);
+            held[i / 2][i % 2] = _mm256_fmadd_ps(_mm256_set1_ps(rows[i / 2 * depth + k]),
+                                                 _mm256_loadu_ps(half), held[i / 2][i % 2]);
+        }
+    }
+    NPU_UNROLL(8)
+    for (std::size_t i = 0; i < 2 * Rows; ++i) {
+        sums[i / 2].half[i % 2] = _mm256_castps_si256(held[i / 2][i % 2]);
+    }
+}
+
 class FewRows {
 public:
     FewRows(const Convolution& conv, Sram sram)
@@ -255,11 +280,18 @@ void multiply_panel(const StreamedPanel& panel) {
         if (conv.mac.partial != NPU_SRAM_NONE) {
             ends.resume(strip, row, panel.channel);
         }
-        multiply_panels(
-            conv.mac.weights.type,
-            {reinterpret_cast<const std::byte*>(panel.input + row * depth), depth * sizeof(float),
-             panel.weights, stride, depth, row == 0 ? panel.weights + kLanes * stride : nullptr},
-            strip.size(), 1, sums);
+        const float* input = panel.input + row * depth;
+        if (conv.mac.weights.layout == NPU_WEIGHTS_PACKED) {
+            constexpr std::array kByRows{multiply_packed<1>, multiply_packed<2>, multiply_packed<3>,
+                                         multiply_packed<kMostRows>};
+            kByRows[strip.size() - 1](input, panel.weights, depth, sums);
+        } else {
+            multiply_panels(
+                conv.mac.weights.type,
+                {reinterpret_cast<const std::byte*>(input), depth * sizeof(float), panel.weights,
+                 stride, depth, row == 0 ? panel.weights + kLanes * stride : nullptr},
+                strip.size(), 1, sums);
+        }
         ends.finish(strip, row, panel.channel);
     }
 }

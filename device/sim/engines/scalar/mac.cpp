@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <concepts>
+#include <vector>
 
 #include "device/sim/engines/requantize.hpp"
 #include "device/sim/engines/scalar/scalar.hpp"
@@ -92,13 +93,22 @@ void run(const Convolution& conv, Sram sram, Workers& workers) {
 
 void multiply_panel(const StreamedPanel& panel) {
     Convolution conv = panel.conv;
-    conv.mac.weights.stride = 0;  // each channel is given its own weights
+    const bool packed = conv.mac.weights.layout == NPU_WEIGHTS_PACKED;
+    // Each channel is given its own weights, as one row.
+    conv.mac.weights.layout = NPU_WEIGHTS_NK;
+    conv.mac.weights.stride = 0;
+    std::vector<std::byte> column(packed ? panel.channel_bytes() : 0);
     const std::uint32_t count =
         std::min(conv.output.channels - panel.channel, StreamedPanel::kChannels);
     for (std::uint32_t i = 0; i < count; ++i) {
+        for (std::size_t at = 0; at < column.size(); at += NPU_LANE_BYTES) {
+            std::copy_n(panel.weights + at * StreamedPanel::kChannels + i * NPU_LANE_BYTES,
+                        NPU_LANE_BYTES, &column[at]);
+        }
+        const std::byte* weights =
+            packed ? column.data() : panel.weights + i * panel.channel_bytes();
         for (std::uint32_t row = 0; row < conv.output.width; ++row) {
-            compute<float>(conv, panel.sram, panel.weights + i * panel.channel_bytes(), 0, row,
-                           panel.channel + i);
+            compute<float>(conv, panel.sram, weights, 0, row, panel.channel + i);
         }
     }
 }

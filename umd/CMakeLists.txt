@@ -11,6 +11,7 @@ add_library(npu-umd SHARED
     api/beside.cpp
     api/boundary.cpp
     api/buffer.cpp
+    api/compile.cpp
     api/device.cpp
     api/executable.cpp
     api/fence.cpp
@@ -46,7 +47,8 @@ add_library(npu-umd SHARED
     runtime/sim/firmware_image.cpp
     runtime/sim/job_ring.cpp
     runtime/sim/page_table.cpp
-    runtime/sim/sim_backend.cpp)
+    runtime/sim/sim_backend.cpp
+    runtime/state.cpp)
 target_link_libraries(npu-umd PRIVATE
     npu-compiler npu-sim fmt::fmt PkgConfig::LIBDRM PkgConfig::LIBUDEV
     PkgConfig::XXHASH Threads::Threads)

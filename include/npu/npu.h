@@ -145,6 +145,12 @@ NPU_API npu_status npu_device_get_counters(const npu_device* device, npu_counter
 /* Fails if the handle came through fork(). Ask before writing to memory that was mapped earlier. */
 NPU_API npu_status npu_device_check(const npu_device* device);
 
+/*
+ * Gives a `spec` with which npu_device_open(), in this process, makes another handle to the same
+ * address space. A plug-in that is given it shares the buffers, the weights and the counters.
+ */
+NPU_API npu_status npu_device_share(npu_device* device, const char** spec);
+
 /* Explains, as text, a crash dump that the kernel driver left in /sys/class/devcoredump. */
 NPU_API npu_status npu_describe_crash_dump(const void* data, size_t size, npu_write_fn write,
                                            void* context);
@@ -153,6 +159,7 @@ NPU_API npu_status npu_describe_crash_dump(const void* data, size_t size, npu_wr
 
 #define NPU_BUFFER_EXPORTABLE 0x1u       /* shares no page with another buffer */
 #define NPU_BUFFER_DEVICE_READ_ONLY 0x2u /* a job that writes to it fails */
+#define NPU_BUFFER_FINDABLE 0x4u         /* npu_device_find_buffer() knows its memory */
 
 /* The contents start undefined. A buffer is aligned to 64 bytes, and may be empty. */
 NPU_API npu_status npu_buffer_create(npu_device* device, uint64_t size, uint32_t flags,
@@ -223,6 +230,13 @@ typedef struct npu_binding {
     uint64_t offset;
 } npu_binding;
 
+/*
+ * Where these bytes are, if they lie in a buffer with NPU_BUFFER_FINDABLE, and otherwise a binding
+ * of NULL. The caller releases the buffer's handle.
+ */
+NPU_API npu_status npu_device_find_buffer(npu_device* device, const void* data, uint64_t size,
+                                          npu_binding* binding);
+
 /* The memory that a job works on, and the fences that it waits for and fails with. */
 typedef struct npu_job {
     uint32_t struct_size;
@@ -265,7 +279,9 @@ typedef enum NPU_ENUM(npu_role) {
     NPU_ROLE_CONSTANT = 1,
     NPU_ROLE_INPUT = 2,
     NPU_ROLE_OUTPUT = 3,
-    NPU_ROLE_STATE = 4 /* keeps its value from one run to the next */
+    NPU_ROLE_STATE = 4, /* keeps its value from one run to the next */
+    NPU_ROLE_VARIABLE =
+        5 /* starts each run as zeros, and carries values out of blocks and around loops */
 } npu_role;
 
 /* real = scale * (stored - zero_point), with one pair in all or one for each index of an axis. */
@@ -291,7 +307,8 @@ typedef enum NPU_ENUM(npu_attribute_type) {
     NPU_ATTRIBUTE_STRING = 2, /* `count` chars */
     NPU_ATTRIBUTE_INTS = 3,   /* `count` int64_ts */
     NPU_ATTRIBUTE_FLOATS = 4, /* `count` floats; only in a source (<npu/source.h>) */
-    NPU_ATTRIBUTE_TENSOR = 5  /* one npu_source_tensor, whose data is copied; likewise */
+    NPU_ATTRIBUTE_TENSOR = 5, /* one npu_source_tensor, whose data is copied; likewise */
+    NPU_ATTRIBUTE_BODY = 6    /* one int64_t, the number of one of the source's bodies; likewise */
 } npu_attribute_type;
 
 typedef struct npu_attribute {
@@ -431,6 +448,33 @@ NPU_API uint32_t npu_program_tensor_count(const npu_program* program);
 NPU_API npu_status npu_program_get_tensor(const npu_program* program, uint32_t index,
                                           npu_tensor* tensor);
 
+/* How the shape of one of those can differ from its description, which has the greatest. */
+typedef struct npu_extents {
+    uint32_t struct_size;
+    /*
+     * If the data decide an output's extent along `counted_axis`: the index, among the outputs, of
+     * the int64 that holds it after a run. The elements are dense in the true shape. Otherwise -1.
+     */
+    int32_t counted_by;
+    uint32_t counted_axis;
+    uint32_t reserved;
+    const int64_t* least_shape; /* of an input that has a range; otherwise NULL */
+} npu_extents;
+
+NPU_API npu_status npu_program_get_extents(const npu_program* program, uint32_t index,
+                                           npu_extents* extents);
+
+/* If its model has several: for index 0 the one that it runs, then the others, and then NULL. */
+NPU_API const char* npu_program_signature(const npu_program* program, uint32_t index);
+
+/*
+ * A program for other shapes within this one's ranges, or for another of its signatures. The
+ * options are `input_shape` and `signature`. On a device, all such programs have one copy of the
+ * weights.
+ */
+NPU_API npu_status npu_program_specialize(const npu_program* program, const char* const* options,
+                                          npu_program** result);
+
 /* Calls `visit` for each node that is left after the compiler's passes. */
 NPU_API npu_status npu_program_get_placement(const npu_program* program, npu_placement_fn visit,
                                              void* context);
@@ -499,16 +543,23 @@ NPU_API npu_status npu_executable_create(npu_device* device, const npu_program* 
 NPU_API void npu_executable_release(npu_executable* executable);
 
 /*
- * Starts one run, with the program's tensor N at the job's binding N. If the bindings end after
- * the outputs, the executable's own state is used. An output may be bound exactly where an input
- * is. Any number of runs may be in flight, on any of the device's queues, but a program with a host
- * operator returns only when its run has ended. `fence` may be NULL.
+ * Starts one run, with the program's tensor N at the job's binding N. For a state whose buffer is
+ * NULL, or if the bindings end after the outputs, the executable's own is used. An output may be
+ * bound exactly where an input is. Any number of runs may be in flight, on any of the device's
+ * queues, but a program with a host operator returns only when its run has ended. `fence` may be
+ * NULL.
  */
 NPU_API npu_status npu_executable_run(npu_executable* executable, npu_queue* queue,
                                       const npu_job* job, npu_fence** fence);
 
 /* Runs that start from now on find the executable's own state at its initial value. */
 NPU_API npu_status npu_executable_reset_state(npu_executable* executable);
+
+/*
+ * From now on the executable's own state is that of `other`, which is on the same device: tensors
+ * of one name and size are one. That is for the shapes and the signatures of one model.
+ */
+NPU_API npu_status npu_executable_share_state(npu_executable* executable, npu_executable* other);
 
 #ifdef __cplusplus
 }

@@ -139,6 +139,7 @@ public:
         return detail::result_of<npu_counters>(npu_device_get_counters, get());
     }
     void check() const { npu::check(npu_device_check(get())); }
+    std::string share() const { return detail::result_of<const char*>(npu_device_share, get()); }
 };
 
 class Buffer : public detail::Handle<npu_buffer, npu_buffer_release> {
@@ -223,7 +224,23 @@ struct Tensor {
     std::uint32_t scale_axis = 0;
     std::vector<std::int64_t> strides = {};  // as many as the dimensions, or none
     std::string name = {};
-    std::uint64_t size = 0;  // set by a Program: the bytes that a binding needs
+    // Set by a Program: the bytes that a binding needs, and then what npu_extents has.
+    std::uint64_t size = 0;
+    std::vector<std::int64_t> least_shape = {};
+    std::int32_t counted_by = -1;
+    std::uint32_t counted_axis = 0;
+
+    // An output as it is after a run that left this count.
+    Tensor counted(std::int64_t count) const {
+        const std::int64_t bound = shape.at(counted_axis);
+        if (count < 0 || count > bound) {
+            throw Error(NPU_ERROR_INVALID_MODEL, "an output's count is beyond its bound");
+        }
+        Tensor result = *this;
+        result.shape[counted_axis] = count;
+        result.size = bound > 0 ? size / bound * count : 0;
+        return result;
+    }
 
     static Tensor of(const npu_tensor& t) {
         return {t.role,
@@ -407,6 +424,34 @@ public:
                                                  target.device,
                                                  detail::c_options(options).data())) {}
 
+    Program specialize(const Options& options) const {
+        return Program(detail::result_of<npu_program*>(npu_program_specialize, get(),
+                                                       detail::c_options(options).data()));
+    }
+    // The same for a shape of each input.
+    Program for_shapes(const std::vector<std::vector<std::int64_t>>& shapes) const {
+        Options options;
+        for (const auto& shape : shapes) {
+            std::string& option =
+                options.emplace_back("input_shape=" + std::to_string(options.size()) + "=");
+            for (const std::int64_t& extent : shape) {
+                option += (&extent == shape.data() ? "" : "x") + std::to_string(extent);
+            }
+        }
+        return specialize(options);
+    }
+    bool has_range() const {
+        return std::ranges::any_of(inputs(),
+                                   [](const Tensor& t) { return !t.least_shape.empty(); });
+    }
+    std::vector<std::string> signatures() const {
+        std::vector<std::string> names;
+        while (const char* name = npu_program_signature(get(), std::uint32_t(names.size()))) {
+            names.emplace_back(name);
+        }
+        return names;
+    }
+
     // The bytes of an .npu file.
     std::string save() const { return written_by(npu_program_save); }
     std::string disassemble() const { return written_by(npu_program_disassemble); }
@@ -443,7 +488,13 @@ private:
         for (std::uint32_t i = 0; i < npu_program_tensor_count(get()); ++i) {
             const auto t = detail::result_of<npu_tensor>(npu_program_get_tensor, get(), i);
             if (t.role == role) {
-                list.push_back(Tensor::of(t));
+                const auto extents =
+                    detail::result_of<npu_extents>(npu_program_get_extents, get(), i);
+                Tensor& tensor = list.emplace_back(Tensor::of(t));
+                tensor.least_shape.assign(extents.least_shape,
+                                          extents.least_shape + (extents.least_shape ? t.rank : 0));
+                tensor.counted_by = extents.counted_by;
+                tensor.counted_axis = extents.counted_axis;
             }
         }
         return list;
@@ -463,6 +514,9 @@ public:
     }
 
     void reset_state() const { check(npu_executable_reset_state(get())); }
+    void share_state(const Executable& other) const {
+        check(npu_executable_share_state(get(), other.get()));
+    }
 };
 
 }  // namespace npu

@@ -35,7 +35,14 @@ typedef struct npu_source_tensor {
     uint64_t zero_point_count; /* as many as the scales, one for all, or none */
     const void* data;          /* a constant's value, read when the source is checked or compiled */
     uint64_t size;             /* bytes of `data` */
-    const char* problem;       /* NULL, or why nothing can use it, such as "is stored sparse" */
+    const char* problem;       /* NULL, or why nothing can use it, such as "has no type" */
+    /*
+     * For a constant in TFLite's sparse format, these lists, each after its length: the traversal
+     * order, the block map, and for each traversed dimension either its dense size and an empty
+     * list, or its segments and its indices.
+     */
+    const int32_t* sparsity;
+    uint64_t sparsity_count;
 } npu_source_tensor;
 
 typedef struct npu_source_operator {
@@ -44,10 +51,12 @@ typedef struct npu_source_operator {
     const char* kind;   /* an ONNX type such as "Conv", or the name of a custom TFLite operator */
     const char* domain; /* NULL or empty for ONNX's own */
     const char* name;   /* may be NULL */
-    const npu_attribute* attributes; /* ONNX's, or those of <npu/tflite_options.h> */
-    const uint32_t* inputs;          /* NPU_NO_TENSOR for one that is left out */
-    const uint32_t* outputs;         /* likewise */
-    const uint32_t* intermediates;   /* TFLite's */
+    /* ONNX's, or those of <npu/tflite_options.h>. A list of strings is one, with a space after
+     * each. */
+    const npu_attribute* attributes;
+    const uint32_t* inputs;        /* NPU_NO_TENSOR for one that is left out */
+    const uint32_t* outputs;       /* likewise */
+    const uint32_t* intermediates; /* TFLite's */
     uint32_t attribute_count;
     uint32_t input_count;
     uint32_t output_count;
@@ -67,6 +76,12 @@ NPU_API void npu_source_release(npu_source* source);
 NPU_API npu_status npu_source_set_tensor(npu_source* source, uint32_t id,
                                          const npu_source_tensor* tensor);
 
+/*
+ * Directs the next two functions to another list of operators, such as a branch or the body of a
+ * loop. Body 0 is the model itself. All have one set of tensors, so ONNX's can read from outside.
+ */
+NPU_API npu_status npu_source_select_body(npu_source* source, uint32_t body);
+
 /* Operators are numbered from 0 as they are added, and come after those that they read from. */
 NPU_API npu_status npu_source_add_operator(npu_source* source, const npu_source_operator* op);
 
@@ -79,16 +94,18 @@ NPU_API npu_status npu_source_set_interface(npu_source* source, const uint32_t* 
                                             uint32_t output_count);
 
 /*
- * Calls `visit` for each operator, whether an output needs it or not, with the framework's name as
- * its kind. The outputs of one that is refused are taken to be as they are described. Typical
- * values are tried for free extents, and the verdicts are for those that leave the fewest refusals.
+ * Calls `visit` for each operator of body 0, whether an output needs it or not, with the
+ * framework's name as its kind. The outputs of one that is refused are taken to be as they are
+ * described. An operator is not refused for the want of a free extent, or of a rank, if some shape
+ * would fit it.
  */
 NPU_API npu_status npu_source_check(const npu_source* source, npu_placement_fn visit,
                                     void* context);
 
 /*
  * Compiles what the outputs need, as npu_program_load() does a model, and through the same cache.
- * The program borrows nothing.
+ * The program borrows nothing, but with `share_weights` the constants, until it is released. With
+ * that option or a range, each constant is hashed only once, so describe it again when it changes.
  */
 NPU_API npu_status npu_source_compile(const npu_source* source, const npu_device* device,
                                       const char* const* options, npu_program** program);

@@ -21,6 +21,7 @@ struct SourceTensor {
     std::uint32_t scale_axis = 0;
     std::span<const std::byte> data = {};  // borrowed
     std::string problem = {};
+    std::vector<std::int32_t> sparsity = {};
 };
 
 struct SourceOperator {
@@ -34,6 +35,7 @@ struct SourceOperator {
     std::vector<Attribute> attributes = {};
     std::vector<std::pair<std::string, std::vector<float>>> float_attributes = {};
     std::vector<std::pair<std::string, SourceTensor>> tensor_attributes = {};
+    std::vector<std::pair<std::string, std::int64_t>> bodies = {};
     std::vector<std::byte> custom_options = {};
 };
 
@@ -57,7 +59,9 @@ public:
                             t.zero_points.size(),
                             t.data.data(),
                             t.data.size(),
-                            t.problem.c_str()},
+                            t.problem.c_str(),
+                            t.sparsity.data(),
+                            t.sparsity.size()},
           names_(c_options(t.extent_names)) {
         names_.resize(t.shape ? t.shape->size() : 0);
         extent_names = names_.data();
@@ -81,6 +85,8 @@ public:
         check(npu_source_set_tensor(get(), id, detail::SourceTensorView(tensor).get()));
     }
 
+    void select_body(std::uint32_t body) { check(npu_source_select_body(get(), body)); }
+
     void add_operator(const SourceOperator& op) {
         std::vector<npu_attribute> attributes;
         attributes.reserve(op.attributes.size());
@@ -95,6 +101,9 @@ public:
         for (const auto& [name, tensor] : op.tensor_attributes) {
             attributes.push_back(
                 {name.c_str(), NPU_ATTRIBUTE_TENSOR, 1, tensors.emplace_back(tensor).get()});
+        }
+        for (const auto& [name, body] : op.bodies) {
+            attributes.push_back({name.c_str(), NPU_ATTRIBUTE_BODY, 1, &body});
         }
         const npu_source_operator view{sizeof(npu_source_operator),
                                        op.code,

@@ -3,7 +3,7 @@
 #ifndef NPU_TFLITE_H
 #define NPU_TFLITE_H
 
-#include <npu/npu.h>
+#include <npu/source.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -16,6 +16,12 @@ extern "C" {
  */
 NPU_API npu_status npu_tflite_check(const void* data, size_t size, npu_placement_fn visit,
                                     void* context);
+
+/*
+ * Makes subgraph N of a .tflite file body N + 1 of a source that has no such bodies yet. LiteRT
+ * does not show a delegate the inputs and outputs of a subgraph. The file is borrowed.
+ */
+NPU_API npu_status npu_tflite_add_bodies(npu_source* source, const void* data, size_t size);
 
 #ifdef __cplusplus
 }

@@ -11,7 +11,8 @@
  *     that number in the union BuiltinOptions.
  * FIELD(slot, name, encoding, default, member)
  *     In a file it is a BYTE, an INT or a FLOAT. A MODE is a byte too, but is one more in the C
- *     struct, whose enumeration starts with "unknown".
+ *     struct, whose enumeration starts with "unknown". A BODY is an INT that numbers a subgraph,
+ *     and a TEXT is a string.
  * LIST(slot, name, member, count_member)
  *     A list of integers.
  * LATER(slot, name, type, version)
@@ -24,6 +25,10 @@
 /* clang-format off */
 #define NPU_TFLITE_ACTIVATION(FIELD, slot) \
     FIELD(slot, fused_activation_function, BYTE, 0, activation)
+
+#define NPU_TFLITE_RECURRENT(FIELD, activation_slot, asymmetric_slot) \
+    NPU_TFLITE_ACTIVATION(FIELD, activation_slot) \
+    FIELD(asymmetric_slot, asymmetric_quantize_inputs, BYTE, 0, asymmetric_quantize_inputs)
 
 #define NPU_TFLITE_SLIDING(FIELD) \
     FIELD(0, padding, MODE, 0, padding) \
@@ -104,6 +109,7 @@
         FIELD(1, cell_clip, FLOAT, 0, cell_clip) \
         FIELD(2, proj_clip, FLOAT, 0, proj_clip) \
         FIELD(3, time_major, BYTE, 0, time_major) \
+        FIELD(4, asymmetric_quantize_inputs, BYTE, 0, asymmetric_quantize_inputs) \
         FIELD(5, diagonal_recurrent_tensors, BYTE, 0, diagonal_recurrent_tensors)) \
     OPERATOR(ResizeNearestNeighbor, 74, TfLiteResizeNearestNeighborParams, \
         FIELD(0, align_corners, BYTE, 0, align_corners) \
@@ -115,7 +121,41 @@
         FIELD(0, adj_x, BYTE, 0, adj_x) \
         FIELD(1, adj_y, BYTE, 0, adj_y) \
         FIELD(2, asymmetric_quantize_inputs, BYTE, 0, asymmetric_quantize_inputs)) \
-    OPERATOR(Gelu, 116, TfLiteGeluParams, FIELD(0, approximate, BYTE, 0, approximate))
+    OPERATOR(Gelu, 116, TfLiteGeluParams, FIELD(0, approximate, BYTE, 0, approximate)) \
+    OPERATOR(OneHot, 61, TfLiteOneHotParams, FIELD(0, axis, INT, 0, axis)) \
+    OPERATOR(If, 92, TfLiteIfParams, \
+        FIELD(0, then_subgraph_index, BODY, 0, then_subgraph_index) \
+        FIELD(1, else_subgraph_index, BODY, 0, else_subgraph_index)) \
+    OPERATOR(While, 93, TfLiteWhileParams, \
+        FIELD(0, cond_subgraph_index, BODY, 0, cond_subgraph_index) \
+        FIELD(1, body_subgraph_index, BODY, 0, body_subgraph_index)) \
+    OPERATOR(CallOnce, 103, TfLiteCallOnceParams, \
+        FIELD(0, init_subgraph_index, BODY, 0, init_subgraph_index)) \
+    OPERATOR(VarHandle, 111, TfLiteVarHandleParams, \
+        FIELD(0, container, TEXT, 0, container) \
+        FIELD(1, shared_name, TEXT, 0, shared_name)) \
+    OPERATOR(Svdf, 6, TfLiteSVDFParams, \
+        FIELD(0, rank, INT, 0, rank) \
+        NPU_TFLITE_RECURRENT(FIELD, 1, 2)) \
+    OPERATOR(Rnn, 7, TfLiteRNNParams, NPU_TFLITE_RECURRENT(FIELD, 0, 1)) \
+    OPERATOR(UnidirectionalSequenceRnn, 31, TfLiteSequenceRNNParams, \
+        FIELD(0, time_major, BYTE, 0, time_major) \
+        NPU_TFLITE_RECURRENT(FIELD, 1, 2)) \
+    OPERATOR(BidirectionalSequenceRnn, 70, TfLiteBidirectionalSequenceRNNParams, \
+        FIELD(0, time_major, BYTE, 0, time_major) \
+        FIELD(2, merge_outputs, BYTE, 0, merge_outputs) \
+        NPU_TFLITE_RECURRENT(FIELD, 1, 3)) \
+    OPERATOR(Lstm, 14, TfLiteLSTMParams, \
+        FIELD(1, cell_clip, FLOAT, 0, cell_clip) \
+        FIELD(2, proj_clip, FLOAT, 0, proj_clip) \
+        FIELD(3, kernel_type, BYTE, 0, kernel_type) \
+        NPU_TFLITE_RECURRENT(FIELD, 0, 4)) \
+    OPERATOR(BidirectionalSequenceLstm, 69, TfLiteBidirectionalSequenceLSTMParams, \
+        FIELD(1, cell_clip, FLOAT, 0, cell_clip) \
+        FIELD(2, proj_clip, FLOAT, 0, proj_clip) \
+        FIELD(3, merge_outputs, BYTE, 0, merge_outputs) \
+        FIELD(4, time_major, BYTE, 1, time_major) \
+        NPU_TFLITE_RECURRENT(FIELD, 0, 5))
 /* clang-format on */
 
 #endif /* NPU_TFLITE_OPTIONS_H */

@@ -14,12 +14,13 @@ def interpreter(content, resolver=REFERENCE):
     return result
 
 
-def run_reference(content, samples, resolver=REFERENCE):
-    """A sample is a list with an array for each input, and starts from the initial state."""
+def run_reference(content, samples, resolver=REFERENCE, keeps_state=False):
+    """A sample is a list with an array for each input."""
     model = interpreter(content, resolver)
     results = []
     for sample in samples:
-        model.reset_all_variables()
+        if not keeps_state:
+            model.reset_all_variables()
         for details, values in zip(model.get_input_details(), sample, strict=True):
             model.set_tensor(details["index"], values)
         model.invoke()

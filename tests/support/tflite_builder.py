@@ -10,7 +10,8 @@ from ai_edge_litert import schema_py_generated as schema
 
 
 def type_code(dtype):
-    return getattr(schema.TensorType, np.dtype(dtype).name.upper())
+    """NumPy's `object` stands for a resource."""
+    return getattr(schema.TensorType, np.dtype(dtype).name.upper().replace("OBJECT", "RESOURCE"))
 
 
 @dataclass
@@ -28,13 +29,36 @@ class Tensor:
 
 class ModelBuilder:
     def __init__(self):
-        self.graph = schema.SubGraphT()
-        self.graph.tensors, self.graph.operators, self.graph.inputs = [], [], []
         self.model = schema.ModelT()
         self.model.version = 3
-        self.model.subgraphs = [self.graph]
+        self.model.subgraphs = []
         self.model.buffers = [schema.BufferT()]
         self.model.operatorCodes = []
+        self._open_graph()
+
+    def _open_graph(self):
+        self.graph = schema.SubGraphT()
+        self.graph.tensors, self.graph.operators, self.graph.inputs = [], [], []
+        self.model.subgraphs.append(self.graph)
+
+    def subgraph(self, function, *likes):
+        """Gives its number. `function` takes inputs like these, and returns the outputs."""
+        outer, number = self.graph, len(self.model.subgraphs)
+        self._open_graph()
+        inputs = [self.input(x.dtype, x.shape, x.scale, x.zero_point) for x in likes]
+        self.graph.outputs = [tensor.index for tensor in function(*inputs)]
+        self.graph = outer
+        return number
+
+    def signature(self, name, subgraph):
+        """Its inputs are called x0, x1 and so on, and its outputs y0 and so on."""
+        graph = self.model.subgraphs[subgraph]
+        inputs, outputs = (
+            [schema.TensorMapT(f"{letter}{i}", index) for i, index in enumerate(indices)]
+            for letter, indices in (("x", graph.inputs), ("y", graph.outputs))
+        )
+        added = schema.SignatureDefT(inputs, outputs, name, subgraph)
+        self.model.signatureDefs = [*(self.model.signatureDefs or ()), added]
 
     def tensor(self, dtype, shape=(), scale=None, zero_point=0, *, axis=0, name=None, state=False):
         stored = schema.TensorT()
@@ -90,7 +114,7 @@ class ModelBuilder:
         op.intermediates = [tensor.index for tensor in intermediates]
         self.model.operatorCodes.append(code)
         self.graph.operators.append(op)
-        return outputs[0]
+        return outputs[0] if outputs else None
 
     def build(self, outputs):
         self.graph.outputs = [tensor.index for tensor in outputs]

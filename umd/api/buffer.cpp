@@ -7,10 +7,19 @@ using namespace npu::umd;
 namespace {
 
 Access access_of(std::uint32_t flags) {
-    if (const auto unknown = flags & ~(NPU_BUFFER_EXPORTABLE | NPU_BUFFER_DEVICE_READ_ONLY)) {
+    constexpr std::uint32_t kKnown =
+        NPU_BUFFER_EXPORTABLE | NPU_BUFFER_DEVICE_READ_ONLY | NPU_BUFFER_FINDABLE;
+    if (const auto unknown = flags & ~kKnown) {
         fail(ErrorKind::InvalidArgument, "unknown buffer flags {:#x}", unknown);
     }
     return (flags & NPU_BUFFER_DEVICE_READ_ONLY) != 0 ? Access::ReadOnly : Access::ReadWrite;
+}
+
+npu_buffer* handle_of(std::shared_ptr<Buffer> buffer, std::uint32_t flags) {
+    if ((flags & NPU_BUFFER_FINDABLE) != 0) {
+        buffer->device()->findable().get(buffer->data(), [&] { return buffer; });
+    }
+    return new npu_buffer{std::move(buffer)};
 }
 
 }  // namespace
@@ -23,7 +32,8 @@ npu_status npu_buffer_create(npu_device* device, uint64_t size, uint32_t flags,
         const auto sharing =
             (flags & NPU_BUFFER_EXPORTABLE) != 0 ? Sharing::Exclusive : Sharing::Pooled;
         owner->retire_jobs();
-        *buffer = new npu_buffer{std::make_shared<Buffer>(owner, size, access_of(flags), sharing)};
+        *buffer =
+            handle_of(std::make_shared<Buffer>(owner, size, access_of(flags), sharing), flags);
     });
 }
 
@@ -32,7 +42,20 @@ npu_status npu_buffer_import(npu_device* device, int dma_buf_fd, uint32_t flags,
     return guarded([&] {
         const auto& owner = own(device);
         required(buffer, "buffer");
-        *buffer = new npu_buffer{std::make_shared<Buffer>(owner, dma_buf_fd, access_of(flags))};
+        *buffer = handle_of(std::make_shared<Buffer>(owner, dma_buf_fd, access_of(flags)), flags);
+    });
+}
+
+npu_status npu_device_find_buffer(npu_device* device, const void* data, uint64_t size,
+                                  npu_binding* binding) {
+    return guarded([&] {
+        required(binding, "binding");
+        const auto* start = static_cast<const std::byte*>(data);
+        std::shared_ptr<Buffer> buffer = own(device)->findable().at_or_below(start);
+        const std::uint64_t offset = buffer ? start - buffer->data() : 0;
+        const bool holds_it = buffer && offset <= buffer->size() && size <= buffer->size() - offset;
+        *binding =
+            holds_it ? npu_binding{new npu_buffer{std::move(buffer)}, offset} : npu_binding{};
     });
 }
 

@@ -8,6 +8,28 @@ using namespace npu::umd;
 
 static_assert(NPU_DEVICE_NO_PERMISSION == static_cast<int>(DeviceState::NoPermission));
 
+namespace {
+
+Directory<std::string, Device>& shared_devices() {
+    static Directory<std::string, Device> devices;
+    return devices;
+}
+
+std::shared_ptr<Device> open_device(const std::string& spec) {
+    if (!spec.starts_with("shared:")) {
+        return std::make_shared<Device>(spec);
+    }
+    std::shared_ptr<Device> device = shared_devices().at_or_below(spec);
+    if (!device || device->shared_spec() != spec) {
+        fail(ErrorKind::NoDevice, "the device '{}' has been released, or is another process's",
+             spec);
+    }
+    device->require_own();
+    return device;
+}
+
+}  // namespace
+
 npu_status npu_list_devices(npu_device_fn visit, void* context) {
     return guarded([&] {
         required(visit, "visit");
@@ -27,7 +49,7 @@ npu_status npu_list_devices(npu_device_fn visit, void* context) {
 npu_status npu_device_open(const char* spec, npu_device** device) {
     return guarded([&] {
         required(device, "device");
-        *device = new npu_device{std::make_shared<Device>(spec != nullptr ? spec : "")};
+        *device = new npu_device{open_device(spec != nullptr ? spec : "")};
     });
 }
 
@@ -39,6 +61,17 @@ void npu_device_release(npu_device* device) {
 
 npu_status npu_device_check(const npu_device* device) {
     return guarded([&] { own(device); });
+}
+
+npu_status npu_device_share(npu_device* device, const char** spec) {
+    return guarded([&] {
+        const auto& shared = own(device);
+        required(spec, "spec");
+        *spec = shared_devices()
+                    .get(shared->shared_spec(), [&] { return shared; })
+                    ->shared_spec()
+                    .c_str();
+    });
 }
 
 npu_status npu_device_get_info(const npu_device* device, npu_device_info* info) {

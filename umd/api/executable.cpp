@@ -36,3 +36,7 @@ npu_status npu_executable_run(npu_executable* executable, npu_queue* queue, cons
 npu_status npu_executable_reset_state(npu_executable* executable) {
     return guarded([&] { own(executable).reset_state(); });
 }
+
+npu_status npu_executable_share_state(npu_executable* executable, npu_executable* other) {
+    return guarded([&] { own(executable).share_state(own(other)); });
+}

@@ -63,7 +63,7 @@ using namespace npu::umd;
 namespace {
 
 Tensor to_tensor(const npu_tensor& given) {
-    if (given.role > NPU_ROLE_STATE || given.type > UINT8_MAX) {
+    if (given.role > NPU_ROLE_VARIABLE || given.type > UINT8_MAX) {
         fail(ErrorKind::InvalidArgument, "the tensor has an unknown role or type");
     }
     if (given.rank > kMaxRank) {

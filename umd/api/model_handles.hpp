@@ -11,6 +11,7 @@
 #include "umd/graph/builder.hpp"
 #include "umd/graph/graph.hpp"
 #include "umd/program/program.hpp"
+#include "umd/program/recipe.hpp"
 
 struct npu_graph {
     npu::umd::Graph graph;
@@ -19,6 +20,10 @@ struct npu_graph {
 
 struct npu_program {
     npu::umd::Program program;
+    // Of one that can be specialized.
+    std::optional<npu::umd::Recipe> recipe = {};
+    npu::umd::Target target = {};
+    std::vector<std::string> signatures = {};  // as npu_program_signature() gives them
 };
 
 namespace npu::umd {
@@ -37,10 +42,16 @@ SharedBytes contents_of(const char* path);
 // With the means to read the files that the model at `path` names.
 Options options_for_file(const char* path, const char* const* options);
 
+// compile.cpp
+npu_program compile_graph(Graph graph, const npu_device* device, const Options& options);
 // Reads a model and compiles it, unless the cache has a program for the bytes that identify it.
-Program compile_model(const std::function<SharedBytes()>& identity,
-                      const std::function<Graph(const ImportOptions&)>& read,
-                      const npu_device* device, const Options& options);
+using SourceReader = std::function<std::shared_ptr<const Source>(const ImportOptions&)>;
+npu_program compile_model(const std::function<SharedBytes()>& identity, const SourceReader& read,
+                          const npu_device* device, const Options& options);
+// Compiles a model's file, or reads a program's.
+npu_program load_program(const SharedBytes& image, const npu_device* device,
+                         const Options& options);
+npu_program specialize(const npu_program& general, const Options& options);
 
 // Runs `body`, and puts `path` in front of the message of any Error.
 template <typename Body>

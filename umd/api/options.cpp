@@ -28,17 +28,36 @@ std::optional<std::int64_t> to_count(std::string_view text) {
 void set_input_shape(Options& options, std::string_view value) {
     const std::size_t equals = value.rfind('=');
     const bool named = equals != std::string_view::npos;
-    Shape shape;
-    for (std::size_t start = named ? equals + 1 : 0; start <= value.size();) {
+    ShapeRange range;
+    // A scalar has no extents.
+    const bool is_scalar = named && equals + 1 == value.size();
+    for (std::size_t start = named ? equals + 1 : 0; start <= value.size() && !is_scalar;) {
         const std::size_t end = std::min(value.find_first_of("x,", start), value.size());
-        const auto extent = to_count(value.substr(start, end - start));
-        if (!extent) {
-            fail(ErrorKind::InvalidArgument, "bad input shape '{}': write NAME=1x224x224x3", value);
+        const std::string_view extent = value.substr(start, end - start);
+        const std::size_t dots = extent.find("..");
+        const auto least = to_count(extent.substr(0, dots));
+        const auto most = dots == extent.npos ? least : to_count(extent.substr(dots + 2));
+        if (!least || !most || *least > *most) {
+            fail(ErrorKind::InvalidArgument,
+                 "bad input shape '{}': write NAME=1x224x224x3, or for a range NAME=1x1..512",
+                 value);
         }
-        shape.push_back(*extent);
+        range.least.push_back(*least);
+        range.most.push_back(*most);
         start = end + 1;
     }
-    options.import.input_shapes[std::string(named ? value.substr(0, equals) : "0")] = shape;
+    options.import.input_shapes.emplace_back(named ? value.substr(0, equals) : "0", range);
+}
+
+void set_signature(Options& options, std::string_view name) {
+    options.import.signature = name;
+}
+
+void set_loop_limit(Options& options, std::string_view value) {
+    const auto passes = to_count(value);
+    expect(passes && *passes > 0 && *passes <= INT32_MAX,
+           "bad loop limit '{}': give passes from 1 to {}", value, INT32_MAX);
+    options.import.loop_limit = *passes;
 }
 
 void add_output(Options& options, std::string_view name) {
@@ -136,6 +155,8 @@ struct Key {
 constexpr std::array kKeys = {
     Key{"input_shape", set_input_shape},
     Key{"output_tensor", add_output},
+    Key{"signature", set_signature},
+    Key{"loop_limit", set_loop_limit},
     Key{"keep_unsupported", keep_unsupported},
     Key{"sram", set_sram},
     Key{"disable_pass", disable_pass},
@@ -143,6 +164,7 @@ constexpr std::array kKeys = {
     Key{"fp16_compute", set_switch<&CompileOptions::fp16_compute>},
     Key{"fp16_outputs", set_switch<&CompileOptions::fp16_outputs>},
     Key{"compress_weights", set_switch<&CompileOptions::compress_weights>},
+    Key{"share_weights", set_switch<&CompileOptions::share_weights>},
     Key{"conv_weights", set_weight_format<&CompileOptions::convolution_weights>},
     Key{"fc_weights", set_weight_format<&CompileOptions::fully_connected_weights>},
 };

@@ -2,9 +2,7 @@
 #include "umd/api/boundary.hpp"
 #include "umd/api/handles.hpp"
 #include "umd/api/model_handles.hpp"
-#include "umd/common/log.hpp"
 #include "umd/graph/operators/detection.hpp"
-#include "umd/program/cache.hpp"
 #include "umd/program/container.hpp"
 #include "umd/program/disassemble.hpp"
 
@@ -12,40 +10,11 @@ using namespace npu::umd;
 
 namespace {
 
-Target target_of(const npu_device* device, const Options& options) {
-    Target target;
-    if (device != nullptr) {
-        const DeviceInfo& info = device->device->info();
-        target = {info.sram_bytes, info.macs_per_cycle, info.clock_hz, info.bandwidth};
-    }
-    target.sram_bytes = options.sram_bytes.value_or(target.sram_bytes);
-    return target;
-}
-
-Program compile_for(Graph graph, const Target& target, const Options& options) {
-    debug("compiling {} nodes for {} bytes of SRAM", graph.nodes.size(), target.sram_bytes);
-    Program program = compile(std::move(graph), target, options.compile);
-    debug("compiled: {} bytes of commands, {} of constants, {} of scratch",
-          program.stream.bytes.size(), program.constants.bytes.size(), program.scratch_bytes);
-    return program;
-}
-
-Program load(const SharedBytes& image, const npu_device* device, const Options& options) {
-    if (!is_container(image.bytes)) {
-        return compile_model([&] { return image; }, std::bind_front(import_model, image), device,
-                             options);
-    }
-    if (!options.given.empty()) {
-        fail(ErrorKind::InvalidArgument,
-             "the program is already compiled, so options cannot apply; give them with its model");
-    }
-    Program program = read_container(image);
-    if (device != nullptr) {
-        const DeviceInfo& info = device->device->info();
-        check_runs_on(program, info.command_set, static_cast<std::uint32_t>(info.features),
-                      info.sram_bytes);
-    }
-    return program;
+const TensorInfo& tensor_of(const npu_program* program, std::uint32_t index) {
+    const auto& tensors = required(program, "program")->program.tensors;
+    expect(index < tensors.size(), "there is no tensor {}: the program has {}", index,
+           tensors.size());
+    return tensors[index];
 }
 
 npu_detector detector_of(const Program& program) {
@@ -71,37 +40,6 @@ npu_detector detector_of(const Program& program) {
 
 }  // namespace
 
-Program npu::umd::compile_model(const std::function<SharedBytes()>& identity,
-                                const std::function<Graph(const ImportOptions&)>& read,
-                                const npu_device* device, const Options& options) {
-    // The key covers one file, so a model that reads others is never stored.
-    bool is_one_file = true;
-    ImportOptions reading = options.import;
-    if (reading.read_beside) {
-        reading.read_beside = [&](const std::string& name) {
-            is_one_file = false;
-            return options.import.read_beside(name);
-        };
-    }
-    const Target target = target_of(device, options);
-    // Only a real compilation dumps its passes.
-    const auto cache = options.compile.dump ? std::nullopt : ProgramCache::from_environment();
-    if (!cache) {
-        return compile_for(read(reading), target, options);
-    }
-    static_assert(std::has_unique_object_representations_v<Target>);
-    const CacheKey key =
-        cache->key(identity().bytes, options.given, std::as_bytes(std::span(&target, 1)));
-    if (auto program = cache->find(key)) {
-        return std::move(*program);
-    }
-    Program program = compile_for(read(reading), target, options);
-    if (is_one_file) {
-        cache->store(key, program);
-    }
-    return program;
-}
-
 npu_status npu_check_options(const char* const* options) {
     return guarded([&] { parse_options(options); });
 }
@@ -110,9 +48,8 @@ npu_status npu_program_compile(const npu_graph* graph, const npu_device* device,
                                const char* const* options, npu_program** program) {
     return guarded([&] {
         required(program, "program");
-        const Options parsed = parse_options(options);
-        *program = new npu_program{
-            compile_for(required(graph, "graph")->graph, target_of(device, parsed), parsed)};
+        *program = new npu_program(
+            compile_graph(required(graph, "graph")->graph, device, parse_options(options)));
     });
 }
 
@@ -120,8 +57,8 @@ npu_status npu_program_load(const void* data, size_t size, const npu_device* dev
                             const char* const* options, npu_program** program) {
     return guarded([&] {
         required(program, "program");
-        *program =
-            new npu_program{load(copy_of(bytes_of(data, size)), device, parse_options(options))};
+        *program = new npu_program(
+            load_program(copy_of(bytes_of(data, size)), device, parse_options(options)));
     });
 }
 
@@ -131,8 +68,23 @@ npu_status npu_program_load_file(const char* path, const npu_device* device,
         required(program, "program");
         const Options parsed = options_for_file(path, options);
         const SharedBytes image = contents_of(path);
-        *program = new npu_program{about_file(path, [&] { return load(image, device, parsed); })};
+        *program =
+            new npu_program(about_file(path, [&] { return load_program(image, device, parsed); }));
     });
+}
+
+npu_status npu_program_specialize(const npu_program* program, const char* const* options,
+                                  npu_program** result) {
+    return guarded([&] {
+        required(result, "result");
+        *result =
+            new npu_program(specialize(*required(program, "program"), parse_options(options)));
+    });
+}
+
+const char* npu_program_signature(const npu_program* program, uint32_t index) {
+    const bool exists = program != nullptr && index < program->signatures.size();
+    return exists ? program->signatures[index].c_str() : nullptr;
 }
 
 void npu_program_release(npu_program* program) {
@@ -141,7 +93,8 @@ void npu_program_release(npu_program* program) {
 
 npu_status npu_program_save(const npu_program* program, npu_write_fn write, void* context) {
     return guarded([&] {
-        const auto bytes = write_container(required(program, "program")->program);
+        const npu_program& own = *required(program, "program");
+        const auto bytes = own.recipe ? write_container(*own.recipe) : write_container(own.program);
         required(write, "write")(context, bytes.data(), bytes.size());
     });
 }
@@ -149,10 +102,13 @@ npu_status npu_program_save(const npu_program* program, npu_write_fn write, void
 npu_status npu_program_disassemble(const npu_program* program, npu_write_fn write, void* context) {
     return guarded([&] {
         const Program& own = required(program, "program")->program;
+        std::uint64_t constants = own.constants.bytes.size();
+        for (const SharedBlock& block : own.shared) {
+            constants += block.size;
+        }
         const std::string text =
             fmt::format("{} bytes of commands, {} of constants, {} of scratch, {} of SRAM\n",
-                        own.stream.bytes.size(), own.constants.bytes.size(), own.scratch_bytes,
-                        own.sram_bytes) +
+                        own.stream.bytes.size(), constants, own.scratch_bytes, own.sram_bytes) +
             disassemble(own.stream.bytes, own.layers);
         required(write, "write")(context, text.data(), text.size());
     });
@@ -163,13 +119,17 @@ uint32_t npu_program_tensor_count(const npu_program* program) {
 }
 
 npu_status npu_program_get_tensor(const npu_program* program, uint32_t index, npu_tensor* tensor) {
+    return guarded([&] { copy_out(to_description(tensor_of(program, index)), tensor, "tensor"); });
+}
+
+npu_status npu_program_get_extents(const npu_program* program, uint32_t index,
+                                   npu_extents* extents) {
     return guarded([&] {
-        const auto& tensors = required(program, "program")->program.tensors;
-        if (index >= tensors.size()) {
-            fail(ErrorKind::InvalidArgument, "there is no tensor {}: the program has {}", index,
-                 tensors.size());
-        }
-        copy_out(to_description(tensors[index]), tensor, "tensor");
+        const TensorInfo& tensor = tensor_of(program, index);
+        copy_out({.counted_by = tensor.counted_by,
+                  .counted_axis = static_cast<std::uint32_t>(tensor.counted_axis),
+                  .least_shape = tensor.least_shape.empty() ? nullptr : tensor.least_shape.data()},
+                 extents, "extents");
     });
 }
 

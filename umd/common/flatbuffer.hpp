@@ -19,4 +19,16 @@ std::vector<T> numbers_of(const flatbuffers::Vector<T>* stored) {
     return values;
 }
 
+// Each object is built by a statement of its own, since the order in which a call's arguments are
+// evaluated would make the bytes depend on the C++ compiler.
+template <typename Range, typename Write>
+auto write_each(flatbuffers::FlatBufferBuilder& builder, const Range& items, const Write& write) {
+    std::vector<decltype(write(builder, *items.begin()))> offsets;
+    offsets.reserve(items.size());
+    for (const auto& item : items) {
+        offsets.push_back(write(builder, item));
+    }
+    return offsets;
+}
+
 }  // namespace npu::umd

@@ -11,7 +11,7 @@ pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 
 set(umd "${PROJECT_SOURCE_DIR}/umd")
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
-foreach(schema IN ITEMS import/tflite/model program/container)
+foreach(schema IN ITEMS import/tflite/model program/container program/recipe)
     cmake_path(GET schema FILENAME name)
     add_custom_command(OUTPUT "${generated}/${name}_generated.h"
         COMMAND "${NPU_FLATC}" --cpp --scoped-enums -o "${generated}" "${umd}/${schema}.fbs"

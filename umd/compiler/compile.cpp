@@ -84,6 +84,11 @@ void verify(const Graph& graph, std::string_view pass) {
     }
 }
 
+bool is_lossy(const CompileOptions& options) {
+    return options.fp16_compute || options.convolution_weights.bits != 0 ||
+           options.fully_connected_weights.bits != 0;
+}
+
 void optimise(Graph& graph, const CompileOptions& options) {
     if (options.dump) {
         options.dump("input", to_string(graph));
@@ -93,7 +98,9 @@ void optimise(Graph& graph, const CompileOptions& options) {
         if (!is_on(options, pass.name)) {
             continue;
         }
-        pass.run(rewriter);
+        const bool keeps_weights = options.share_weights && !is_lossy(options);
+        (pass.run == fold_constants && keeps_weights ? fold_constants_but_weights
+                                                     : pass.run)(rewriter);
         if (options.dump) {
             options.dump(pass.name, to_string(graph));
         }
@@ -143,24 +150,26 @@ bool computes_floats(const Kernel& kernel) {
            std::ranges::any_of(kernel.inputs, [](const View& v) { return is_float(v.type); });
 }
 
-// The first that can run the kernel, so that a program asks no more of a device than it must.
-std::uint32_t command_set_of(const Kernel& kernel) {
-    const auto* elementwise = std::get_if<kernel::Elementwise>(&kernel.operation);
-    return elementwise && elementwise->function == NPU_FN_POW ? 2 : 1;
-}
-
 void generate_stream(const Plan& plan, const Allocation& allocation, const Target& target,
                      const CompileOptions& options, Program& program) {
     Emitter emitter(plan,
                     {.sram_bytes = target.sram_bytes,
                      .costs = {target.clock_hz, target.bytes_per_second, target.macs_per_cycle},
+                     .least_room = least_staging_bytes(target.sram_bytes),
+                     .first_shared_region =
+                         static_cast<std::uint32_t>(kFirstTensorRegion + program.tensors.size()),
+                     .share_weights = options.share_weights && !options.compress_weights,
                      .compress_weights = options.compress_weights,
                      .double_buffer = is_on(options, kDoubleBuffer),
                      .prefetch = is_on(options, kPrefetch)});
+    std::vector<bool> repeats(plan.kernels.size());
+    for (const auto& [first, last] : plan.loops()) {
+        std::fill_n(repeats.begin() + static_cast<std::ptrdiff_t>(first), last - first, true);
+    }
     for (std::size_t i = 0; i < plan.kernels.size(); ++i) {
         const Kernel& kernel = plan.kernels[i];
         Layer& layer = program.layers[kernel.layer];
-        emitter.begin(kernel.layer, allocation.sram_top[i]);
+        emitter.begin(kernel.layer, allocation.sram_top[i], repeats[i]);
         try {
             std::visit([&](const auto& what) { generate(emitter, kernel, what); },
                        kernel.operation);
@@ -175,8 +184,9 @@ void generate_stream(const Plan& plan, const Allocation& allocation, const Targe
             layer.model_weight_bytes != 0 ? emitter.usage().stored_bytes : 0;
         program.sram_bytes = std::max<std::uint64_t>(program.sram_bytes, layer.sram_bytes);
         program.features |= computes_floats(kernel) ? NPU_FEATURE_FLOAT : 0;
-        program.command_set_version = std::max(program.command_set_version, command_set_of(kernel));
     }
+    program.command_set_version = emitter.command_set();
+    program.shared = emitter.take_shared();
     program.stream = emitter.take_stream();
     program.constants = emitter.take_constants();
 }
@@ -221,7 +231,7 @@ Program compile(Graph graph, const Target& target, const CompileOptions& options
     optimise(graph, options);
     const NarrowedWeights narrowed = reduce_precision(graph, options);
 
-    Program program{.command_set_version = 1, .layers = place_nodes(graph)};
+    Program program{.layers = place_nodes(graph)};
     report_weights(graph, narrowed, program.layers);
     Plan plan = lower(graph);
     for (const auto& [layer, message] : plan.checks) {
@@ -238,14 +248,14 @@ Program compile(Graph graph, const Target& target, const CompileOptions& options
     if (options.dump) {
         options.dump("allocate", to_string(plan));
     }
-    generate_stream(plan, allocation, target, options, program);
 
-    program.scratch_bytes = allocation.scratch_bytes;
     for (const auto* ids : {&graph.inputs, &graph.outputs, &graph.states}) {
         for (const TensorId id : *ids) {
             program.tensors.push_back(graph.tensor(id));
         }
     }
+    generate_stream(plan, allocation, target, options, program);
+    program.scratch_bytes = allocation.scratch_bytes;
     for (const HostCall& call : plan.host_calls) {
         program.host_steps.push_back(host_step(graph, plan, call));
     }

@@ -36,6 +36,8 @@ struct CompileOptions {
     bool compress_weights = false;  // lossless
     bool fp16_compute = false;      // fp32 weights and intermediates are stored as fp16
     bool fp16_outputs = false;
+    // Large constants become Program::shared, in a layout that no shape changes.
+    bool share_weights = false;
 
     // Names from optional_passes().
     std::set<std::string> disabled_passes;

@@ -203,6 +203,7 @@ void Builder::undo(const Mark& mark) {
     added_ = mark.nodes;
     graph_.tensors.resize(mark.tensors);
     origins_.resize(mark.tensors);
+    std::erase_if(graph_.states, [&](TensorId id) { return id >= std::ssize(graph_.tensors); });
 }
 
 // Among states, a write to memory must come where it was asked for: after every read so far.
@@ -226,6 +227,14 @@ Value Builder::add_output(const Value& value, std::string name, Strides strides)
 
 void Builder::store(const Value& value, const Value& state) {
     insert(copy_of(reshaped(value, state.shape()), state.id(), name_));
+}
+
+void Builder::update(std::string_view kind, const Values& inputs, Attributes attributes) {
+    Node node{std::string(kind), name_, {}, {inputs[0].id()}, std::move(attributes)};
+    std::ranges::transform(inputs, std::back_inserter(node.inputs), &Value::id);
+    complete(graph_, node);
+    node.op->infer({graph_, node});
+    insert(std::move(node));
 }
 
 bool Builder::fold(Node& node) {
@@ -279,6 +288,9 @@ bool Builder::may_fail() const {
     flat.remove_dead_nodes();
     Builder builder(flat);
     return std::ranges::any_of(flat.nodes, [&](const Node& node) {
+        if (node.kind == "loop" && !node.attributes.has("count")) {
+            return true;
+        }
         const Value checked = Call{builder, node}.in(1);
         if (!checked || !node.op->has(kChecksIndices | kChecksNonzero) ||
             is_float(checked.type())) {

@@ -23,6 +23,7 @@ public:
     Graph& graph() const { return graph_; }
     // What the nodes and tensors that follow are called.
     void set_name(std::string_view name) { name_ = name; }
+    const std::string& name() const { return name_; }
 
     Value add_tensor(Tensor tensor);
     Value constant(DataType type, Shape shape, SharedBytes data);
@@ -40,8 +41,10 @@ public:
 
     // Makes the value the graph's next output, by a copy if it must.
     Value add_output(const Value& value, std::string name, Strides strides = {});
-    // Copies a value into a state.
+    // Copies a value into a state or a variable.
     void store(const Value& value, const Value& state);
+    // Adds a node whose result takes the place of its first input, which is one of those.
+    void update(std::string_view kind, const Values& inputs, Attributes attributes = {});
 
     Values inputs_of(const Node& node);
 
@@ -60,7 +63,7 @@ public:
         bool empty() const { return first == last; }
     };
     Run nodes_since(const Mark& mark) const;
-    // Only constants and intermediates can be taken back.
+    // Inputs and outputs cannot be taken back.
     void undo(const Mark& mark);
 
     // Ends the building. The nodes that nothing needs go, but for refusals.

@@ -51,12 +51,62 @@ std::string describe(const Graph& graph, const Nodes& nodes, const std::string& 
     return text;
 }
 
-}  // namespace
+// The blocks that are open at a point in the list of nodes.
+class Blocks {
+public:
+    // Gives the tensors of the block that the node ends, if it ends one.
+    std::vector<TensorId> follow(const Node& node) {
+        const auto need = [&](bool holds, std::string_view what) {
+            if (!holds) {
+                fail(ErrorKind::InvalidModel, "node {} is {}", node.name, what);
+            }
+        };
+        need(open_.empty() || !node.op->has(kOnHost), "a host operator inside a block");
+        if (!node.op->has(kControls)) {
+            return {};
+        }
+        std::vector<TensorId> ended;
+        if (node.kind == "while") {
+            need(std::ranges::count(open_, "loop", &Block::kind) != 0, "outside any loop");
+            return {};
+        }
+        if (node.kind == "else" || node.kind == "end") {
+            need(!open_.empty(), "outside any block");
+            need(node.kind == "end" || open_.back().kind == "if", "an `else` without its `if`");
+            ended = std::move(open_.back().tensors);
+            open_.pop_back();
+        }
+        if (node.kind != "end") {
+            need(open_.size() < kMaxOpenBlocks, "inside too many blocks");
+            open_.push_back({node.kind});
+        }
+        return ended;
+    }
 
-SharedBytes SharedBytes::own(std::vector<std::byte> bytes) {
-    auto owner = std::make_shared<const std::vector<std::byte>>(std::move(bytes));
-    return {owner, *owner};
-}
+    void own(TensorId id) {
+        if (!open_.empty()) {
+            open_.back().tensors.push_back(id);
+        }
+    }
+
+    void finish() const {
+        if (!open_.empty()) {
+            fail(ErrorKind::InvalidModel, "the block of an `{}` node has no end",
+                 open_.back().kind);
+        }
+    }
+
+private:
+    static constexpr std::size_t kMaxOpenBlocks = 256;
+
+    struct Block {
+        std::string_view kind;
+        std::vector<TensorId> tensors;
+    };
+    std::vector<Block> open_;
+};
+
+}  // namespace
 
 TensorId Graph::add_tensor(Tensor tensor) {
     if (tensors.size() >= kMaxTensors) {
@@ -103,30 +153,45 @@ void Graph::add_node(Node node) {
 }
 
 void Graph::validate() const {
-    std::vector<bool> known(tensors.size());
-    for (std::size_t id = 0; id < tensors.size(); ++id) {
-        const TensorRole role = tensors[id].role;
-        known[id] = role != TensorRole::Intermediate && role != TensorRole::Output;
+    enum class Status : std::uint8_t { Unwritten, Known, Gone };
+    std::vector<Status> status;
+    for (const Tensor& each : tensors) {
+        const bool is_computed =
+            each.role == TensorRole::Intermediate || each.role == TensorRole::Output;
+        status.push_back(is_computed ? Status::Unwritten : Status::Known);
     }
+    Blocks blocks;
     for (const Node& node : nodes) {
         for (const TensorId id : node.inputs) {
-            if (id != kNoTensor && !known[id]) {
-                fail(ErrorKind::InvalidModel, "node {} reads tensor '{}' before anything writes it",
-                     node.name, tensor(id).name);
+            if (id != kNoTensor && status[id] != Status::Known) {
+                fail(ErrorKind::InvalidModel, "node {} reads tensor '{}' {}", node.name,
+                     tensor(id).name,
+                     status[id] == Status::Gone
+                         ? "after its block has ended; store it in a variable"
+                         : "before anything writes it");
             }
         }
+        for (const TensorId id : blocks.follow(node)) {
+            status[id] = Status::Gone;
+        }
         for (const TensorId id : node.outputs) {
-            if (known[id] && tensor(id).role != TensorRole::State) {
+            if (tensor(id).is_mutable()) {
+                continue;
+            }
+            if (status[id] != Status::Unwritten) {
                 fail(ErrorKind::InvalidModel,
                      "node {} writes tensor '{}', which already has a value", node.name,
                      tensor(id).name);
             }
-            known[id] = true;
+            status[id] = Status::Known;
+            blocks.own(id);
         }
     }
+    blocks.finish();
     for (const TensorId id : outputs) {
-        if (!known[id]) {
-            fail(ErrorKind::InvalidModel, "no node writes the output '{}'", tensor(id).name);
+        if (status[id] != Status::Known) {
+            fail(ErrorKind::InvalidModel, "no node{} writes the output '{}'",
+                 status[id] == Status::Gone ? " outside a block" : "", tensor(id).name);
         }
     }
 }
@@ -147,7 +212,8 @@ void Graph::remove_dead_nodes(bool (*keep)(const Node&)) {
     };
     for (auto node = nodes.end(); node != nodes.begin();) {
         --node;
-        if (std::ranges::none_of(node->outputs, is_needed) && !(keep != nullptr && keep(*node))) {
+        const bool is_kept = node->op->has(kControls) || (keep != nullptr && keep(*node));
+        if (!is_kept && std::ranges::none_of(node->outputs, is_needed)) {
             node = nodes.erase(node);
             continue;
         }
@@ -160,15 +226,14 @@ void Graph::remove_dead_nodes(bool (*keep)(const Node&)) {
 }
 
 bool NodeView::reads_state() const {
-    return std::ranges::any_of(node.inputs, [&](TensorId id) {
-        return id != kNoTensor && graph.tensor(id).role == TensorRole::State;
-    });
+    return std::ranges::any_of(
+        node.inputs, [&](TensorId id) { return id != kNoTensor && graph.tensor(id).is_mutable(); });
 }
 
 bool NodeView::writes_memory() const {
-    return std::ranges::any_of(node.outputs, [&](TensorId id) {
-        return graph.tensor(id).role != TensorRole::Intermediate;
-    });
+    return node.op->has(kControls) || std::ranges::any_of(node.outputs, [&](TensorId id) {
+               return graph.tensor(id).role != TensorRole::Intermediate;
+           });
 }
 
 std::string to_string(const Graph& graph) {

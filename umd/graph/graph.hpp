@@ -11,17 +11,10 @@
 #include <vector>
 
 #include "umd/graph/attributes.hpp"
+#include "umd/graph/bytes.hpp"
 #include "umd/graph/types.hpp"
 
 namespace npu::umd {
-
-// Read-only bytes that keep their owner alive, so that constants can stay in the model's image.
-struct SharedBytes {
-    std::shared_ptr<const void> owner;
-    std::span<const std::byte> bytes;
-
-    static SharedBytes own(std::vector<std::byte> bytes);
-};
 
 struct Tensor : TensorInfo {
     // Dense, row-major and of any alignment. A constant has its elements here, and so does any
@@ -72,7 +65,7 @@ struct Graph {
     const Tensor& tensor(TensorId id) const { return tensors[static_cast<std::size_t>(id)]; }
     Tensor& tensor(TensorId id) { return tensors[static_cast<std::size_t>(id)]; }
 
-    // Throws InvalidModel unless each value is written once and before it is read.
+    // Throws InvalidModel unless each value is written once and before it is read, and blocks nest.
     void validate() const;
     // Puts each region in its node's place.
     void inline_regions();
@@ -93,8 +86,8 @@ struct NodeView {
     const Attributes& attributes() const { return node.attributes; }
 
     // A node's effects. Apart from these, only its inputs tie it to its place.
-    bool reads_state() const;
-    bool writes_memory() const;  // a state or an output
+    bool reads_state() const;    // or a variable
+    bool writes_memory() const;  // one of those or an output; so may a block that it controls
 };
 
 // The graph as text, a line for each node.

@@ -16,10 +16,11 @@ const std::map<std::string_view, Operator>& operators() {
     static const auto table = [] {
         std::map<std::string_view, Operator> by_kind;
         for (const auto family :
-             {activation_operators, arithmetic_operators, block_operators, conversion_operators,
-              detection_operators, indexing_operators, layout_operators, lstm_operators,
-              matrix_operators, picture_operators, reduction_operators, composite_arrays,
-              composite_conversions, composite_layers, composite_pictures}) {
+             {activation_operators, arithmetic_operators, block_operators, control_operators,
+              conversion_operators, detection_operators, indexing_operators, layout_operators,
+              lstm_operators, matrix_operators, picture_operators, reduction_operators,
+              composite_arrays, composite_conversions, composite_layers, composite_pictures,
+              composite_recurrent}) {
             for (Operator& op : family()) {
                 by_kind.emplace(op.kind, std::move(op));
             }
@@ -51,7 +52,7 @@ void complete(const Graph& graph, Node& node) {
         expect(op.has_attribute(name), "{} has no attribute '{}'", op.kind, name);
     }
     for (const AttributeSpec& spec : op.attributes) {
-        spec.complete(node.attributes, view.input().shape.size());
+        spec.complete(node.attributes, view.has_input(0) ? view.input().shape.size() : 0);
     }
     expect(node.attributes.real("min", -HUGE_VAL) <= node.attributes.real("max", HUGE_VAL),
            "its `min` is above its `max`");

@@ -48,6 +48,8 @@ enum Trait : std::uint32_t {
     kGivesSecond = 1 << 18,  // the second input's
 
     kOnHost = 1 << 19,  // it runs on the host, after the job
+    kControls =
+        1 << 20,  // it starts, leaves or ends a block of nodes that runs any number of times
 };
 
 struct Constraint {

@@ -161,6 +161,16 @@ std::string to_string(const Shape& shape) {
     return text + "]";
 }
 
+std::string to_string(const ShapeRange& range) {
+    std::string text = "[";
+    for (std::size_t d = 0; d < range.most.size(); ++d) {
+        const std::string from =
+            range.least[d] == range.most[d] ? "" : fmt::format("{}..", range.least[d]);
+        text += fmt::format("{}{}{}", d > 0 ? ", " : "", from, range.most[d]);
+    }
+    return text + "]";
+}
+
 std::int64_t TensorInfo::byte_size() const {
     std::int64_t elements = element_count(shape);
     if (elements != 0 && !strides.empty()) {
@@ -173,7 +183,7 @@ std::int64_t TensorInfo::byte_size() const {
 }
 
 void TensorInfo::validate() const {
-    if (role > TensorRole::State) {
+    if (role > TensorRole::Variable) {
         fail(ErrorKind::InvalidArgument, "tensor '{}' has the unknown role {}", name,
              static_cast<int>(role));
     }

@@ -49,6 +49,13 @@ std::int64_t element_count(const Shape& shape);
 Strides dense_strides(const Shape& shape);
 std::string to_string(const Shape& shape);  // "[1, 224, 224, 3]"
 
+// The shapes whose extents lie between those of two.
+struct ShapeRange {
+    Shape least;
+    Shape most;
+};
+std::string to_string(const ShapeRange& range);  // "[1, 1..512]"
+
 // real = scale * (stored - zero_point). Without scales, stored values are the real ones.
 struct Quantization {
     std::vector<float> scales;              // one, or one for each index along `axis`
@@ -83,6 +90,9 @@ enum class TensorRole : std::uint8_t {
     // Lasts from run to run, and is read when a node needs it. Its memory may overlap that of any
     // other state or output, so a read of it never changes places with a write to one of those.
     State = 4,
+    // Like a state, but private to a run, which finds zeros in it. It carries values out of a
+    // branch, and from one pass of a loop to the next.
+    Variable = 5,
 };
 
 // All that there is to know of a tensor but its values.
@@ -93,8 +103,16 @@ struct TensorInfo {
     Shape shape;
     Strides strides;  // of an input, output or state; empty means dense and row-major
     Quantization quantization;
+    // Of an input of a program that covers a range of shapes: `shape` has the greatest extents.
+    Shape least_shape = {};
+    // Of an output whose extent along an axis depends on the data: the index of the output that
+    // holds this extent. `shape` then has its bound, and the elements are dense in the true shape.
+    std::int32_t counted_by = -1;
+    std::int32_t counted_axis = 0;
 
     Encoding encoding() const { return {type, quantization}; }
+    // Whether nodes may write it more than once.
+    bool is_mutable() const { return role == TensorRole::State || role == TensorRole::Variable; }
     // From the first element to the end of the last.
     std::int64_t byte_size() const;
     // Throws InvalidArgument or Unsupported if the fields contradict each other or pass a limit.

@@ -12,8 +12,12 @@
 namespace npu::umd {
 
 struct ImportOptions {
-    // By an input's name or its index in decimal. Other inputs keep the model's shapes.
-    std::map<std::string, Shape> input_shapes;
+    // By an input's name or its index in decimal; of two, the later counts. Other inputs keep the
+    // model's shapes. The graph is for the greatest extents.
+    std::vector<std::pair<std::string, ShapeRange>> input_shapes;
+    std::string signature;
+    // The most passes of a loop that the data end.
+    std::optional<std::int64_t> loop_limit;
     // Names of the tensors to compute in place of the model's outputs.
     std::vector<std::string> outputs;
     // An operator that cannot be imported becomes a refusal in the graph, and is no error.
@@ -22,11 +26,18 @@ struct ImportOptions {
     std::function<SharedBytes(const std::string& name)> read_beside;
 };
 
-// Builds the graph of a model, whose format is told by its content. Constants keep pointing into
-// `image`, which is aligned to 8 bytes. Throws InvalidModel for a damaged or foreign file and
-// Unsupported for an operator that has no mapping; the messages leave naming the file to the
-// caller.
+// Reads a model, whose format is told by its content. Constants keep pointing into `image`, which
+// is aligned to 8 bytes. Throws InvalidModel for a damaged or foreign file; the messages leave
+// naming the file to the caller.
+Source read_model(const SharedBytes& image, const ImportOptions& options);
+// That, and then translate(), which throws Unsupported for an operator that has no mapping.
 Graph import_model(const SharedBytes& image, const ImportOptions& options = {});
+
+std::vector<std::string> signatures_of(const Source& source);
+// The body of this signature, or for an empty name the default one.
+const Body& entry_of(const Source& source, const std::string& signature);
+// Which of these inputs a key of `input_shapes` means. Throws if none.
+std::size_t find_input(const std::vector<std::string_view>& names, const std::string& key);
 
 // Maps the operators that the outputs depend on. Shapes follow from the inputs' shapes, whatever
 // the source says of the other tensors.
@@ -37,8 +48,8 @@ struct Verdict {
     Support support;
 };
 
-// Maps and checks every operator, and goes on past those that fail. It tries typical extents for
-// the free ones, and keeps those with which the fewest fail.
+// Maps and checks every operator of the first body, and goes on past those that fail. Free extents
+// and unknown ranks count against an operator only if no shape that is tried would fit it.
 std::vector<Verdict> check(const Source& source);
 
 }  // namespace npu::umd

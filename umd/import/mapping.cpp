@@ -62,7 +62,9 @@ Tensor OperatorMapping::intermediate(std::size_t index) const {
 }
 
 Value OperatorMapping::give(const Values& outputs) {
-    expect(!outputs.empty(), "it has no outputs");
+    if (outputs.empty()) {
+        return {};
+    }
     further_outputs.assign(outputs.begin() + 1, outputs.end());
     return outputs[0];
 }
@@ -108,8 +110,24 @@ std::string OperatorMapping::text(std::string_view name, std::string fallback) c
     return attribute<std::string>(name, std::move(fallback));
 }
 
+BodyIndex OperatorMapping::body(std::string_view name) const {
+    const auto index = attribute<BodyIndex>(name);
+    expect(index.number < tensors.source.bodies.size(), "its {} does not exist", name);
+    return index;
+}
+
 std::size_t OperatorMapping::axis(std::optional<std::int64_t> fallback) const {
     return resolve_axis(integer("axis", fallback), in().rank());
+}
+
+bool is_among(std::string_view word, std::string_view words) {
+    for (std::size_t at = words.find(word); at != words.npos; at = words.find(word, at + 1)) {
+        const std::size_t end = at + word.size();
+        if ((at == 0 || words[at - 1] == ' ') && (end == words.size() || words[end] == ' ')) {
+            return true;
+        }
+    }
+    return false;
 }
 
 std::map<std::string_view, Mapper> by_kind(std::initializer_list<Mappers> families) {

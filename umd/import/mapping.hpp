@@ -31,7 +31,7 @@ struct OperatorMapping {
     // The source's description of an output, or of one of the operator's intermediates.
     const Tensor& output(std::size_t index = 0) const;
     Tensor intermediate(std::size_t index) const;
-    // Returns the first of them.
+    // Returns the first of them, if there is one.
     Value give(const Values& outputs);
 
     // An input that must be known at compile time.
@@ -49,6 +49,7 @@ struct OperatorMapping {
     Integers integers(std::string_view name, std::optional<Integers> fallback = {}) const;
     float real(std::string_view name, float fallback) const;
     std::string text(std::string_view name, std::string fallback) const;
+    BodyIndex body(std::string_view name) const;
     // The attribute `axis`, as an axis of the first input.
     std::size_t axis(std::optional<std::int64_t> fallback = {}) const;
 
@@ -88,9 +89,14 @@ struct Dialect {
     void (*decode)(std::int64_t type, Tensor&);
     // What to do about these kinds of operator, which have no mapper. It may throw a better error.
     std::string (*advise)(const Source&, const std::set<std::string_view>& kinds);
+    // Whether the mapper is right for inputs that have a count: it does not look at their extents.
+    bool (*follows_counts)(const OperatorMapping&);
     // Whether a model is held to its tensors' ranks, types and data.
     bool describes_exactly;
 };
+
+// Whether a list between spaces has this word.
+bool is_among(std::string_view word, std::string_view words);
 
 std::map<std::string_view, Mapper> by_kind(std::initializer_list<Mappers> families);
 

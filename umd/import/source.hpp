@@ -24,12 +24,18 @@ struct SourceTensor {
     SharedBytes data;
     // In place of the data: gets this many bytes of it from another file.
     std::function<SharedBytes(std::uint64_t size)> fetch;
+    std::vector<std::int32_t> sparsity = {};  // as <npu/source.h> has it
     std::string problem;  // why no graph can hold it; this matters only if the tensor is used
 };
 
-// The first alternative stands for the kinds that no mapping reads, such as graphs.
+// Into Source::bodies. Nothing has checked it.
+struct BodyIndex {
+    std::uint32_t number;
+};
+
+// The first alternative stands for the kinds that no mapping reads.
 using SourceAttribute = std::variant<std::monostate, std::int64_t, double, std::string, Integers,
-                                     std::vector<float>, SourceTensor>;
+                                     std::vector<float>, SourceTensor, BodyIndex>;
 using SourceAttributes = std::map<std::string, SourceAttribute, std::less<>>;
 
 // Into Source::tensors. An operator's input or output may be kNoTensor.
@@ -46,16 +52,24 @@ struct SourceOperator {
     std::vector<std::uint8_t> custom_options;
 };
 
+// The model itself, one of its other signatures, a branch or the body of a loop.
+struct Body {
+    std::vector<SourceOperator> operators;
+    SourceIndices inputs;  // one that is a constant cannot be fed
+    SourceIndices outputs;
+    std::string signature = {};  // the name by which a user may pick it
+};
+
 struct Dialect;
 
 struct Source {
     const Dialect* dialect = nullptr;
     std::int64_t opset = 0;  // of ONNX's own domain
+    // Where a runtime departs from its format's specification, its own model gets its answer.
+    bool is_from_runtime = false;
     bool has_functions = false;
     std::vector<SourceTensor> tensors;
-    std::vector<SourceOperator> operators;
-    SourceIndices inputs;  // one that is a constant cannot be fed
-    SourceIndices outputs;
+    std::vector<Body> bodies = {Body()};  // the first runs by default
 };
 
 }  // namespace npu::umd

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "umd/import/tensors.hpp"
 
+#include <algorithm>
 #include "umd/import/mapping.hpp"
+#include "umd/import/sparse.hpp"
 
 namespace npu::umd {
 namespace {
@@ -21,63 +23,74 @@ std::string describe(const SourceTensor& tensor, const Shape& shape) {
 
 }  // namespace
 
-Tensors::Tensors(const Source& model, Builder& destination, const ImportOptions& options,
-                 std::optional<Guess> guess)
+Tensors::Tensors(const Source& model, const Body& entry, Builder& destination,
+                 const ImportOptions& options, std::optional<Guess> guess)
     : source(model),
       builder(destination),
-      inputs(model.inputs),
+      loop_limit(options.loop_limit),
+      inputs(entry.inputs),
       is_read(model.tensors.size()),
       guess_(guess),
       values_(model.tensors.size()) {
     std::erase_if(inputs, [&](auto i) { return source.tensors[i].role == TensorRole::Constant; });
-    for (const auto& [key, shape] : options.input_shapes) {
-        set_shape(key, shape);
+    for (auto named = options.input_shapes.rbegin(); named != options.input_shapes.rend();
+         ++named) {
+        set_shape(named->first, named->second);
     }
     for (const SourceIndex index : inputs) {
-        if (const std::string batch = extent_name(source.tensors[index], 0); !batch.empty()) {
-            extents_.emplace(batch, guess ? guess->batch : 1);
+        if (const std::string batch = extent_name(source.tensors[index], 0);
+            !batch.empty() && !(guess && guess->differ)) {
+            const std::int64_t extent = guess ? guess->batch : 1;
+            extents_.try_emplace(batch, extent, extent);
         }
     }
 }
 
-void Tensors::set_shape(const std::string& key, const Shape& shape) {
-    SourceIndex found = kNoTensor;
-    std::string names;
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-        const std::string& name = source.tensors[inputs[i]].name;
-        if (name == key || (found == kNoTensor && std::to_string(i) == key)) {
-            found = inputs[i];
-        }
-        names += fmt::format("{}'{}'", i == 0 ? "" : ", ", name);
+// What is said first counts.
+void Tensors::set_shape(const std::string& key, const ShapeRange& shape) {
+    const auto is_named = [&](SourceIndex index) { return source.tensors[index].name == key; };
+    const auto is_its_input = [&](const Body& body) {
+        return !body.signature.empty() && std::ranges::any_of(body.inputs, is_named);
+    };
+    if (std::ranges::none_of(inputs, is_named) &&
+        std::ranges::any_of(source.bodies, is_its_input)) {
+        return;
     }
-    expect(found != kNoTensor, "the model has no input '{}'; its inputs are {}", key, names);
-
+    std::vector<std::string_view> names;
+    names.reserve(inputs.size());
+    for (const SourceIndex index : inputs) {
+        names.push_back(source.tensors[index].name);
+    }
+    const SourceIndex found = inputs[find_input(names, key)];
+    if (!given_.try_emplace(found, shape).second) {
+        return;
+    }
     const SourceTensor& input = source.tensors[found];
     if (input.shape && (source.dialect->describes_exactly || !input.shape->empty())) {
-        expect(input.shape->size() == shape.size(),
+        expect(input.shape->size() == shape.most.size(),
                "the input '{}' has the shape {}, so it cannot become {}", input.name,
-               describe(input, *input.shape), shape);
+               describe(input, *input.shape), to_string(shape));
     }
-    given_[found] = shape;
-    for (std::size_t d = 0; d < shape.size(); ++d) {
+    for (std::size_t d = 0; d < shape.most.size(); ++d) {
         if (const std::string name = extent_name(input, d); !name.empty()) {
-            extents_.emplace(name, shape[d]);
+            extents_.try_emplace(name, shape.least[d], shape.most[d]);
         }
     }
 }
 
-Shape Tensors::shape_of(SourceIndex index) {
+ShapeRange Tensors::shape_of(SourceIndex index) {
     if (const auto found = given_.find(index); found != given_.end()) {
         return found->second;
     }
     constexpr std::string_view kAdvice = "set it with --input-shape or the option input_shape";
     const SourceTensor& tensor = source.tensors[index];
     if (!tensor.shape) {
+        ++guesses_;
         fail(ErrorKind::Unsupported, "its shape is not known; {}", kAdvice);
     }
-    Shape shape = *tensor.shape;
-    for (std::size_t d = 0; d < shape.size(); ++d) {
-        if (shape[d] >= 0) {
+    ShapeRange shape{*tensor.shape, *tensor.shape};
+    for (std::size_t d = 0; d < shape.most.size(); ++d) {
+        if (shape.most[d] >= 0) {
             continue;
         }
         const std::string name = extent_name(tensor, d);
@@ -85,9 +98,13 @@ Shape Tensors::shape_of(SourceIndex index) {
             fail(ErrorKind::Unsupported, "its shape {} has a free dimension; {}",
                  describe(tensor, *tensor.shape), kAdvice);
         }
-        const std::int64_t extent = !guess_ ? 1 : d == 0 ? guess_->batch : guess_->other;
-        shape[d] = name.empty() ? extent : extents_.emplace(name, extent).first->second;
-        has_guessed_ = true;
+        const std::int64_t extent =
+            !guess_ ? 1
+                    : (d == 0 ? guess_->batch : guess_->other) + (guess_->differ ? guesses_ : 0);
+        std::tie(shape.least[d], shape.most[d]) =
+            name.empty() ? std::pair(extent, extent)
+                         : extents_.try_emplace(name, extent, extent).first->second;
+        ++guesses_;
     }
     return shape;
 }
@@ -102,6 +119,9 @@ Tensor Tensors::decode(const SourceTensor& tensor) const {
                     .quantization = tensor.quantization},
                    tensor.role == TensorRole::Constant ? tensor.data : SharedBytes()};
     source.dialect->decode(tensor.type, decoded);
+    if (!tensor.sparsity.empty()) {
+        decoded.data = densify(decoded, tensor.sparsity);
+    }
     return decoded;
 }
 
@@ -118,7 +138,9 @@ Value Tensors::add_stored(const SourceTensor& tensor) const {
 Value Tensors::declare(SourceIndex index, TensorRole role) {
     Tensor tensor{static_cast<TensorInfo>(decode(source.tensors[index]))};
     tensor.role = role;
-    tensor.shape = shape_of(index);
+    const auto [least, most] = shape_of(index);
+    tensor.shape = most;
+    tensor.least_shape = least != most ? least : Shape();
     return values_[index] = builder.add_tensor(std::move(tensor));
 }
 
@@ -144,6 +166,16 @@ void Tensors::define(SourceIndex index, const Value& value) {
     expect(!has_value(index) && !is_stored, "it writes tensor '{}', which already has a value",
            tensor.name);
     values_[index] = value;
+}
+
+void Tensors::undo(const Builder::Mark& mark) {
+    const auto is_gone = [&](TensorId id) { return id >= static_cast<TensorId>(mark.tensors); };
+    std::ranges::replace_if(
+        values_, [&](const Value& x) { return is_gone(x.id()); }, Value());
+    std::erase_if(variables, [&](const auto& entry) { return is_gone(entry.second.id()); });
+    unrounded.erase(unrounded.lower_bound(static_cast<TensorId>(mark.tensors)), unrounded.end());
+    counts.forget_from(static_cast<TensorId>(mark.tensors));
+    builder.undo(mark);
 }
 
 }  // namespace npu::umd

@@ -3,8 +3,11 @@
 
 #include <fmt/ranges.h>
 
+#include <functional>
+#include <utility>
 #include "umd/common/error.hpp"
 #include "umd/graph/builder.hpp"
+#include "umd/import/counts.hpp"
 #include "umd/import/import.hpp"
 
 namespace npu::umd {
@@ -25,6 +28,7 @@ auto within(std::string_view what, std::string_view name, Body body) {
 struct Guess {
     std::int64_t batch;
     std::int64_t other;
+    bool differ = false;  // each gets one more than the last
 };
 
 // What each of a source's tensors has become in the graph.
@@ -34,8 +38,8 @@ struct Guess {
 class Tensors {
 public:
     // Throws InvalidArgument if the options do not fit the inputs.
-    Tensors(const Source& model, Builder& destination, const ImportOptions& options,
-            std::optional<Guess> guess);
+    Tensors(const Source& model, const Body& entry, Builder& destination,
+            const ImportOptions& options, std::optional<Guess> guess);
 
     // These throw Unsupported, with the reason, for what no graph can hold.
     Tensor decode(const SourceTensor& tensor) const;
@@ -47,24 +51,37 @@ public:
     // Constants and states join the graph when they are first asked for.
     Value value_of(SourceIndex index);
     void define(SourceIndex index, const Value& value);
-    bool has_guessed() const { return has_guessed_; }
+    // Whatever it had before, which this gives back.
+    Value rebind(SourceIndex index, const Value& value) {
+        return std::exchange(values_[index], value);
+    }
+    // Takes back what was built after the mark.
+    void undo(const Builder::Mark& mark);
+    bool has_guessed() const { return guess_ && guesses_ > 0; }
 
     const Source& source;
     Builder& builder;
-    SourceIndices inputs;                         // those that are fed
-    std::vector<bool> is_read;                    // by an operator or by the model's user
+    const std::optional<std::int64_t> loop_limit;
+    // Maps a body's operators, on these inputs, and gives its outputs.
+    std::function<Values(BodyIndex, const Values&)> call;
+    Counts counts;
+    std::map<std::string, Value> variables;  // the states of TFLite's resource variables, by name
+    SourceIndices inputs;                    // those that are fed
+    std::vector<bool> is_read;               // by an operator or by the model's user
     std::map<SourceIndex, std::string> problems;  // why a tensor could not be declared
     std::map<TensorId, Value> unrounded;          // the fp32 that a 16-bit result came from
 
 private:
-    void set_shape(const std::string& key, const Shape& shape);
-    Shape shape_of(SourceIndex index);
+    void set_shape(const std::string& key, const ShapeRange& shape);
+    ShapeRange shape_of(SourceIndex index);
 
     std::optional<Guess> guess_;
-    bool has_guessed_ = false;
+
     Values values_;
-    std::map<SourceIndex, Shape> given_;
-    std::map<std::string, std::int64_t> extents_;  // by the dimension's name
+    std::int64_t guesses_ = 0;
+    std::map<SourceIndex, ShapeRange> given_;
+    // The least and the greatest, by the dimension's name.
+    std::map<std::string, std::pair<std::int64_t, std::int64_t>> extents_;
 };
 
 }  // namespace npu::umd

@@ -6,7 +6,6 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -14,6 +13,7 @@
 #include <cstring>
 #include <ctime>
 
+#include <fmt/ranges.h>
 #include "umd/common/error.hpp"
 #include "umd/common/log.hpp"
 #include "umd/common/os.hpp"
@@ -85,8 +85,7 @@ ByteView bytes_in(const std::string& text) {
 }
 
 std::string hash_of(ByteView bytes) {
-    const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
-    return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+    return fmt::format("{:016x}", fmt::join(digest_of(bytes), ""));
 }
 
 void write_all(const UniqueFd& file, ByteView bytes) {
@@ -194,7 +193,7 @@ std::optional<Program> ProgramCache::find(const CacheKey& key) const {
             fail(ErrorKind::InvalidModel, "it does not end with its key");
         }
         entry.bytes = entry.bytes.first(entry.bytes.size() - kKeyDigits);
-        Program program = read_container(entry);
+        Program program = std::get<Program>(read_container(entry));
         ::utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
         debug("cache hit: {}", path.string());
         return program;

@@ -19,11 +19,14 @@ constexpr std::array<unsigned char, 8> kMagic{0x89, 'N', 'P', 'U', '\r', '\n', 0
 
 enum Section : std::size_t { kDescription, kStream, kConstants, kSections };
 
+// A recipe, which came with version 2, has no stream.
+enum class Content : std::uint32_t { Program, Recipe };
+
 // The sections follow, each padded with zeros to the header's size.
 struct Header {
     std::array<unsigned char, 8> magic;
     std::uint32_t version;
-    std::uint32_t reserved;
+    Content content;
     std::uint64_t checksum;  // XXH3-64 of all that follows this field
     std::array<std::uint64_t, kSections> sizes;
     std::array<std::uint64_t, 2> padding;
@@ -39,22 +42,9 @@ std::uint64_t checksum_of(std::span<const std::byte> image) {
     return XXH3_64bits(covered.data(), covered.size());
 }
 
-[[noreturn]] void damaged(std::string_view why) {
-    fail(ErrorKind::InvalidModel, "the program is damaged: {}; compile the model again", why);
-}
-
-}  // namespace
-
-bool is_container(std::span<const std::byte> image) {
-    return image.size() >= kMagic.size() &&
-           std::memcmp(image.data(), kMagic.data(), kMagic.size()) == 0;
-}
-
-std::vector<std::byte> write_container(const Program& program) {
-    const std::vector<std::byte> description = write_description(program);
-    const std::array<std::span<const std::byte>, kSections> sections{
-        description, program.stream.bytes, program.constants.bytes};
-    Header header{.magic = kMagic, .version = kContainerVersion};
+std::vector<std::byte> assemble(std::uint32_t version, Content content,
+                                const std::array<std::span<const std::byte>, kSections>& sections) {
+    Header header{.magic = kMagic, .version = version, .content = content};
     std::size_t size = sizeof header;
     for (std::size_t i = 0; i < kSections; ++i) {
         header.sizes[i] = sections[i].size();
@@ -72,7 +62,33 @@ std::vector<std::byte> write_container(const Program& program) {
     return image;
 }
 
-Program read_container(const SharedBytes& image) {
+[[noreturn]] void damaged(std::string_view why) {
+    fail(ErrorKind::InvalidModel, "the program is damaged: {}; compile the model again", why);
+}
+
+}  // namespace
+
+bool is_container(std::span<const std::byte> image) {
+    return image.size() >= kMagic.size() &&
+           std::memcmp(image.data(), kMagic.data(), kMagic.size()) == 0;
+}
+
+std::vector<std::byte> write_container(const Program& program) {
+    expect(program.shared.empty(),
+           "a program that was compiled with share_weights cannot be saved");
+    const bool has_counts =
+        std::ranges::any_of(program.tensors, [](const TensorInfo& t) { return t.counted_by >= 0; });
+    return assemble(has_counts ? 2 : 1, Content::Program,
+                    {write_description(program), program.stream.bytes, program.constants.bytes});
+}
+
+std::vector<std::byte> write_container(const Recipe& recipe) {
+    std::vector<std::byte> constants;
+    const std::vector<std::byte> description = write_recipe(recipe, constants);
+    return assemble(2, Content::Recipe, {description, {}, constants});
+}
+
+std::variant<Program, Recipe> read_container(const SharedBytes& image) {
     if (!is_container(image.bytes)) {
         fail(ErrorKind::InvalidModel, "this is not a compiled program");
     }
@@ -87,7 +103,8 @@ Program read_container(const SharedBytes& image) {
              "the library, or compile the model with this one",
              header.version, kContainerVersion);
     }
-    if (header.version == 0 || header.reserved != 0) {
+    const bool is_recipe = header.content == Content::Recipe && header.version >= 2;
+    if (header.version == 0 || (header.content != Content::Program && !is_recipe)) {
         damaged("its header is malformed");
     }
     std::array<std::span<const std::byte>, kSections> sections;
@@ -102,10 +119,14 @@ Program read_container(const SharedBytes& image) {
     if (header.checksum != checksum_of(image.bytes)) {
         damaged("its checksum does not match");
     }
-    if (!rest.empty() || sections[kStream].empty() || sections[kStream].size() > kMaxStreamBytes) {
+    if (!rest.empty() || sections[kStream].empty() != is_recipe ||
+        sections[kStream].size() > kMaxStreamBytes) {
         damaged("its sections have impossible sizes");
     }
     try {
+        if (is_recipe) {
+            return read_recipe(sections[kDescription], {image.owner, sections[kConstants]});
+        }
         Program program = read_description(sections[kDescription]);
         program.stream = {image.owner, sections[kStream]};
         program.constants = {image.owner, sections[kConstants]};

@@ -5,21 +5,26 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <variant>
 #include <vector>
 
 #include "umd/program/program.hpp"
+#include "umd/program/recipe.hpp"
 
 namespace npu::umd {
 
-inline constexpr std::uint32_t kContainerVersion = 1;
+// The newest. A file has the first version that can hold what is in it.
+inline constexpr std::uint32_t kContainerVersion = 2;
 
 // Whether the bytes begin as a .npu file does.
 bool is_container(std::span<const std::byte> image);
 
+// Throws InvalidArgument for a program with shared blocks.
 std::vector<std::byte> write_container(const Program& program);
+std::vector<std::byte> write_container(const Recipe& recipe);
 
 // The stream and the constants keep pointing into `image`, which is aligned to 8 bytes. Throws
 // InvalidModel for a damaged file, and Unsupported, naming both versions, for a newer format.
-Program read_container(const SharedBytes& image);
+std::variant<Program, Recipe> read_container(const SharedBytes& image);
 
 }  // namespace npu::umd

@@ -17,24 +17,12 @@ using flatbuffers::Offset;
 
 constexpr std::uint64_t kMaxScratchBytes = std::uint64_t{1} << 39;
 
-// Each object is built by a statement of its own, since the order in which a call's arguments are
-// evaluated would make the bytes depend on the C++ compiler.
-template <typename Range, typename Write>
-auto write_each(FlatBufferBuilder& builder, const Range& items, const Write& write) {
-    std::vector<decltype(write(builder, *items.begin()))> offsets;
-    offsets.reserve(items.size());
-    for (const auto& item : items) {
-        offsets.push_back(write(builder, item));
-    }
-    return offsets;
-}
-
 Offset<stored::Tensor> write_tensor(FlatBufferBuilder& builder, const TensorInfo& tensor) {
     const Quantization& q = tensor.quantization;
-    return stored::CreateTensorDirect(builder, tensor.name.c_str(),
-                                      static_cast<std::uint8_t>(tensor.role),
-                                      static_cast<std::uint8_t>(tensor.type), &tensor.shape,
-                                      &tensor.strides, &q.scales, &q.zero_points, q.axis);
+    return stored::CreateTensorDirect(
+        builder, tensor.name.c_str(), static_cast<std::uint8_t>(tensor.role),
+        static_cast<std::uint8_t>(tensor.type), &tensor.shape, &tensor.strides, &q.scales,
+        &q.zero_points, q.axis, tensor.counted_by, tensor.counted_axis);
 }
 
 Offset<stored::Layer> write_layer(FlatBufferBuilder& builder, const Layer& layer) {
@@ -78,9 +66,27 @@ TensorInfo read_tensor(const stored::Tensor& source) {
         .strides = numbers_of(source.strides()),
         .quantization = {numbers_of(source.scales()), numbers_of(source.zero_points()),
                          source.quantized_axis()},
+        .counted_by = source.counted_by(),
+        .counted_axis = source.counted_axis(),
     };
     tensor.validate();
     return tensor;
+}
+
+void check_counts(const std::vector<TensorInfo>& tensors) {
+    const auto outputs = with_role(tensors, TensorRole::Output);
+    const auto is_count = [&](std::int32_t index) {
+        return index >= 0 && index < std::ssize(outputs) &&
+               outputs[index].type == DataType::Int64 && outputs[index].shape.empty();
+    };
+    for (const TensorInfo& tensor : tensors) {
+        if (tensor.counted_by != -1 &&
+            !(tensor.role == TensorRole::Output && is_count(tensor.counted_by) &&
+              tensor.strides.empty() && tensor.counted_axis >= 0 &&
+              tensor.counted_axis < std::ssize(tensor.shape))) {
+            fail(ErrorKind::InvalidModel, "tensor '{}' has no valid count", tensor.name);
+        }
+    }
 }
 
 Layer read_layer(const stored::Layer& source) {
@@ -179,9 +185,9 @@ std::vector<std::byte> write_description(const Program& program) {
     const auto tensors = write_each(builder, program.tensors, write_tensor);
     const auto layers = write_each(builder, program.layers, write_layer);
     const auto steps = write_each(builder, program.host_steps, write_step);
-    builder.Finish(stored::CreateProgramDirect(builder, program.command_set_version,
-                                               program.features, program.sram_bytes,
-                                               program.scratch_bytes, &tensors, &layers, &steps));
+    builder.Finish(stored::CreateProgramDirect(
+        builder, program.command_set_version, program.features, program.sram_bytes,
+        program.scratch_bytes, &tensors, &layers, &steps, program.loop_limit));
     const auto bytes = std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize()));
     return {bytes.begin(), bytes.end()};
 }
@@ -199,6 +205,7 @@ Program read_description(std::span<const std::byte> bytes) {
     Program program{.command_set_version = source.command_set_version(),
                     .features = source.features(),
                     .sram_bytes = source.sram_bytes(),
+                    .loop_limit = source.loop_limit(),
                     .scratch_bytes = source.scratch_bytes()};
     if (program.scratch_bytes > kMaxScratchBytes ||
         source.tensors()->size() > NPU_MAX_REGIONS - kFirstTensorRegion) {
@@ -207,11 +214,13 @@ Program read_description(std::span<const std::byte> bytes) {
     TensorRole earliest = TensorRole::Input;
     for (const stored::Tensor* tensor : *source.tensors()) {
         program.tensors.push_back(read_tensor(*tensor));
-        if (program.tensors.back().role < earliest) {
+        if (program.tensors.back().role < earliest ||
+            program.tensors.back().role > TensorRole::State) {
             fail(ErrorKind::InvalidModel, "its tensors are out of order");
         }
         earliest = program.tensors.back().role;
     }
+    check_counts(program.tensors);
     for (const stored::Layer* layer : *source.layers()) {
         program.layers.push_back(read_layer(*layer));
     }

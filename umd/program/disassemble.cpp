@@ -106,6 +106,13 @@ std::string text(const npu_cmd_header&) {
     return "";
 }
 
+std::string text(const npu_cmd_branch& c) {
+    const bool always = c.value == NPU_SRAM_NONE && c.limit > 0;
+    return fmt::format(
+        "to {:08x}{}", c.target,
+        always ? "" : fmt::format(" if @{:#x} {} < {}", c.value, type_name(c.type), c.limit));
+}
+
 std::string text(const npu_cmd_copy& c) {
     return fmt::format("{} runs of {}: {} -> {}", list(c.extent, 'x'), c.run, text(c.source),
                        text(c.destination));
@@ -204,6 +211,7 @@ std::string line(std::string_view mnemonic, std::span<const std::byte> bytes) {
 std::string line_for(__u16 opcode, std::span<const std::byte> bytes) {
     switch (opcode) {
     case NPU_OP_NOP: return line<npu_cmd_header>("NOP", bytes);
+    case NPU_OP_BRANCH: return line<npu_cmd_branch>("BRANCH", bytes);
     case NPU_OP_COPY: return line<npu_cmd_copy>("COPY", bytes);
     case NPU_OP_FILL: return line<npu_cmd_fill>("FILL", bytes);
     case NPU_OP_GATHER: return line<npu_cmd_indexed>("GATHER", bytes);

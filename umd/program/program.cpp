@@ -8,6 +8,11 @@
 
 namespace npu::umd {
 
+std::span<const TensorInfo> with_role(std::span<const TensorInfo> tensors, TensorRole role) {
+    return {std::ranges::lower_bound(tensors, role, {}, &TensorInfo::role),
+            std::ranges::upper_bound(tensors, role, {}, &TensorInfo::role)};
+}
+
 void reset_state(const TensorInfo& state, std::span<std::byte> memory) {
     std::ranges::fill(memory, std::byte{0});
     if (const std::int32_t zero_point = state.quantization.zero_point(); zero_point != 0) {

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,7 +14,8 @@
 
 namespace npu::umd {
 
-// The job's region table: these two, then one region for each of Program::tensors.
+// The job's region table: these two, then one region for each of Program::tensors, and one for each
+// of Program::shared.
 inline constexpr std::uint32_t kConstantsRegion = 0;
 inline constexpr std::uint32_t kScratchRegion = 1;
 inline constexpr std::uint32_t kFirstTensorRegion = 2;
@@ -55,6 +57,15 @@ struct HostStep {
     std::vector<HostOperand> outputs;
 };
 
+// Constant bytes of which a device keeps one copy, however many programs use them.
+struct SharedBlock {
+    Digest name;  // equal for two blocks only if their bytes are
+    std::uint64_t size;
+    std::function<void(std::span<std::byte>)> write;  // is given zeros
+};
+
+inline constexpr std::uint32_t kDefaultLoopLimit = 1 << 16;
+
 struct Program {
     // What it asks of the device.
     std::uint32_t command_set_version = 0;
@@ -63,6 +74,9 @@ struct Program {
 
     SharedBytes stream;     // never empty
     SharedBytes constants;  // may be empty
+    std::vector<SharedBlock> shared;
+    // The passes that the budget of a job allows a loop, if the data decide how many it takes.
+    std::uint32_t loop_limit = kDefaultLoopLimit;
     // Need not be initialised, and carries nothing from run to run. May be 0.
     std::uint64_t scratch_bytes = 0;
 
@@ -72,6 +86,9 @@ struct Program {
     std::vector<Layer> layers;
     std::vector<HostStep> host_steps;
 };
+
+// The part of Program::tensors that has this role.
+std::span<const TensorInfo> with_role(std::span<const TensorInfo> tensors, TensorRole role);
 
 // Sets a state's memory, of state.byte_size() bytes, to the value that it has before the first run.
 void reset_state(const TensorInfo& state, std::span<std::byte> memory);

@@ -3,8 +3,10 @@
 
 #include <pthread.h>
 
+#include <atomic>
 #include <cstdlib>
 
+#include <unistd.h>
 #include "umd/common/error.hpp"
 #include "umd/common/log.hpp"
 #include "umd/runtime/drm/discovery.hpp"
@@ -21,6 +23,11 @@ unsigned process_generation() {
     [[maybe_unused]] static const int registered =
         ::pthread_atfork(nullptr, nullptr, [] { ++forks; });
     return forks;
+}
+
+std::string new_shared_spec() {
+    static std::atomic<unsigned> opened;
+    return fmt::format("shared:{}.{}", ::getpid(), ++opened);
 }
 
 std::string_view environment(const char* name) {
@@ -62,7 +69,10 @@ std::unique_ptr<Backend> open_backend(std::string_view spec) {
 }  // namespace
 
 Device::Device(std::string_view spec)
-    : generation_(process_generation()), backend_(open_backend(spec)), allocator_(*backend_) {
+    : generation_(process_generation()),
+      shared_spec_(new_shared_spec()),
+      backend_(open_backend(spec)),
+      allocator_(*backend_) {
     debug("opened {}: firmware {}, {} bytes of SRAM", info().name, info().firmware_version,
           info().sram_bytes);
 }

@@ -17,6 +17,16 @@ std::shared_ptr<Buffer> upload(const std::shared_ptr<Device>& device,
     return buffer;
 }
 
+std::shared_ptr<Buffer> share(const std::shared_ptr<Device>& device, const SharedBlock& block) {
+    return device->weights().get(block.name, [&] {
+        auto buffer =
+            std::make_shared<Buffer>(device, block.size, Access::ReadOnly, Sharing::Pooled);
+        std::fill_n(buffer->data(), block.size, std::byte{0});
+        block.write({buffer->data(), block.size});
+        return buffer;
+    });
+}
+
 std::shared_ptr<const NodeLabels> name_nodes(const std::vector<Layer>& layers) {
     auto names = std::make_shared<NodeLabels>();
     for (const Layer& layer : layers) {
@@ -26,16 +36,22 @@ std::shared_ptr<const NodeLabels> name_nodes(const std::vector<Layer>& layers) {
     return names;
 }
 
-// A stream has no jumps, so the cycle model knows its whole cost before it runs. The budget is
-// only a backstop, so it leaves as much again.
+// The cycle model knows the most that a stream can cost before it runs, but for the passes of a
+// loop that the data end. Without such a loop the budget is only a backstop.
 std::uint64_t budget_for(const Program& program, const Device& device) {
-    const std::uint64_t cycles = modelled_cycles(program, device.info());
-    const std::uint64_t most = device.backend().limits().max_cycle_budget;
+    constexpr std::uint64_t kLeastForLoops = 1 << 28;
+    const auto [cycles, has_open_loop] = time_run(program, device.info());
+    const DeviceLimits& limits = device.backend().limits();
+    const std::uint64_t most = limits.max_cycle_budget;
     if (cycles > most) {
         fail(ErrorKind::Unsupported, "a run takes {} modelled cycles, and the limit of a job is {}",
              cycles, most);
     }
-    return std::min(2 * cycles, most);
+    if (!has_open_loop) {
+        return std::clamp(2 * cycles, limits.default_cycle_budget, most);
+    }
+    const std::uint64_t passes = std::min<std::uint64_t>(program.loop_limit, most / (cycles + 1));
+    return std::clamp(cycles * (passes + 1), kLeastForLoops, most);
 }
 
 Region fit(const TensorInfo& tensor, const Region& binding) {
@@ -66,6 +82,9 @@ Executable::Executable(std::shared_ptr<Device> device, const Program& program)
     cycle_budget_ = budget_for(program, *device_);
     stream_ = upload(device_, program.stream.bytes);
     constants_ = upload(device_, program.constants.bytes);
+    for (const SharedBlock& block : program.shared) {
+        shared_.push_back(share(device_, block));
+    }
     if (!host_steps_.empty()) {
         host_scratch_ =
             std::make_shared<Buffer>(device_, scratch_bytes_, Access::ReadWrite, Sharing::Pooled);
@@ -89,37 +108,35 @@ FencePtr Executable::run(Queue& queue, std::span<const Region> bindings,
     regions.resize(kFirstTensorRegion);
     regions[kConstantsRegion] = Region::whole(*constants_);
     regions[kScratchRegion] = {scratch.get(), 0, scratch_bytes_};
-    for (std::size_t i = 0; i < bindings.size(); ++i) {
-        regions.push_back(fit(tensors_[i], bindings[i]));
-    }
-    std::shared_ptr<const States> state;
-    if (bindings.size() < tensors_.size()) {
-        state = own_state();
-        for (const auto& buffer : *state) {
-            regions.push_back(Region::whole(*buffer));
+    std::vector<std::shared_ptr<Buffer>> own;
+    for (std::size_t i = 0; i < tensors_.size(); ++i) {
+        if (i < first_state_ || (i < bindings.size() && bindings[i].buffer != nullptr)) {
+            regions.push_back(fit(tensors_[i], bindings[i]));
+            continue;
         }
+        if (own.empty()) {
+            own = own_state()->buffers_for(device_, with_role(tensors_, TensorRole::State));
+        }
+        regions.push_back(Region::whole(*own[i - first_state_]));
     }
-
+    for (const auto& buffer : shared_) {
+        regions.push_back(Region::whole(*buffer));
+    }
     const Work work{Region::whole(*stream_), sram_bytes_, regions, waits, nodes_, cycle_budget_};
     return host_steps_.empty() ? queue.submit(work) : run_with_host_steps(queue, work);
 }
 
-void Executable::reset_state() {
+void Executable::share_state(Executable& other) {
+    if (other.device_ != device_) {
+        fail(ErrorKind::InvalidArgument, "the executables belong to different device handles");
+    }
+    std::shared_ptr<State> state = other.own_state();
     const std::lock_guard lock(state_mutex_);
-    state_.reset();
+    state_.swap(state);
 }
 
-std::shared_ptr<const Executable::States> Executable::own_state() {
+std::shared_ptr<State> Executable::own_state() {
     const std::lock_guard lock(state_mutex_);
-    if (!state_) {
-        auto states = std::make_shared<States>();
-        for (const TensorInfo& tensor : std::span(tensors_).subspan(first_state_)) {
-            const auto& buffer = states->emplace_back(std::make_shared<Buffer>(
-                device_, tensor.byte_size(), Access::ReadWrite, Sharing::Pooled));
-            umd::reset_state(tensor, {buffer->data(), buffer->size()});
-        }
-        state_ = std::move(states);
-    }
     return state_;
 }
 

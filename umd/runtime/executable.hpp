@@ -8,6 +8,7 @@
 
 #include "umd/program/program.hpp"
 #include "umd/runtime/queue.hpp"
+#include "umd/runtime/state.hpp"
 
 namespace npu::umd {
 
@@ -21,13 +22,11 @@ public:
     // Each binding reaches to the end of its buffer. See npu_executable_run().
     FencePtr run(Queue& queue, std::span<const Region> bindings, std::span<Fence* const> waits);
 
-    // Runs in flight keep the memory that they were given.
-    void reset_state();
+    void reset_state() { own_state()->reset(); }
+    void share_state(Executable& other);
 
 private:
-    using States = std::vector<std::shared_ptr<Buffer>>;
-
-    std::shared_ptr<const States> own_state();
+    std::shared_ptr<State> own_state();
     FencePtr run_with_host_steps(Queue& queue, const Work& work);
 
     std::shared_ptr<Device> device_;
@@ -40,9 +39,10 @@ private:
     std::shared_ptr<const NodeLabels> nodes_;
     std::shared_ptr<Buffer> stream_;
     std::shared_ptr<Buffer> constants_;
+    std::vector<std::shared_ptr<Buffer>> shared_;
 
     std::mutex state_mutex_;
-    std::shared_ptr<const States> state_;  // made on first use
+    std::shared_ptr<State> state_ = std::make_shared<State>();
 
     // Host steps read the scratch after the job, when the queue's may already serve the next.
     std::mutex host_mutex_;

@@ -24,7 +24,10 @@ std::string describe_fault(std::uint32_t code, std::uint64_t value) {
     case NPU_FAULT_INDEX:
         return fmt::format("index {} is out of range", static_cast<std::int64_t>(value));
     case NPU_FAULT_BUDGET:
-        return fmt::format("it overran its budget, with {} modelled cycles", value);
+        return fmt::format(
+            "it overran its budget, with {} modelled cycles; if a loop needs more, raise the "
+            "option loop_limit",
+            value);
     default: return fmt::format("fault {} at address {:#x}", code, value);
     }
 }

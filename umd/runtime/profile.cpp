@@ -25,6 +25,9 @@ std::size_t time_job(const Program& program, const npu_cost_config& config,
     for (const TensorInfo& tensor : program.tensors) {
         regions.push_back(tensor.byte_size());
     }
+    for (const SharedBlock& block : program.shared) {
+        regions.push_back(block.size);
+    }
     const npu_sim_dry_job job{program.stream.bytes.data(), regions.data(),
                               static_cast<std::uint32_t>(program.stream.bytes.size()),
                               static_cast<std::uint32_t>(regions.size()), program.sram_bytes};
@@ -117,10 +120,10 @@ void add_command(LayerProfile& layer, const npu_sim_timing& command,
 
 }  // namespace
 
-std::uint64_t modelled_cycles(const Program& program, const DeviceInfo& device) {
+RunTime time_run(const Program& program, const DeviceInfo& device) {
     npu_sim_dry_outcome outcome{};
     time_job(program, costs_of(device), {}, outcome);
-    return outcome.cycles;
+    return {outcome.cycles, outcome.has_open_loop != 0};
 }
 
 std::vector<LayerProfile> profile(const Program& program, const DeviceInfo& device) {

@@ -20,7 +20,12 @@ struct LayerProfile {
 // device would refuse a command.
 std::vector<LayerProfile> profile(const Program& program, const DeviceInfo& device);
 
+struct RunTime {
+    std::uint64_t cycles;
+    bool has_open_loop;  // which may take more passes than were timed
+};
+
 // Of a whole run, or of the part before the first command that the device would refuse.
-std::uint64_t modelled_cycles(const Program& program, const DeviceInfo& device);
+RunTime time_run(const Program& program, const DeviceInfo& device);
 
 }  // namespace npu::umd

@@ -166,13 +166,14 @@ void Queue::send(Job& job, const Work& work) {
     for (Fence* fence : work.waits) {
         waits_.push_back(&fence->sync());
     }
-    const std::uint64_t least_budget = device_->backend().limits().default_cycle_budget;
-    const Submission submission{.stream = {work.stream.address(), work.stream.size},
-                                .regions = job.region_table->address(),
-                                .region_count = static_cast<std::uint32_t>(work.regions.size()),
-                                .sram_bytes = work.sram_bytes,
-                                .cycle_budget = std::max(work.cycle_budget, least_budget),
-                                .waits = waits_};
+    const std::uint64_t default_budget = device_->backend().limits().default_cycle_budget;
+    const Submission submission{
+        .stream = {work.stream.address(), work.stream.size},
+        .regions = job.region_table->address(),
+        .region_count = static_cast<std::uint32_t>(work.regions.size()),
+        .sram_bytes = work.sram_bytes,
+        .cycle_budget = work.cycle_budget != 0 ? work.cycle_budget : default_budget,
+        .waits = waits_};
     for (int attempt = 0; attempt < kSubmitAttempts; ++attempt) {
         report_failure();
         if (!hardware_) {

@@ -23,7 +23,7 @@ struct Work {
     std::span<const Region> regions;
     std::span<Fence* const> waits;
     std::shared_ptr<const NodeLabels> nodes;  // by tag, for errors; may be null
-    std::uint64_t cycle_budget = 0;           // at least the device's default is given
+    std::uint64_t cycle_budget = 0;           // 0 for the device's default
 };
 
 // Jobs that run in order. A failure ends the hardware queue underneath, and the next submission

@@ -22,7 +22,10 @@ protected:
     }
 
     Tiler start(const std::vector<Axis>& axes, bool double_buffer = true) {
-        emitter.emplace(plan, Emitter::Options{kSram, {1, 16, 2048}, false, double_buffer, true});
+        emitter.emplace(plan, Emitter::Options{.sram_bytes = kSram,
+                                               .costs = {1, 16, 2048},
+                                               .double_buffer = double_buffer,
+                                               .prefetch = true});
         emitter->begin(0, 0);
         return {*emitter, axes};
     }

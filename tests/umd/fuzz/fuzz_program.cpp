@@ -55,15 +55,18 @@ void use(const Program& program) {
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t room);
 
 // The seeds are models. The first mutation of one is its program, less most of the stream and the
-// constants, which the reader does not look into.
+// constants, which the reader does not look into, or else the recipe that a range of shapes is
+// stored as.
 extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size,
-                                               std::size_t room, unsigned) {
+                                               std::size_t room, unsigned seed) {
     try {
         Program program = compile(import_model(copy_of(data, size)), {});
         program.stream.bytes =
             program.stream.bytes.first(std::min<std::size_t>(program.stream.bytes.size(), 1024));
         program.constants = {};
-        const std::vector<std::byte> image = write_container(program);
+        const std::vector<std::byte> image =
+            seed % 4 != 0 ? write_container(program)
+                          : write_container(Recipe::of(read_model(copy_of(data, size), {}), {}));
         std::memcpy(data, image.data(), std::min(image.size(), room));
         return std::min(image.size(), room);
     } catch (const Error&) {
@@ -74,7 +77,12 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     Program program;
     try {
-        program = read_container(with_right_checksum(data, size));
+        auto content = read_container(with_right_checksum(data, size));
+        if (const auto* recipe = std::get_if<Recipe>(&content)) {
+            check(*recipe->source);
+            return 0;
+        }
+        program = std::move(std::get<Program>(content));
     } catch (const Error&) {
         return 0;
     }

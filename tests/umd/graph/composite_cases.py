@@ -171,3 +171,48 @@ def truncate(_):
 def wrap_indices(_):
     indices = np.int64([-7, -1, 0, 6])
     return [indices, np.int64([7])], {}, indices % 7
+
+
+def recurrence(random, gates, step):
+    """`step` takes the gates' shares of the input and of the hidden state, and both states."""
+    x, w, r = normal(random, (5, 2, 3), (4 * gates, 3), (4 * gates, 4))
+    states, rows = np.zeros((2, 2, 4)), []
+    for row in x:
+        states = step(np.split(row @ w.T, gates, 1), np.split(states[0] @ r.T, gates, 1), *states)
+        rows.append(states[0])
+    return [x, w, r], {}, (np.array(rows), *states[: 2 if gates == 4 else 1])
+
+
+def logistic(x):
+    return 1 / (1 + np.exp(-x))
+
+
+@case
+def rnn_layer(random):
+    return recurrence(random, 1, lambda x, h, _, cell: (np.tanh(x[0] + h[0]), cell))
+
+
+@case
+def gru_layer(random):
+    def step(x, h, hidden, cell):
+        reset, update = logistic(x[0] + h[0]), logistic(x[1] + h[1])
+        return (1 - update) * np.tanh(x[2] + reset * h[2]) + update * hidden, cell
+
+    return recurrence(random, 3, step)
+
+
+@case
+def lstm_layer(random):
+    def step(x, h, _, cell):
+        admit, forget, new, emit = np.add(x, h)
+        cell = logistic(forget) * cell + logistic(admit) * np.tanh(new)
+        return logistic(emit) * np.tanh(cell), cell
+
+    return recurrence(random, 4, step)
+
+
+@case
+def nonzero(random):
+    x = random.integers(0, 2, (3, 4)).astype("f")
+    count = np.array(np.count_nonzero(x))
+    return [x], {}, (np.pad(np.argwhere(x), [(0, 12 - count), (0, 0)]), count)

@@ -90,6 +90,30 @@ def test_erf_is_close_everywhere_and_keeps_its_limits():
     np.testing.assert_allclose(run_node("erf", [x], expected), expected, rtol=0, atol=1e-6)
 
 
+CONTROL = {"if", "else", "loop", "while", "end"}
+
+
+@pytest.mark.parametrize("start", [1, 6, 27])
+def test_blocks_count_the_steps_of_a_collatz_sequence(start):
+    graph = npu.Graph()
+    n, steps = (graph.add_tensor((), np.int64, npu.Role.VARIABLE) for _ in range(2))
+    one, two, three = (graph.add_constant(np.int64(each)) for each in (1, 2, 3))
+    graph.add_node("reshape", [graph.add_tensor((), np.int64, npu.Role.INPUT)], [n], {"shape": []})
+    (index,) = graph.apply("loop", [])
+    graph.add_node("reshape", [index], [steps], {"shape": []})
+    graph.apply("while", graph.apply("less", [one, n]))
+    graph.apply("if", graph.apply("equal", [*graph.apply("floor_mod", [n, two]), one]))
+    graph.add_node("add", [*graph.apply("mul", [n, three]), one], [n])
+    graph.apply("else", [])
+    graph.add_node("floor_div", [n, two], [n])
+    graph.apply("end", [])
+    graph.apply("end", [])
+    graph.add_output(steps)
+    model = npu.Model(graph.compile(), "sim")
+    assert model(start) == [{1: 0, 6: 8, 27: 111}[start]]
+    assert model.device.counters().jobs == 1
+
+
 def kinds_compared_with_litert():
     """Those in the models that test_random_graphs.py and test_special_cases.py run."""
     g = RandomGraph(0)
@@ -100,5 +124,5 @@ def kinds_compared_with_litert():
 
 
 def test_every_kind_is_compared_with_litert_or_has_a_case():
-    covered = {*kinds_compared_with_litert(), *CASES, *composite_cases.CASES}
+    covered = {*kinds_compared_with_litert(), *CASES, *CONTROL, *composite_cases.CASES}
     assert {each.kind for each in npu.operators()} == covered

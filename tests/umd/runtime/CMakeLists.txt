@@ -15,6 +15,7 @@ npu_test_program(runtime
         fault_test.cpp
         process_test.cpp
         queue_test.cpp
+        shapes_test.cpp
         sharing_test.cpp
         support.cpp
     LIBRARIES npu::umd PkgConfig::RUNTIME_TESTS_DRM Threads::Threads)

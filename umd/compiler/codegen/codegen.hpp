@@ -14,6 +14,10 @@ void generate(Emitter& emitter, const Kernel& kernel, const kernel::Copy& copy);
 void generate(Emitter& emitter, const Kernel& kernel, const kernel::Fill& fill);
 void generate(Emitter& emitter, const Kernel& kernel, const kernel::Indexed& indexed);
 
+// control.cpp
+void generate(Emitter& emitter, const Kernel& kernel, const kernel::Label& label);
+void generate(Emitter& emitter, const Kernel& kernel, const kernel::Branch& branch);
+
 // convolution.cpp
 void generate(Emitter& emitter, const Kernel& kernel, const kernel::Conv& conv);
 void generate(Emitter& emitter, const Kernel& kernel, const kernel::Depthwise& depthwise);

@@ -14,7 +14,7 @@ void generate_convolution(Emitter& emitter, const Kernel& kernel, const kernel::
     const View& weights = kernel.inputs[kWeights];
     const Shape& shape = kernel.output.shape;
     const std::int64_t multiplier = depthwise ? shape[3] / input.shape[3] : 1;
-    const std::vector<Axis> axes{
+    std::vector<Axis> axes{
         {shape[0], 1},
         {shape[1], kMaxTilePositions},
         {shape[2], kMaxTilePositions},
@@ -23,6 +23,10 @@ void generate_convolution(Emitter& emitter, const Kernel& kernel, const kernel::
         {window.x.size},
         {depthwise ? 1 : input.shape[3]},
     };
+    // A dilated window may reach more of the input than fits.
+    if (!depthwise && window.y.dilation * window.x.dilation == 1) {
+        fix_cut_of_sum(emitter, weights, std::span(axes).subspan(kTapY));
+    }
     const auto sliding = [](int axis, int tap_axis, const WindowAxis& along) {
         return Reach{axis, along.stride, tap_axis, along.dilation, -along.pad_before};
     };

@@ -15,6 +15,9 @@
 namespace npu::umd {
 namespace {
 
+// A smaller constant is not worth a region of its own.
+constexpr std::int64_t kLeastSharedBytes = 4096;
+
 template <typename Field>
 void write_last(const std::vector<std::int64_t>& values, Field (&fields)[NPU_DIMS]) {
     std::transform(values.end() - NPU_DIMS, values.end(), fields,
@@ -74,17 +77,20 @@ Emitter::Emitter(const Plan& plan, const Options& options)
     // Growing by doubling would at times hold the weights three times over.
     std::int64_t estimate = 0;
     for (const Buffer& buffer : plan.buffers) {
-        estimate += buffer.kind == Buffer::Kind::Constant ? buffer.size + kAlignment : 0;
+        estimate += buffer.kind == Buffer::Kind::Constant && !options.share_weights
+                        ? buffer.size + kAlignment
+                        : 0;
     }
     constants_.reserve(std::min(estimate + estimate / 4, kMaxTensorBytes));
 }
 
-void Emitter::begin(std::uint32_t tag, std::int64_t sram_top) {
+void Emitter::begin(std::uint32_t tag, std::int64_t sram_top, bool is_in_loop) {
+    is_in_loop_ = is_in_loop;
     tag_ = tag;
     ends_with_load_ = false;
     staging_.begin(sram_top);
     streamed_bytes_ = 0;
-    constants_before_ = std::ssize(constants_);
+    stored_before_ = stored_bytes();
 }
 
 Placed Emitter::locate(const View& view) {
@@ -96,11 +102,37 @@ Placed Emitter::locate(const View& view) {
     }
     const auto [entry, is_new] = constant_by_buffer_.try_emplace(view.buffer);
     if (is_new) {
-        entry->second = store(buffer.data.bytes);
+        entry->second = store_whole(buffer.data, {}, buffer.size,
+                                    [data = buffer.data](std::span<std::byte> to) {
+                                        std::copy_n(data.bytes.data(), to.size(), to.data());
+                                    });
     }
-    placed.region = kConstantsRegion;
-    placed.offset += entry->second;
+    placed.region = entry->second.region;
+    placed.offset += entry->second.offset;
     return placed;
+}
+
+Emitter::Stored Emitter::store_whole(const SharedBytes& source, const Integers& layout,
+                                     std::int64_t size, Writer write) {
+    Integers recipe = concatenated({size}, layout);
+    const auto [entry, is_new] = wholes_.try_emplace({source.bytes.data(), recipe});
+    const std::size_t region = options_.first_shared_region + shared_.size();
+    if (!is_new) {
+        return entry->second;
+    }
+    if (!options_.share_weights || size < kLeastSharedBytes || region == NPU_MAX_REGIONS) {
+        return entry->second = {store(size, write), size, false};
+    }
+    const Digest content = source.digest();
+    recipe.insert(recipe.end(), content.begin(), content.end());
+    shared_.push_back({digest_of(std::as_bytes(std::span(recipe))),
+                       static_cast<std::uint64_t>(size), std::move(write)});
+    shared_bytes_ += size;
+    return entry->second = {0, size, false, static_cast<std::uint32_t>(region)};
+}
+
+bool Emitter::holds_constants(std::uint32_t region) const {
+    return region == kConstantsRegion || region - options_.first_shared_region < shared_.size();
 }
 
 std::int64_t Emitter::store(std::int64_t size, const Writer& write) {
@@ -139,7 +171,7 @@ Emitter::Stored Emitter::store_weights(std::int64_t size, const Writer& write) {
 
 void Emitter::load_weights(const Stored& weights, const Placed& destination) {
     if (!weights.compressed) {
-        Placed source{destination, kConstantsRegion};
+        Placed source{destination, weights.region};
         source.offset = weights.offset;
         return copy(source, destination);
     }
@@ -152,7 +184,7 @@ void Emitter::load_weights(const Stored& weights, const Placed& destination) {
 }
 
 void Emitter::copy(Placed source, Placed destination) {
-    if (source.region == kConstantsRegion) {
+    if (holds_constants(source.region)) {
         streamed_bytes_ += element_count(source.shape) * size_of(source.type);
     }
     split_into_runs({&source, &destination});
@@ -198,6 +230,16 @@ bool Emitter::extend_last_load(const npu_cmd_copy& next) {
     return true;
 }
 
+void Emitter::emit_branch(const npu_cmd_branch& command) {
+    branches_.push_back(stream_.size());
+    emit(NPU_OP_BRANCH, command);
+}
+
+void Emitter::place_label(std::uint32_t number) {
+    labels_.resize(plan_.labels);
+    labels_[number] = static_cast<std::uint32_t>(stream_.size());
+}
+
 void Emitter::expect_commands(double count) const {
     if (static_cast<double>(stream_.size()) + count * sizeof(npu_cmd_elementwise) >
         kMaxStreamBytes) {
@@ -215,6 +257,12 @@ void Emitter::append(std::span<const std::byte> command) {
 }
 
 SharedBytes Emitter::take_stream() {
+    for (const std::size_t offset : branches_) {
+        std::byte* target = &stream_[offset + offsetof(npu_cmd_branch, target)];
+        std::uint32_t number = 0;
+        std::memcpy(&number, target, sizeof number);
+        std::memcpy(target, &labels_[number], sizeof number);
+    }
     if (stream_.empty()) {
         const npu_cmd_header nop{NPU_OP_NOP, sizeof(npu_cmd_header), 0};
         append(std::as_bytes(std::span(&nop, 1)));

@@ -3,15 +3,18 @@
 
 #include <hw/command_cost.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <span>
 #include <unordered_map>
 #include <vector>
 
 #include "umd/compiler/codegen/staging.hpp"
 #include "umd/compiler/plan/plan.hpp"
+#include "umd/program/program.hpp"
 
 namespace npu::umd {
 
@@ -51,12 +54,16 @@ public:
         std::int64_t offset;
         std::int64_t size;
         bool compressed;
+        std::uint32_t region = kConstantsRegion;
     };
     using Writer = std::function<void(std::span<std::byte>)>;
 
     struct Options {
         std::int64_t sram_bytes;
         npu_cost_config costs;
+        std::int64_t least_room = 0;  // that any kernel has for its tiles
+        std::uint32_t first_shared_region = 0;
+        bool share_weights = false;
         bool compress_weights;
         bool double_buffer;
         bool prefetch;
@@ -65,20 +72,28 @@ public:
     Emitter(const Plan& plan, const Options& options);
 
     const Plan& plan() const { return plan_; }
+    const Options& options() const { return options_; }
     const npu_cost_config& costs() const { return options_.costs; }
     bool double_buffers() const { return options_.double_buffer; }
     Staging& staging() { return staging_; }
 
     // Starts a kernel, which may stage tiles in the SRAM above `sram_top`.
-    void begin(std::uint32_t tag, std::int64_t sram_top);
+    void begin(std::uint32_t tag, std::int64_t sram_top, bool is_in_loop = false);
+    bool is_in_loop() const { return is_in_loop_; }
     Usage usage() const {
-        return {staging_.used(), streamed_bytes_, std::ssize(constants_) - constants_before_};
+        return {staging_.used(), streamed_bytes_, stored_bytes() - stored_before_};
     }
 
     // A constant's buffer joins the program when this first sees it.
     Placed locate(const View& view);
     // `write` fills zeroed bytes. They are compressed if that is asked for and makes them smaller.
     Stored store_weights(std::int64_t size, const Writer& write);
+    // Stores what `write` makes of a constant, once for each `layout`, which must say all else that
+    // the bytes depend on. If they are shared, `write` is called when the program is loaded.
+    Stored store_whole(const SharedBytes& source, const Integers& layout, std::int64_t size,
+                       Writer write);
+    // Of constants that a command reads straight from memory.
+    void count_streamed(std::int64_t bytes) { streamed_bytes_ += bytes; }
     void load_weights(const Stored& weights, const Placed& destination);
 
     template <typename Command>
@@ -86,11 +101,19 @@ public:
         command.header = {static_cast<__u16>(opcode), sizeof command, tag_};
         append(std::as_bytes(std::span(&command, 1)));
     }
+    // Its target is the number of a label, which may come later.
+    void emit_branch(const npu_cmd_branch& command);
+    void place_label(std::uint32_t number);
     // Views of one shape and any rank, at least one in SRAM, of at most NPU_MAX_DMA_BYTES.
     void copy(Placed source, Placed destination);
     // Fails at once if this many more commands cannot fit in a stream.
     void expect_commands(double count) const;
 
+    // A program asks no more of a device than it must.
+    void need_command_set(std::uint32_t version) { command_set_ = std::max(command_set_, version); }
+    std::uint32_t command_set() const { return command_set_; }
+
+    std::vector<SharedBlock> take_shared() { return std::move(shared_); }
     SharedBytes take_stream();
     SharedBytes take_constants();
 
@@ -98,6 +121,8 @@ private:
     // Gives the bytes' offset. The same bytes are stored once.
     std::int64_t store(std::int64_t size, const Writer& write);
     std::int64_t store(std::span<const std::byte> bytes);
+    std::int64_t stored_bytes() const { return std::ssize(constants_) + shared_bytes_; }
+    bool holds_constants(std::uint32_t region) const;
     void append(std::span<const std::byte> command);
     void copy_runs(const Placed& source, const Placed& destination);
     bool extend_last_load(const npu_cmd_copy& next);
@@ -108,11 +133,18 @@ private:
     std::vector<std::byte> stream_;
     std::vector<std::byte> constants_;
     std::unordered_map<std::uint64_t, std::size_t> constant_by_hash_;
-    std::unordered_map<BufferId, std::int64_t> constant_by_buffer_;
+    std::unordered_map<BufferId, Stored> constant_by_buffer_;
+    std::map<std::pair<const std::byte*, Integers>, Stored> wholes_;
+    std::vector<SharedBlock> shared_;
+    std::int64_t shared_bytes_ = 0;
+    std::uint32_t command_set_ = 1;
+    bool is_in_loop_ = false;
+    std::vector<std::uint32_t> labels_;  // their offsets in the stream
+    std::vector<std::size_t> branches_;  // and those of the branches
     std::uint32_t tag_ = 0;
     bool ends_with_load_ = false;  // the kernel's last command so far loads one run of constants
     std::int64_t streamed_bytes_ = 0;
-    std::int64_t constants_before_ = 0;
+    std::int64_t stored_before_ = 0;
 };
 
 }  // namespace npu::umd

@@ -16,6 +16,31 @@ std::int64_t volume(const TileSize& size, std::span<const int> axes) {
 
 }  // namespace
 
+Emitter::Stored pack_whole(Emitter& emitter, const View& weights, std::uint8_t type) {
+    const SharedBytes& data = emitter.plan().buffer(weights).data;
+    const Integers layout =
+        concatenated({type, weights.offset}, concatenated(weights.shape, weights.strides));
+    const std::int64_t depth = element_count(weights.indexed(0, 0).shape);
+    return emitter.store_whole(
+        data, layout, packed_bytes(type, weights.shape[0], depth),
+        [=](std::span<std::byte> packed) { pack_weights(weights, data.bytes, type, packed); });
+}
+
+void fix_cut_of_sum(const Emitter& emitter, const View& weights, std::span<Axis> summed) {
+    if (!emitter.options().share_weights || !is_constant(emitter, weights)) {
+        return;
+    }
+    std::int64_t room =
+        emitter.options().least_room / 2 / NPU_PANEL_CHANNELS / size_of(weights.type);
+    for (const Axis& axis : summed.first(summed.size() - 1)) {
+        room /= axis.extent;
+    }
+    for (Axis& axis : room > 0 ? summed : std::span<Axis>()) {
+        const std::int64_t parts = &axis == &summed.back() ? divide_up(axis.extent, room) : 1;
+        axis.most = axis.granule = divide_up(axis.extent, parts);
+    }
+}
+
 MacOperands::MacOperands(Emitter& emitter, Tiler& tiler, const Kernel& kernel,
                          const kernel::Mac& mac, const std::vector<Axis>& axes,
                          const Reach& channel, std::vector<int> summed)
@@ -51,12 +76,22 @@ void MacOperands::pack(const View& weights) {
         [this, type](const TileSize& size) {
             return packed_bytes(type, size[channel_.axis], volume(size, summed_));
         },
-        [=](const Tile& tile, std::span<std::byte> packed) {
+        [=, this](const Tile& tile, std::int64_t bytes) {
             View part = weights;
-            for (std::size_t d = 0; d < axes.size(); ++d) {
+            for (std::size_t d = 1; d < axes.size(); ++d) {
                 part = part.sliced(d, tile[axes[d]].begin, tile[axes[d]].size);
             }
-            pack_weights(part, data, type, packed);
+            const Range channels = tile[axes[0]];
+            if (!emitter_.options().share_weights) {
+                return emitter_.store_weights(bytes, [&](std::span<std::byte> packed) {
+                    pack_weights(part.sliced(0, channels.begin, channels.size), data, type, packed);
+                });
+            }
+            Emitter::Stored panels = pack_whole(emitter_, part, type);
+            panels.offset +=
+                packed_bytes(type, channels.begin, element_count(part.indexed(0, 0).shape));
+            panels.size = bytes;
+            return panels;
         });
     price();
 }

@@ -13,6 +13,14 @@ inline bool is_constant(const Emitter& emitter, const View& view) {
     return emitter.plan().buffer(view).kind == Buffer::Kind::Constant;
 }
 
+// All the channels of constant weights, packed. Their dimensions are the output channel, then those
+// of k.
+Emitter::Stored pack_whole(Emitter& emitter, const View& weights, std::uint8_t type);
+
+// Shared weights have one layout for all shapes if the sum, over these axes, is always cut alike.
+// This fixes the cut, where a panel then fits in any kernel's SRAM.
+void fix_cut_of_sum(const Emitter& emitter, const View& weights, std::span<Axis> summed);
+
 // The operands that all MAC commands have. When the sum over k is cut into several tiles, all but
 // the last leave raw accumulators in SRAM for the next one.
 class MacOperands {

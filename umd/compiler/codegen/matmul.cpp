@@ -25,32 +25,51 @@ View without_repeats(View weights) {
     return weights;
 }
 
-// Constants are packed instead, and may be compressed.
 bool is_worth_streaming(Emitter& emitter, const Kernel& kernel, const View& weights) {
-    return kernel.output.rank() == 2 && kernel.output.shape[0] <= kMostStreamedRows &&
-           is_float(weights.type) && weights.has_rows() && weights.strides[0] <= UINT32_MAX &&
-           !is_constant(emitter, weights) && !emitter.locate(weights).in_sram();
+    if (kernel.output.rank() != 2 || kernel.output.shape[0] > kMostStreamedRows) {
+        return false;
+    }
+    if (!is_constant(emitter, weights)) {
+        return is_float(weights.type) && weights.has_rows() && weights.strides[0] <= UINT32_MAX &&
+               !emitter.locate(weights).in_sram();
+    }
+    // Streaming packed weights takes a newer device, so it is kept for where it matters most.
+    constexpr std::int64_t kMostDepth = 2048;
+    const Emitter::Options& options = emitter.options();
+    return (options.share_weights || emitter.is_in_loop()) && !options.compress_weights &&
+           weights.type == DataType::Float32 && weights.shape[1] <= kMostDepth;
 }
 
 void generate_streamed(Emitter& emitter, const Kernel& kernel, const kernel::Mac& mac,
-                       const Placed& weights) {
+                       const View& matrix) {
     enum { kM, kN, kK };
+    const bool packed = is_constant(emitter, matrix);
+    Placed weights =
+        packed ? Placed{View::dense(0, matrix.type, matrix.shape)} : emitter.locate(matrix);
+    if (packed) {
+        const Emitter::Stored panels = pack_whole(emitter, matrix, NPU_TYPE_F32);
+        weights.region = panels.region;
+        weights.offset = panels.offset;
+        emitter.count_streamed(panels.size);
+        emitter.need_command_set(3);
+    }
     const std::int64_t depth = std::min<std::int64_t>(weights.shape[1], NPU_MAX_STREAM_DEPTH);
     const std::int64_t panels =
         NPU_MAX_DMA_BYTES / (NPU_PANEL_CHANNELS * depth * size_of(weights.type));
     const std::vector<Axis> axes{
         {kernel.output.shape[0]},
         {weights.shape[0], panels * NPU_PANEL_CHANNELS, NPU_PANEL_CHANNELS},
-        {weights.shape[1], depth}};
+        {weights.shape[1], depth, packed ? depth : 1}};
 
     Tiler tiler(emitter, axes);
     const auto to = tiler.write(kernel.output, {{kM}, {kN}}, Need::Rows);
     const auto from = tiler.read(kernel.inputs[kInput], {{kM}, {kK}}, Need::Rows);
     const MacOperands operands(emitter, tiler, kernel, mac, axes, {kN}, {kK});
     const auto field = [](std::int64_t value) { return static_cast<__u32>(value); };
-    const npu_weights rows{.stride = field(weights.strides[0]),
-                           .type = device_type(weights.type),
-                           .layout = NPU_WEIGHTS_NK};
+    const npu_weights rows{
+        .stride = packed ? 0 : field(weights.strides[0]),
+        .type = device_type(weights.type),
+        .layout = static_cast<__u8>(packed ? NPU_WEIGHTS_PACKED : NPU_WEIGHTS_NK)};
     tiler.run([&](const Tile& tile) {
         const Placed output = operands.destination(tile, tiler[to]);
         const std::int64_t offset = weights.offset + tile[kN].begin * weights.strides[0] +
@@ -74,7 +93,7 @@ void generate_streamed(Emitter& emitter, const Kernel& kernel, const kernel::Mac
 void generate(Emitter& emitter, const Kernel& kernel, const kernel::MatMul& matmul) {
     const View shared = without_repeats(kernel.inputs[kWeights]);
     if (is_worth_streaming(emitter, kernel, shared)) {
-        return generate_streamed(emitter, kernel, matmul.mac, emitter.locate(shared));
+        return generate_streamed(emitter, kernel, matmul.mac, shared);
     }
 
     // One batch dimension at least, since the command has one.
@@ -86,6 +105,9 @@ void generate(Emitter& emitter, const Kernel& kernel, const kernel::MatMul& matm
     const int k = m + 2;
     std::vector<Axis> axes = axes_of(concatenated(output.shape, {input.shape.back()}), 4);
     axes[n].granule = NPU_PANEL_CHANNELS;
+    if (shared.rank() == 2) {
+        fix_cut_of_sum(emitter, shared, std::span(axes).subspan(k));
+    }
     const auto reach = [&](int row, int column) {
         std::vector<Reach> result = one_to_one(m);
         result.insert(result.end(), {{row}, {column}});

@@ -31,6 +31,22 @@ std::byte* flatten(const View& view, std::size_t d, const std::byte* from, std::
     return to;
 }
 
+// For weights of a lane each whose channels are neighbours, as in a [K][N] matrix.
+void pack_columns(const View& weights, const std::byte* data, std::span<std::byte> packed) {
+    constexpr std::int64_t kRowsAtOnce = 32;
+    const std::int64_t depth = weights.shape[1];
+    for (std::int64_t first = 0; first < depth; first += kRowsAtOnce) {
+        for (std::int64_t n = 0; n < weights.shape[0]; n += NPU_PANEL_CHANNELS) {
+            const std::int64_t bytes =
+                std::min(kPanelRowBytes, (weights.shape[0] - n) * NPU_LANE_BYTES);
+            for (std::int64_t k = first; k < std::min(first + kRowsAtOnce, depth); ++k) {
+                std::copy_n(data + n * NPU_LANE_BYTES + k * weights.strides[1], bytes,
+                            &packed[(n / NPU_PANEL_CHANNELS * depth + k) * kPanelRowBytes]);
+            }
+        }
+    }
+}
+
 }  // namespace
 
 std::uint8_t packed_type(DataType type, std::span<const std::byte> data, std::int32_t zero_point) {
@@ -49,6 +65,10 @@ std::int64_t packed_bytes(std::uint8_t packed_type, std::int64_t channels, std::
 
 void pack_weights(const View& weights, std::span<const std::byte> data, std::uint8_t packed_type,
                   std::span<std::byte> packed) {
+    if (packed_type == NPU_TYPE_F32 && weights.rank() == 2 &&
+        weights.strides[0] == NPU_LANE_BYTES) {
+        return pack_columns(weights, &data[weights.offset], packed);
+    }
     View channel = weights.indexed(0, 0);
     coalesce({&channel}, 1);
     const std::int64_t depth = element_count(channel.shape);

@@ -152,8 +152,7 @@ void Tiler::bring_generated(Slot& slot, const Tile& tile) {
     if (slot.generator) {
         const auto [entry, is_new] = slot.generated.try_emplace(part);
         if (is_new) {
-            entry->second = emitter_.store_weights(
-                slot.bytes(size), [&](std::span<std::byte> bytes) { slot.generator(tile, bytes); });
+            entry->second = slot.generator(tile, slot.bytes(size));
         }
         emitter_.load_weights(entry->second, slot.placed);
     }

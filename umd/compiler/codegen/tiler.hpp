@@ -78,14 +78,14 @@ class Tiler {
 public:
     using Operand = std::size_t;
     using Measure = std::function<std::int64_t(const TileSize&)>;
-    using Generator = std::function<void(const Tile&, std::span<std::byte>)>;
+    using Generator = std::function<Emitter::Stored(const Tile&, std::int64_t bytes)>;
 
     Tiler(Emitter& emitter, std::vector<Axis> axes);
 
     // An absent view gives an operand whose address is NPU_SRAM_NONE.
     Operand read(const View& view, std::vector<Reach> reach, Need need);
     Operand write(const View& view, std::vector<Reach> reach, Need need);
-    // Constant weights that are laid out anew for each tile of these axes.
+    // Constant weights, which the generator stores for each tile of these axes.
     Operand generate(std::vector<int> axes, Measure bytes, Generator generator);
     // Working room that keeps its contents from tile to tile.
     Operand reserve(Measure bytes);

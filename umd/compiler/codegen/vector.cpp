@@ -15,6 +15,7 @@ Tiler block_tiler(Emitter& emitter, std::vector<Axis> axes) {
 }  // namespace
 
 void generate(Emitter& emitter, const Kernel& kernel, const kernel::Elementwise& elementwise) {
+    emitter.need_command_set(elementwise.function == NPU_FN_POW ? 2 : 1);
     View output = kernel.output;
     std::vector<View> inputs = kernel.inputs;
     std::vector<View*> views{&output};

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "umd/compiler/lower/control.hpp"
 #include "umd/compiler/lower/detection.hpp"
 #include "umd/compiler/lower/lowering.hpp"
 #include "umd/program/program.hpp"
@@ -70,6 +71,9 @@ std::set<const Node*> write_through_views(const Graph& graph, std::vector<Slot>&
     std::set<const Node*> idle;
     for (auto each = graph.nodes.rbegin(); each != graph.nodes.rend(); ++each) {
         const Node& node = *each;
+        if (node.op->has(kControls) || graph.tensor(node.outputs[0]).is_mutable()) {
+            continue;
+        }
         const View& output = slots[node.outputs[0]].view;
         const Tensor& input = NodeView{graph, node}.input();
         if (!graph.states.empty() || !output.present() || input.role != TensorRole::Intermediate ||
@@ -90,22 +94,63 @@ std::set<const Node*> write_through_views(const Graph& graph, std::vector<Slot>&
     return idle;
 }
 
+// Gives each variable its buffer. Unless its first use is a write that is sure to happen, it is
+// cleared before the outermost block of that use: the result has those for each such node.
+std::multimap<const Node*, View> place_variables(const Graph& graph, Plan& plan,
+                                                 std::vector<Slot>& slots) {
+    std::multimap<const Node*, View> cleared;
+    const Node* outermost = nullptr;
+    int depth = 0;
+    const auto use = [&](TensorId id, bool is_read) {
+        if (id == kNoTensor || graph.tensor(id).role != TensorRole::Variable ||
+            slots[id].view.present()) {
+            return;
+        }
+        const Tensor& tensor = graph.tensor(id);
+        const BufferId buffer = plan.add_buffer({Buffer::Kind::Variable, tensor.byte_size()});
+        slots[id].view = View::dense(buffer, tensor.type, tensor.shape);
+        if (is_read || depth > 0) {
+            cleared.emplace(outermost, slots[id].view);
+        }
+    };
+    for (const Node& node : graph.nodes) {
+        outermost = depth == 0 ? &node : outermost;
+        for (const TensorId id : node.inputs) {
+            use(id, true);
+        }
+        for (const TensorId id : node.outputs) {
+            use(id, false);
+        }
+        if (node.op->has(kControls)) {
+            depth += node.kind == "if" || node.kind == "loop" ? 1 : node.kind == "end" ? -1 : 0;
+        }
+    }
+    return cleared;
+}
+
 }  // namespace
 
 Plan lower(const Graph& graph) {
     Plan plan;
     std::vector<Slot> slots(graph.tensors.size());
     bind_tensors(graph, plan, slots);
+    const std::multimap<const Node*, View> cleared = place_variables(graph, plan, slots);
     find_readers(graph, slots);
     const std::set<const Node*> idle = write_through_views(graph, slots);
     for (const TensorId id : graph.outputs) {
         plan.outputs.push_back(slots[id].view);
     }
 
+    ControlLowering control;
     std::uint32_t layer = 0;
     for (const Node& node : graph.nodes) {
         Lowering lowering({graph, node}, layer++, plan, slots);
-        if (node.op->has(kOnHost)) {
+        for (auto [each, end] = cleared.equal_range(&node); each != end; ++each) {
+            lowering.fill(each->second, 0);
+        }
+        if (node.op->has(kControls)) {
+            control.lower(lowering);
+        } else if (node.op->has(kOnHost)) {
             plan.host_calls.push_back(lower_detection(lowering));
         } else if (!idle.contains(&node) &&
                    (lowering.output().byte_size() != 0 || node.kind == "require")) {

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "umd/compiler/lower/lowering.hpp"
 
+#include <algorithm>
+
+#include "umd/compiler/lower/vector_math.hpp"
 #include "umd/graph/elements.hpp"
 
 namespace npu::umd {
@@ -24,7 +27,12 @@ View Lowering::in(std::size_t index) {
 View Lowering::out(std::size_t index) {
     const Tensor& tensor = output(index);
     View& view = slots_[node.outputs[index]].view;
-    if (tensor.role == TensorRole::State) {
+    const auto shares_it = [&](TensorId id) {
+        return id != kNoTensor && slots_[id].view.buffer == view.buffer;
+    };
+    // A state may lie on any other, but a variable only on itself.
+    if (tensor.role == TensorRole::State ||
+        (tensor.is_mutable() && std::ranges::any_of(node.inputs, shares_it))) {
         return new_states_.emplace_back(temporary(tensor.type, tensor.shape), view).first;
     }
     if (!view.present()) {
@@ -35,8 +43,9 @@ View Lowering::out(std::size_t index) {
 
 void Lowering::set_out(const View& value, std::size_t index) {
     Slot& slot = slots_[node.outputs[index]];
-    if (slot.view.present() ||
-        (plan_.buffer(value).kind == Buffer::Kind::State && slot.outlasts_a_write)) {
+    const Buffer::Kind kind = plan_.buffer(value).kind;
+    const bool may_change = kind == Buffer::Kind::State || kind == Buffer::Kind::Variable;
+    if (slot.view.present() || (may_change && slot.outlasts_a_write)) {
         copy(value, out(index));
     } else {
         slot.view = value;
@@ -91,6 +100,24 @@ void Lowering::fail_unless_zero(const View& count, std::string message) {
         {integers(DataType::UInt8, Integers{0}).indexed(0, 0), reshaped(count, {})},
         temporary(DataType::UInt8, {}));
     plan_.checks[layer_] = std::move(message);
+}
+
+Lowering::Loop Lowering::start_loop() {
+    Loop loop{temporary(DataType::Int64, {}), new_label()};
+    fill(loop.index, 0);
+    control(loop.start);
+    return loop;
+}
+
+void Lowering::end_loop(const Loop& loop, std::optional<std::int64_t> count) {
+    VectorMath(*this, DataType::Int64)
+        .into(loop.index, NPU_FN_ADD, {loop.index, 1}, plain_result(DataType::Int64));
+    control(kernel::Branch{loop.start, static_cast<std::uint32_t>(count.value_or(1))},
+            count ? loop.index : View());
+}
+
+void Lowering::control(Kernel::Operation operation, const View& value) {
+    plan_.kernels.push_back({std::move(operation), {value}, {}, layer_});
 }
 
 View Lowering::dense(const View& view) {

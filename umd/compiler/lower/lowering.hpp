@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -48,6 +49,17 @@ public:
 
     // Fails the job with the message unless the one element of `count`, an int32, is 0.
     void fail_unless_zero(const View& count, std::string message);
+
+    // A loop. Starting it gives the number of its pass, and ending it needs that.
+    struct Loop {
+        View index;
+        kernel::Label start;
+    };
+    Loop start_loop();
+    void end_loop(const Loop& loop, std::optional<std::int64_t> count);
+    kernel::Label new_label() { return {plan_.labels++}; }
+    // A label or a branch.
+    void control(Kernel::Operation operation, const View& value = {});
 
     // These copy only if they must.
     View dense(const View& view);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// An LSTM is unrolled in time, since a stream has no jumps.
+// TFLite's LSTM, with LiteRT's arithmetic, as a loop over the steps.
 #include "umd/graph/operators/lstm.hpp"
 
 #include <algorithm>
@@ -166,7 +166,7 @@ private:
 };
 
 template <typename Cell>
-void unroll(Lowering& l, const Cell& arithmetic) {
+void add_steps(Lowering& l, const Cell& arithmetic) {
     const Shape& shape = l.input(kSequence).shape;
     const bool coupled = !l.has_input(input_weights(kInput));
     const std::vector<Gate> computed = coupled ? std::vector{kForget, kCell, kOutput}
@@ -184,27 +184,42 @@ void unroll(Lowering& l, const Cell& arithmetic) {
     const auto store = [&](const View& value, const View& destination) {
         math.into(destination, NPU_FN_MOVE, {value}, plain_result(destination.type));
     };
-    const View sequence = l.out(0);
-    View hidden = l.in(kHiddenState);
-    View cell = l.in(kCellState);
-    for (std::int64_t step = 0; step < shape[1]; ++step) {
-        std::array<View, kGates> gates;
-        for (const Gate gate : computed) {
-            gates[gate] = arithmetic.activate(gate, from_input[gate].indexed(1, step), hidden);
-        }
-        if (coupled) {
-            gates[kInput] = arithmetic.complement(gates[kForget]);
-        }
-        cell = arithmetic.next_cell(gates, cell);
-        hidden = arithmetic.next_hidden(gates[kOutput], cell);
-        store(hidden, sequence.indexed(1, step));
+    const auto carrier_of = [&](const View& state) {
+        const DataType type = is_float(state.type) ? DataType::Float32 : state.type;
+        View carrier = l.temporary(type, state.shape, Buffer::Kind::Variable);
+        store(state, carrier);
+        return carrier;
+    };
+    const View hidden = carrier_of(l.in(kHiddenState));
+    const View cell = carrier_of(l.in(kCellState));
+    const View sequence = l.temporary(hidden.type, l.output(0).shape, Buffer::Kind::Variable);
+    l.fill(sequence, 0);
+
+    const Lowering::Loop loop = l.start_loop();
+    std::array<View, kGates> gates;
+    for (const Gate gate : computed) {
+        const View& all = from_input[gate];
+        const View now = l.temporary(all.type, all.indexed(1, 0).shape);
+        l.add(kernel::Indexed{false, shape[1], all.strides[1]},
+              {all.indexed(1, 0), loop.index.broadcast(now.shape)}, now);
+        gates[gate] = arithmetic.activate(gate, now, hidden);
     }
+    if (coupled) {
+        gates[kInput] = arithmetic.complement(gates[kForget]);
+    }
+    store(arithmetic.next_cell(gates, cell), cell);
+    store(arithmetic.next_hidden(gates[kOutput], cell), hidden);
+    l.add(kernel::Indexed{true, shape[1], sequence.strides[1]},
+          {hidden, loop.index.broadcast(hidden.shape)}, sequence.indexed(1, 0));
+    l.end_loop(loop, shape[1]);
+
+    store(sequence, l.out(0));
     store(hidden, l.out(1));
     store(cell, l.out(2));
 }
 
 void lower_lstm(Lowering& l) {
-    is_float(l.input().type) ? unroll(l, FloatCell(l)) : unroll(l, IntegerCell(l));
+    is_float(l.input().type) ? add_steps(l, FloatCell(l)) : add_steps(l, IntegerCell(l));
 }
 
 }  // namespace

@@ -64,18 +64,20 @@ bool are_equal(const Graph& graph, const Node& a, const Node& b) {
 }  // namespace
 
 void merge_duplicates(Rewriter& rewriter) {
-    std::unordered_map<std::size_t, Value> latest;  // by the hash of its node
+    // By the hash of its node, and with the stretch that it is in.
+    std::unordered_map<std::size_t, std::pair<Value, std::size_t>> latest;
     const auto reuse = [&](const Match& m) {
         const NodeView view{m.builder.graph(), m.node};
         if (view.reads_state() || view.writes_memory()) {
             return Value();
         }
-        Value& earlier = latest[hash_of(view)];
-        const Node* source = earlier ? earlier.source() : nullptr;
+        auto& [earlier, stretch] = latest[hash_of(view)];
+        const Node* source = earlier && stretch == rewriter.stretch() ? earlier.source() : nullptr;
         if (source != nullptr && are_equal(view.graph, *source, m.node)) {
             return earlier;
         }
         earlier = m.out();
+        stretch = rewriter.stretch();
         return Value();
     };
     rewriter.run({{"reuse an equal node", reuse}});

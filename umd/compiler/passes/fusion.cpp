@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <unordered_set>
 
 #include "umd/compiler/passes/passes.hpp"
 #include "umd/graph/elements.hpp"
@@ -111,7 +112,8 @@ std::vector<float> per_channel(const Value& constant, const Shape& output) {
 bool has_open_weights(const Call& layer) {
     return layer.node.op->has(kWeighted) && layer.node.op->inputs.most == 3 &&
            layer.attributes().real("min", -HUGE_VAL) <= -FLT_MAX &&
-           layer.attributes().real("max", HUGE_VAL) >= FLT_MAX && is_fp32_constant(layer.in(1)) &&
+           layer.attributes().real("max", HUGE_VAL) >= FLT_MAX && layer.in(1).is_fixed() &&
+           layer.in(1).type() == DataType::Float32 &&
            (!layer.in(2) || is_fp32_constant(layer.in(2)));
 }
 
@@ -168,6 +170,23 @@ void narrow_weights(Rewriter& rewriter) {
 
 void fold_constants(Rewriter& rewriter) {
     rewriter.run({{"become a constant", become_constant}});
+}
+
+// Packing reads weights in any order, so it can take them from the model's own bytes.
+void fold_constants_but_weights(Rewriter& rewriter) {
+    constexpr std::int64_t kFewElements = 4096;
+    std::unordered_set<TensorId> kept;
+    rewriter.run({{"find transposed weights", [&](const Match& m) {
+                       if (m.node.op->has(kWeighted) && m.in(1).count() > kFewElements &&
+                           m.in(1).source("transpose") != nullptr &&
+                           (m.node.op->has(kMatrix) || m.in(1).shape().back() > 1)) {
+                           kept.insert(m.in(1).id());
+                       }
+                       return Value();
+                   }}});
+    rewriter.run({{"become a constant", [&](const Match& m) {
+                       return kept.contains(m.out().id()) ? Value() : become_constant(m);
+                   }}});
 }
 
 void fold_padding(Rewriter& rewriter) {

@@ -38,8 +38,9 @@ void halve_intermediates(Graph& graph) {
     const std::vector<bool> on_host = written_by_host(graph);
     for (std::size_t id = 0; id < graph.tensors.size(); ++id) {
         Tensor& tensor = graph.tensors[id];
-        if (tensor.role == TensorRole::Intermediate && tensor.type == DataType::Float32 &&
-            !on_host[id]) {
+        const bool is_private =
+            tensor.role == TensorRole::Intermediate || tensor.role == TensorRole::Variable;
+        if (is_private && tensor.type == DataType::Float32 && !on_host[id]) {
             tensor.type = DataType::Float16;
         }
     }
@@ -76,6 +77,8 @@ void halve_outputs(Graph& graph) {
             const TensorId full = std::exchange(id, add_half_of(graph, id));
             std::swap(graph.tensor(id).role, graph.tensor(full).role);
             std::swap(graph.tensor(id).strides, graph.tensor(full).strides);
+            std::swap(graph.tensor(id).counted_by, graph.tensor(full).counted_by);
+            std::swap(graph.tensor(id).counted_axis, graph.tensor(full).counted_axis);
             graph.add_node(cast(graph, full, id));
         }
     }

@@ -18,6 +18,7 @@ void fold_quantization(Rewriter& rewriter);
 void narrow_weights(Rewriter& rewriter);
 // Computes at compile time what depends on constants alone.
 void fold_constants(Rewriter& rewriter);
+void fold_constants_but_weights(Rewriter& rewriter);
 // Moves a border of zeros into the padding of the convolution that reads it.
 void fold_padding(Rewriter& rewriter);
 // Moves a float layer's following per-channel products and sums into its weights and bias.

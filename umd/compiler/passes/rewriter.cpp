@@ -54,7 +54,9 @@ void Rewriter::visit(const std::function<bool()>& replaces_node) {
         }
         insertion_ = cursor_;
         set_name(cursor_->name);
-        if (!replaces_node()) {
+        const bool controls = cursor_->op->has(kControls);
+        stretch_ += controls ? 1 : 0;
+        if (controls || !replaces_node()) {
             ++cursor_;
         }
     }
@@ -120,7 +122,7 @@ void Rewriter::replace(const Values& results, const Mark& start) {
     std::vector<TensorId> made;
     for (const Node& node : nodes_since(start)) {
         count_reads(node);
-        made.push_back(node.outputs[0]);
+        made.insert(made.end(), node.outputs.begin(), node.outputs.end());
     }
     cursor_ = nodes_since(start).begin();
     old->outputs.clear();
@@ -141,7 +143,7 @@ void Rewriter::count_reads(const Node& node) {
 }
 
 bool Rewriter::is_dead(const Node& node) const {
-    return std::ranges::all_of(node.outputs, [&](TensorId id) {
+    return !node.op->has(kControls) && std::ranges::all_of(node.outputs, [&](TensorId id) {
         return readers_[id] == 0 && graph_.tensor(id).role == TensorRole::Intermediate;
     });
 }

@@ -44,6 +44,8 @@ public:
     void run(const std::vector<Rule>& rules);
 
     int readers_of(const Value& value) const { return readers_[value.id()]; }
+    // Rises at the edge of each block, across which one value cannot stand for another.
+    std::size_t stretch() const { return stretch_; }
 
 private:
     void visit(const std::function<bool()>& replaces_node);
@@ -55,6 +57,7 @@ private:
     void erase(Nodes::iterator node);
 
     Nodes::iterator cursor_;
+    std::size_t stretch_ = 0;
     std::vector<int> readers_;            // of each tensor
     std::vector<TensorId> replacements_;  // for the nodes after the cursor, or kNoTensor
 };

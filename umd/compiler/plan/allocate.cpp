@@ -113,32 +113,71 @@ private:
     std::int64_t end_ = 0;
 };
 
+// What a loop takes from before it must last through all of its passes, each of which adds to the
+// traffic. All that outlasts a loop is written before it, so no life need start earlier.
+class Loops {
+public:
+    explicit Loops(const Plan& plan) : loops_(plan.loops()) { std::ranges::sort(loops_); }
+
+    // The steps come in order.
+    void enter(std::size_t step) {
+        while (!open_.empty() && open_.back().second < step) {
+            open_.pop_back();
+        }
+        if (next_ < loops_.size() && loops_[next_].first == step) {
+            open_.push_back(loops_[next_++]);
+        }
+    }
+
+    std::int64_t end_of_use(const Life& life, std::int64_t step) const {
+        for (const auto& [first, last] : open_) {
+            if (life.first < static_cast<std::int64_t>(first)) {
+                return static_cast<std::int64_t>(last);
+            }
+        }
+        return step;
+    }
+
+    double weight() const { return open_.empty() ? 1 : kTypicalPasses; }
+
+private:
+    static constexpr double kTypicalPasses = 16;
+
+    std::vector<std::pair<std::size_t, std::size_t>> loops_;
+    std::vector<std::pair<std::size_t, std::size_t>> open_;  // outermost first
+    std::size_t next_ = 0;
+};
+
 // The host's work counts as one more step, after the last kernel.
 std::vector<Life> lives_of(Plan& plan, bool reuse_memory) {
     const std::int64_t host_step = std::ssize(plan.kernels);
     std::vector<Life> lives;
     std::vector<std::int64_t> index_of(plan.buffers.size(), -1);
+    Loops loops(plan);
     const auto use = [&](const View& view, std::int64_t step) {
         if (!view.present()) {
             return;
         }
         Buffer& buffer = plan.buffer(view);
-        if (buffer.kind != Buffer::Kind::Temporary && buffer.kind != Buffer::Kind::ForHost) {
+        if (buffer.kind < Buffer::Kind::Temporary) {
             return;
         }
         if (index_of[view.buffer] < 0) {
             index_of[view.buffer] = std::ssize(lives);
             lives.push_back({&buffer, step, step});
         }
-        lives[index_of[view.buffer]].last = reuse_memory ? step : host_step;
-        lives[index_of[view.buffer]].traffic += traffic_of(view);
+        Life& life = lives[index_of[view.buffer]];
+        life.last = reuse_memory ? loops.end_of_use(life, step) : host_step;
+        life.traffic += traffic_of(view) * loops.weight();
     };
     for (std::int64_t step = 0; step < host_step; ++step) {
+        loops.enter(step);
         for (const View& input : plan.kernels[step].inputs) {
             use(input, step);
         }
         use(plan.kernels[step].output, step);
     }
+    loops.enter(host_step);
     for (const HostCall& call : plan.host_calls) {
         for (const auto* views : {&call.inputs, &call.outputs}) {
             for (const View& view : *views) {

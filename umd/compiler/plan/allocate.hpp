@@ -18,6 +18,12 @@ inline constexpr std::int64_t kMinStagingBytes = 48 << 10;
 // With less than this, tiles are so small that operands are loaded many times over.
 inline constexpr std::int64_t kAmpleStagingBytes = 256 << 10;
 
+// What every kernel has for its tiles.
+inline std::int64_t least_staging_bytes(std::int64_t sram_bytes) {
+    return std::max(std::clamp(sram_bytes / 4, kMinStagingBytes, kAmpleStagingBytes),
+                    sram_bytes / 8);
+}
+
 struct AllocationOptions {
     std::int64_t sram_bytes;
     bool keep_in_sram;  // else every temporary goes to the scratch region
@@ -25,9 +31,7 @@ struct AllocationOptions {
 
     // For temporaries. The rest is for staging tiles.
     std::int64_t resident_bytes() const {
-        const std::int64_t staging =
-            std::clamp(sram_bytes / 4, kMinStagingBytes, kAmpleStagingBytes);
-        return keep_in_sram ? sram_bytes - std::max(staging, sram_bytes / 8) : -1;
+        return keep_in_sram ? sram_bytes - least_staging_bytes(sram_bytes) : -1;
     }
 };
 

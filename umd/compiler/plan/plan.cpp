@@ -42,15 +42,35 @@ BufferId Plan::add_buffer(Buffer buffer) {
     return static_cast<BufferId>(buffers.size() - 1);
 }
 
+std::vector<std::pair<std::size_t, std::size_t>> Plan::loops() const {
+    std::vector<std::pair<std::size_t, std::size_t>> found;
+    std::vector<std::size_t> places(labels, SIZE_MAX);
+    for (std::size_t i = 0; i < kernels.size() && labels > 0; ++i) {
+        const auto* branch = std::get_if<kernel::Branch>(&kernels[i].operation);
+        if (const auto* label = std::get_if<kernel::Label>(&kernels[i].operation)) {
+            places[label->number] = i;
+        } else if (branch != nullptr && places[branch->target.number] < i) {
+            found.emplace_back(places[branch->target.number], i);
+        }
+    }
+    return found;
+}
+
 std::string to_string(const Plan& plan) {
-    constexpr std::array kNames{"copy", "fill",      "indexed", "elementwise",  "lookup", "reduce",
-                                "conv", "depthwise", "matmul",  "block_matmul", "pool",   "resize"};
+    constexpr std::array kNames{"copy",   "fill",   "indexed",   "elementwise", "lookup",
+                                "reduce", "conv",   "depthwise", "matmul",      "block_matmul",
+                                "pool",   "resize", "label",     "branch"};
     static_assert(kNames.size() == std::variant_size_v<Kernel::Operation>);
     std::string text;
     for (const Kernel& kernel : plan.kernels) {
         std::string inputs;
         for (const View& input : kernel.inputs) {
             inputs += (inputs.empty() ? "" : ", ") + describe(plan, input);
+        }
+        if (const auto* label = std::get_if<kernel::Label>(&kernel.operation)) {
+            inputs = std::to_string(label->number);
+        } else if (const auto* branch = std::get_if<kernel::Branch>(&kernel.operation)) {
+            inputs += fmt::format(" < {}, {}", branch->limit, branch->target.number);
         }
         text += fmt::format("{} = {}({})  # layer {}\n", describe(plan, kernel.output),
                             kNames[kernel.operation.index()], inputs, kernel.layer);

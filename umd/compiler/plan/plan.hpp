@@ -35,6 +35,7 @@ struct Buffer {
         Output,
         State,
         Temporary,  // in SRAM or in the scratch region, as the allocator sees fit
+        Variable,   // a temporary that is written more than once
         ForHost,    // in the scratch region, and kept after the job ends
     };
 
@@ -133,13 +134,24 @@ struct Resize {
     npu_resize_mode mode;
 };
 
+// A place in the list of kernels. This and a branch have no output.
+struct Label {
+    std::uint32_t number;
+};
+
+// (one bool or int64?). Goes to the label if the value, or without one 0, is below the limit.
+struct Branch {
+    Label target;
+    std::uint32_t limit = 1;
+};
+
 }  // namespace kernel
 
 struct Kernel {
-    using Operation =
-        std::variant<kernel::Copy, kernel::Fill, kernel::Indexed, kernel::Elementwise,
-                     kernel::Lookup, kernel::Reduce, kernel::Conv, kernel::Depthwise,
-                     kernel::MatMul, kernel::BlockMatMul, kernel::Pool, kernel::Resize>;
+    using Operation = std::variant<kernel::Copy, kernel::Fill, kernel::Indexed, kernel::Elementwise,
+                                   kernel::Lookup, kernel::Reduce, kernel::Conv, kernel::Depthwise,
+                                   kernel::MatMul, kernel::BlockMatMul, kernel::Pool,
+                                   kernel::Resize, kernel::Label, kernel::Branch>;
 
     Operation operation;
     std::vector<View> inputs;  // none shares the output's buffer
@@ -160,8 +172,11 @@ struct Plan {
     std::vector<View> outputs;  // of the graph
     std::vector<HostCall> host_calls;
     std::map<std::uint32_t, std::string> checks;  // each layer's Layer::check
+    std::uint32_t labels = 0;
 
     BufferId add_buffer(Buffer buffer);
+    // The first and the last kernel of each loop, inner loops before those around them.
+    std::vector<std::pair<std::size_t, std::size_t>> loops() const;
     const Buffer& buffer(const View& view) const { return buffers[view.buffer]; }
     Buffer& buffer(const View& view) { return buffers[view.buffer]; }
 };

@@ -48,9 +48,13 @@ void protect_inputs(Plan& plan) {
             hazardous = works_in_place(plan, kernel) ? i : i + 1;
         }
     }
+    for (const auto& [first, last] : plan.loops()) {
+        hazardous = hazardous > first ? std::max(hazardous, last) : hazardous;
+    }
     std::map<BufferId, std::uint32_t> early;  // with the layer that writes it
     for (std::size_t i = 0; i < hazardous; ++i) {
-        if (plan.buffer(plan.kernels[i].output).kind == Buffer::Kind::Output) {
+        const View& output = plan.kernels[i].output;
+        if (output.present() && plan.buffer(output).kind == Buffer::Kind::Output) {
             early[plan.kernels[i].output.buffer] = plan.kernels[i].layer;
         }
     }

@@ -39,7 +39,9 @@ void for_each_operand(const Kernel& kernel, Visit visit) {
             visit(input);
         }
     }
-    visit(kernel.output);
+    if (kernel.output.present()) {
+        visit(kernel.output);
+    }
 }
 
 double cost_of(const Plan& plan) {
@@ -164,6 +166,9 @@ private:
         const View& result = kernels_[last].output;
         double traffic = 0;
         for (std::size_t i = first; i < last; ++i) {
+            if (!kernels_[i].output.present() || !result.present()) {
+                return 0;
+            }
             const Uses& uses = uses_[kernels_[i].output.buffer];
             if (!uses.by_rows || !uses.read_last || uses.first < first || uses.last > last) {
                 return 0;

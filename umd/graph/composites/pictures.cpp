@@ -58,6 +58,37 @@ Values convolution(const Call& c, const Encoding& result) {
     return {channels_first(apply("conv_2d", {x, weights, c.in(2)}, steps, result), c.in().rank())};
 }
 
+// The plain convolution, with its window reversed, of x with zeros between its pixels.
+Value dilated_transpose(const Call& c, std::int64_t groups, const Encoding& result) {
+    const Shape w = channels_last(c.in(1)).shape();
+    const Value grouped =
+        reshaped(channels_last(c.in(1)), {groups, w[0] / groups, w[1], w[2], w[3]});
+    Value weights =
+        reshaped(transposed(grouped, {0, 4, 2, 3, 1}), {groups * w[3], w[1], w[2], w[0] / groups});
+    Value x = channels_last(c.in(0));
+    const Integers dilations = spatial(c, "dilations", 1);
+    for (const std::size_t axis : {1, 2}) {
+        weights = reversed(weights, axis);
+        Shape shape = x.shape();
+        Integers gaps(10);
+        gaps[2 * axis + 3] = spatial(c, "strides", 1)[axis - 1] - 1;
+        shape.insert(shape.begin() + static_cast<std::ptrdiff_t>(axis) + 1, 1);
+        const Value spread = padded(reshaped(x, shape), gaps);
+        shape = x.shape();
+        shape[axis] *= spread.shape()[axis + 1];
+
+        const std::int64_t reach = (w[axis] - 1) * dilations[axis - 1];
+        const std::int64_t length = spatial(c, "size", 1)[axis - 1] + reach;
+        const std::int64_t start = spatial(c, "padding", 0, 2)[2 * axis - 2] - reach;
+        Integers borders(8);
+        borders[2 * axis] = std::max<std::int64_t>(-start, 0);
+        borders[2 * axis + 1] = std::max<std::int64_t>(start + length - shape[axis], 0);
+        x = sliced(padded(reshaped(spread, shape), borders), axis, std::max<std::int64_t>(start, 0),
+                   length);
+    }
+    return apply("conv_2d", {x, weights, c.in(2)}, {{"dilations", dilations}}, result);
+}
+
 Values transposed_convolution(const Call& c, const Encoding& result) {
     const Value weights = transposed(channels_last(c.in(1)), {3, 1, 2, 0});
     const Value x = channels_last(c.in(0));
@@ -70,6 +101,9 @@ Values transposed_convolution(const Call& c, const Encoding& result) {
     const std::int64_t depth = channels / groups;
     const std::int64_t outputs = weights.shape()[0];
     expect_bias(c, groups * outputs);
+    if (spatial(c, "dilations", 1) != Integers{1, 1}) {
+        return {channels_first(dilated_transpose(c, groups, result), c.in().rank())};
+    }
     Attributes steps = steps_of(c);
     steps.set("size", spatial(c, "size", 1));
 
@@ -171,7 +205,12 @@ Operators composite_pictures() {
         composite("transposed_convolution",
                   "Of (x [N, C, ...], weights [C, O / groups, ...], bias?): the transpose of the "
                   "convolution that takes `size` to the size of x.",
-                  {2, 3}, {{"size", List}, strides, padding, {"groups", Integer, 1}},
+                  {2, 3},
+                  {{"size", List},
+                   strides,
+                   omissible("dilations", List),
+                   padding,
+                   {"groups", Integer, 1}},
                   transposed_convolution),
     };
 }

@@ -56,6 +56,7 @@ AttributeSpec nan_mode();
 Operators activation_operators();
 Operators arithmetic_operators();
 Operators block_operators();
+Operators control_operators();
 Operators conversion_operators();
 Operators detection_operators();
 Operators indexing_operators();
@@ -70,6 +71,7 @@ Operators composite_arrays();
 Operators composite_conversions();
 Operators composite_layers();
 Operators composite_pictures();
+Operators composite_recurrent();
 
 inline Operator composite(std::string_view kind, std::string_view description, Arity inputs,
                           Specs attributes, Expansion expand) {

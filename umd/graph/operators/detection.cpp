@@ -29,7 +29,7 @@ constexpr Constraint kDetectionTypes{
         const auto plain = [&](TensorId id) {
             const Tensor& output = view.graph.tensor(id);
             return output.type == DataType::Float32 && output.strides.empty() &&
-                   output.role != TensorRole::State;
+                   !output.is_mutable();
         };
         return all_tensors(view, [](const Tensor& t) { return is_real(t) || is_quantized(t); }) &&
                std::ranges::all_of(view.node.outputs, plain);

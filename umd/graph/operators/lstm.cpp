@@ -78,10 +78,9 @@ constexpr Constraint kIntegerScales{
                exponent < -8.5F && scale > 1e-30 && scale < 1e30;
     }};
 
-constexpr Constraint kSequenceLength{
-    "No tensor is empty, and the sequence has at most 4096 steps.", [](const NodeView& view) {
-        return all_tensors(view, [](const Tensor& t) { return element_count(t.shape) > 0; }) &&
-               view.input(kSequence).shape[1] <= 4096;
+constexpr Constraint kNoneEmpty{
+    "No tensor is empty.", [](const NodeView& view) {
+        return all_tensors(view, [](const Tensor& t) { return element_count(t.shape) > 0; });
     }};
 
 }  // namespace
@@ -100,7 +99,7 @@ Operators lstm_operators() {
          {"hidden_zero_point", Integer, 0, -128, 127}},
         0,
         infer_lstm,
-        {kLstmTypes, kIntegerScales, kSequenceLength},
+        {kLstmTypes, kIntegerScales, kNoneEmpty},
     }};
 }
 

@@ -7,7 +7,7 @@ namespace {
 
 // A negative index counts from the end. What is still out of range then fails the run.
 Value from_start(const Mapping& m, const Value& extents) {
-    return apply("wrap_indices", {m.in(1), extents});
+    return apply("wrap_indices", {m.tensors.counts.cleaned(m.in(1)), extents});
 }
 
 Map along_axis(std::string_view kind) {
@@ -69,13 +69,33 @@ Value triangle(Mapping& m) {
     return apply("triangle", {m.in(), m.optional_in(1)}, {{"upper", m.integer("upper", 1)}});
 }
 
+Value non_zero(Mapping& m) {
+    const Values found =
+        m.builder.add("nonzero", {m.in().rank() == 0 ? reshaped(m.in(), {1}) : m.in()});
+    return m.tensors.counts.with(swapped(found[0]), {1, found[1]});
+}
+
+// The mask may be shorter than the axis.
+Value compress(Mapping& m) {
+    const Value x = m.has("axis") ? m.in() : reshaped(m.in(), {m.in().count()});
+    const std::size_t axis = m.has("axis") ? m.axis() : 0;
+    expect(m.in(1).rank() == 1 && m.in(1).type() == DataType::Bool,
+           "its condition is no list of bools");
+    const Value mask = sliced(m.in(1), 0, 0, std::min(m.in(1).count(), x.shape()[axis]));
+    const Values found = m.builder.add("nonzero", {mask});
+    return m.tensors.counts.with(gathered(x, axis, reshaped(found[0], {mask.count()})),
+                                 {axis, found[1]});
+}
+
 }  // namespace
 
 Mappers indexing_mappers() {
     return {
+        {"Compress", compress, "axis"},
         {"Gather", along_axis("gather"), "axis"},
         {"GatherElements", along_axis("gather_elements"), "axis"},
         {"GatherND", gather_nd, "batch_dims"},
+        {"NonZero", non_zero},
         {"ScatterND", scatter_nd, "reduction"},
         {"Trilu", triangle, "upper"},
     };

@@ -20,10 +20,6 @@ Integers spatial(const Mapping& m, std::string_view name, std::int64_t neutral) 
     return values;
 }
 
-void refuse_dilation(const Mapping& m) {
-    refuse_if(std::ranges::max(spatial(m, "dilations", 1)) > 1, "dilation");
-}
-
 std::string padding_mode(const Mapping& m) {
     std::string mode = m.text("auto_pad", "NOTSET");
     expect(mode == "NOTSET" || mode == "VALID" || mode == "SAME_UPPER" || mode == "SAME_LOWER",
@@ -68,14 +64,14 @@ Shape window_of_weights(const Mapping& m, const Value& weights) {
 
 Value transposed_convolution(Mapping& m) {
     const Shape window = window_of_weights(m, m.in(1));
-    refuse_dilation(m);
+    const Integers dilations = spatial(m, "dilations", 1);
     const Integers strides = spatial(m, "strides", 1);
     Integers padding = stated_padding(m);
     Integers size = spatial(m, "output_shape", 1);
     for (std::size_t d = 0; d < window.size(); ++d) {
         const std::int64_t extent = m.shape()[d + 2];
-        const std::int64_t full =
-            strides[d] * (extent - 1) + window[d] + spatial(m, "output_padding", 0)[d];
+        const std::int64_t full = strides[d] * (extent - 1) + (window[d] - 1) * dilations[d] + 1 +
+                                  spatial(m, "output_padding", 0)[d];
         if (!m.has("output_shape") && !padding_mode(m).starts_with("SAME")) {
             size[d] = full - padding[2 * d] - padding[2 * d + 1];
             continue;
@@ -85,12 +81,16 @@ Value transposed_convolution(Mapping& m) {
     }
     const std::int64_t groups = m.integer("group", 1);
     return apply("transposed_convolution", {m.in(0), m.in(1), m.optional_in(2)},
-                 {{"size", size}, {"strides", strides}, {"padding", padding}, {"groups", groups}});
+                 {{"size", size},
+                  {"strides", strides},
+                  {"dilations", dilations},
+                  {"padding", padding},
+                  {"groups", groups}});
 }
 
 Value pool(const Mapping& m, std::string_view kind, const char* manner, AttributeValue value) {
     expect(m.has("kernel_shape"), "its attribute 'kernel_shape' is missing");
-    refuse_dilation(m);
+    refuse_if(std::ranges::max(spatial(m, "dilations", 1)) > 1, "dilation");
     refuse_if(m.flag("ceil_mode") && padding_mode(m) == "VALID", "both VALID and ceil_mode");
     const Integers window = spatial(m, "kernel_shape", 1);
     Attributes attributes = sliding(m, window);

@@ -24,9 +24,11 @@ void resize_to(const Mapping& m, std::vector<Axis*>& named) {
     expect(sizes.size() == named.size(), "it has {} sizes for {} axes", sizes.size(), named.size());
     std::vector<float> scales;
     for (std::size_t i = 0; i < named.size(); ++i) {
-        expect(sizes[i] > 0, "it has a size of {}", sizes[i]);
+        expect(sizes[i] > 0 ? named[i]->from > 0 : named[i]->from == 0, "it has a size of {}",
+               sizes[i]);
         named[i]->to = to_extent(static_cast<double>(sizes[i]));
-        named[i]->scale = static_cast<float>(sizes[i]) / static_cast<float>(named[i]->from);
+        named[i]->scale =
+            sizes[i] == 0 ? 1 : static_cast<float>(sizes[i]) / static_cast<float>(named[i]->from);
         scales.push_back(named[i]->scale);
     }
     const std::string policy = m.text("keep_aspect_ratio_policy", "stretch");
@@ -86,7 +88,7 @@ std::vector<float> coordinates(const Mapping& m, const Axis& axis) {
             result.push_back(static_cast<float>(offset + (x + 0.5) / axis.scale - 0.5));
         } else if (mode == "align_corners") {
             // The specification divides by the length before it is rounded, and ONNX Runtime after.
-            refuse_if(std::abs(axis.scale * from - to) > 1e-3F,
+            refuse_if(std::abs(axis.scale * from - to) > 1e-3F && !m.tensors.source.is_from_runtime,
                       "align_corners and a scale that gives no whole size");
             result.push_back(axis.to > 1 ? x * (from - 1) / (to - 1) : 0);
         } else {
@@ -219,8 +221,13 @@ Value resize(Mapping& m) {
     refuse_if(m.flag("antialias"), "antialiasing");
     refuse_if(m.flag("exclude_outside") && mode != "cubic", "exclude_outside in the mode " + mode);
     refuse_if(!nearest && !is_float(m.in().type()), "interpolation of integers");
-    refuse_if(m.in().count() == 0, "an empty input");
+
     const std::vector<Axis> axes = axes_of(m);
+    Shape shape(axes.size());
+    std::ranges::transform(axes, shape.begin(), &Axis::to);
+    if (element_count(shape) == 0) {
+        return broadcast(m.in().scalar(0), shape);
+    }
     // ONNX Runtime ignores scales that change no extent.
     if (std::ranges::all_of(axes, [](const Axis& axis) { return axis.from == axis.to; })) {
         return m.in();

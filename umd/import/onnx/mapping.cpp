@@ -39,9 +39,8 @@ Value map(const Mapper& mapper, Mapping& m) {
         fail(ErrorKind::Unsupported, "the model has opset {}, and the newest supported is {}",
              m.opset, kNewestOpset);
     }
-    const std::string known = fmt::format(" {} ", mapper.attributes);
     for (const auto& [name, value] : m.op.attributes) {
-        if (known.find(" " + name + " ") == std::string::npos) {
+        if (!is_among(name, mapper.attributes)) {
             fail(ErrorKind::Unsupported, "it is not supported with the attribute '{}'", name);
         }
     }
@@ -76,6 +75,23 @@ std::string advise(const Source& source, const std::set<std::string_view>& kinds
                : "cut the model there, or run it in ONNX Runtime with the NPU's provider";
 }
 
+bool follows_counts(const Mapping& m) {
+    if (m.op.kind == "Reshape") {
+        const Integers shape = list(m, 1);
+        return std::ranges::count(shape, -1) == 1 &&
+               std::ranges::count(shape, 1) + 1 == std::ssize(shape);
+    }
+    if (m.op.kind == "Squeeze") {
+        return !setting(m, "axes", 1).value_or(Integers()).empty();
+    }
+    return is_among(m.op.kind,
+                    "Abs Add And Cast CastLike Ceil Clip Concat Cos Div Equal Erf Exp Floor Gather "
+                    "GatherND Gelu Greater "
+                    "GreaterOrEqual Identity LeakyRelu Less LessOrEqual Log MatMul Max Min Mul Neg "
+                    "Not Or Pow Reciprocal Relu Round "
+                    "Sigmoid Sign Sin Slice Split Sqrt Sub Sum Tanh Transpose Unsqueeze Where Xor");
+}
+
 bool is_narrow(const Value& x) {
     return is_float(x.type()) && x.type() != DataType::Float32;
 }
@@ -107,10 +123,15 @@ Value link(const Map& map, Mapping& m, bool widens_all) {
 
 const Dialect& dialect() {
     static const Dialect onnx{
-        by_kind({activation_mappers(), arithmetic_mappers(), constant_mappers(), indexing_mappers(),
-                 layer_mappers(), layout_mappers(), normalization_mappers(), quantization_mappers(),
-                 reduction_mappers(), resize_mappers()}),
-        map, decode, advise, true};
+        by_kind({activation_mappers(), arithmetic_mappers(), constant_mappers(), control_mappers(),
+                 indexing_mappers(), layer_mappers(), layout_mappers(), normalization_mappers(),
+                 quantization_mappers(), recurrent_mappers(), reduction_mappers(),
+                 resize_mappers()}),
+        map,
+        decode,
+        advise,
+        follows_counts,
+        true};
     return onnx;
 }
 

@@ -35,11 +35,13 @@ Map passing(Map pick);
 Mappers activation_mappers();
 Mappers arithmetic_mappers();
 Mappers constant_mappers();
+Mappers control_mappers();
 Mappers indexing_mappers();
 Mappers layer_mappers();
 Mappers layout_mappers();
 Mappers normalization_mappers();
 Mappers quantization_mappers();
+Mappers recurrent_mappers();
 Mappers reduction_mappers();
 Mappers resize_mappers();
 

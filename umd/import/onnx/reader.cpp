@@ -113,13 +113,13 @@ struct ExternalFiles {
         if (!files.contains(name)) {
             files.emplace(name, read_beside(name));
         }
-        const auto& [owner, bytes] = files.at(name);
+        const std::span<const std::byte> bytes = files.at(name).bytes;
         const std::uint64_t offset = number(entries, "offset", 0);
         const std::uint64_t length = number(entries, "length", size);
         expect(offset <= bytes.size() && length <= bytes.size() - offset,
                "it is {} bytes from offset {} of '{}', which has only {}", length, offset, name,
                bytes.size());
-        return {owner, bytes.subspan(offset, length)};
+        return {files.at(name).owner, bytes.subspan(offset, length)};
     }
 
     decltype(ImportOptions::read_beside) read_beside;
@@ -131,16 +131,21 @@ enum class Place { None, Intermediate, Output, Input, Initializer };
 
 struct Reader {
     SourceTensor read_tensor(Message m) const;
-    std::pair<std::string, SourceAttribute> read_attribute(Message m) const;
+    std::pair<std::string, SourceAttribute> read_attribute(Message m);
     SourceOperator read_node(Message m);
-    void read_graph(Message m);
+    void read_graph(Message m, std::size_t body);
+    BodyIndex read_body(Message m);
     SourceIndex index_of(const std::string& name);
+    SourceIndex introduce(std::unordered_map<std::string, SourceIndex>& scope,
+                          const std::string& name);
     SourceIndex describe(SourceTensor tensor, Place place);
 
     const SharedBytes& image;
     std::shared_ptr<ExternalFiles> external;
     Source model{&dialect()};
-    std::unordered_map<std::string, SourceIndex> indices;
+    // The names of the graph that is being read, after those of the graphs around it.
+    std::vector<std::unordered_map<std::string, SourceIndex>> scopes{1};
+    std::size_t operators = 0;
     std::vector<Place> places;  // of each tensor's description
 };
 
@@ -183,8 +188,17 @@ SourceTensor Reader::read_tensor(Message m) const {
     return tensor;
 }
 
-std::pair<std::string, SourceAttribute> Reader::read_attribute(Message m) const {
-    enum Kind { kFloat = 1, kInt = 2, kString = 3, kTensor = 4, kFloats = 6, kInts = 7 };
+std::pair<std::string, SourceAttribute> Reader::read_attribute(Message m) {
+    enum Kind {
+        kFloat = 1,
+        kInt = 2,
+        kString = 3,
+        kTensor = 4,
+        kGraph = 5,
+        kFloats = 6,
+        kInts = 7,
+        kStrings = 8
+    };
     const auto real = [](Message& field) { return as(field, Wire::fixed32).get_float(); };
     const std::string name = field_of(m, 1, text);
     const auto list = [&](protozero::pbf_tag_type number, auto values) {
@@ -198,8 +212,16 @@ std::pair<std::string, SourceAttribute> Reader::read_attribute(Message m) const 
     case kInt: return {name, field_of(m, 3, integer)};
     case kString: return {name, field_of(m, 4, text)};
     case kTensor: return {name, read_tensor(field_of(m, 5, nested))};
+    case kGraph: return {name, read_body(field_of(m, 6, nested))};
     case kFloats: return {name, list(7, std::vector<float>())};
     case kInts: return {name, list(8, Integers())};
+    case kStrings: {
+        std::string words;
+        while (m.next(9)) {
+            words += text(m) + ' ';
+        }
+        return {name, words};
+    }
     default: return {name, std::monostate()};
     }
 }
@@ -223,16 +245,51 @@ SourceOperator Reader::read_node(Message m) {
 }
 
 SourceIndex Reader::index_of(const std::string& name) {
-    const auto [entry, is_new] = indices.try_emplace(name, model.tensors.size());
-    if (indices.size() > kMaxTensors) {
-        fail(ErrorKind::Unsupported, "the model has more tensors than the limit of {}",
-             kMaxTensors);
+    for (auto scope = scopes.rbegin(); scope != scopes.rend(); ++scope) {
+        if (const auto found = scope->find(name); found != scope->end()) {
+            return found->second;
+        }
     }
+    // The main graph's initializers may come after its nodes.
+    return introduce(scopes.front(), name);
+}
+
+SourceIndex Reader::introduce(std::unordered_map<std::string, SourceIndex>& scope,
+                              const std::string& name) {
+    const auto [entry, is_new] = scope.try_emplace(name, model.tensors.size());
     if (is_new) {
+        if (model.tensors.size() == kMaxTensors) {
+            fail(ErrorKind::Unsupported, "the model has more tensors than the limit of {}",
+                 kMaxTensors);
+        }
         model.tensors.push_back({name});
         places.push_back(Place::None);
     }
     return entry->second;
+}
+
+BodyIndex Reader::read_body(Message m) {
+    constexpr std::size_t kMaxNesting = 32;
+    refuse_if(scopes.size() > kMaxNesting || model.bodies.size() == kMaxNodes, "so many subgraphs");
+    // Its own names come first, since they hide those outside.
+    auto& scope = scopes.emplace_back();
+    for (Message graph = m; graph.next();) {
+        if (graph.tag() == 1) {
+            for (Message node = nested(graph); node.next(2);) {
+                introduce(scope, text(node));
+            }
+        } else if (graph.tag() == 5 || graph.tag() == 11) {
+            const protozero::pbf_tag_type name = graph.tag() == 5 ? 8 : 1;
+            introduce(scope, field_of(nested(graph), name, text));
+        } else {
+            graph.skip();
+        }
+    }
+    const auto body = static_cast<std::uint32_t>(model.bodies.size());
+    model.bodies.emplace_back();
+    read_graph(m, body);
+    scopes.pop_back();
+    return {body};
 }
 
 SourceIndex Reader::describe(SourceTensor tensor, Place place) {
@@ -245,19 +302,24 @@ SourceIndex Reader::describe(SourceTensor tensor, Place place) {
 }
 
 // A message that comes in several parts is their union, so this adds to what the model has.
-void Reader::read_graph(Message m) {
+void Reader::read_graph(Message m, std::size_t body) {
     const auto declare = [&](Place place) { return describe(read_declaration(nested(m)), place); };
     while (m.next()) {
         switch (m.tag()) {
-        case 1: model.operators.push_back(read_node(nested(m))); break;
+        case 1: {
+            SourceOperator op = read_node(nested(m));
+            model.bodies[body].operators.push_back(std::move(op));
+            ++operators;
+            break;
+        }
         case 5: describe(read_tensor(nested(m)), Place::Initializer); break;
-        case 11: model.inputs.push_back(declare(Place::Input)); break;
-        case 12: model.outputs.push_back(declare(Place::Output)); break;
+        case 11: model.bodies[body].inputs.push_back(declare(Place::Input)); break;
+        case 12: model.bodies[body].outputs.push_back(declare(Place::Output)); break;
         case 13: declare(Place::Intermediate); break;
         case 15: fail(ErrorKind::Unsupported, "sparse initializers are not supported");
         default: m.skip();
         }
-        if (model.operators.size() > kMaxNodes) {
+        if (operators > kMaxNodes) {
             fail(ErrorKind::Unsupported, "the model has more nodes than the limit of {}",
                  kMaxNodes);
         }
@@ -293,7 +355,7 @@ Source read_model(const SharedBytes& image, const ImportOptions& options) {
             names_opsets |= m.tag() == 8;
             model.has_functions |= m.tag() == 25;
             switch (m.tag()) {
-            case 7: reader.read_graph(nested(m)); break;
+            case 7: reader.read_graph(nested(m), 0); break;
             case 8: read_opset(nested(m), model); break;
             default: m.skip();
             }

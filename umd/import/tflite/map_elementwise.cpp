@@ -116,6 +116,16 @@ Map extreme(const char* kind, const char* bound, double limit) {
     };
 }
 
+// Only here does the scale of an int32 tensor count.
+Value map_quantize(Mapping& m) {
+    Encoding to = m.output().encoding();
+    const Quantization& stated = m.tensors.source.tensors[m.op.outputs[0]].quantization;
+    if (to.type == DataType::Int32 && stated.scales.size() == 1 && stated.zero_points.size() == 1) {
+        to.quantization = {stated.scales, stated.zero_points};
+    }
+    return apply("quantize", m.all_inputs(), {}, to);
+}
+
 Map index_of(const char* kind) {
     return [=](Mapping& m) {
         return finish(m, kind, {m.in()}, {{"axis", m.value(1)}, {"nan", "ignore"}});
@@ -164,7 +174,7 @@ Mappers elementwise_mappers() {
         {"NOT_EQUAL", as("not_equal")},
         {"POW", as("pow")},
         {"PRELU", as("prelu")},
-        {"QUANTIZE", as("quantize")},
+        {"QUANTIZE", map_quantize},
         {"REDUCE_ALL", reduction("reduce_min")},
         {"REDUCE_ANY", reduction("reduce_max")},
         {"REDUCE_MAX", extreme("reduce_max", "min", -FLT_MAX)},

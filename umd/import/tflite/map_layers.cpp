@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Convolutions, matrix products, pooling, resizing, LSTM and detection.
+// Convolutions, matrix products, pooling, resizing and detection.
 #include <flatbuffers/flexbuffers.h>
 
 #include <array>
@@ -159,59 +159,6 @@ Map resize(const char* kind) {
     };
 }
 
-// Where TFLite keeps an LSTM's operands. Gates come in the order input, forget, cell, output.
-enum LstmInput : std::size_t {
-    kInputWeights = 1,
-    kRecurrentWeights = 5,
-    kPeepholes = 9,
-    kBiases = 12,
-    kProjection = 16,
-    kHidden = 18,
-    kCell = 19,
-    kLayerNorms = 20,
-};
-
-Value map_lstm(Mapping& m) {
-    constexpr std::int64_t kTanh = 4;
-    refuse_if(option(m, "fused_activation_function") != kTanh, "an activation other than tanh");
-    refuse_if(m.has_input(kPeepholes + 1), "peephole connections");
-    refuse_if(m.has_input(kLayerNorms + 1), "layer normalisation");
-    refuse_if(m.flag("diagonal_recurrent_tensors"), "diagonal recurrent weights");
-    const auto in_order = [&](const Value& x) {
-        return m.flag("time_major") ? swapped(x, 0, 1) : x;
-    };
-
-    Values inputs{in_order(m.in())};
-    const Shape& steps = inputs[0].shape();
-    expect(steps.size() == 3 && steps[0] > 0, "its input has the shape {}", m.shape());
-    // A state may have any shape with the right number of elements.
-    for (const Value& state : {m.in(kHidden), m.in(kCell)}) {
-        expect(state.tensor().role == TensorRole::State, "its input '{}' is not a variable",
-               state.tensor().name);
-        inputs.push_back(reshaped(state, {steps[0], state.count() / steps[0]}));
-    }
-    for (const std::size_t gate : {1, 2, 3, 0}) {
-        for (const std::size_t first : {kInputWeights, kRecurrentWeights, kBiases}) {
-            inputs.push_back(m.has_input(kInputWeights + gate) ? m.in(first + gate) : Value());
-        }
-    }
-    inputs.insert(inputs.end(), {m.optional_in(kProjection), m.optional_in(kProjection + 1)});
-
-    Attributes attributes{{"cell_clip", m.real("cell_clip", 0)},
-                          {"projection_clip", m.real("proj_clip", 0)}};
-    if (!is_float(m.output().type)) {
-        // Before a projection, LiteRT applies the zero point with the opposite sign.
-        const Quantization hidden = m.intermediate(4).quantization;
-        attributes.set("hidden_scale", hidden.scale());
-        attributes.set("hidden_zero_point",
-                       m.has_input(kProjection) ? -hidden.zero_point() : hidden.zero_point());
-    }
-    const Values results = m.builder.add("lstm", inputs, attributes, {m.output().encoding()});
-    m.builder.store(results[1], m.in(kHidden));
-    m.builder.store(results[2], m.in(kCell));
-    return in_order(results[0]);
-}
-
 // Files often leave this operator's outputs undescribed.
 Value map_detection(Mapping& m) {
     const std::vector<std::uint8_t>& bytes = m.op.custom_options;
@@ -249,7 +196,7 @@ Mappers layer_mappers() {
         {"RESIZE_BILINEAR", resize("resize_bilinear")},
         {"RESIZE_NEAREST_NEIGHBOR", resize("resize_nearest")},
         {"TRANSPOSE_CONV", map_transpose_conv},
-        {"UNIDIRECTIONAL_SEQUENCE_LSTM", map_lstm},
+
         {"Convolution2DTransposeBias", map_transpose_bias},
         {"TFLite_Detection_PostProcess", map_detection},
     };

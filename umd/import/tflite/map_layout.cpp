@@ -131,6 +131,17 @@ Value map_zeros_like(Mapping& m) {
     return finish(m, "broadcast", {zero}, {{"shape", m.shape()}});
 }
 
+Value map_one_hot(Mapping& m) {
+    const Value indices = m.in(0);
+    const Shape spaced = unsqueezed(indices.shape(), {option(m, "axis")});
+    expect(m.value(1) >= 0, "its depth is negative");
+    const Value classes = along(m.builder.integers(sequence(m.value(1)), indices.type()),
+                                resolve_axis(option(m, "axis"), spaced.size()), spaced.size());
+    return finish(m, "select",
+                  {apply("equal", {reshaped(indices, spaced), classes}), reshaped(m.in(2), {}),
+                   reshaped(m.in(3), {})});
+}
+
 }  // namespace
 
 Mappers layout_mappers() {
@@ -138,10 +149,12 @@ Mappers layout_mappers() {
         {"BATCH_TO_SPACE_ND", map_batch_to_space},
         {"BROADCAST_TO", with_list("broadcast", "shape")},
         {"CONCATENATION", map_concatenation},
+        {"DENSIFY", [](Mapping& m) { return finish_as(m, m.in()); }},
         {"DEPTH_TO_SPACE", in_blocks("depth_to_space")},
         {"EXPAND_DIMS", map_expand_dims},
         {"FILL", with_list("broadcast", "shape", 1)},
         {"MIRROR_PAD", map_mirror_pad},
+        {"ONE_HOT", map_one_hot},
         {"PACK", map_pack},
         {"PAD", map_pad},
         {"PADV2", map_pad},

@@ -7,7 +7,67 @@
 namespace npu::umd::tflite {
 namespace {
 
+// The indices of `count` neighbours from one element of a list on.
+Value run_from(const Value& starts, std::size_t index, std::int64_t count) {
+    return starts.builder().integers(sequence(count), starts.type()) +
+           sliced(starts, 0, static_cast<std::int64_t>(index), 1);
+}
+
+// As in a loop that walks along a sequence.
+Value slice_at_run_time(const Mapping& m) {
+    Value x = m.in();
+    const Integers size = m.values(2);
+    expect(m.shape(1) == Shape{std::ssize(size)} && size.size() == x.rank(),
+           "its bounds do not match the shape {}", x.shape());
+    if (std::ranges::count(size, -1) != 0) {
+        m.known(1);
+    }
+    for (std::size_t d = 0; d < size.size(); ++d) {
+        x = gathered(x, d, run_from(m.in(1), d, size[d]));
+    }
+    return finish_as(m, x);
+}
+
+// The update is moved so as to lie within the operand.
+Value map_update_slice(Mapping& m) {
+    const Shape& size = m.shape(1);
+    expect(size.size() == m.in().rank() && m.shape(2) == Shape{std::ssize(size)},
+           "its inputs differ in rank");
+    Integers room;
+    for (std::size_t d = 0; d < size.size(); ++d) {
+        expect(room.emplace_back(m.shape()[d] - size[d]) >= 0,
+               "its update is larger than its operand");
+    }
+    const Value starts = apply("minimum", {apply("maximum", {m.in(2), m.in(2).whole(0)}),
+                                           m.builder.integers(room, m.in(2).type())});
+    const std::function<Value(const Value&, std::size_t)> updated = [&](const Value& x,
+                                                                        std::size_t d) {
+        while (d < size.size() && room[d] == 0) {
+            ++d;
+        }
+        if (d == size.size()) {
+            return m.in(1);
+        }
+        const Value places = run_from(starts, d, size[d]);
+        return apply("scatter", {x, places, updated(gathered(x, d, places), d + 1)},
+                     {{"axis", static_cast<std::int64_t>(d)}});
+    };
+    return finish_as(m, m.in(1).count() > 0 ? updated(m.in(), 0) : m.in());
+}
+
+Value map_where(Mapping& m) {
+    const Values found = m.builder.add("nonzero", {m.in()});
+    return m.tensors.counts.with(found[0], {0, found[1]});
+}
+
+Value map_gather_nd(Mapping& m) {
+    return finish(m, "gather_nd", {m.in(), m.tensors.counts.cleaned(m.in(1))});
+}
+
 Value map_slice(Mapping& m) {
+    if (!m.in(1).is_known()) {
+        return slice_at_run_time(m);
+    }
     const Shape& input = m.shape();
     Integers begin = m.values(1);
     Integers size = m.values(2);
@@ -118,7 +178,7 @@ Value map_reverse(Mapping& m) {
 
 Value map_gather(Mapping& m) {
     const std::int64_t batch = option(m, "batch_dims");
-    return finish(m, "gather", m.all_inputs(),
+    return finish(m, "gather", {m.in(), m.tensors.counts.cleaned(m.in(1))},
                   {{"axis", option(m, "axis")},
                    {"batch_dims", batch < 0 ? batch + std::ssize(m.shape(1)) : batch}});
 }
@@ -143,9 +203,10 @@ Value map_scatter_nd(Mapping& m) {
 
 Mappers slice_mappers() {
     return {
+        {"DYNAMIC_UPDATE_SLICE", map_update_slice},
         {"EMBEDDING_LOOKUP", map_embedding_lookup},
         {"GATHER", map_gather},
-        {"GATHER_ND", as("gather_nd")},
+        {"GATHER_ND", map_gather_nd},
         {"REVERSE_V2", map_reverse},
         {"SCATTER_ND", map_scatter_nd},
         {"SLICE", map_slice},
@@ -153,6 +214,7 @@ Mappers slice_mappers() {
         {"SPLIT_V", map_split_v},
         {"STRIDED_SLICE", map_strided_slice},
         {"UNPACK", map_unpack},
+        {"WHERE", map_where},
     };
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "umd/import/tflite/mapping.hpp"
 
+#include <algorithm>
 #include <cfloat>
 
 #include "umd/import/tflite/reader.hpp"
@@ -52,6 +53,22 @@ void decode(std::int64_t type, Tensor& tensor) {
     q.axis = q.per_channel() && tensor.shape.size() > 1 ? q.axis : 0;
 }
 
+bool follows_counts(const Mapping& m) {
+    if (m.op.kind == "RESHAPE") {
+        const Integers shape = m.has_input(1) ? m.values(1) : Integers();
+        return std::ranges::count(shape, -1) == 1 &&
+               std::ranges::count(shape, 1) + 1 == std::ssize(shape);
+    }
+    if (m.op.kind == "SQUEEZE") {
+        return !m.integers("squeeze_dims", Integers()).empty();
+    }
+    return is_among(m.op.kind,
+                    "ABS ADD CAST CONCATENATION DEQUANTIZE DIV EQUAL EXP EXPAND_DIMS GATHER "
+                    "GATHER_ND GREATER GREATER_EQUAL LESS "
+                    "LESS_EQUAL LOG LOGISTIC MAXIMUM MINIMUM MUL NEG NOT_EQUAL QUANTIZE RELU SQRT "
+                    "SQUARE SUB TANH TRANSPOSE");
+}
+
 std::string advise(const Source& /*source*/, const std::set<std::string_view>& kinds) {
     for (const char* kind : {"edgetpu-custom-op", "ethos-u"}) {
         if (kinds.contains(kind)) {
@@ -71,9 +88,13 @@ std::string advise(const Source& /*source*/, const std::set<std::string_view>& k
 
 // A node that the support check will refuse stays in the graph, which can then be inspected.
 const Dialect& dialect() {
-    static const Dialect tflite{
-        by_kind({elementwise_mappers(), layer_mappers(), layout_mappers(), slice_mappers()}),
-        [](const Mapper& mapper, Mapping& m) { return mapper.map(m); }, decode, advise, false};
+    static const Dialect tflite{by_kind({control_mappers(), elementwise_mappers(), layer_mappers(),
+                                         layout_mappers(), recurrent_mappers(), slice_mappers()}),
+                                [](const Mapper& mapper, Mapping& m) { return mapper.map(m); },
+                                decode,
+                                advise,
+                                follows_counts,
+                                false};
     return tflite;
 }
 

@@ -30,9 +30,11 @@ Attributes activated(const Mapping& m, Attributes attributes = {});
 Map as(std::string_view kind, const Attributes& attributes = {});
 
 // One for each map_*.cpp.
+Mappers control_mappers();
 Mappers elementwise_mappers();
 Mappers layer_mappers();
 Mappers layout_mappers();
+Mappers recurrent_mappers();
 Mappers slice_mappers();
 
 }  // namespace npu::umd::tflite

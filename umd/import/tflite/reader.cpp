@@ -19,7 +19,7 @@ constexpr std::int32_t kCustomCode = 32;
 constexpr std::size_t kMaxCopiedBytesPerFileByte = 8;
 constexpr std::size_t kCopiedBytesAllowance = 16 << 20;
 
-enum class Stored { BYTE, MODE = BYTE, INT, FLOAT, LIST };
+enum class Stored { BYTE, MODE = BYTE, INT, FLOAT, LIST, BODY, TEXT };
 
 struct Field {
     flatbuffers::voffset_t slot;
@@ -73,29 +73,45 @@ public:
         if (count(root_->subgraphs()) == 0) {
             damaged("it has no graph");
         }
-        const file::SubGraph& graph = *root_->subgraphs()->Get(0);
-        if (count(graph.operators()) > kMaxNodes || count(graph.tensors()) > kMaxTensors) {
-            fail(ErrorKind::Unsupported,
-                 "the model has {} operators and {} tensors; the limits are {} and {}",
-                 count(graph.operators()), count(graph.tensors()), kMaxNodes, kMaxTensors);
+        model_.bodies.clear();
+        for (const file::SubGraph* graph : *root_->subgraphs()) {
+            model_.bodies.push_back(read_body(*graph));
         }
-        model_.tensors.reserve(count(graph.tensors()));
-        for (std::size_t i = 0; i < count(graph.tensors()); ++i) {
-            model_.tensors.push_back(read_tensor(*graph.tensors()->Get(i)));
-        }
-        for (std::size_t i = 0; i < count(graph.operators()); ++i) {
-            model_.operators.push_back(read_operator(*graph.operators()->Get(i)));
-        }
-        model_.inputs = read_indices(graph.inputs(), 0);
-        model_.outputs = read_indices(graph.outputs(), 0);
-        // An input is fed, whatever data the file has for it.
-        for (const SourceIndex index : model_.inputs) {
-            model_.tensors[index].role = TensorRole::Intermediate;
+        for (std::size_t i = 0; i < count(root_->signatures()); ++i) {
+            const file::Signature& signature = *root_->signatures()->Get(i);
+            if (signature.subgraph() >= model_.bodies.size()) {
+                damaged(fmt::format("it refers to subgraph {} of {}", signature.subgraph(),
+                                    model_.bodies.size()));
+            }
+            model_.bodies[signature.subgraph()].signature = text(signature.key());
         }
         return std::move(model_);
     }
 
 private:
+    Body read_body(const file::SubGraph& graph) {
+        first_tensor_ = static_cast<SourceIndex>(model_.tensors.size());
+        operators_ += count(graph.operators());
+        const std::size_t tensors = first_tensor_ + count(graph.tensors());
+        if (operators_ > kMaxNodes || tensors > kMaxTensors) {
+            fail(ErrorKind::Unsupported,
+                 "the model has {} operators and {} tensors; the limits are {} and {}", operators_,
+                 tensors, kMaxNodes, kMaxTensors);
+        }
+        for (std::size_t i = 0; i < count(graph.tensors()); ++i) {
+            model_.tensors.push_back(read_tensor(*graph.tensors()->Get(i)));
+        }
+        Body body{{}, read_indices(graph.inputs(), 0), read_indices(graph.outputs(), 0)};
+        for (std::size_t i = 0; i < count(graph.operators()); ++i) {
+            body.operators.push_back(read_operator(*graph.operators()->Get(i)));
+        }
+        // An input is fed, whatever data the file has for it.
+        for (const SourceIndex index : body.inputs) {
+            model_.tensors[index].role = TensorRole::Intermediate;
+        }
+        return body;
+    }
+
     void spend(std::size_t bytes) {
         if (bytes > allowance_) {
             damaged("its tables repeat each other far beyond the file's size");
@@ -117,10 +133,12 @@ private:
     std::vector<std::int32_t> read_indices(const flatbuffers::Vector<std::int32_t>* stored,
                                            std::int32_t lowest) {
         std::vector<std::int32_t> indices = numbers(stored);
-        for (const std::int32_t index : indices) {
-            if (index < lowest || index >= std::ssize(model_.tensors)) {
-                damaged(fmt::format("it refers to tensor {} of {}", index, model_.tensors.size()));
+        const std::int64_t tensors = std::ssize(model_.tensors) - first_tensor_;
+        for (std::int32_t& index : indices) {
+            if (index < lowest || index >= tensors) {
+                damaged(fmt::format("it refers to tensor {} of {}", index, tensors));
             }
+            index += index != kNoTensor ? first_tensor_ : 0;
         }
         return indices;
     }
@@ -155,6 +173,33 @@ private:
         return q;
     }
 
+    std::vector<std::int32_t> read_sparsity(const file::Sparsity& stored) {
+        std::vector<std::int32_t> format;
+        const auto add = [&](const auto& list) {
+            format.push_back(static_cast<std::int32_t>(list.size()));
+            format.insert(format.end(), list.begin(), list.end());
+        };
+        const auto add_either = [&](const file::Int32s* wide, const file::UInt16s* middle,
+                                    const file::UInt8s* narrow) {
+            middle   ? add(numbers(middle->values()))
+            : narrow ? add(numbers(narrow->values()))
+                     : add(numbers(wide ? wide->values() : nullptr));
+        };
+        add(numbers(stored.traversal_order()));
+        add(numbers(stored.block_map()));
+        spend(count(stored.dimensions()) * sizeof(file::Dimension*));
+        for (std::size_t i = 0; i < count(stored.dimensions()); ++i) {
+            const file::Dimension& d = *stored.dimensions()->Get(i);
+            if (d.is_sparse() == 0) {
+                format.insert(format.end(), {1, d.dense_size(), 0});
+            } else {
+                add_either(d.segments_as_Int32s(), d.segments_as_UInt16s(), d.segments_as_UInt8s());
+                add_either(d.indices_as_Int32s(), d.indices_as_UInt16s(), d.indices_as_UInt8s());
+            }
+        }
+        return format;
+    }
+
     SourceTensor read_tensor(const file::Tensor& stored) {
         const std::vector<std::int32_t> shape = numbers(stored.shape());
         const auto data = read_buffer(stored.buffer());
@@ -167,8 +212,9 @@ private:
                             .data = {image_.owner, data}};
         spend(tensor.type == kInt4 ? 2 * data.size() : 0);
         if (stored.sparsity()) {
-            tensor.problem = "is stored sparse";
-        } else if (stored.external_buffer() != 0) {
+            tensor.sparsity = read_sparsity(*stored.sparsity());
+        }
+        if (stored.external_buffer() != 0) {
             tensor.problem = "has its data in another file";
         } else if (stored.quantization() && stored.quantization()->details_type() != 0) {
             tensor.problem = "is quantized in blocks or in a custom way";
@@ -188,7 +234,7 @@ private:
             }
             std::memcpy(&value, address, sizeof value);
         }
-        return static_cast<Value>(value);
+        return Value{value};
     }
 
     // Gives no value if it is malformed.
@@ -198,10 +244,16 @@ private:
         case Stored::BYTE: return read_number<std::uint8_t, std::int64_t>(address, field);
         case Stored::INT: return read_number<std::int32_t, std::int64_t>(address, field);
         case Stored::FLOAT: return read_number<float, double>(address, field);
-        case Stored::LIST: break;
+        case Stored::BODY: return read_number<std::uint32_t, BodyIndex>(address, field);
+        case Stored::LIST:
+        case Stored::TEXT: break;
         }
         if (!table.VerifyOffset(verifier_, at)) {
             return {};
+        }
+        if (field.stored == Stored::TEXT) {
+            const auto* name = table.GetPointer<const flatbuffers::String*>(at);
+            return verifier_.VerifyString(name) ? SourceAttribute(text(name)) : SourceAttribute();
         }
         const auto* stored = table.GetPointer<const flatbuffers::Vector<std::int32_t>*>(at);
         // Such a list has an entry for each dimension at most.
@@ -240,6 +292,8 @@ private:
     flatbuffers::Verifier verifier_;
     std::size_t allowance_;
     const file::Model* root_ = nullptr;
+    SourceIndex first_tensor_ = 0;  // of the subgraph that is being read
+    std::size_t operators_ = 0;
     Source model_{&dialect()};
 };
 

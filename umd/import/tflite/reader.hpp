@@ -7,7 +7,7 @@ namespace npu::umd::tflite {
 
 bool is_model(std::span<const std::byte> image);
 
-// Verifies the file and reads its first subgraph. Throws InvalidModel if the file is damaged.
+// Verifies the file and reads its subgraphs. Throws InvalidModel if the file is damaged.
 Source read_model(const SharedBytes& image);
 
 // For a source that comes from elsewhere.

@@ -4,7 +4,8 @@
 npu_pytest(onnx-importer PYTHON python-onnx LABEL all
     FILES test_compare.py test_files.py test_layers.py)
 npu_pytest(onnx-exactness PYTHON python-onnx LABEL all NEEDS lib/libnpu-onnxruntime.so
-    FILES test_beyond_reference.py test_differential.py test_exactness.py test_resize.py)
+    FILES test_beyond_reference.py test_control.py test_differential.py test_exactness.py
+          test_resize.py)
 npu_pytest(onnx-exactness.long PYTHON python-onnx LABEL long NEEDS lib/libnpu-onnxruntime.so
-    FILES test_differential.py test_resize.py
+    FILES test_control.py test_differential.py test_resize.py
     ENVIRONMENT NPU_RANDOM_NODES=300 NPU_RESIZE_PAIRS=2000)

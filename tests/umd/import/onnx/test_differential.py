@@ -136,4 +136,6 @@ def test_a_random_node_gives_the_cpus_answer_or_an_error(op, capfd):
 
 
 def test_every_mapped_operator_has_random_nodes():
-    assert mapped_operators() == {*GENERATORS, "Log1p"}  # which ONNX Runtime lacks
+    # ONNX Runtime lacks Log1p, and test_control.py has the others.
+    others = {"Log1p", "If", "Loop", "Scan", "RNN", "GRU", "LSTM", "NonZero", "Compress"}
+    assert mapped_operators() == {*GENERATORS, *others}

@@ -76,9 +76,9 @@ def test_a_free_batch_is_one_and_other_free_dimensions_must_be_set(tmp_path):
 
 def test_a_model_can_be_cut_before_what_is_not_supported(tmp_path):
     model = model_of(
-        "(float[2] x) => (int64[1, ?] y) { a = Neg(x) b = Atan(a) y = NonZero(b) }",
+        "(float[2] x) => (float[2] y) { a = Neg(x) b = Atan(a) y = Acos(b) }",
     )
-    assert_refused(saved(model, tmp_path / "m.onnx"), "Atan (node 1), NonZero (node 2)")
+    assert_refused(saved(model, tmp_path / "m.onnx"), "Atan (node 1), Acos (node 2)")
     assert_close(imported(model, {"x": floats(2)}, output_tensor="a")[0], [-floats(2)])
 
 

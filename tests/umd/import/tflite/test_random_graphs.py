@@ -5,6 +5,7 @@ import os
 import re
 
 import pytest
+import stateful_models
 from harness import NO_PASSES
 from places import CHECKOUT
 from random_layers import LAYERS
@@ -16,7 +17,7 @@ def test_every_mapped_operator_is_tested():
     mapped = {
         name for path in sources for name in re.findall(r'\{"([A-Z_0-9]+)",', path.read_text())
     }
-    assert mapped == set(OPERATORS)
+    assert mapped == {*OPERATORS, *stateful_models.operators()}
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ target_link_libraries(executorch-kernels INTERFACE -Wl,--no-as-needed
     "${package}/lib/libexecutorch_kernels_optimized.so"
     "${package}/lib/libexecutorch_kernels_quantized.so")
 
-add_library(npu-executorch SHARED backend.cpp delegate.cpp)
+add_library(npu-executorch SHARED backend.cpp delegate.cpp extents.cpp)
 target_compile_definitions(npu-executorch PRIVATE NPU_EXECUTORCH_VERSION="${version}")
 target_link_libraries(npu-executorch PUBLIC npu::umd executorch-runtime)
 set_target_properties(npu-executorch PROPERTIES INSTALL_RPATH "$ORIGIN/../../executorch/lib")

@@ -5,9 +5,11 @@
 #include <executorch/runtime/core/evalue.h>
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "plugins/executorch/extents.hpp"
 #include "plugins/kit/client.hpp"
 
 namespace npu::et {
@@ -22,7 +24,14 @@ public:
     void run(std::span<executorch::runtime::EValue* const> arguments);
 
 private:
+    using Arguments = std::span<executorch::runtime::EValue* const>;
+
+    // Sets the outputs' sizes and the program's numbers. Gives an argument for each of the
+    // program's tensors, or null.
+    std::vector<executorch::runtime::EValue*> fit(Arguments arguments) const;
+
     std::shared_ptr<kit::SharedQueue> queue_;
+    std::optional<Extents> extents_;
     kit::Loaded program_;
     std::vector<std::vector<std::size_t>> axes_;  // of each argument, as they lie in its buffer
 };

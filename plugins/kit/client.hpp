@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// A device, the one queue that a plug-in's programs share on it, and a program with its buffers.
+// A device, and the one queue that a plug-in's programs share on it.
 //
 // A child of fork() must not write to its parent's buffers, nor wait for a lock that it inherited
 // held. So Client::turn() and Loaded::memory() throw there, and one of them starts every run.
@@ -11,38 +11,9 @@
 #include <span>
 #include <string>
 #include <vector>
+#include "plugins/kit/loaded.hpp"
 
 namespace npu::kit {
-
-// A program on a device, with a buffer for each input and then for each output.
-class Loaded {
-public:
-    // With `binds_states`, buffers for the states follow. Otherwise the executable keeps those.
-    Loaded(npu_device* device, const Program& program, bool binds_states = false)
-        : executable_(
-              detail::result_of<npu_executable*>(npu_executable_create, device, program.get())) {
-        for (const auto& tensors : {program.inputs(), program.outputs(),
-                                    binds_states ? program.states() : std::vector<Tensor>()}) {
-            for (const Tensor& tensor : tensors) {
-                tensors_.push_back(tensor);
-                bindings_.push_back(buffers_.emplace_back(
-                    detail::result_of<npu_buffer*>(npu_buffer_create, device, tensor.size, 0U)));
-            }
-        }
-    }
-
-    const Executable& executable() const { return executable_; }
-    // Those that have a buffer, in the buffers' order.
-    const std::vector<Tensor>& tensors() const { return tensors_; }
-    std::span<std::byte> memory(std::size_t index) const { return buffers_.at(index).map(); }
-    Fence start(const Queue& queue) const { return executable_.run(queue, bindings_); }
-
-private:
-    Executable executable_;
-    std::vector<Tensor> tensors_;
-    std::vector<Buffer> buffers_;
-    std::vector<npu_binding> bindings_;
-};
 
 // A device has few queues, and a model may have many partitions. They take turns at one queue,
 // because a failure would cancel the jobs behind it.
@@ -54,8 +25,10 @@ public:
         : queue_(detail::result_of<npu_queue*>(npu_queue_create, device, NPU_PRIORITY_NORMAL)) {}
 
     Turn turn() { return Turn(mutex_); }
-    void run(const Loaded& program, const Turn& /*held*/) { program.start(queue_).wait(); }
-    void run(const Loaded& program) { run(program, turn()); }
+    void run(const Loaded& program, List<npu_binding> bindings, const Turn& /*held*/) {
+        program.executable().run(queue_, bindings).wait();
+    }
+    void run(const Loaded& program) { run(program, program.bindings(), turn()); }
 
     // Calls `attend` now and then while it waits. If that throws, the job is cancelled.
     template <typename Attend>
@@ -65,7 +38,8 @@ public:
         while (!held.try_lock_for(kSlice)) {
             attend();
         }
-        for (const Fence done = program.start(queue_); !done.wait_for(kSlice);) {
+        for (const Fence done = program.executable().run(queue_, program.bindings());
+             !done.wait_for(kSlice);) {
             try {
                 attend();
             } catch (...) {

@@ -18,7 +18,7 @@ struct Settings {
         } else if (key == "verbose") {
             verbose = parse_switch(key, value);
         } else if (key == "input_shape" || key == "output_tensor" || key == "keep_unsupported" ||
-                   key == "fp16_outputs") {
+                   key == "fp16_outputs" || key == "signature") {
             throw std::invalid_argument("the option " + key + " would change the model's " +
                                         "interface, which is the framework's to decide");
         } else {

@@ -10,9 +10,9 @@ if(NOT NPU_TFLITE_INCLUDE)
 endif()
 
 add_library(npu-litert MODULE
-    delegate.cpp kernel.cpp partition.cpp report.cpp source.cpp subgraph.cpp)
+    delegate.cpp kernel.cpp model.cpp partition.cpp report.cpp source.cpp subgraph.cpp)
 target_include_directories(npu-litert SYSTEM PRIVATE "${NPU_TFLITE_INCLUDE}")
-target_link_libraries(npu-litert PRIVATE npu::umd fmt::fmt)
+target_link_libraries(npu-litert PRIVATE npu::umd fmt::fmt ${CMAKE_DL_LIBS})
 
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 target_link_options(npu-litert PRIVATE "LINKER:--version-script=${exports}" LINKER:--no-undefined)

@@ -19,6 +19,8 @@ struct Delegate {
     // LiteRT makes the kernels while the delegate is applied, and tells them only their nodes.
     std::mutex applying;
     std::vector<Partition> partitions;
+    std::shared_ptr<const Model> model;
+    Models models;
 };
 
 Delegate& delegate_of(const TfLiteDelegate* base) {
@@ -47,7 +49,7 @@ void* create_kernel(TfLiteContext* context, const char* buffer, std::size_t /*le
         if (found == partitions.end()) {
             throw std::logic_error("LiteRT made a partition that it had not announced");
         }
-        kernel = new Kernel(delegate.client, *found, found - partitions.begin());
+        kernel = new Kernel(delegate.client, delegate.model, *found, found - partitions.begin());
     });
     return kernel;
 }
@@ -86,13 +88,20 @@ TfLiteStatus apply(TfLiteContext* context, TfLiteDelegate* base) {
         Delegate& delegate = delegate_of(base);
         const Client& client = *delegate.client;
         client.device.check();
-        const std::vector<Operator> operators = read_operators(*context);
-        Partitioning partitioning = partition(*context, operators);
-        report(client, *context, operators, partitioning);
         const std::lock_guard lock(delegate.applying);
+        const std::shared_ptr<const Model> model = delegate.models.of(*context);
+        if (model->absorbed.contains(context)) {
+            return;
+        }
+        const std::vector<Operator> operators = read_operators(*context);
+        Partitioning partitioning = partition(*context, operators, model->control);
+        report(client, *context, operators, partitioning);
+
         delegate.partitions = std::move(partitioning.partitions);
+        delegate.model = model;
         replace_nodes(*context, partitioning.nodes, base);
         delegate.partitions.clear();
+        delegate.model.reset();
     });
 }
 
@@ -100,7 +109,7 @@ TfLiteStatus apply(TfLiteContext* context, TfLiteDelegate* base) {
 void check_key(std::string_view key) {
     constexpr std::array kKeys{"device",           "strict",       "verbose",    "fp16_compute",
                                "compress_weights", "conv_weights", "fc_weights", "sram",
-                               "disable_pass",     "dump_passes"};
+                               "disable_pass",     "dump_passes",  "loop_limit"};
     if (std::ranges::count(kKeys, key) == 0) {
         throw std::invalid_argument(
             fmt::format("unknown option '{}'; the options are {}", key, fmt::join(kKeys, ", ")));

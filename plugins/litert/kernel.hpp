@@ -2,9 +2,9 @@
 // The node that stands for a partition in LiteRT's plan.
 #pragma once
 
-#include "plugins/kit/cache.hpp"
 #include "plugins/kit/client.hpp"
 #include "plugins/kit/settings.hpp"
+#include "plugins/litert/model.hpp"
 #include "plugins/litert/partition.hpp"
 
 namespace npu::litert {
@@ -18,30 +18,31 @@ struct Client : kit::Client {
 
 class Kernel {
 public:
-    Kernel(std::shared_ptr<Client> client, Partition partition, std::size_t number)
-        : client_(std::move(client)), partition_(std::move(partition)), number_(number) {}
+    Kernel(std::shared_ptr<Client> client, std::shared_ptr<const Model> model, Partition partition,
+           std::size_t number)
+        : client_(std::move(client)),
+          model_(std::move(model)),
+          partition_(std::move(partition)),
+          number_(number) {}
 
     // Compiles for the shapes that the inputs have now, and gives the outputs theirs.
     void prepare(TfLiteContext& context);
     void invoke(TfLiteContext& context);
 
 private:
-    struct Compiled {
-        kit::Loaded program;
-        Indices tensors;  // LiteRT's for each of the program's
-    };
-
-    // Each has its own copy of the weights on the device.
-    static constexpr std::size_t kShapesKept = 4;
-
-    std::string input_shapes(const TfLiteContext& context) const;
-    Compiled compile(const TfLiteContext& context) const;
+    kit::Shapes input_shapes(const TfLiteContext& context) const;
+    Program compile(const TfLiteContext& context, const kit::Shapes& shapes);
+    Indices tensors_of(const TfLiteContext& context, const kit::Loaded& program) const;
 
     std::shared_ptr<Client> client_;
+    std::shared_ptr<const Model> model_;
     Partition partition_;
     std::size_t number_;
-    kit::Cache<Compiled> programs_{kShapesKept};
-    std::shared_ptr<const Compiled> current_;
+    // Not before a second shape comes, since only a program that has its own can be kept on disk.
+    bool shares_weights_ = model_->has_signatures;
+    kit::Variants programs_{client_->device.get(), model_->variables};
+    std::shared_ptr<const kit::Loaded> current_;
+    Indices tensors_;  // LiteRT's for each of its own, or -1
 };
 
 }  // namespace npu::litert

@@ -12,7 +12,15 @@ bool is_refused(const Placement& placement) {
     return placement.location == NPU_LOCATION_UNSUPPORTED;
 }
 
-std::vector<Placement> check(const TfLiteContext& context, const Partition& partition) {
+bool uses_resource(const TfLiteContext& context, const Operator& op) {
+    const auto is_one = [&](std::uint32_t id) {
+        return id != NPU_NO_TENSOR && is_resource(context.tensors[id]);
+    };
+    return std::ranges::any_of(op.inputs, is_one) || std::ranges::any_of(op.outputs, is_one);
+}
+
+std::vector<Placement> check(const TfLiteContext& context, const Partition& partition,
+                             const Control& control) {
     std::vector<Placement> placement =
         source_of(context, partition, Extents::FreeUnlessResized).placement();
     for (std::size_t i = 0; i < placement.size(); ++i) {
@@ -23,14 +31,21 @@ std::vector<Placement> check(const TfLiteContext& context, const Partition& part
             placement[i].location = NPU_LOCATION_UNSUPPORTED;
             placement[i].reason = "its output's shape is known only at run time";
         }
+        // Its own reason tells more, if it had the means to be judged.
+        if (!control.refusal.empty() && (!op.bodies.empty() || uses_resource(context, op)) &&
+            (!is_refused(placement[i]) || control.file.empty())) {
+            placement[i].location = NPU_LOCATION_UNSUPPORTED;
+            placement[i].reason = control.refusal;
+        }
     }
     return placement;
 }
 
 class Partitioner {
 public:
-    Partitioner(TfLiteContext& context, const std::vector<Operator>& operators)
-        : context_(context) {
+    Partitioner(TfLiteContext& context, const std::vector<Operator>& operators,
+                const Control& control)
+        : context_(context), control_(control) {
         for (const Operator& op : operators) {
             by_node_[op.node] = &op;
             result_.nodes.push_back(op.node);
@@ -60,16 +75,22 @@ private:
         return {first, static_cast<std::size_t>(count)};
     }
 
-    // LiteRT puts every DEQUANTIZE of weights into the first partition. Each partition gets its own
-    // copy in place of an input, so that the weights stay constants.
-    std::map<int, const Operator*> widened_weights() const {
-        std::map<int, const Operator*> by_output;
+    // LiteRT puts every DEQUANTIZE or DENSIFY of weights into the first partition. Each partition
+    // gets its own copies in place of an input, so that the weights stay constants.
+    std::map<int, std::vector<Operator>> widened_weights() const {
+        std::map<int, std::vector<Operator>> by_output;
         for (const int node : result_.nodes) {
             const Operator& op = *by_node_.at(node);
-            if (op.code == kTfLiteBuiltinDequantize && op.inputs.size() == 1 &&
-                op.outputs.size() == 1 && op.inputs[0] != NPU_NO_TENSOR &&
-                is_constant(context_.tensors[op.inputs[0]])) {
-                by_output.emplace(op.outputs[0], &op);
+            if ((op.code != kTfLiteBuiltinDequantize && op.code != kTfLiteBuiltinDensify) ||
+                op.inputs.size() != 1 || op.outputs.size() != 1 || op.inputs[0] == NPU_NO_TENSOR) {
+                continue;
+            }
+            const auto earlier = by_output.find(int(op.inputs[0]));
+            if (earlier != by_output.end() || is_constant(context_.tensors[op.inputs[0]])) {
+                std::vector<Operator> steps =
+                    earlier != by_output.end() ? earlier->second : std::vector<Operator>();
+                steps.push_back(op);
+                by_output.emplace(op.outputs[0], std::move(steps));
             }
         }
         return by_output;
@@ -79,10 +100,14 @@ private:
         const auto weights = widened_weights();
         result_.partitions.clear();
         for (const TfLiteDelegateParams& params : preview()) {
-            Partition partition{.nodes = to_vector(params.nodes_to_replace)};
+            Partition partition{.nodes = to_vector(params.nodes_to_replace), .file = control_.file};
             for (const int index : to_vector(params.input_tensors)) {
                 if (weights.contains(index)) {
-                    partition.operators.push_back(*weights.at(index));
+                    std::ranges::copy_if(weights.at(index), std::back_inserter(partition.operators),
+                                         [&](const Operator& op) {
+                                             return std::ranges::count(partition.operators, op.node,
+                                                                       &Operator::node) == 0;
+                                         });
                 } else if (index >= 0 && !is_constant(context_.tensors[index])) {
                     const bool variable = context_.tensors[index].is_variable;
                     (variable ? partition.variables : partition.inputs).push_back(index);
@@ -102,7 +127,7 @@ private:
 
     std::size_t drop_refused() {
         for (const Partition& partition : result_.partitions) {
-            const std::vector<Placement> placement = check(context_, partition);
+            const std::vector<Placement> placement = check(context_, partition, control_);
             for (std::size_t i = 0; i < placement.size(); ++i) {
                 const Operator& op = partition.operators[i];
                 result_.placement[op.node] = placement[i];
@@ -116,6 +141,7 @@ private:
     }
 
     TfLiteContext& context_;
+    const Control& control_;
     std::map<int, const Operator*> by_node_;
     std::set<int> read_outside_;  // by the CPU's operators or by the application
     Partitioning result_;
@@ -123,8 +149,9 @@ private:
 
 }  // namespace
 
-Partitioning partition(TfLiteContext& context, const std::vector<Operator>& operators) {
-    return Partitioner(context, operators).run();
+Partitioning partition(TfLiteContext& context, const std::vector<Operator>& operators,
+                       const Control& control) {
+    return Partitioner(context, operators, control).run();
 }
 
 }  // namespace npu::litert

@@ -15,6 +15,13 @@ struct Partition {
     Indices inputs;                   // neither constants nor variables
     Indices variables;
     Indices outputs;
+    std::span<const std::byte> file;  // the model, for the subgraphs that operators call
+};
+
+// What branches, loops and resource variables need.
+struct Control {
+    std::span<const std::byte> file;
+    std::string refusal;  // why they all stay on the CPU, if so
 };
 
 struct Partitioning {
@@ -25,6 +32,7 @@ struct Partitioning {
 
 // Every partition compiles at the shapes that its inputs have now, or at typical ones if these are
 // yet to be given.
-Partitioning partition(TfLiteContext& context, const std::vector<Operator>& operators);
+Partitioning partition(TfLiteContext& context, const std::vector<Operator>& operators,
+                       const Control& control);
 
 }  // namespace npu::litert

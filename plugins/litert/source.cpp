@@ -1,21 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "plugins/litert/source.hpp"
 
+#include <npu/tflite.h>
 #include <algorithm>
 #include <cstring>
 #include <map>
 
 namespace npu::litert {
 namespace {
-
-// Later releases have values that our headers' enumerations cannot hold.
-template <typename Enum>
-int number_of(const Enum& value) {
-    int number = 0;
-    static_assert(sizeof value == sizeof number);
-    std::memcpy(&number, &value, sizeof number);
-    return number;
-}
 
 // The schema's list has LiteRT's order, but for float16 and for the "no type" in front of LiteRT's.
 int schema_type(int type) {
@@ -38,6 +30,23 @@ void describe_quantization(const TfLiteQuantization& quantization, SourceTensor&
     }
 }
 
+std::vector<std::int32_t> describe_sparsity(const TfLiteSparsity& sparsity) {
+    std::vector<std::int32_t> format;
+    const auto add = [&](const std::vector<int>& list) {
+        format.push_back(static_cast<std::int32_t>(list.size()));
+        format.insert(format.end(), list.begin(), list.end());
+    };
+    add(to_vector(sparsity.traversal_order));
+    add(to_vector(sparsity.block_map));
+    for (const TfLiteDimensionMetadata& d :
+         std::span(sparsity.dim_metadata, sparsity.dim_metadata_size)) {
+        const bool is_dense = d.format == kTfLiteDimDense;
+        add(is_dense ? std::vector{d.dense_size} : to_vector(d.array_segments));
+        add(is_dense ? std::vector<int>() : to_vector(d.array_indices));
+    }
+    return format;
+}
+
 void free_extents(const Shape& signature, std::vector<std::int64_t>& shape) {
     for (std::size_t d = 0; d < std::min(shape.size(), signature.size()); ++d) {
         if (signature[d] == -1 && shape[d] == 1) {
@@ -48,13 +57,18 @@ void free_extents(const Shape& signature, std::vector<std::int64_t>& shape) {
 
 }  // namespace
 
+std::string variable_name(int index) {
+    return "variable tensor " + std::to_string(index);
+}
+
 SourceTensor describe_tensor(const TfLiteContext& context, int index) {
     const TfLiteTensor& given = context.tensors[index];
     const Shape shape = to_vector(given.dims);
-    SourceTensor tensor{
-        .name = given.is_variable || given.name == nullptr ? std::to_string(index) : given.name,
-        .type = schema_type(number_of(given.type)),
-        .shape = std::vector<std::int64_t>(shape.begin(), shape.end())};
+    SourceTensor tensor{.name = given.is_variable       ? variable_name(index)
+                                : given.name != nullptr ? given.name
+                                                        : std::to_string(index),
+                        .type = schema_type(number_of(given.type)),
+                        .shape = std::vector<std::int64_t>(shape.begin(), shape.end())};
     if (given.is_variable) {
         tensor.role = NPU_ROLE_STATE;
     } else if (is_constant(given) && given.data.raw != nullptr) {
@@ -63,7 +77,7 @@ SourceTensor describe_tensor(const TfLiteContext& context, int index) {
     }
     describe_quantization(given.quantization, tensor);
     if (given.sparsity != nullptr) {
-        tensor.problem = "is stored sparse";
+        tensor.sparsity = describe_sparsity(*given.sparsity);
     }
     return tensor;
 }
@@ -92,6 +106,10 @@ Source source_of(const TfLiteContext& context, const Partition& partition, Exten
             free_extents(to_vector(context.tensors[index].dims_signature), *tensor.shape);
         }
         source.set_tensor(index, tensor);
+    }
+    const auto has_bodies = [](const Operator& op) { return !op.bodies.empty(); };
+    if (!partition.file.empty() && std::ranges::any_of(partition.operators, has_bodies)) {
+        check(npu_tflite_add_bodies(source.get(), partition.file.data(), partition.file.size()));
     }
     const Indices inputs = bound_inputs(context, partition);
     source.set_interface(

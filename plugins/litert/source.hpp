@@ -6,7 +6,9 @@
 
 namespace npu::litert {
 
-// At its present shape. A variable is named by its index.
+std::string variable_name(int index);
+
+// At its present shape.
 SourceTensor describe_tensor(const TfLiteContext& context, int index);
 
 enum class Extents : std::uint8_t {

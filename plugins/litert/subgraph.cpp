@@ -21,14 +21,15 @@ std::int64_t appended(const Params& params) {
 }
 
 // From the C struct that LiteRT has parsed them into.
-std::vector<Attribute> options_of(const TfLiteRegistration& kernel, const void* data) {
-    std::vector<Attribute> options;
-#define AS_BYTE(value) std::int64_t(value)
-#define AS_INT(value) std::int64_t(value)
-#define AS_MODE(value) (std::int64_t(value) - 1)
-#define AS_FLOAT(value) double(value)
-#define FIELD(slot, name, encoding, fallback, member) \
-    options.push_back({#name, AS_##encoding(params.member)});
+void add_options(Operator& op, const TfLiteRegistration& kernel, const void* data) {
+    std::vector<Attribute>& options = op.attributes;
+#define AS_BYTE(name, value) options.push_back({name, std::int64_t(value)});
+#define AS_INT AS_BYTE
+#define AS_MODE(name, value) options.push_back({name, std::int64_t(value) - 1});
+#define AS_FLOAT(name, value) options.push_back({name, double(value)});
+#define AS_TEXT(name, value) options.push_back({name, (value) != nullptr ? (value) : ""});
+#define AS_BODY(name, value) op.bodies.emplace_back(name, std::int64_t(value) + 1);
+#define FIELD(slot, name, encoding, fallback, member) AS_##encoding(#name, params.member)
 #define LIST(slot, name, member, count) \
     options.push_back(                  \
         {#name, std::vector<std::int64_t>(params.member, params.member + params.count)});
@@ -42,7 +43,6 @@ std::vector<Attribute> options_of(const TfLiteRegistration& kernel, const void* 
         __VA_ARGS__                                           \
     }
     NPU_TFLITE_OPTIONS(OPERATOR, FIELD, LIST, LATER)
-    return options;
 }
 
 // A tensor that is left out, -1, becomes NPU_NO_TENSOR.
@@ -71,7 +71,7 @@ std::vector<Operator> read_operators(TfLiteContext& context) {
             op.kind = kernel->custom_name != nullptr ? kernel->custom_name : "";
             op.custom_options.assign(bytes, bytes + node->custom_initial_data_size);
         } else if (node->builtin_data != nullptr) {
-            op.attributes = options_of(*kernel, node->builtin_data);
+            add_options(op, *kernel, node->builtin_data);
         }
         for (const int output : to_vector(node->outputs)) {
             op.declared_shapes.push_back(output >= 0 ? to_vector(context.tensors[output].dims)

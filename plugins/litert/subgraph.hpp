@@ -6,6 +6,7 @@
 #include <tensorflow/lite/core/c/common.h>
 
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <npu/source.hpp>
 #include <span>
@@ -16,6 +17,7 @@ namespace npu::litert {
 using Indices = std::vector<int>;  // of tensors or of nodes, as LiteRT numbers them
 using Shape = std::vector<int>;
 
+// Subgraph N is body N + 1.
 struct Operator : SourceOperator {
     int node = 0;
     std::vector<Shape> declared_shapes;  // of the outputs, which preparing a kernel overwrites
@@ -35,8 +37,21 @@ using IntArray = std::unique_ptr<TfLiteIntArray, FreeArray>;
 // An array that LiteRT can take over.
 IntArray to_array(std::span<const int> values);
 
+// Later releases have values that our headers' enumerations cannot hold.
+template <typename Enum>
+int number_of(const Enum& value) {
+    int number = 0;
+    static_assert(sizeof value == sizeof number);
+    std::memcpy(&number, &value, sizeof number);
+    return number;
+}
+
 inline bool is_constant(const TfLiteTensor& tensor) {
     return tensor.allocation_type == kTfLiteMmapRo;
+}
+
+inline bool is_resource(const TfLiteTensor& tensor) {
+    return number_of(tensor.type) == kTfLiteResource;
 }
 
 // Throws if a call into LiteRT failed.

@@ -14,11 +14,14 @@ endif()
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 add_library(npu-onnxruntime MODULE
     context_model.cpp
+    describe.cpp
     factory.cpp
     kernel.cpp
+    operands.cpp
     ort.cpp
     partitions.cpp
     provider.cpp
+    ranges.cpp
     session.cpp
     source_graph.cpp
     weight.cpp)

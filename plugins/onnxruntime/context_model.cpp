@@ -56,7 +56,7 @@ std::vector<const char*> pointers_to(const Names& names) {
 }  // namespace
 
 bool is_own_context(const SourceNode& node) {
-    return node.type == "EPContext" && node.domain == "com.microsoft" &&
+    return node.type == "EPContext" && node.op.domain == "com.microsoft" &&
            attribute(node, "source", ORT_OP_ATTR_STRING) == kProviderName;
 }
 
@@ -71,7 +71,7 @@ Program read_context(const Session& session, const SourceNode& node,
         const std::string& model = model_path.empty() ? session.settings.context_path : model_path;
         return Program(program_path(model, content).string(), session.client.device);
     } catch (const std::exception& error) {
-        throw std::runtime_error("EPContext node '" + node.name + "': " + error.what());
+        throw std::runtime_error("EPContext node '" + node.op.name + "': " + error.what());
     }
 }
 

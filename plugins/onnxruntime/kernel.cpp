@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "plugins/kit/report.hpp"
+#include "plugins/onnxruntime/operands.hpp"
 
 namespace npu::ort {
 namespace {
@@ -22,36 +23,13 @@ std::size_t slot_of(const Names& names, const std::string& name) {
     return found - names.begin();
 }
 
-void append(std::string& text, std::span<const std::byte> bytes) {
-    text.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-}
-
-ONNXTensorElementDataType onnx_type(npu_dtype type) {
-    switch (type) {
-    case NPU_DTYPE_BOOL: return ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL;
-    case NPU_DTYPE_UINT8: return ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8;
-    case NPU_DTYPE_INT8: return ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8;
-    case NPU_DTYPE_UINT16: return ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT16;
-    case NPU_DTYPE_INT16: return ONNX_TENSOR_ELEMENT_DATA_TYPE_INT16;
-    case NPU_DTYPE_UINT32: return ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT32;
-    case NPU_DTYPE_INT32: return ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32;
-    case NPU_DTYPE_INT64: return ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64;
-    case NPU_DTYPE_FLOAT16: return ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16;
-    case NPU_DTYPE_BFLOAT16: return ONNX_TENSOR_ELEMENT_DATA_TYPE_BFLOAT16;
-    case NPU_DTYPE_FLOAT32: return ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT;
-    default: return ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
+kit::Shapes shapes_of(const std::vector<SourceTensor>& tensors) {
+    kit::Shapes shapes;
+    shapes.reserve(tensors.size());
+    for (const SourceTensor& tensor : tensors) {
+        shapes.push_back(tensor.shape.value());
     }
-}
-
-// An EPContext model may have been paired with the wrong program.
-void check_match(const Tensor& own, const SourceTensor& given) {
-    if (onnx_type(own.type) != given.type || own.shape != given.shape ||
-        own.size != given.data.size()) {
-        throw std::runtime_error(
-            fmt::format("the program's tensor '{}' of shape {} differs in "
-                        "type or shape from the model's, of shape {}",
-                        own.name, own.shape, given.shape.value()));
-    }
+    return shapes;
 }
 
 }  // namespace
@@ -96,19 +74,32 @@ Kernel::Kernel(Session& session, std::string name, const SourceGraph& graph, con
         }
     }
     source_.emplace(graph.source()).set_interface(inputs, outputs);
-
+    source_memory_ = graph.memory;
+    has_free_shapes_ = declared.size() < inputs_.size();
     // Nodes whose results nothing reads leave a partition with no outputs, and no work.
-    if (outputs.empty() || declared.size() < inputs_.size()) {
+    if (outputs.empty() || !graph.parent_type.empty()) {
         return;
     }
-    const Program program = compile(declared);
-    programs_.get(key_of(declared), [&] { return load(program); });
     if (session.settings.write_context) {
-        compiled_ = {program.save(), {}};
-        for (const Input& input : inputs_) {
-            compiled_->inputs.push_back(input.name);
-        }
+        compile_context(graph);
     }
+    if (!has_free_shapes_) {
+        programs_.get(key_of(declared), [&] { return compile(declared, {}); });
+    }
+}
+
+void Kernel::compile_context(const SourceGraph& graph) {
+    Options options;
+    Names names;
+    for (const Input& input : inputs_) {
+        const std::optional<std::string> shape = session_.ranges.shape_of(graph.values[input.id]);
+        if (!shape || input.may_be_shape) {
+            return;
+        }
+        options.push_back(fmt::format("input_shape={}={}", input.name, *shape));
+        names.push_back(input.name);
+    }
+    compiled_ = {compile({}, options).save(), names};
 }
 
 Kernel::Kernel(Session& session, std::string name, const Program& program, const OrtNode* context,
@@ -120,13 +111,15 @@ Kernel::Kernel(Session& session, std::string name, const Program& program, const
     for (const std::string& output : output_names(context)) {
         output_slots_.push_back(slot_of(output_names(fused), output));
     }
-    if (program.inputs().size() != inputs_.size() ||
-        program.outputs().size() != output_slots_.size()) {
+    const std::vector<Tensor> outputs = program.outputs();
+    const auto results = std::ranges::count(outputs, -1, &Tensor::counted_by);
+    // Each of the other outputs has a count beside it.
+    if (program.inputs().size() != inputs_.size() || results != std::ssize(output_slots_)) {
         throw std::runtime_error(
             fmt::format("the program of node '{}' has other inputs or outputs than the node",
                         get<const char*>(api().Node_GetName, context)));
     }
-    programs_.get("", [&] { return load(program); });
+    precompiled_.emplace(session.client.device.get(), program);
 }
 
 bool Kernel::is_compiled_in(const Input& input, const SourceTensor& tensor) {
@@ -134,19 +127,16 @@ bool Kernel::is_compiled_in(const Input& input, const SourceTensor& tensor) {
 }
 
 std::string Kernel::key_of(const std::vector<SourceTensor>& inputs) const {
-    std::string key;
-    for (std::size_t i = 0; source_ && i < inputs.size(); ++i) {
-        const Shape& shape = inputs[i].shape.value();
-        key += std::to_string(shape.size()) + ':';
-        append(key, std::as_bytes(std::span(shape)));
+    std::string key = kit::key_of(shapes_of(inputs));
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
         if (is_compiled_in(inputs_[i], inputs[i])) {
-            append(key, inputs[i].data);
+            key.append(reinterpret_cast<const char*>(inputs[i].data.data()), inputs[i].data.size());
         }
     }
     return key;
 }
 
-Program Kernel::compile(const std::vector<SourceTensor>& inputs) {
+Program Kernel::compile(const std::vector<SourceTensor>& inputs, Options options) {
     const kit::Stopwatch time;
     Source& source = source_.value();
     std::string shapes;
@@ -160,8 +150,10 @@ Program Kernel::compile(const std::vector<SourceTensor>& inputs) {
         source.set_tensor(inputs_[i].id, tensor);
         shapes += fmt::format("{}{}{}", i == 0 ? " for " : ", ", tensor.name, tensor.shape.value());
     }
+    options.insert(options.end(), session_.settings.compiler.begin(),
+                   session_.settings.compiler.end());
     try {
-        Program program = source.compile(session_.client.device, session_.settings.compiler);
+        Program program = source.compile(session_.client.device, options);
         session_.report(
             fmt::format("{}: compiled{} in {:.2f} ms", name_, shapes, time.milliseconds()));
         return program;
@@ -170,22 +162,21 @@ Program Kernel::compile(const std::vector<SourceTensor>& inputs) {
     }
 }
 
-kit::Loaded Kernel::load(const Program& program) const {
-    return {session_.client.device.get(), program};
-}
-
 std::shared_ptr<const kit::Loaded> Kernel::program_for(const std::vector<SourceTensor>& inputs,
                                                        const OrtKernelContext* context) {
+    if (precompiled_) {
+        return precompiled_->for_shapes(shapes_of(inputs));
+    }
     for (Weight& weight : weights_) {
         if (weight.has_changed(context)) {
             programs_.clear();
         }
     }
     return programs_.get(key_of(inputs), [&] {
-        for (const Weight& weight : weights_) {
+        for (Weight& weight : weights_) {
             weight.describe(source_.value(), context);
         }
-        return load(compile(inputs));
+        return compile(inputs, has_free_shapes_ ? Options{"share_weights=on"} : Options());
     });
 }
 
@@ -203,24 +194,17 @@ void Kernel::run(OrtKernelContext* context) {
     const kit::SharedQueue::Turn turn = session_.client.turn();
     const std::shared_ptr<const kit::Loaded> program = program_for(inputs, context);
     const kit::Stopwatch time;
-    std::size_t next = 0;
+    Operands operands(session_.client.device, *program, context);
     for (std::size_t i = 0; i < inputs.size(); ++i) {
         if (!is_compiled_in(inputs_[i], inputs[i])) {
-            check_match(program->tensors().at(next), inputs[i]);
-            std::copy_n(inputs[i].data.data(), inputs[i].data.size(),
-                        program->memory(next++).data());
+            operands.add_input(inputs[i]);
         }
     }
-    session_.client.queue.run(*program, turn);
     for (const std::size_t slot : output_slots_) {
-        const Tensor& output = program->tensors().at(next);
-        auto* value = get<OrtValue*>(api().KernelContext_GetOutput, context, slot,
-                                     output.shape.data(), output.shape.size());
-        check_match(output, view_of(value));
-        std::copy_n(program->memory(next++).data(), output.size,
-                    static_cast<std::byte*>(get<void*>(api().GetTensorMutableData, value)));
+        operands.add_output(slot);
     }
-
+    session_.client.queue.run(*program, operands.bindings(), turn);
+    operands.deliver();
     if (session_.settings.verbose) {
         const npu_counters total = session_.client.device.counters();
         kit::say(fmt::format("{}: ran in {:.2f} ms; so far {} jobs, {} MACs, {} modelled cycles",

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "plugins/kit/cache.hpp"
+#include "plugins/kit/variants.hpp"
 #include "plugins/onnxruntime/session.hpp"
 #include "plugins/onnxruntime/source_graph.hpp"
 #include "plugins/onnxruntime/weight.hpp"
@@ -16,14 +16,15 @@ namespace npu::ort {
 
 class Kernel : public OrtNodeComputeInfo {
 public:
-    // Compiles at once if the inputs' shapes are static, and otherwise for each as it comes.
+    // Compiles at once if the inputs' shapes are static, and otherwise for each as it comes. So
+    // does a subgraph's partition, which may never run.
     Kernel(Session& session, std::string name, const SourceGraph& graph, const OrtNode* fused,
            const std::set<std::string>& shape_values);
     // From a compiled program, whose inputs and outputs are those of `context`.
     Kernel(Session& session, std::string name, const Program& program, const OrtNode* context,
            const OrtNode* fused);
 
-    // What an EPContext node needs, if the session writes one and the shapes are static.
+    // What an EPContext node needs, if the session writes one and knows the shapes or their ranges.
     struct Compiled {
         std::string program;
         Names inputs;
@@ -38,15 +39,12 @@ private:
         bool may_be_shape = false;
     };
 
-    // Each has its own copy of the weights.
-    static constexpr std::size_t kShapesKept = 8;
-
     Kernel(Session& session, std::string name);
 
     static bool is_compiled_in(const Input& input, const SourceTensor& tensor);
     std::string key_of(const std::vector<SourceTensor>& inputs) const;
-    Program compile(const std::vector<SourceTensor>& inputs);
-    kit::Loaded load(const Program& program) const;
+    Program compile(const std::vector<SourceTensor>& inputs, Options options);
+    void compile_context(const SourceGraph& graph);
     std::shared_ptr<const kit::Loaded> program_for(const std::vector<SourceTensor>& inputs,
                                                    const OrtKernelContext* context);
     void run(OrtKernelContext* context);
@@ -56,9 +54,12 @@ private:
     std::vector<Input> inputs_;
     std::vector<std::size_t> output_slots_;
     std::vector<Weight> weights_;
-    std::optional<Source> source_;  // none if precompiled
+    std::optional<Source> source_;  // or else it is precompiled
+    std::vector<std::shared_ptr<const void>> source_memory_;
+    std::optional<kit::Runnable> precompiled_;
+    bool has_free_shapes_ = false;
     std::optional<Compiled> compiled_;
-    kit::Cache<kit::Loaded> programs_{kShapesKept};
+    kit::Variants programs_{session_.client.device.get()};
 };
 
 }  // namespace npu::ort

@@ -15,7 +15,7 @@ kit::Node dependencies_of(const SourceGraph& graph, const SourceNode& node, bool
                                  : node.type == "DequantizeLinear" ? Follower
                                                                    : Device,
                      .reads_input = false};
-    for (const std::uint32_t id : node.inputs) {
+    for (const std::uint32_t id : node.reads) {
         if (id == NPU_NO_TENSOR) {
             continue;
         }
@@ -24,13 +24,17 @@ kit::Node dependencies_of(const SourceGraph& graph, const SourceNode& node, bool
             result.sources.push_back(*writer);
         }
     }
-    result.gives_output = std::ranges::any_of(node.outputs, [&](std::uint32_t id) {
+    result.gives_output = std::ranges::any_of(node.op.outputs, [&](std::uint32_t id) {
         return id != NPU_NO_TENSOR && graph.values[id].is_output;
     });
     return result;
 }
 
 }  // namespace
+
+bool is_control_body(const SourceGraph& graph) {
+    return graph.parent_type == "If" || graph.parent_type == "Loop" || graph.parent_type == "Scan";
+}
 
 // The whole graph is checked at once, because only the library can follow shapes through the
 // operators that compute them.
@@ -45,9 +49,8 @@ std::vector<std::string> refusals_of(const SourceGraph& graph) {
         reasons.assign(graph.nodes.size(), error.what());
     }
     // ONNX Runtime cannot expand a function whose subgraph has a partition in it.
-    if (const std::string& parent = graph.parent_type;
-        !parent.empty() && parent != "If" && parent != "Loop" && parent != "Scan") {
-        reasons.assign(reasons.size(), "it is inside a " + parent);
+    if (!graph.parent_type.empty() && !is_control_body(graph)) {
+        reasons.assign(reasons.size(), "it is inside a " + graph.parent_type);
     }
     for (std::size_t i = 0; i < reasons.size(); ++i) {
         if (graph.nodes[i].is_taken()) {
@@ -87,7 +90,7 @@ std::set<std::string> shape_values(const SourceGraph& graph,
     for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
         const SourceNode& node = graph.nodes[i];
         const bool measures = node.type == "Shape" || node.type == "Size";
-        if (refusals[i].empty() && (measures || std::ranges::all_of(node.inputs, is_known))) {
+        if (refusals[i].empty() && (measures || std::ranges::all_of(node.reads, is_known))) {
             const Names outputs = output_names(node.handle);
             known.insert(outputs.begin(), outputs.end());
         }

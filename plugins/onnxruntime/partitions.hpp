@@ -11,6 +11,9 @@ namespace npu::ort {
 
 using Partition = std::vector<std::size_t>;
 
+// Whether it is a branch or the body of a loop.
+bool is_control_body(const SourceGraph& graph);
+
 // For each node, why the device cannot run it; empty if it can.
 std::vector<std::string> refusals_of(const SourceGraph& graph);
 

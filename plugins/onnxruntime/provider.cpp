@@ -10,8 +10,8 @@ namespace npu::ort {
 namespace {
 
 std::string describe(const SourceNode& node) {
-    const bool is_nameless = node.name.empty() && !node.outputs.empty();
-    return node.type + " '" + (is_nameless ? output_names(node.handle)[0] : node.name) + "'";
+    const bool is_nameless = node.op.name.empty() && !node.op.outputs.empty();
+    return node.type + " '" + (is_nameless ? output_names(node.handle)[0] : node.op.name) + "'";
 }
 
 void fuse(const SourceGraph& graph, const Partition& partition, OrtEpGraphSupportInfo* claims) {
@@ -77,7 +77,14 @@ void Provider::note_leftovers(const SourceGraph& graph, const std::vector<std::s
 
 // ONNX Runtime expands the refused nodes that are functions of others, and then asks again.
 void Provider::claim(const OrtGraph* handle, OrtEpGraphSupportInfo* claims) {
-    const SourceGraph graph(handle);
+    const SourceGraph graph(handle, inner_);
+    offered_parent_ = graph.parent_type;
+    // The node that has this subgraph is offered later. If it is refused, its reason tells of
+    // these.
+    const bool is_body = is_control_body(graph);
+    if (is_body && session_.settings.write_context) {
+        return;
+    }
     std::vector<std::string> reasons = refusals_of(graph);
     shape_values_.merge(shape_values(graph, reasons));
     std::vector<Partition> groups = partitions(graph, reasons);
@@ -96,7 +103,7 @@ void Provider::claim(const OrtGraph* handle, OrtEpGraphSupportInfo* claims) {
         const std::string label = describe(node);
         session_.report("node " + label +
                         (reasons[i].empty() ? ": device" : ": refused: " + reasons[i]));
-        if (session_.settings.strict && !reasons[i].empty()) {
+        if (session_.settings.strict && !is_body && !reasons[i].empty()) {
             forbidden_.add(node.type, reasons[i], label);
             blamed = {i};
         }
@@ -104,6 +111,7 @@ void Provider::claim(const OrtGraph* handle, OrtEpGraphSupportInfo* claims) {
     // A subgraph's node, such as If, is itself among its parent's leftovers.
     if (graph.parent_type.empty()) {
         note_leftovers(graph, reasons);
+        session_.ranges.name_extents(graph);
     }
 
     // An error from here would only be logged, so the provider takes a node and fails to compile
@@ -118,7 +126,12 @@ void Provider::claim(const OrtGraph* handle, OrtEpGraphSupportInfo* claims) {
 
 std::unique_ptr<Kernel> Provider::compile(const OrtGraph* handle, const OrtNode* fused,
                                           Owned<OrtNode>& context) {
-    const SourceGraph graph(handle);
+    const auto own = std::make_shared<SourceGraph>(handle, inner_);
+    SourceGraph& graph = *own;
+    graph.parent_type = offered_parent_;
+    if (!graph.parent_type.empty()) {
+        inner_[get<const char*>(api().Node_GetOperatorType, fused)] = own;
+    }
     const std::string name = "partition " + std::to_string(partition_count_++);
     const char* path = get<const char*>(api().Graph_GetModelPath, handle);
     const std::string model_path = path != nullptr ? path : "";
@@ -135,10 +148,12 @@ std::unique_ptr<Kernel> Provider::compile(const OrtGraph* handle, const OrtNode*
     if (session_.settings.write_context) {
         const std::optional<Kernel::Compiled> compiled = kernel->take_compiled();
         if (!compiled) {
-            throw std::runtime_error(
-                "an EPContext model needs static shapes, which " + name +
-                " lacks; fix the free dimensions with add_free_dimension_override_by_name(), and "
-                "leave graph optimisation on");
+            throw std::runtime_error("an EPContext model needs shapes or their ranges, which " +
+                                     name +
+                                     " lacks; give the provider's option input_shape, such as "
+                                     "ids=1x1..512, or fix the free "
+                                     "dimensions with add_free_dimension_override_by_name(), and "
+                                     "leave graph optimisation on");
         }
         context = write_context(session_, *compiled, fused, model_path);
     }

@@ -29,6 +29,9 @@ private:
 
     Session session_;
     std::set<std::string> shape_values_;
+    InnerPartitions inner_;
+    std::string
+        offered_parent_;  // of the graph that was offered last, which its partitions do not tell
     kit::Fallbacks forbidden_;  // by strict mode, in the graph that was offered last
     kit::Fallbacks leftovers_;  // of the main graph
     std::atomic_flag announced_;

@@ -22,7 +22,9 @@ Settings::Settings(const OrtSessionOptions* options) {
     for (std::size_t i = 0; i < count; ++i) {
         const std::string key = keys[i];
         const std::string value = values[i];
-        if (key.starts_with(kPrefix)) {
+        if (key == std::string(kPrefix) + "input_shape") {
+            input_shape = value;
+        } else if (key.starts_with(kPrefix)) {
             set(key.substr(kPrefix.size()), value);
         } else if (key == "session.disable_cpu_ep_fallback") {
             forbids_cpu = value == "1";
@@ -33,6 +35,11 @@ Settings::Settings(const OrtSessionOptions* options) {
         } else if (key == "ep.context_file_path") {
             context_path = value;
         }
+    }
+    if (!input_shape.empty() && !write_context) {
+        throw std::invalid_argument(
+            "the option input_shape would change the model's interface; it is only for writing an "
+            "EPContext model, and other sessions take any shape");
     }
 }
 

@@ -7,12 +7,15 @@
 #include "plugins/kit/client.hpp"
 #include "plugins/kit/settings.hpp"
 #include "plugins/onnxruntime/ort.hpp"
+#include "plugins/onnxruntime/ranges.hpp"
 
 namespace npu::ort {
 
 struct Settings : kit::Settings {
     // Throws if one of the provider's options is unknown or malformed.
     explicit Settings(const OrtSessionOptions* options);
+
+    std::string input_shape;  // for the programs of an EPContext model
 
     // ONNX Runtime's own options.
     bool forbids_cpu = false;
@@ -29,6 +32,7 @@ struct Session {
 
     const Settings settings;
     kit::Client client{settings.device};
+    Ranges ranges{settings.input_shape};
 };
 
 }  // namespace npu::ort

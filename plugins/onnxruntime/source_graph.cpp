@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "plugins/onnxruntime/source_graph.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <unordered_map>
 
@@ -64,7 +65,7 @@ std::vector<T> numbers(const OrtOpAttr* attribute, OrtOpAttrType type) {
 
 // One of a kind that no mapping reads keeps only its name. A tensor's data stays in `tensors`.
 void add_attribute(SourceOperator& op, const OrtOpAttr* attribute,
-                   std::vector<Owned<OrtValue>>& tensors) {
+                   std::vector<std::shared_ptr<const void>>& tensors) {
     const std::string name = get<const char*>(api().OpAttr_GetName, attribute);
     OrtOpAttrType type = ORT_OP_ATTR_UNDEFINED;
     succeeded(api().OpAttr_GetType(attribute, &type));
@@ -79,11 +80,14 @@ void add_attribute(SourceOperator& op, const OrtOpAttr* attribute,
         op.attributes.push_back({name, numbers<std::int64_t>(attribute, type)});
     } else if (type == ORT_OP_ATTR_TENSOR &&
                succeeded(api().OpAttr_GetTensorAttributeAsOrtValue(attribute, &tensor))) {
-        tensors.emplace_back(tensor, api().ReleaseValue);
+        tensors.emplace_back(Owned<OrtValue>(tensor, api().ReleaseValue));
         op.tensor_attributes.emplace_back(name, view_of(tensor));
-    } else {
-        op.attributes.push_back(
-            {name, type == ORT_OP_ATTR_STRING ? attribute_bytes(attribute, type) : ""});
+    } else if (type == ORT_OP_ATTR_STRING || type == ORT_OP_ATTR_STRINGS) {
+        std::string text = attribute_bytes(attribute, type);
+        std::ranges::replace(text, '\0', ' ');
+        op.attributes.push_back({name, text});
+    } else if (type != ORT_OP_ATTR_GRAPH) {
+        op.attributes.push_back({name, ""});
     }
 }
 
@@ -102,70 +106,127 @@ std::int64_t opset_of(const OrtGraph* graph) {
 
 }  // namespace
 
-SourceGraph::SourceGraph(const OrtGraph* graph) : opset(opset_of(graph)) {
+class SourceGraph::Reader {
+public:
+    Reader(SourceGraph& result, const InnerPartitions& inner, bool is_body)
+        : graph_(result), inner_(inner), is_body_(is_body) {}
+
+    void read(const OrtGraph* graph) {
+        if (is_body_) {
+            graph_.inputs = ids_of(
+                list<const OrtValueInfo*>(api().Graph_GetNumInputs, api().Graph_GetInputs, graph));
+        }
+        for (const OrtNode* node :
+             list<const OrtNode*>(api().Graph_GetNumNodes, api().Graph_GetNodes, graph)) {
+            read_node(node);
+        }
+        if (is_body_) {
+            graph_.outputs = ids_of(list<const OrtValueInfo*>(api().Graph_GetNumOutputs,
+                                                              api().Graph_GetOutputs, graph));
+        }
+    }
+
+private:
+    template <typename Describe>
+    std::uint32_t id_of(const std::string& name, Describe describe_value) {
+        const auto [entry, is_new] = known_.try_emplace(name, graph_.values.size());
+        if (is_new) {
+            graph_.values.push_back(describe_value());
+            graph_.values.back().name = name;
+        }
+        return entry->second;
+    }
+
+    SourceValue value_of(const OrtValueInfo* info, std::optional<std::size_t> writer) {
+        SourceValue value{describe(info), writer, get<bool>(api().ValueInfo_IsGraphOutput, info),
+                          get<bool>(api().ValueInfo_IsFromOuterScope, info)};
+        if (is_body_ && value.is_constant() && !value.is_outer) {
+            const auto copy = std::make_shared<const std::vector<std::byte>>(value.data.begin(),
+                                                                             value.data.end());
+            value.data = *copy;
+            graph_.memory.push_back(copy);
+        }
+        return value;
+    }
+
+    Ids ids_of(const Infos& infos, std::optional<std::size_t> writer = {}) {
+        Ids ids;
+        for (const OrtValueInfo* info : infos) {
+            ids.push_back(id_of(name_of(info), [&] { return value_of(info, writer); }));
+        }
+        return ids;
+    }
+
+    void read_node(const OrtNode* handle) {
+        const std::string type = get<const char*>(api().Node_GetOperatorType, handle);
+        const char* provider = get<const char*>(api().Node_GetEpName, handle);
+        SourceNode node{.handle = handle,
+                        .type = type,
+                        .op = {.kind = type,
+                               .domain = get<const char*>(api().Node_GetDomain, handle),
+                               .name = get<const char*>(api().Node_GetName, handle),
+                               .inputs = ids_of(inputs_of(handle))},
+                        .provider = provider != nullptr ? provider : ""};
+        node.reads = ids_of(list<const OrtValueInfo*>(api().Node_GetNumImplicitInputs,
+                                                      api().Node_GetImplicitInputs, handle));
+        node.reads.insert(node.reads.begin(), node.op.inputs.begin(), node.op.inputs.end());
+        node.op.outputs = ids_of(outputs_of(handle), graph_.nodes.size());
+        if (is_body_ && inner_.contains(type)) {
+            splice(*inner_.at(type));
+            return;
+        }
+        if (node.op.domain.empty()) {
+            for (const OrtOpAttr* attribute : list<const OrtOpAttr*>(
+                     api().Node_GetNumAttributes, api().Node_GetAttributes, handle)) {
+                add_attribute(node.op, attribute, graph_.memory);
+            }
+            read_bodies(node);
+        }
+        graph_.nodes.push_back(std::move(node));
+    }
+
+    void read_bodies(SourceNode& node) {
+        const auto count = get<std::size_t>(api().Node_GetNumSubgraphs, node.handle);
+        std::vector<const OrtGraph*> graphs(count);
+        std::vector<const char*> names(count);
+        if (count > 0) {
+            check(api().Node_GetSubgraphs(node.handle, graphs.data(), count, names.data()));
+        }
+        for (std::size_t i = 0; i < count; ++i) {
+            SourceGraph body;
+            Reader(body, inner_, true).read(graphs[i]);
+            graph_.memory.push_back(node.bodies[names[i]] =
+                                        std::make_shared<const SourceGraph>(std::move(body)));
+        }
+    }
+
+    // The values that enter and leave the partition are known, under the same names.
+    void splice(const SourceGraph& partition) {
+        for (SourceNode node : partition.nodes) {
+            for (Ids* ids : {&node.op.inputs, &node.op.outputs}) {
+                for (std::uint32_t& id : *ids) {
+                    if (id != NPU_NO_TENSOR) {
+                        id = id_of(partition.values[id].name, [&] { return partition.values[id]; });
+                    }
+                }
+            }
+            graph_.nodes.push_back(std::move(node));
+        }
+        graph_.memory.insert(graph_.memory.end(), partition.memory.begin(), partition.memory.end());
+    }
+
+    SourceGraph& graph_;
+    const InnerPartitions& inner_;
+    bool is_body_;
+    std::unordered_map<std::string, std::uint32_t> known_{{"", NPU_NO_TENSOR}};
+};
+
+SourceGraph::SourceGraph(const OrtGraph* graph, const InnerPartitions& inner)
+    : opset(opset_of(graph)) {
     if (const auto* parent = get<const OrtNode*>(api().Graph_GetParentNode, graph)) {
         parent_type = get<const char*>(api().Node_GetOperatorType, parent);
     }
-    std::unordered_map<std::string, std::uint32_t> known{{"", NPU_NO_TENSOR}};
-    const auto ids_of = [&](const Infos& infos, std::optional<std::size_t> writer) {
-        Ids ids;
-        for (const OrtValueInfo* info : infos) {
-            const auto [entry, is_new] = known.try_emplace(name_of(info), values.size());
-            if (is_new) {
-                values.push_back(
-                    {describe(info), writer, get<bool>(api().ValueInfo_IsGraphOutput, info)});
-                values.back().name = entry->first;
-            }
-            ids.push_back(entry->second);
-        }
-        return ids;
-    };
-    for (const OrtNode* node :
-         list<const OrtNode*>(api().Graph_GetNumNodes, api().Graph_GetNodes, graph)) {
-        Infos inputs = inputs_of(node);
-        const Infos captures = list<const OrtValueInfo*>(api().Node_GetNumImplicitInputs,
-                                                         api().Node_GetImplicitInputs, node);
-        inputs.insert(inputs.end(), captures.begin(), captures.end());
-        const char* provider = get<const char*>(api().Node_GetEpName, node);
-        nodes.push_back({.handle = node,
-                         .name = get<const char*>(api().Node_GetName, node),
-                         .type = get<const char*>(api().Node_GetOperatorType, node),
-                         .domain = get<const char*>(api().Node_GetDomain, node),
-                         .inputs = ids_of(inputs, {}),
-                         .outputs = ids_of(outputs_of(node), nodes.size()),
-                         .provider = provider != nullptr ? provider : ""});
-    }
-}
-
-Source SourceGraph::source() const {
-    Source source(NPU_DIALECT_ONNX, opset);
-    Ids inputs;
-    Ids outputs;
-    for (std::uint32_t id = 0; id < values.size(); ++id) {
-        source.set_tensor(id, values[id]);
-        if (values[id].is_input()) {
-            inputs.push_back(id);
-        } else if (values[id].writer && values[id].is_output) {
-            outputs.push_back(id);
-        }
-    }
-    source.set_interface(inputs, outputs);
-    for (const SourceNode& node : nodes) {
-        SourceOperator op{.kind = node.type,
-                          .domain = node.domain,
-                          .name = node.name,
-                          .inputs = node.inputs,
-                          .outputs = node.outputs};
-        std::vector<Owned<OrtValue>> tensors;
-        if (node.domain.empty()) {
-            for (const OrtOpAttr* attribute : list<const OrtOpAttr*>(
-                     api().Node_GetNumAttributes, api().Node_GetAttributes, node.handle)) {
-                add_attribute(op, attribute, tensors);
-            }
-        }
-        source.add_operator(op);
-    }
-    return source;
+    Reader(*this, inner, false).read(graph);
 }
 
 Names input_names(const OrtNode* node) {

@@ -21,16 +21,19 @@ Weight::Weight(std::uint32_t id, std::size_t slot, const SourceTensor& value)
       id_(id),
       slot_(slot),
       model_data_(value.data.data()),
-      hash_(hash_of(value)) {}
+      hash_(hash_of(value)),
+      described_(model_data_) {}
 
 SourceTensor Weight::value_in(const OrtKernelContext* context) const {
     return view_of(get<const OrtValue*>(api().KernelContext_GetInput, context, slot_));
 }
 
-void Weight::describe(Source& source, const OrtKernelContext* context) const {
+void Weight::describe(Source& source, const OrtKernelContext* context) {
     SourceTensor value = value_in(context);
-    value.name = name_;
-    source.set_tensor(id_, value);
+    if (std::exchange(described_, value.data.data()) != value.data.data()) {
+        value.name = name_;
+        source.set_tensor(id_, value);
+    }
 }
 
 // The model's own stays where it was, unless it is tiny, so only the user's costs time at each run.
@@ -41,6 +44,7 @@ bool Weight::has_changed(const OrtKernelContext* context) {
     const SourceTensor value = value_in(context);
     const std::uint64_t hash = hash_of(value);
     const bool changed = std::exchange(hash_, hash) != hash;
+    described_ = changed ? nullptr : described_;
     is_settled_ = !changed && value.data.data() == model_data_;
     return changed;
 }

@@ -17,8 +17,9 @@ public:
     // inputs.
     Weight(std::uint32_t id, std::size_t slot, const SourceTensor& value);
 
-    // Gives the source the value that it has in this run.
-    void describe(Source& source, const OrtKernelContext* context) const;
+    // Gives the source the value that it has in this run, unless it has that. A source hashes each
+    // that it is given.
+    void describe(Source& source, const OrtKernelContext* context);
 
     // Whether it differs in this run from the last, or at first from the model's.
     bool has_changed(const OrtKernelContext* context);
@@ -31,6 +32,7 @@ private:
     std::size_t slot_;
     const void* model_data_;  // only compared
     std::uint64_t hash_;
+    const void* described_;    // the memory that the source has; null if its content has changed
     bool is_settled_ = false;  // known to be the model's own, which never changes
 };
 

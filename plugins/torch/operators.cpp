@@ -168,6 +168,9 @@ void run_mapped(const c10::OperatorHandle& op, Stack* stack) {
 }
 
 bool needs_derivative(const c10::IValue& argument) {
+    if (argument.isTensorList()) {
+        return std::ranges::any_of(argument.toListRef(), needs_derivative);
+    }
     if (!argument.isTensor() || !argument.toTensor().defined()) {
         return false;
     }

@@ -53,8 +53,11 @@ nb::object described(const Tensor& t) {
     const nb::object quantization = t.scales.empty() ? nb::none()
                                                      : make("Quantization", tuple_of(t.scales),
                                                             tuple_of(t.zero_points), t.scale_axis);
-    return make("Tensor", text(t.name), make("Role", int(t.role)), make("DType", int(t.type)),
-                tuple_of(t.shape), strides, quantization, t.size);
+    return make(
+        "Tensor", text(t.name), make("Role", int(t.role)), make("DType", int(t.type)),
+        tuple_of(t.shape), strides, quantization, t.size,
+        t.least_shape.empty() ? nb::none() : nb::object(tuple_of(t.least_shape)),
+        t.counted_by < 0 ? nb::none() : nb::object(nb::make_tuple(t.counted_axis, t.counted_by)));
 }
 
 template <auto kRole>
@@ -161,6 +164,19 @@ void bind_compiler(nb::module_& module) {
                 return load<Program>(source, is_path, target_of(client), options);
             },
             nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+        .def("specialize",
+             [](const Program& self, const Options& options) {
+                 const WithoutGil unlocked;
+                 return self.specialize(options);
+             })
+        .def("signatures",
+             [](const Program& self) {
+                 nb::list names;
+                 for (const std::string& name : self.signatures()) {
+                     names.append(text(name));
+                 }
+                 return nb::tuple(names);
+             })
         .def("save",
              [](const Program& self) {
                  const std::string file = self.save();

@@ -1,15 +1,22 @@
 // SPDX-License-Identifier: MIT
 // The module itself, its errors, devices and runs.
+#include "plugins/kit/variants.hpp"
 #include "python/native/support.hpp"
 
 namespace npu::python {
 namespace {
 
-struct Session : kit::Loaded {
-    Session(Client& owner, const Program& program)
-        : Loaded(owner.device.get(), program), client(owner) {}
+// A program, and its form for the shapes that were chosen last.
+struct Session {
+    Session(Client& owner, const Program& program, const Session* other)
+        : client(owner),
+          runnable(
+              owner.device.get(), program,
+              other != nullptr ? other->runnable.state() : std::make_shared<kit::SharedState>()) {}
 
     Client& client;
+    kit::Runnable runnable;
+    std::shared_ptr<const kit::Loaded> current;
 };
 
 void raise_in_python(const std::exception_ptr& thrown, void* /*payload*/) {
@@ -34,18 +41,22 @@ nb::object counters_of(const Client& client) {
                 c.memory_used, c.memory_reserved);
 }
 
-// The view does not keep the session alive.
-nb::object memory_of(const Session& session, std::size_t index) {
+// The view does not keep the memory alive.
+nb::object view_of(std::span<std::byte> memory) {
     static char nothing;
-    const std::span<std::byte> memory = session.memory(index);
     char* const start = memory.empty() ? &nothing : reinterpret_cast<char*>(memory.data());
     return nb::steal(PyMemoryView_FromMemory(start, std::ssize(memory), PyBUF_WRITE));
+}
+
+void choose(Session& session, const kit::Shapes& shapes) {
+    const WithoutGil unlocked;
+    session.current = session.runnable.for_shapes(shapes);
 }
 
 // Ctrl-C can stop a long job.
 void run(const Session& session) {
     WithoutGil unlocked;
-    session.client.queue.run_attending(session, [&] { unlocked.check_signals(); });
+    session.client.queue.run_attending(*session.current, [&] { unlocked.check_signals(); });
 }
 
 }  // namespace
@@ -56,13 +67,25 @@ void bind_runtime(nb::module_& module) {
         .def("check", [](const Client& self) { self.device.check(); })
         .def("info", info_of)
         .def("counters", counters_of)
+        .def("share", [](const Client& self) { return self.device.share(); })
         .def("handle", [](const Client& self) { return std::uintptr_t(self.device.get()); });
 
+    nb::class_<Buffer>(module, "Buffer")
+        .def("__init__",
+             [](Buffer* self, const Client& client, std::uint64_t size) {
+                 new (self) Buffer(client.device, size, NPU_BUFFER_FINDABLE);
+             })
+        .def("address", [](const Buffer& self) { return std::uintptr_t(self.map().data()); });
     nb::class_<Session>(module, "Session")
-        .def(nb::init<Client&, const Program&>(), nb::keep_alive<1, 2>())
-        .def("memory", memory_of)
+        .def(nb::init<Client&, const Program&, const Session*>(), nb::keep_alive<1, 2>(), nb::arg(),
+             nb::arg(), nb::arg().none())
+        .def("choose", choose)
+        .def("memory", [](const Session& self,
+                          std::size_t index) { return view_of(self.current->memory(index)); })
+        .def("shape", [](const Session& self,
+                         std::size_t index) { return self.current->result(index).shape; })
         .def("run", run)
-        .def("reset_state", [](const Session& self) { self.executable().reset_state(); });
+        .def("reset_state", [](const Session& self) { self.runnable.state()->reset(); });
 }
 
 }  // namespace npu::python

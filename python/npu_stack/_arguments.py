@@ -10,9 +10,9 @@ Option = (
     | int
     | str
     | os.PathLike[str]
-    | Sequence[int]
+    | Sequence[int | range]
     | Sequence[str]
-    | Mapping[str, Sequence[int]]
+    | Mapping[str, Sequence[int | range] | str]
     | None
 )
 
@@ -27,8 +27,16 @@ def source_bytes(source: Source) -> tuple[bytes | bytearray | memoryview, bool]:
     return path, True
 
 
+def _extent(extent: object) -> str:
+    if not isinstance(extent, range):
+        return str(extent)
+    if not extent or extent.step != 1:
+        raise ValueError(f"{extent} is no range of extents: it must have some, in steps of 1")
+    return f"{extent[0]}..{extent[-1]}"
+
+
 def _shape(extents: Iterable[object]) -> str:
-    return "x".join(map(str, extents))
+    return extents if isinstance(extents, str) else "x".join(map(_extent, extents))
 
 
 def _values(key: str, value: Option) -> list[str]:
@@ -62,4 +70,5 @@ def parse_options(texts: Iterable[str]) -> dict[str, list[str]]:
 
 def settings(**options: Option) -> dict[str, str]:
     """As a framework hands them to a plug-in: one text for each key."""
-    return {key: text for key, value in options.items() for text in _values(key, value)}
+    texts = {key: _values(key, value) for key, value in options.items()}
+    return {key: ";".join(values) for key, values in texts.items() if values}

@@ -3,9 +3,14 @@
 
 import functools
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import DTypeLike
+
 from . import _native
+from ._tensors import Array
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,17 @@ class Device:
     def counters(self) -> Counters:
         return self._native.counters()
 
+    def empty(self, shape: int | Sequence[int], dtype: DTypeLike = np.float32) -> Array:
+        """An array in the device's memory, which a plug-in on this device uses without a copy."""
+        like = np.broadcast_to(np.empty((), dtype), shape)
+        if like.dtype.hasobject:
+            raise TypeError("the device's memory cannot hold Python's objects")
+        return np.asarray(_Memory(self, like))
+
+    def share(self) -> str:
+        """A `spec` by which a plug-in in this process uses this client's memory and counters."""
+        return self._native.share()
+
     @property
     def handle(self) -> int:
         """The address of the `npu_device`, which lives as long as this object."""
@@ -52,6 +68,15 @@ class Device:
 
     def __repr__(self) -> str:
         return f"<npu_stack.Device {self.info.name}>"
+
+
+class _Memory:
+    """A buffer, as NumPy takes it. The arrays over it keep it alive."""
+
+    def __init__(self, device: Device, like: Array) -> None:
+        self._buffer = _native.Buffer(device._native, max(like.nbytes, 1))
+        place = {"data": (self._buffer.address(), False), "strides": None}
+        self.__array_interface__ = like.__array_interface__ | place
 
 
 @functools.cache

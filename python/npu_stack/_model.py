@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """A program on a device, called with arrays."""
 
+import copy
 import threading
 from collections.abc import Mapping, Sequence
 
@@ -16,9 +17,9 @@ from ._program import Program
 from ._tensors import Array, DType, Tensor
 
 
-def _view(tensor: Tensor, memory: memoryview) -> Array:
+def _view(tensor: Tensor, shape: Sequence[int], memory: memoryview) -> Array:
     strides = tensor.strides and [stride * tensor.dtype.itemsize for stride in tensor.strides]
-    return np.ndarray(tensor.shape, tensor.dtype, memory, strides=strides)
+    return np.ndarray(shape, tensor.dtype, memory, strides=strides)
 
 
 def _checked(tensor: Tensor, value: ArrayLike) -> Array:
@@ -34,7 +35,7 @@ def _checked(tensor: Tensor, value: ArrayLike) -> Array:
         quantized = tensor.quantization or tensor.type is DType.BFLOAT16
         advice = "use its quantize() for real values" if quantized else "convert it with astype()"
         raise TypeError(f"input {tensor} was given {array.dtype}; {advice}")
-    if array.shape != tensor.shape:
+    if array.shape != tensor.shape and tensor.least_shape is None:
         raise ValueError(
             f"input {tensor} was given the shape {list(array.shape)}; "
             "to compile for that shape, use the option input_shape"
@@ -53,32 +54,42 @@ class Model:
             source = Program.load(source, self.device, **options)
         elif options:
             raise ValueError("the program is already compiled, so options cannot apply")
-        self.program = source
-        self.inputs = source.inputs
-        self.outputs = source.outputs
-        self._session = _native.Session(self.device._native, source._native)
-        views = [
-            _view(tensor, self._session.memory(index))
-            for index, tensor in enumerate(self.inputs + self.outputs)
-        ]
-        self._input_views = views[: len(self.inputs)]
-        self._output_views = views[len(self.inputs) :]
+        self._load(source, None)
         self._lock = threading.Lock()
+
+    def _load(self, program: Program, state_of: _native.Session | None) -> None:
+        self.program = program
+        self.inputs = program.inputs
+        counts = sum(tensor.count is not None for tensor in program.outputs)
+        self.outputs = program.outputs[: len(program.outputs) - counts]
+        self._session = _native.Session(self.device._native, program._native, state_of)
 
     def __call__(self, /, *inputs: ArrayLike, **named: ArrayLike) -> list[Array]:
         """Run once, with the inputs in order or by name. The results are new arrays."""
         arrays = list(map(_checked, self.inputs, self._in_order(inputs, named)))
         # A forked child must not get as far as writing to memory that it shares with its parent.
         self.device._native.check()
+        session = self._session
         with self._lock:
-            for view, array in zip(self._input_views, arrays, strict=True):
-                view[...] = array
-            self._session.run()
-            return [view.copy() for view in self._output_views]
+            session.choose([array.shape for array in arrays])
+            for i, (tensor, array) in enumerate(zip(self.inputs, arrays, strict=True)):
+                _view(tensor, array.shape, session.memory(i))[...] = array
+            session.run()
+            outputs = enumerate(self.outputs, len(arrays))
+            return [_view(each, session.shape(i), session.memory(i)).copy() for i, each in outputs]
+
+    def signature(self, name: str) -> "Model":
+        """Another of `program.signatures`, with the same weights and the same state."""
+        other = copy.copy(self)
+        with self._lock:
+            other._load(self.program.specialize(signature=name), self._session)
+        return other
 
     def reset_state(self) -> None:
         """Give the state, such as an LSTM's, its initial value."""
-        self._session.reset_state()
+        self.device._native.check()
+        with self._lock:
+            self._session.reset_state()
 
     def placement(self) -> list[Placement]:
         return self.program.placement()

@@ -33,6 +33,8 @@ class Program:
         self.inputs = _compiled.inputs()
         self.outputs = _compiled.outputs()
         self.states = _compiled.states()
+        # If the model has several: the one that this program runs, and then the others.
+        self.signatures = _compiled.signatures()
 
     @staticmethod
     def load(source: Source, device: Device | None = None, **options: Option) -> "Program":
@@ -42,6 +44,10 @@ class Program:
         """
         target = device._native if device else None
         return Program(_native.Program.load(*source_bytes(source), target, option_strings(options)))
+
+    def specialize(self, **options: Option) -> "Program":
+        """For an `input_shape` within its ranges, or another `signature`, on the same weights."""
+        return Program(self._native.specialize(option_strings(options)))
 
     def to_bytes(self) -> bytes:
         """The content of an .npu file."""

@@ -48,6 +48,7 @@ class Role(IntEnum):
     INPUT = 2
     OUTPUT = 3
     STATE = 4  # keeps its value from one run to the next
+    VARIABLE = 5  # starts each run as zeros, and carries values out of blocks and around loops
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,9 @@ class Tensor:
     strides: tuple[int, ...] | None  # in elements; None when dense
     quantization: Quantization | None
     size: int  # in bytes
+    least_shape: tuple[int, ...] | None = None  # of an input with a range; `shape` is the greatest
+    # If the data decide an output's extent: the axis, and the index of the output that holds it.
+    count: tuple[int, int] | None = None
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -112,4 +116,6 @@ class Tensor:
         return scales, np.array(q.zero_points, np.float64).reshape(shape)
 
     def __str__(self) -> str:
-        return f"'{self.name}' ({self.type.name.lower()} {list(self.shape)})"
+        ends = zip(self.least_shape or self.shape, self.shape, strict=True)
+        shape = ", ".join(f"{least}..{most}" if least < most else str(most) for least, most in ends)
+        return f"'{self.name}' ({self.type.name.lower()} [{shape}])"

@@ -6,7 +6,8 @@ InferenceSession("model.onnx", providers=[npu_stack.onnxruntime.provider()])
 
 import threading
 
-from ._arguments import settings
+from ._arguments import Option, settings
+from ._device import Device
 from ._files import library_path
 
 NAME = "NpuExecutionProvider"
@@ -16,16 +17,20 @@ _registering = threading.Lock()
 
 def provider(
     *,
-    device: str | None = None,
+    device: Device | str | None = None,
     strict: bool | None = None,
     verbose: bool | None = None,
-    **compiler: bool | int | str,
+    **compiler: Option,
 ) -> tuple[str, dict[str, str]]:
-    """Register the provider if need be, and give its entry for a session's `providers`."""
+    """Register the provider if need be, and give its entry for a session's `providers`.
+
+    A `Device` must outlive the making of the session, which then uses its arrays without a copy.
+    """
     import onnxruntime
 
     with _registering:
         if all(each.ep_name != NAME for each in onnxruntime.get_ep_devices()):
             library = library_path("libnpu-onnxruntime.so")
             onnxruntime.register_execution_provider_library(NAME, str(library))
-    return NAME, settings(device=device, strict=strict, verbose=verbose, **compiler)
+    spec = device.share() if isinstance(device, Device) else device
+    return NAME, settings(device=spec, strict=strict, verbose=verbose, **compiler)

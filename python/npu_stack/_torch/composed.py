@@ -10,6 +10,7 @@ from .aten import TYPES
 from .fallback import fall_back
 
 _aten = torch.library.Library("aten", "IMPL")
+_MOST_BYTES_CLEARED = 256 << 10
 
 
 def register(library: torch.library.Library) -> None:
@@ -18,7 +19,7 @@ def register(library: torch.library.Library) -> None:
     library.impl("sequence", lambda x, start, step: torch.empty_like(x), "Meta")
     library.define("sequence_(Tensor(a!) self, Scalar start, Scalar step) -> Tensor(a!)")
     library.impl("sequence_", _sequence_on_cpu, "CPU")
-    kernels: dict[str, Any] = {"arange.start_out": _arange, "histc": _histc}
+    kernels: dict[str, Any] = {"arange.start_out": _arange, "histc": _histc, "zeros": _zeros}
     # PyTorch calls these on every accelerator, and the CPU has no kernel to fall back to.
     cells = {"_thnn_fused_gru_cell": _gru_cell, "_thnn_fused_lstm_cell": _lstm_cell}
     for name, kernel in (kernels | cells).items():
@@ -45,6 +46,14 @@ def _arange(start: float, end: float, step: float = 1, *, out: Tensor) -> Tensor
     if out.numel() != len(values):
         out.resize_(len(values))
     return out.copy_(values.view(out.shape))
+
+
+def _zeros(size: list[int], *, device: torch.device, **options: Any) -> Tensor:
+    """A few, such as the first state of a recurrent layer, are not worth a job."""
+    result = torch.empty(size, device=device, **options)
+    if result.nbytes > _MOST_BYTES_CLEARED:
+        return result.zero_()
+    return result.copy_(torch.zeros(size, dtype=result.dtype, device="cpu"))
 
 
 def _histc(x: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Tensor:

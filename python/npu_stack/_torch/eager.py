@@ -20,7 +20,9 @@ _LEFT_TO_PYTORCH = frozenset(
     "scalar_tensor select_scatter slice_scatter zeros zeros_like".split()
 )
 # PyTorch would take these apart into many jobs, or into an operator that we lack.
-COMPOSITES = frozenset(("layer_norm", "max_pool2d", "rms_norm", "scaled_dot_product_attention"))
+COMPOSITES = frozenset(
+    "gru layer_norm lstm max_pool2d rms_norm rnn_relu rnn_tanh scaled_dot_product_attention".split()  # noqa: SIM905
+)
 # For these, PyTorch expects a kernel of the device's own, and would not reach the fallback.
 _LEFT_TO_CPU = ("convolution_backward",)
 _IN_PLACE_ONLY = frozenset(("copy", "sequence"))

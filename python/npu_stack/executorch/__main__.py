@@ -12,11 +12,13 @@ from . import NpuPartitioner, lower, quantize
 from ._sources import read_model, read_samples
 
 
-def _shape(text: str) -> list[int]:
-    sizes = text.replace(",", "x").split("x")
-    if not all(size.isdecimal() for size in sizes):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a shape such as 1x3x224x224")
-    return [int(size) for size in sizes]
+def _shape(text: str) -> list[range]:
+    ends = [size.split("..") for size in text.replace(",", "x").split("x")]
+    if all(len(pair) <= 2 and all(map(str.isdecimal, pair)) for pair in ends):
+        shape = [range(int(pair[0]), int(pair[-1]) + 1) for pair in ends]
+        if all(shape):
+            return shape
+    raise argparse.ArgumentTypeError(f"'{text}' is not a shape such as 1x3x224x224 or 1x1..512")
 
 
 def _option(text: str) -> tuple[str, str]:

@@ -8,15 +8,19 @@ from executorch.exir.backend.backend_details import BackendDetails, PreprocessRe
 from executorch.exir.backend.compile_spec_schema import CompileSpec
 from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind
-from torch.fx import Node
+from torch.fx import Graph, Node
 
 from .. import Role
 from .._arguments import parse_options
 from .._torch.aten import Builder, Value, lower_graph
 from .._torch.aten.fx import spec_of
+from .._torch.compile.symbols import is_number
+from ._ranges import Ranges, is_dynamic, lower_ranged, sizes_of
 
-# plugins/executorch/delegate.cpp reads this, and says what a change of it takes.
-_HEADER = struct.pack("<4sI", b"NPUD", 1)
+
+def _header(version: int) -> bytes:
+    """plugins/executorch/delegate.cpp reads this, and says what a change of it takes."""
+    return struct.pack("<4sI", b"NPUD", version)
 
 
 def constants_of(program: ExportedProgram) -> dict[str, torch.Tensor]:
@@ -45,19 +49,37 @@ def _input(b: Builder, node: Node) -> Value:
     return b.tensor(spec.shape, spec.dtype, Role.INPUT, name=node.name, strides=_strides(node))
 
 
+def _static(graph: Graph, constants: dict[str, torch.Tensor]) -> tuple[bytes, Builder]:
+    b = Builder()
+    placeholders = [
+        b.constant(constants[node.name]) if node.name in constants else _input(b, node)
+        for node in graph.find_nodes(op="placeholder")
+    ]
+    results = lower_graph(b, graph, placeholders)
+    for node, result in zip(graph.output_node().args[0], results, strict=True):
+        b.output(result, _strides(node), node.name)
+    return _header(1), b
+
+
+def _ranged(graph: Graph, constants: dict[str, torch.Tensor]) -> tuple[bytes, Builder]:
+    ranges, placeholders = Ranges(graph.nodes), graph.find_nodes(op="placeholder")
+    bucket = ranges.bucket()
+    values = {n: bucket.b.constant(constants[n.name]) for n in placeholders if n.name in constants}
+    inputs, outputs = [n for n in placeholders if n not in values], graph.output_node().args[0]
+    lower_ranged(bucket, inputs, [n for n in graph.nodes if n.op == "call_function"], values)
+    for node in outputs:
+        if not is_number(node):
+            bucket.b.output(bucket.gather(values[node], sizes_of(node)), name=node.name)
+    return _header(2) + ranges.table(inputs, outputs, list(bucket.numbers)), bucket.b
+
+
 # Stored programs name their backend by the name of this class.
 class NpuBackend(BackendDetails):  # type: ignore[misc]
     @staticmethod
     def preprocess(
         edge_program: ExportedProgram, compile_specs: list[CompileSpec]
     ) -> PreprocessResult:
-        b, graph, constants = Builder(), edge_program.graph, constants_of(edge_program)
-        placeholders = [
-            b.constant(constants[node.name]) if node.name in constants else _input(b, node)
-            for node in graph.find_nodes(op="placeholder")
-        ]
-        results = lower_graph(b, graph, placeholders)
-        for node, result in zip(graph.output_node().args[0], results, strict=True):
-            b.output(result, _strides(node), node.name)
+        graph, constants = edge_program.graph, constants_of(edge_program)
+        header, b = (_ranged if is_dynamic(graph.nodes) else _static)(graph, constants)
         options = parse_options(f"{spec.key}={spec.value.decode()}" for spec in compile_specs)
-        return PreprocessResult(_HEADER + b.finish().compile(None, **options).to_bytes())
+        return PreprocessResult(header + b.finish().compile(None, **options).to_bytes())

@@ -13,12 +13,13 @@ from executorch.exir import (
     to_edge_transform_and_lower,
 )
 from executorch.exir.passes.init_mutable_pass import InitializedMutableBufferPass
-from torch.export import ExportedProgram
+from torch.export import Dim, ExportedProgram
 from torch.fx import GraphModule
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
 from ._partitioner import NpuPartitioner
 from ._quantizer import NpuQuantizer
+from ._ranges import is_dynamic
 
 
 @contextlib.contextmanager
@@ -36,6 +37,23 @@ def _state_of(module: GraphModule) -> list[tuple[torch.Tensor, torch.Tensor]]:
     nodes = module.graph.find_nodes(op="get_attr")
     held = (operator.attrgetter(node.target)(module) for node in nodes)
     return [(each, each.detach().clone()) for each in held if isinstance(each, torch.Tensor)]
+
+
+def _ranges_of(program: ExportedProgram) -> list[object] | None:
+    """Its `dynamic_shapes`, for exporting it again."""
+
+    def extent(size: int | torch.SymInt) -> object:
+        if isinstance(size, int):
+            return Dim.STATIC
+        known = size.node.shape_env.bound_sympy(size.node.expr)
+        most = int(known.upper) if known.upper.is_Integer else None
+        return Dim.DYNAMIC(min=int(known.lower), max=most)
+
+    names = program.graph_signature.user_inputs
+    inputs = [node for node in program.graph.find_nodes(op="placeholder") if node.name in names]
+    if not is_dynamic(inputs):
+        return None
+    return [[extent(size) for size in node.meta["val"].shape] for node in inputs]
 
 
 def quantize(
@@ -61,7 +79,12 @@ def quantize(
                 observed(*(x.clone() if isinstance(x, torch.Tensor) else x for x in example))
     if example is None:
         raise ValueError("quantizing needs at least one calibration sample")
-    return torch.export.export(convert_pt2e(observed), example)
+    ranges = _ranges_of(program)
+    return torch.export.export(
+        convert_pt2e(observed),
+        program.example_inputs[0] if ranges else example,
+        dynamic_shapes=ranges,
+    )
 
 
 def lower(program: ExportedProgram, partitioner: NpuPartitioner | None) -> ExecutorchProgramManager:

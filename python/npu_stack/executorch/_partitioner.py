@@ -16,12 +16,18 @@ from .. import Graph, _native
 from .._arguments import Option, option_strings
 from .._native import Affinity
 from .._torch.aten import name_of, refusal
-from .._torch.aten.fx import stages_of
+from .._torch.aten.fx import is_subgraph, stages_of
 from ._backend import NpuBackend, constants_of
 from ._conversions import PER_TENSOR
+from ._ranges import is_dynamic, ranged_refusal
 
 # The parts of a hardswish have no integer form, and those of a channels-last pool no mapping.
-_WHOLE = torch.ops.aten.hardswish.default, torch.ops.aten.adaptive_avg_pool2d.default
+# A recurrent layer would be unrolled.
+_WHOLE = (
+    torch.ops.aten.hardswish.default,
+    torch.ops.aten.adaptive_avg_pool2d.default,
+    *(getattr(torch.ops.aten, name).input for name in ("gru", "lstm", "rnn_relu", "rnn_tanh")),
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,11 @@ class NodePlacement:
     name: str
     operator: str
     reason: str  # why it is left to the CPU; empty if it runs on the NPU
+
+
+def _refusal(node: Node) -> str | None:
+    call = node.all_input_nodes[0] if node.target is operator.getitem else node
+    return ranged_refusal(call) if is_dynamic([call, *call.all_input_nodes]) else refusal(call)
 
 
 def _affinity(node: Node, refusal: str | None) -> Affinity:
@@ -57,17 +68,18 @@ class NpuPartitioner(Partitioner):  # type: ignore[misc]
 
     def ops_to_not_decompose(self, ep: ExportedProgram) -> tuple[list[object], None]:
         found = {op: ep.graph.find_nodes(op="call_function", target=op) for op in _WHOLE}
-        return [op for op, nodes in found.items() if nodes and not any(map(refusal, nodes))], None
+        return [op for op, nodes in found.items() if nodes and not any(map(_refusal, nodes))], None
 
     def partition(self, exported_program: ExportedProgram) -> PartitionResult:
         calls = [node for node in exported_program.graph.nodes if node.op == "call_function"]
-        reasons = {node: refusal(node) for node in calls}
+        reasons = {node: _refusal(node) for node in calls}
         affinities = {node: _affinity(node, reasons[node]) for node in calls}
         tags, placement = {}, []
         for node, stage in stages_of(affinities, constants_of(exported_program)).items():
             reason = (reasons[node] or "the CPU needs its constant result") if stage % 2 else ""
             if not reason:
-                node.meta["delegation_tag"] = f"npu{stage}"
+                for each in (node, *filter(is_subgraph, node.all_input_nodes)):
+                    each.meta["delegation_tag"] = f"npu{stage}"
                 tags[stage] = self._delegation
             if node.target is not operator.getitem:
                 placement.append(NodePlacement(node.name, name_of(node.target), reason))

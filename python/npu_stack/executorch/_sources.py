@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch.export import ExportedProgram
+from torch.export import Dim, ExportedProgram
 
 
 def _call(model: str) -> object:
@@ -27,7 +27,7 @@ def _call(model: str) -> object:
     return function()
 
 
-def read_model(model: str, shapes: Sequence[Sequence[int]]) -> ExportedProgram:
+def read_model(model: str, shapes: Sequence[Sequence[range]]) -> ExportedProgram:
     if model.endswith(".pt2"):
         if shapes:
             raise ValueError(f"{model} has its shapes already; leave out --input-shape")
@@ -41,10 +41,20 @@ def read_model(model: str, shapes: Sequence[Sequence[int]]) -> ExportedProgram:
         raise ValueError(f"{model} must return a module, or a module and a tuple of its inputs")
     if shapes:
         seeded = torch.Generator().manual_seed(0)
-        inputs = [torch.randn(shape, generator=seeded) for shape in shapes]
+        # Indices stay indices, and 0 is always one.
+        types = dict(enumerate(getattr(x, "dtype", torch.float32) for x in inputs or ()))
+        inputs = [torch.randn([each[-1] for each in shape], generator=seeded) for shape in shapes]
+        for i, x in enumerate(inputs):
+            dtype = types.get(i, x.dtype)
+            inputs[i] = x.to(dtype) if dtype.is_floating_point else torch.zeros_like(x, dtype=dtype)
     if inputs is None:
         raise ValueError(f"{model} returns no example inputs; give --input-shape for each")
-    return torch.export.export(module.eval(), tuple(inputs))
+    ranges = [
+        {d: Dim.DYNAMIC(min=each[0], max=each[-1]) for d, each in enumerate(shape) if len(each) > 1}
+        for shape in shapes
+    ]
+    dynamic = tuple(ranges) if any(ranges) else None
+    return torch.export.export(module.eval(), tuple(inputs), dynamic_shapes=dynamic)
 
 
 def _read_array(path: Path) -> torch.Tensor:

@@ -68,12 +68,12 @@ def test_strict_mode_refuses_the_cpu(monkeypatch, word):
         lower(exported(*with_a_cpu_operator()), NpuPartitioner())
 
 
-def test_a_dynamic_shape_is_left_to_the_cpu():
+def test_a_shape_without_a_bound_is_left_to_the_cpu():
     net = Net(lambda n, x, y: (x.relu(), y.relu()))
     x, y = torch.randn(4, 3), torch.randn(5)
-    sizes = {"inputs": ({0: torch.export.Dim("batch", max=8)}, None)}
+    sizes = {"inputs": ({0: torch.export.Dim("batch")}, None)}
     program = torch.export.export(net, (x, y), dynamic_shapes=sizes)
-    with pytest.warns(UserWarning, match="1 x aten::relu: a shape is not static"):
+    with pytest.warns(UserWarning, match="1 x aten::relu: a size has no upper bound"):
         loaded = Loaded(lower(program, NpuPartitioner()).buffer)
     torch.testing.assert_close(tuple(loaded(x[:2], y)), net(x[:2], y))
 

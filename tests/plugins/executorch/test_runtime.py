@@ -160,7 +160,7 @@ def test_the_runner_takes_another_configuration(files, tmp_path):
 
 def test_stored_data_is_versioned_and_checked(files, content, tmp_path):
     start = content.index(b"NPUD\1\0\0\0\x89NPU")
-    for offset, words in {0: "damaged", 4: "version 2", 200: "checksum"}.items():
+    for offset, words in {0: "damaged", 4: "damaged", 5: "version 769", 200: "checksum"}.items():
         changed = bytearray(content)
         changed[start + offset] ^= 3
         (tmp_path / "net.pte").write_bytes(changed)

@@ -10,6 +10,7 @@ from ai_edge_litert.interpreter import Interpreter
 from delegation import assert_all_match, delegated, invoke, partition_count
 from public_models import model_path
 from reference import REFERENCE, interpreter, random_array
+from stateful_models import Builder
 from tflite_builder import ModelBuilder
 
 from npu_stack import litert
@@ -75,7 +76,8 @@ def test_resized_inputs_are_compiled_for_once_each(verbose, capfd):
     content = model_path("mlperf_tiny_ic_resnet8_int8").read_bytes()
     samples = [[random_array(RNG, "int8", (batch, 32, 32, 3))] for batch in (1, 3, 1, 2, 3)]
     check(content, verbose, samples, 1)
-    assert re.findall(r"compiled for \[(\d+),", capfd.readouterr().err) == ["1", "3", "2"]
+    # The first program had weights of its own, and went when those came to be shared.
+    assert re.findall(r"compiled for \[(\d+),", capfd.readouterr().err) == ["1", "3", "1", "2"]
 
 
 def test_a_convolution_is_taken_though_the_files_free_dimensions_are_too_small(strict):
@@ -102,17 +104,20 @@ def test_a_computed_shape_stays_on_the_npu_unless_it_crosses_partitions(split, v
     assert left_on_the_cpu(capfd) == (["CUMSUM", "RESHAPE"] if split else [])
 
 
-def test_a_partition_follows_shapes_that_depend_on_the_data(verbose):
+@pytest.mark.parametrize("splits", [False, True])
+def test_a_partition_follows_shapes_that_depend_on_the_data(splits, verbose):
     b = ModelBuilder()
     x = b.input("float32", (8,))
     positive = apply(b, "GREATER", [x, b.constant(np.float32(0))], (8,), dtype="bool")
     places = apply(b, "WHERE", [positive], (1, 1), dtype="int64")
-    y = apply(b, "NEG", [apply(b, "GATHER_ND", [x, places], (1,))], (1,))
-    ours = delegated(b.build([y]), verbose)
+    picked = apply(b, "GATHER_ND", [x, places], (1,))
+    picked = apply(b, "CUMSUM", [picked, b.integers(0)], (1,), "Cumsum") if splits else picked
+    ours = delegated(b.build([apply(b, "NEG", [picked], (1,))]), verbose)
     for count in (3, 8, 0, 1, 2, 5, 3):
         values = np.arange(8, dtype=np.float32) + count - 7
-        assert invoke(ours, [values])[0].tolist() == (-values[values > 0]).tolist()
-    assert litert.counters(verbose).jobs == 14
+        expected = values[values > 0].cumsum() if splits else values[values > 0]
+        assert invoke(ours, [values])[0].tolist() == (-expected).tolist()
+    assert litert.counters(verbose).jobs == (14 if splits else 7)
 
 
 def test_half_precision_weights_stay_constants_in_a_later_partition(verbose, capfd):
@@ -143,7 +148,7 @@ def test_a_transposed_convolution_to_a_shape_given_at_run_time_stays_on_the_cpu(
     assert left_on_the_cpu(capfd) == ["TRANSPOSE_CONV"]
 
 
-def test_the_body_of_a_loop_runs_on_the_npu(verbose):
+def test_a_loop_is_one_job(verbose):
     b = ModelBuilder()
     x = b.input("float32", (1,))
     y = apply(b, "WHILE", [x], (1,), "While", condSubgraphIndex=1, bodySubgraphIndex=2)
@@ -154,5 +159,20 @@ def test_the_body_of_a_loop_runs_on_the_npu(verbose):
         b.model.subgraphs.append(b.graph)
         inputs = [b.input("float32", (1,)), b.constant(np.float32([operand]))]
         content = b.build([apply(b, name, inputs, (1,), name.capitalize(), dtype)])
+    assert invoke(delegated(content, verbose), [np.float32([2])])[0] == 2 * 3**4
+    assert litert.counters(verbose).jobs == 1
+
+
+def test_the_body_of_a_loop_that_stays_on_the_cpu_runs_on_the_npu(verbose):
+    b = Builder()
+
+    def body(x):
+        summed = b.like("CUMSUM", [x, b.integers(0)], "Cumsum")
+        return [b.like("MUL", [summed, b.constant(np.float32([3]))], "Mul")]
+
+    def goes_on(x):
+        return [b.like("LESS", [x, b.constant(np.float32([100]))], dtype=bool)]
+
+    content = b.build(b.repeat([b.input("f", (1,))], goes_on, body))
     assert invoke(delegated(content, verbose), [np.float32([2])])[0] == 2 * 3**4
     assert litert.counters(verbose).jobs == 5 + 4

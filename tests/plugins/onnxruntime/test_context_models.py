@@ -72,7 +72,7 @@ def test_the_model_compiler_writes_one(embed, tmp_path, capfd):
 
 
 def test_free_dimensions_must_be_fixed_first(tmp_path, capfd):
-    with pytest.raises(Exception, match=r"static shapes.*add_free_dimension_override_by_name"):
+    with pytest.raises(Exception, match=r"input_shape.*add_free_dimension_override_by_name"):
         write_context(FREE, tmp_path, True)
     options = options_of(OPTIMISED)
     options.add_free_dimension_override_by_name("N", 2)

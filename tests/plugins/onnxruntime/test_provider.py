@@ -121,7 +121,7 @@ def test_the_branches_of_an_if_run_on_the_device(capfd):
     session = npu_session(model, fallback=True)
     for condition in (True, False):
         assert_runs(session, model, {"x": floats(4), "c": np.array(condition)})
-    assert work_done(capfd.readouterr().err)[0] == 4
+    assert work_done(capfd.readouterr().err)[0] == 2
 
 
 def test_quantized_weights_stay_with_a_layer_after_the_cpus_part(capfd):
@@ -148,7 +148,7 @@ def test_strict_mode_names_the_node_that_would_fall_back(by_variable, monkeypatc
 
 def test_each_shape_is_compiled_once_and_the_least_used_is_dropped(capfd):
     session = npu_session(DENSE, options_of(OPTIMISED))
-    for rows in [1, 2, 1, 2, *range(3, 10), 2, 1]:
+    for rows in [1, 2, 1, 2, *range(3, 34), 2, 1]:
         assert_runs(session, DENSE, {"x": floats(rows, 256)})
     log = capfd.readouterr().err
     assert [log.count(f"compiled for x[{rows}, 256]") for rows in (1, 2, 3)] == [2, 1, 1]

@@ -19,7 +19,8 @@ endfunction()
 
 set(slow "compiled_decoding_of_a_padded_batch")
 npu_torch_test(pytorch all
-    test_device.py test_startup.py test_trace.py test_llama.py test_resnet.py ONLY "not ${slow}")
+    test_control.py test_device.py test_startup.py test_trace.py test_llama.py test_resnet.py
+    ONLY "not ${slow}")
 file(GLOB compile_tests CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" test_compile*.py)
 npu_torch_test(pytorch-compile all ${compile_tests})
 npu_torch_test(pytorch-differential all

@@ -244,6 +244,16 @@ def test_the_convolution_that_a_traced_model_calls():
     assert_same(torch._convolution(*to_npu(args)), torch._convolution(*args), "")
 
 
+@pytest.mark.parametrize(
+    ("name", "gates"), [("lstm", 4), ("gru", 3), ("rnn_tanh", 1), ("rnn_relu", 1)]
+)
+def test_a_recurrent_layer_without_its_module(name, gates):
+    x, h, weights = torch.randn(4, 2, 3), torch.randn(1, 2, 3), torch.randn(2, 3 * gates, 3)
+    args = (x, [h, -h] if name == "lstm" else h, [*weights], False, 1, 0.0, False, False, False)
+    layer = getattr(torch.ops.aten, name).input
+    assert_same(layer(*to_npu(args)), layer(*args), name)
+
+
 def test_fill_with_a_tensor_for_the_samples_number():
     for sample in fp32_samples("fill"):
         args = (sample.input, torch.tensor(sample.kwargs["value"]))
@@ -260,6 +270,6 @@ def test_the_samples_ran_every_registered_operator_on_the_device():
 def test_the_counts_of_operators_and_samples():
     registered = [name for name in eager.OPERATORS if name.startswith("aten::")]
     families = {family(eager.OPERATORS[name][0]) for name in registered}
-    assert (len(families), len(registered)) == (116, 351)
+    assert (len(families), len(registered)) == (120, 355)
     if "NPU_OPINFO_SAMPLES" not in os.environ:
-        assert (totals["passed"], totals["refused"]) == (3382, 291)
+        assert (totals["passed"], totals["refused"]) == (3400, 273)

@@ -5,7 +5,7 @@ Every value has its dimensions in PyTorch's order, and the compiler chooses the 
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -63,6 +63,7 @@ class Value:
 
 
 Operand = Value | bool | int | float
+Side = Callable[[], Sequence[Value]]
 
 
 def with_item(items: Sequence[int], index: int, item: int) -> Shape:
@@ -239,3 +240,15 @@ class Builder:
 
     def full(self, spec: Spec, value: Operand) -> Value:
         return self.expand(self.cast(value, spec.dtype), spec.shape)
+
+    def branch(self, condition: Value, yes: Side, no: Side) -> list[Value]:
+        """The results of the side that the condition picks. The other side does not run."""
+        variables: list[Value] = []
+        self.results("if", [condition])
+        for side, end in ((yes, "else"), (no, "end")):
+            values = side()
+            variables = variables or [self.tensor(x.shape, x.dtype, Role.VARIABLE) for x in values]
+            for x, variable in zip(values, variables, strict=True):
+                self.graph.add_node("reshape", [x.id], [variable.id], {"shape": x.shape})
+            self.results(end, [])
+        return [self.node("reshape", [x], shape=x.shape) for x in variables]

@@ -2,19 +2,22 @@
 """FX graphs of ATen operators with static shapes, whose nodes have `meta["val"]`."""
 
 import operator
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import fx
 
 from ... import _native
-from .builder import Builder, Spec, Unsupported, Value, require
+from .builder import Builder, Side, Spec, Unsupported, Value, require
 from .rules import RULES, apply, name_of, positional
 from .strides import is_channels_last
 
 # A node's value is a `Value`, a list of those if it has several results, or a number.
 Values = Mapping[fx.Node, Any]
+# Gives a node's results with static shapes, in place of its `meta["val"]`.
+Examples = Callable[[fx.Node], Any]
+COND = torch.ops.higher_order.cond
 
 
 def spec_of(example: object) -> Spec:
@@ -25,17 +28,41 @@ def spec_of(example: object) -> Spec:
     return Spec(tuple(example.shape), example.dtype, is_channels_last(example))
 
 
-def lower_node(b: Builder, node: fx.Node, values: Values, example: Any = None) -> Any:
-    """The value of a call, given those of the nodes that it reads.
+def _own_example(node: fx.Node) -> Any:
+    return node.meta.get("val")
 
-    `example` has the shapes and types of the results, in place of the node's own.
-    """
+
+def is_subgraph(node: fx.Node) -> bool:
+    return node.op == "get_attr" and isinstance(_attribute(node), fx.GraphModule)
+
+
+def _attribute(node: Any) -> Any:
+    return operator.attrgetter(node.target)(node.graph.owning_module)
+
+
+def _lower_cond(b: Builder, node: fx.Node, values: Values, examples: Examples) -> list[Value]:
+    def side(subgraph: Any) -> Side:
+        return lambda: lower_graph(b, _attribute(subgraph).graph, operands, examples)
+
+    condition, operands = fx.map_arg((node.args[0], node.args[3]), values.__getitem__)
+    yes, no = side(node.args[1]), side(node.args[2])
+    for example in examples(node):
+        spec_of(example)
+    if not isinstance(condition, Value):
+        return list(yes() if condition else no())
+    return b.branch(b.cast(condition, torch.bool), yes, no)
+
+
+def lower_node(b: Builder, node: fx.Node, values: Values, examples: Examples = _own_example) -> Any:
+    """The value of a call, given those of the nodes that it reads."""
     if node.target is operator.getitem:
         source: Any = node.args[0]
         return values[source][node.args[1]]
+    if node.target is COND:
+        return _lower_cond(b, node, values, examples)
     name = name_of(node.target)
     require(name in RULES, "it has no mapping")
-    example = node.meta.get("val") if example is None else example
+    example = examples(node)
     several = isinstance(example, tuple | list)
     arguments = positional(node.target, *fx.map_arg((node.args, node.kwargs), values.__getitem__))
     b.name = node.name
@@ -47,43 +74,41 @@ def lower_node(b: Builder, node: fx.Node, values: Values, example: Any = None) -
     return results if several else results[0]
 
 
-def lower_graph(b: Builder, graph: fx.Graph, placeholders: Sequence[Any]) -> list[Any]:
+def lower_graph(
+    b: Builder, graph: fx.Graph, placeholders: Sequence[Any], examples: Examples = _own_example
+) -> list[Any]:
     """The values of a graph's outputs."""
     values = dict(zip(graph.find_nodes(op="placeholder"), placeholders, strict=True))
     for node in graph.nodes:
-        if node.op == "get_attr":
-            values[node] = b.constant(operator.attrgetter(node.target)(graph.owning_module))
+        if node.op == "get_attr" and not is_subgraph(node):
+            values[node] = b.constant(_attribute(node))
+        elif node.op == "call_function" and isinstance(examples(node), int | float):
+            values[node] = examples(node)
         elif node.op == "call_function":
             try:
-                values[node] = lower_node(b, node, values)
+                values[node] = lower_node(b, node, values, examples)
             except Unsupported as error:
                 raise Unsupported(f"{name_of(node.target)} '{node.name}': {error}") from None
     outputs = graph.find_nodes(op="output")[0].args[0]
     return list(fx.map_arg(outputs, values.__getitem__))
 
 
-def refusal(node: fx.Node, examples: Values | None = None) -> str | None:
-    """Why a call cannot run on the device, or None if it can.
-
-    `examples` stand in for the `meta["val"]` of any nodes.
-    """
-
-    def example(of: fx.Node) -> Any:
-        return examples[of] if examples and of in examples else of.meta.get("val")
-
+def refusal(node: fx.Node, examples: Examples = _own_example) -> str | None:
+    """Why a call cannot run on the device, or None if it can."""
     if node.op != "call_function":
         return "it is not a call"
     if node.target is operator.getitem:
         return refusal(node.all_input_nodes[0], examples)
     b = Builder()
     try:
-        require(name_of(node.target) in RULES, "it has no mapping")
+        require(node.target is COND or name_of(node.target) in RULES, "it has no mapping")
         values = {
             source: value if isinstance(value, int | float) else b.input(spec_of(value))
             for source in node.all_input_nodes
-            for value in [example(source)]
+            if not is_subgraph(source)
+            for value in [examples(source)]
         }
-        results = lower_node(b, node, values, example(node))
+        results = lower_node(b, node, values, examples)
         for result in [results] if isinstance(results, Value) else results:
             if result is not None:
                 b.output(result)

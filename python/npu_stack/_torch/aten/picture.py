@@ -41,10 +41,10 @@ def convolution(
     require(x.rank <= 4, "the device convolves in one or two dimensions")
     require(x.dtype.is_floating_point, "the device convolves floats only")
     stride, padding, dilation = (_pair(n)[: x.rank - 2] for n in (stride, padding, dilation))
-    inputs, window = [x, weight, bias], {"strides": stride, "padding": _borders(padding)}
+    inputs = [x, weight, bias]
+    window = {"strides": stride, "dilations": dilation, "padding": _borders(padding)}
     if not transposed:
-        return b.node("convolution", inputs, dilations=dilation, **window)
-    require(set(dilation) == {1}, "a transposed convolution has a dilation")
+        return b.node("convolution", inputs, **window)
     return b.node("transposed_convolution", inputs, size=out.shape[2:], groups=groups, **window)
 
 

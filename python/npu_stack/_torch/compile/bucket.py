@@ -11,7 +11,7 @@ import math
 import torch
 
 from ..aten import Builder, Operand, Value, require
-from .symbols import Bindings, Size, Sizes, evaluate, is_open
+from .symbols import Bindings, Size, Sizes, evaluate, examples, is_open
 
 _MAX_GROWTH = 64
 _MAX_SPARE = 1 << 16
@@ -26,8 +26,10 @@ def can_pad(real: int, padded: int) -> bool:
 
 
 class Bucket:
-    def __init__(self, b: Builder, bindings: Bindings) -> None:
+    def __init__(self, b: Builder, bindings: Bindings, *, may_be_empty: bool = False) -> None:
         self.b = b
+        self.may_be_empty = may_be_empty  # whether a real size may be 0
+        self.examples = examples(bindings)
         self.bindings = bindings  # the symbols' rounded values
         self.numbers: dict[Size, Value] = {}  # the program's last inputs
 
@@ -71,9 +73,12 @@ class Bucket:
         rest, index, step = b.iota(rows), b.cast(0, torch.int64), 1
         for d in range(dims[-1], -1, -1):
             if x.shape[d] > 1:
-                place = b.map("floor_mod", rest, self.number(target[d]))
+                size = self.number(target[d])
+                if self.may_be_empty and isinstance(size, Value):
+                    size = b.map("maximum", size, 1)
+                place = b.map("floor_mod", rest, size)
                 index = b.map("add", index, b.map("mul", place, self.number(step)))
-                rest, step = b.map("floor_div", rest, self.number(target[d])), step * source[d]
+                rest, step = b.map("floor_div", rest, size), step * source[d]
         return b.reshape(b.take(b.reshape(x, (rows, x.size // rows)), 0, index), x.shape)
 
     def reshape(self, x: Value, old: Sizes, new: Sizes) -> Value:

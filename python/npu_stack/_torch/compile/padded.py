@@ -19,7 +19,7 @@ import torch
 from torch import fx
 
 from ..aten import Operand, Spec, Value, apply, lower_node, name_of, require
-from ..aten.fx import Values, spec_of
+from ..aten.fx import COND, Values, spec_of
 from ..aten.layout import RESHAPES
 from ..aten.reduction import folded
 from ..aten.rules import positional
@@ -56,19 +56,21 @@ def _handles(names: str) -> Callable[[_Handler], _Handler]:
     """By name alone, for all of an operator's overloads."""
 
     def register(handler: _Handler) -> _Handler:
-        _HANDLERS.update({f"aten::{name.partition('.')[0]}": handler for name in names.split()})
+        for name in names.split():
+            _HANDLERS[name if "::" in name else f"aten::{name.partition('.')[0]}"] = handler
         return handler
 
     return register
 
 
-def lower_padded(bucket: Bucket, node: fx.Node, values: Values, example: Any) -> Any:
+def lower_padded(bucket: Bucket, node: fx.Node, values: Values) -> Any:
     b, sources = bucket.b, node.all_input_nodes
     if node.target is operator.getitem or not (
         any(map(symbols.is_number, sources))
         or any(any(True for _ in symbols.open_sizes(each)) for each in (node, *sources))
     ):
-        return lower_node(b, node, values, example)
+        return lower_node(b, node, values, bucket.examples)
+    require(node.target is not COND, "it has no rule for an open size")
 
     def real(of: fx.Node) -> Any:
         value = of.meta["val"]
@@ -77,12 +79,14 @@ def lower_padded(bucket: Bucket, node: fx.Node, values: Values, example: Any) ->
     def arguments(convert: Callable[[fx.Node], Any]) -> list[Any]:
         return positional(node.target, *fx.map_arg((node.args, node.kwargs), convert))
 
-    b.name, name = node.name, name_of(node.target)
+    b.name, name, example = node.name, name_of(node.target), bucket.examples(node)
     several = isinstance(example, list)
     specs = [spec_of(each) for each in (example if several else [example])]
     shape = symbols.shape_of(symbols.tensors_of(node)[0])
     call = _Call(bucket, arguments(values.__getitem__), arguments(real), shape, specs[0])
-    handler = _HANDLERS.get(name.partition(".")[0])
+    # ExecuTorch has a copy in place of each view.
+    packet = name.partition(".")[0]
+    handler = _HANDLERS.get(packet) or _HANDLERS.get(packet.removesuffix("_copy"))
     pointwise = torch.Tag.pointwise in getattr(node.target, "tags", ())
     require(handler or pointwise, "it has no rule for an open size")
     if handler and (result := handler(call)):
@@ -94,7 +98,9 @@ def lower_padded(bucket: Bucket, node: fx.Node, values: Values, example: Any) ->
 @_handles(
     "_to_copy alias arange copy detach empty empty_like expand fill full full_like "
     "_prelu_kernel hardswish lift_fresh_copy masked_fill new_empty new_full new_ones new_zeros "
-    "ones ones_like permute rsub scalar_tensor stack t transpose where zero zeros zeros_like"
+    "ones ones_like permute rsub scalar_tensor stack t transpose where zero zeros zeros_like "
+    "dim_order_ops::_to_dim_order_copy dim_order_ops::_clone_dim_order "
+    "quantized_decomposed::quantize_per_tensor quantized_decomposed::dequantize_per_tensor"
 )
 def _indifferent(call: _Call) -> None:
     pass

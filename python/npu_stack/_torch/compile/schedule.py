@@ -11,7 +11,7 @@ from torch import fx
 
 from ..._native import Affinity
 from ..aten import Unsupported, name_of, refusal
-from ..aten.fx import stages_of
+from ..aten.fx import Examples, is_subgraph, stages_of
 from ..aten.rules import positional
 from ..eager import OPERATORS
 from ..fallback import fall_back
@@ -160,21 +160,21 @@ def _signature(node: fx.Node) -> object:
 
     def describe(of: fx.Node) -> object:
         tensors = [(symbols.shape_of(each), each.dtype) for each in symbols.tensors_of(of)]
-        return tensors or symbols.size_of(of.meta.get("val"))
+        return of.name if is_subgraph(of) else tensors or symbols.size_of(of.meta.get("val"))
 
     used = [user.args[1] for user in node.users if user.target is operator.getitem]
     return repr((node.target, fx.map_arg((node.args, node.kwargs), describe), used))
 
 
 def _refusal(node: fx.Node, bindings: Bindings) -> str | None:
-    examples = {each: symbols.concrete(each, bindings) for each in (node, *node.all_input_nodes)}
+    examples = symbols.examples(bindings)
     return refusal(node, examples) or _objection(node, examples)
 
 
-def _objection(node: fx.Node, examples: Values) -> str | None:
+def _objection(node: fx.Node, examples: Examples) -> str | None:
     """Tracing lets through much that the CPU rejects. Run eagerly, such a node raises its error."""
     if name_of(node.target) in OPERATORS:
-        arguments = fx.map_arg((node.args, node.kwargs), examples.__getitem__)
+        arguments = fx.map_arg((node.args, node.kwargs), examples)
         try:
             results_of(node.target, node.target, positional(node.target, *arguments))
         except Exception as error:

@@ -12,7 +12,7 @@ from torch import fx
 from ... import Error, _native
 from .. import programs
 from ..aten import TYPES, Builder, Unsupported, Value, lower_node, name_of
-from ..aten.fx import spec_of
+from ..aten.fx import is_subgraph, spec_of
 from ..aten.strides import dense_strides, memory_order
 from ..device import synchronize
 from ..eager import BadIndexError
@@ -100,7 +100,7 @@ class _Program:
 class Segment:
     def __init__(self, nodes: list[fx.Node], outputs: list[fx.Node], device: torch.device) -> None:
         self._nodes, self._outputs, self._device = nodes, outputs, device
-        inside = set(nodes)
+        inside = {*nodes, *(n for node in nodes for n in node.all_input_nodes if is_subgraph(n))}
         read = dict.fromkeys(n for node in nodes for n in node.all_input_nodes if n not in inside)
         self._numbers = [node for node in read if symbols.is_number(node)]
         self._tensors = [node for node in read if not symbols.is_number(node)]
@@ -196,7 +196,7 @@ class Segment:
 
     def _lower(self, bucket: Bucket, values: Values, pads: bool) -> dict[fx.Node, Value]:
         """Adds each node to `values`. Returns the padded outputs, with their padding removed."""
-        b, bindings = bucket.b, bucket.bindings
+        b = bucket.b
         # An input is spread just before its first use, and an output gathered as soon as it is
         # known, so that each is still in SRAM for the next step.
         unspread = {node for node, strides in self._inputs.items() if pads and strides is None}
@@ -208,13 +208,14 @@ class Segment:
                     unspread.remove(source)
                     shape = symbols.shape_of(source.meta["val"])
                     values[source] = bucket.spread(values[source], shape)
-            example = symbols.concrete(node, bindings)
             if is_write(node):
-                values[node] = b.full(spec_of(example), values[node.all_input_nodes[1]])
+                values[node] = b.full(
+                    spec_of(bucket.examples(node)), values[node.all_input_nodes[1]]
+                )
             elif pads:
-                values[node] = lower_padded(bucket, node, values, example)
+                values[node] = lower_padded(bucket, node, values)
             else:
-                values[node] = lower_node(b, node, values, example)
+                values[node] = lower_node(b, node, values, bucket.examples)
             if node in ungathered:
                 gathered[node] = self._gather(bucket, node, values[node])
         return gathered

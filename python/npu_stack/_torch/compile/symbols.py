@@ -82,6 +82,10 @@ def concrete(node: fx.Node, bindings: Bindings) -> Any:
     return convert(node.meta.get("val"))
 
 
+def examples(bindings: Bindings) -> Callable[[fx.Node], Any]:
+    return functools.cache(lambda node: concrete(node, bindings))
+
+
 def readers(placeholders: Sequence[fx.Node]) -> dict[str, Callable[[Sequence[Any]], int]]:
     """For each symbol that a call's arguments give, a function of those that finds its value."""
 

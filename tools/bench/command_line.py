@@ -14,6 +14,7 @@ _DESCRIPTIONS = {
     "llama": "Compare llama.cpp's speed on the NPU with that on its own CPU backend.",
     "onnxruntime": "Compare ONNX Runtime's time with the provider and with its own CPU kernels.",
     "scaling": "Measure the compiler's time and memory at ten times the layers or the weights.",
+    "shapes": "Compare the provider with ONNX Runtime's CPU kernels, with a new shape at each run.",
     "torch": "Compare PyTorch on the in-process NPU with its eager mode on the CPU.",
 }
 _SUITES = ", ".join(name for name in _DESCRIPTIONS if name)
@@ -44,11 +45,11 @@ def parse(suite: str = "", words: list[str] | None = None) -> argparse.Namespace
         files = f"{_MODEL_FORMATS[suite]} files, in place of the usual"
         add("models", nargs="*", type=_model, metavar="MODEL", help=files)
     if suite != "scaling":
-        rounds = 3 if suite == "llama" else 5
+        rounds = 3 if suite in ("llama", "shapes") else 5
         add("--rounds", type=_count, default=rounds, help="in process (default: %(default)s)")
     if not suite:
         add("--round-ms", type=_count, default=200, help="on each side (default: %(default)s)")
-    if suite in ("llama", "torch"):
+    if suite in ("llama", "shapes", "torch"):
         add("--threads", type=_count, nargs="+", default=[1, 2], help="(default: 1 2)")
     if suite in ("", "llama"):
         add("--no-guest", action="store_true", help="measure in process only")

@@ -2,6 +2,7 @@
 """Compare PyTorch on the in-process NPU with PyTorch's eager mode on the CPU, at equal threads."""
 
 import copy
+import functools
 import json
 import os
 import statistics
@@ -83,7 +84,21 @@ def _llama(cache: Path) -> dict[str, Run]:
     }
 
 
-_MODELS = {"ResNet-18": _resnet, "SmolLM2-135M, a token": _llama}
+def _recurrent(kind: str, _: Path) -> dict[str, Run]:
+    """Two layers of 256 cells, over 64 steps. Dynamo leaves these to eager mode."""
+    import torch
+
+    on_cpu, x = getattr(torch.nn, kind)(128, 256, 2).eval(), torch.randn(64, 1, 128)
+    model = copy.deepcopy(on_cpu).to("npu")
+    return {"cpu": lambda: on_cpu(x), "eager": lambda: model(x.to("npu"))[0].cpu()}
+
+
+_MODELS: dict[str, Callable[[Path], dict[str, Run]]] = {
+    "ResNet-18": _resnet,
+    "SmolLM2-135M, a token": _llama,
+    "nn.GRU": functools.partial(_recurrent, "GRU"),
+    "nn.LSTM": functools.partial(_recurrent, "LSTM"),
+}
 
 
 def _measure(threads: int, rounds: int) -> dict[str, Rounds]:
@@ -114,7 +129,7 @@ def main() -> int:
         if done.returncode != 0:
             return 1
         for name, times in json.loads(done.stdout).items():
-            ratios = (tables.ratios(times[way], times["cpu"]) for way in ("eager", "compiled"))
+            ratios = (tables.ratios(times[way], times["cpu"]) for way in times if way != "cpu")
             rows.append(
                 [name, threads, tables.median(times["cpu"]), *map(tables.with_spread, ratios)]
             )

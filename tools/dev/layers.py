@@ -35,6 +35,7 @@ _MAY_KNOW = {
     # The wheel carries the simulator's library.
     "python": f"{_PUBLIC_API} plugins/kit npu-sim",
     "examples": _PUBLIC_API,
+    "tools/npu": f"{_PUBLIC_API} plugins/kit",
     "tools/executorch-run": f"{_PUBLIC_API} plugins/executorch tools/npu",
     # Its build makes the guest's driver and QEMU.
     "tools/vm/CMakeLists.txt": f"tools/vm tools/dev kernel device/qemu include {_SIMULATOR_API}",

@@ -12,6 +12,7 @@
 #include "tools/npu/io/files.hpp"
 #include "tools/npu/io/npy.hpp"
 #include "tools/npu/io/truth.hpp"
+#include "tools/npu/shapes.hpp"
 
 namespace npu::cli {
 namespace {
@@ -34,9 +35,12 @@ public:
         if (!list_[0].name.empty()) {
             return;
         }
-        const std::size_t count = paths.empty() ? 1 : count_samples(paths[0], tensors[0], scale_);
+        for (std::size_t i = 0; i < paths.size(); ++i) {
+            tensors_[i] = fitted(tensors[i], paths[i]);
+        }
+        const std::size_t count = paths.empty() ? 1 : count_samples(paths[0], tensors_[0], scale_);
         for (std::size_t i = 0; i < paths.size() && count > 1; ++i) {
-            stacks_.emplace_back(paths[i], count, tensors[i], scale_);
+            stacks_.emplace_back(paths[i], count, tensors_[i], scale_);
         }
         list_.resize(std::max<std::size_t>(count, 1));
         for (std::size_t i = 0; i < list_.size(); ++i) {
@@ -46,23 +50,41 @@ public:
 
     const std::vector<Sample>& list() const { return list_; }
 
-    std::vector<Bytes> read(std::size_t index) const {
-        std::vector<Bytes> values(tensors_.size());
+    std::vector<Method::Value> read(std::size_t index) const {
+        std::vector<Method::Value> values(tensors_.size());
         for (std::size_t i = 0; i < values.size(); ++i) {
-            values[i] = stacks_.empty() ? read_input(list_[index].files[i], tensors_[i], scale_)
-                                        : stacks_[i].sample(index);
+            Tensor& tensor = values[i].tensor =
+                stacks_.empty() ? fitted(tensors_[i], list_[index].files[i]) : tensors_[i];
+            values[i].values = stacks_.empty() ? read_input(list_[index].files[i], tensor, scale_)
+                                               : stacks_[i].sample(index);
         }
         return values;
     }
 
 private:
-    const std::vector<Tensor>& tensors_;
+    // A dynamic input takes the shape of a file's array, or of the arrays that it stacks.
+    static Tensor fitted(Tensor input, const std::string& path) {
+        if (!input.least_shape.empty() && !is_raw_name(path)) {
+            const Shape shape = shape_in(path, input, false);
+            if (const Shape own(shape.end() - std::ssize(input.shape), shape.end());
+                std::ranges::equal(own, input.shape, std::less_equal())) {
+                input.shape = own;
+            } else {
+                fail("{}: the shape {} is beyond the input {}", path, describe(own),
+                     describe(input));
+            }
+            input.least_shape.clear();
+        }
+        return input;
+    }
+
+    std::vector<Tensor> tensors_;
     const PixelScale& scale_;
     std::vector<Sample> list_;
     std::vector<DataSet> stacks_;  // one for each input, or none
 };
 
-void save(const std::filesystem::path& folder, const std::vector<Method::Output>& outputs) {
+void save(const std::filesystem::path& folder, const std::vector<Method::Value>& outputs) {
     create_folder(folder);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
         write_file(folder / fmt::format("output_{}.npy", i),
@@ -73,7 +95,7 @@ void save(const std::filesystem::path& folder, const std::vector<Method::Output>
 // The best class of each sample that ran, by the first output that scores several.
 class Predictions {
 public:
-    void add(std::size_t sample, const std::vector<Method::Output>& outputs) {
+    void add(std::size_t sample, const std::vector<Method::Value>& outputs) {
         for (const auto& [tensor, values] : outputs) {
             if (class_count(tensor) > 1) {
                 classes_ = class_count(tensor);
@@ -120,7 +142,7 @@ int run_samples(const RunnerArguments& arguments) {
         if (!arguments.keep_state) {
             method.reset_state();
         }
-        std::vector<Method::Output> outputs;
+        std::vector<Method::Value> outputs;
         try {
             outputs = method.run(samples.read(i));
         } catch (const std::runtime_error& error) {

@@ -58,16 +58,25 @@ Shape strides_of(const executorch::aten::Tensor& tensor) {
     return {tensor.strides().begin(), tensor.strides().end()};
 }
 
-extension::TensorPtr allocate(const runtime::TensorInfo& info) {
+extension::TensorPtr allocate(const runtime::TensorInfo& info, const Shape& shape) {
     std::vector<executorch::aten::StridesType> strides(info.sizes().size());
     executorch::aten::StridesType stride = 1;
     for (std::size_t i = strides.size(); i-- > 0;) {
         const std::size_t axis = info.dim_order()[i];
         strides.at(axis) = stride;
-        stride *= std::max(info.sizes()[axis], 1);
+        stride *= std::max(static_cast<executorch::aten::StridesType>(shape.at(axis)), 1);
     }
-    return extension::empty_strided({info.sizes().begin(), info.sizes().end()}, std::move(strides),
+    return extension::empty_strided({shape.begin(), shape.end()}, std::move(strides),
                                     info.scalar_type());
+}
+
+// Only a deprecated call shows that.
+bool is_dynamic(extension::Module& module, const std::string& name, std::size_t input) {
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+    const runtime::EValue& value = required(module.method(name))->get_input(input);
+#pragma GCC diagnostic pop
+    return value.toTensor().shape_dynamism() != runtime::TensorShapeDynamism::STATIC;
 }
 
 // Where a method keeps every tensor that changes, its state among them.
@@ -131,7 +140,10 @@ Method::Method(const std::string& path, const std::string& name) : name_(name) {
         }
         const runtime::TensorInfo info = required(meta.input_tensor_meta(i));
         inputs_.push_back(tensor_like(info, fmt::format("input {}", i)));
-        runtime_->inputs.push_back(allocate(info));
+        runtime_->inputs.push_back(allocate(info, inputs_[i].shape));
+        if (is_dynamic(module, name, i)) {
+            inputs_[i].least_shape.resize(inputs_[i].shape.size());
+        }
     }
 }
 
@@ -141,23 +153,27 @@ void Method::reset_state() {
     runtime_->memory->restore();
 }
 
-std::vector<Method::Output> Method::run(const std::vector<Bytes>& inputs) {
+std::vector<Method::Value> Method::run(const std::vector<Value>& inputs) {
     std::vector<runtime::EValue> arguments;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
+        const Shape& shape = inputs[i].tensor.shape;
+        if (!std::ranges::equal(runtime_->inputs[i]->sizes(), shape)) {
+            const runtime::MethodMeta meta = required(runtime_->module.method_meta(name_));
+            runtime_->inputs[i] = allocate(required(meta.input_tensor_meta(i)), shape);
+        }
         const executorch::aten::Tensor& tensor = *runtime_->inputs[i];
-        copy_strided(inputs_[i].shape, tensor.element_size(), inputs[i].data(),
-                     dense_strides(inputs_[i].shape), tensor.mutable_data_ptr<std::byte>(),
-                     strides_of(tensor));
+        copy_strided(shape, tensor.element_size(), inputs[i].values.data(), dense_strides(shape),
+                     tensor.mutable_data_ptr<std::byte>(), strides_of(tensor));
         arguments.emplace_back(tensor);
     }
-    std::vector<Output> outputs;
+    std::vector<Value> outputs;
     for (const runtime::EValue& result : required(runtime_->module.execute(name_, arguments))) {
         const std::string name = fmt::format("output {}", outputs.size());
         if (!result.isTensor()) {
             fail("{} is not a tensor", name);
         }
         const executorch::aten::Tensor& tensor = result.toTensor();
-        Output output{tensor_like(tensor, name), Bytes(tensor.nbytes())};
+        Value output{tensor_like(tensor, name), Bytes(tensor.nbytes())};
         copy_strided(output.tensor.shape, tensor.element_size(), tensor.const_data_ptr<std::byte>(),
                      strides_of(tensor), output.values.data(), dense_strides(output.tensor.shape));
         outputs.push_back(std::move(output));

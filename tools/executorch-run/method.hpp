@@ -17,11 +17,12 @@ public:
 
     const std::vector<Tensor>& inputs() const { return inputs_; }
 
-    struct Output {
+    struct Value {
         Tensor tensor;
         Bytes values;
     };
-    std::vector<Output> run(const std::vector<Bytes>& inputs);
+    // An input that has a `least_shape` takes any shape up to its own.
+    std::vector<Value> run(const std::vector<Value>& inputs);
 
     // Gives the buffers that runs have changed their first values again.
     void reset_state();

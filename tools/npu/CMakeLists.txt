@@ -59,6 +59,7 @@ add_library(npu-files STATIC
     io/write.cpp
     io/zip.cpp
     pixels.cpp
+    shapes.cpp
     tensors.cpp
     waveform.cpp)
 target_include_directories(npu-files SYSTEM PUBLIC "${STB_INCLUDE_DIR}"
@@ -95,6 +96,7 @@ add_executable(npu
     results/mask.cpp
     results/reader.cpp
     session.cpp
+    stream.cpp
     usage.cpp)
 target_link_libraries(npu PRIVATE
     npu-files CLI11::CLI11 nlohmann_json::nlohmann_json "${NPU_YAML_LIBRARY}")

@@ -202,6 +202,16 @@ DataSet::DataSet(const std::string& path, std::optional<std::size_t> count, Tens
     });
 }
 
+DataSet DataSet::of_steps(const std::string& path, const Tensor& tensor, const PixelScale& scale,
+                          const InputMetadata& metadata) {
+    if (!is_sound_name(path)) {
+        return {path, std::nullopt, tensor, scale, metadata};
+    }
+    const Bytes file = read_file(path);
+    return {tensor,
+            about_file(path, [&] { return from_sound(file, tensor, metadata, Length::Any); })};
+}
+
 Bytes DataSet::sample(std::size_t index) const {
     const std::size_t size = values_.size() / count_;
     return from_stored(std::span(values_).subspan(index * size, size), tensor_, scale_, metadata_);

@@ -24,10 +24,19 @@ public:
     DataSet(const std::string& path, std::optional<std::size_t> count, Tensor tensor,
             PixelScale scale, InputMetadata metadata = {});
 
+    // The same, but a sound is cut into as many samples as it fills.
+    static DataSet of_steps(const std::string& path, const Tensor& tensor, const PixelScale& scale,
+                            const InputMetadata& metadata);
+
     std::size_t size() const { return count_; }
     Bytes sample(std::size_t index) const;
 
 private:
+    DataSet(Tensor tensor, Bytes values)
+        : tensor_(std::move(tensor)),
+          values_(std::move(values)),
+          count_(values_.size() / dense_size(tensor_)) {}
+
     Tensor tensor_;
     PixelScale scale_;
     InputMetadata metadata_;

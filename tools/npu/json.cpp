@@ -45,7 +45,7 @@ Json json_of(const Detection& found) {
     return with_label({{"index", found.index}, {"score", found.score}, {"box", box}}, found.label);
 }
 
-void add_results(Json& json, const std::vector<Tensor>& outputs, const SampleReport& sample) {
+void add_results(Json& json, const SampleReport& sample) {
     if (sample.truth) {
         json["truth"] = *sample.truth;
     }
@@ -54,8 +54,8 @@ void add_results(Json& json, const std::vector<Tensor>& outputs, const SampleRep
         return;
     }
     json["outputs"] = Json::array();
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-        json["outputs"].push_back(json_of(outputs[i], sample.classes[i]));
+    for (std::size_t i = 0; i < sample.outputs.size(); ++i) {
+        json["outputs"].push_back(json_of(sample.outputs[i], sample.classes[i]));
     }
     if (sample.detections) {
         json["detections"] = Json::array();
@@ -101,6 +101,9 @@ std::string json_string(const std::string& text) {
 
 std::string to_json(const RunReport& report) {
     Json json = {{"device", report.device}, {"counters", json_of(report.counters)}};
+    if (!report.signature.empty()) {
+        json["signature"] = report.signature;
+    }
     if (const auto& accuracy = report.accuracy) {
         json["accuracy"] = accuracy->share();
         json["correct"] = accuracy->correct;
@@ -108,7 +111,7 @@ std::string to_json(const RunReport& report) {
     for (const SampleReport& sample : report.samples) {
         Json& place =
             sample.name.empty() ? json : json["samples"].emplace_back(Json{{"name", sample.name}});
-        add_results(place, report.outputs, sample);
+        add_results(place, sample);
     }
     return dump(json);
 }

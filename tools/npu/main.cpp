@@ -136,6 +136,12 @@ private:
         command.add_option("--samples", run_.samples, "Each input file holds this many samples")
             ->check(count())
             ->type_name("N");
+        auto* stream = command.add_flag("--stream", run_.stream,
+                                        "Run the inputs' steps in turn, and keep the state");
+        command.add_option("--feed", run_.feeds, "Give an output to an input at the next step")
+            ->allow_extra_args(false)
+            ->type_name("OUTPUT=INPUT")
+            ->needs(stream);
         command.add_option("--truth", run_.truth, "Each sample's class, to measure the accuracy")
             ->type_name("FILE");
         command.add_option("--order", run_.order, "Whether --truth has 2.png or 10.png first")
@@ -145,6 +151,7 @@ private:
             ->type_name("S");
         command.add_option("--draw", run_.draw, "Paint boxes or a mask on the input picture")
             ->type_name("PNG|DIR");
+        stream->excludes("--samples", "--truth", "--draw");
         add_json(command, run_.json);
     }
 

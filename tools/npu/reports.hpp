@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,12 +15,14 @@
 namespace npu::cli {
 
 struct SampleReport {
-    std::string name;                                  // empty if it is the only one
-    std::string error;                                 // empty if it ran
+    std::string name;   // empty if it is the only one
+    std::string error;  // empty if it ran
+    std::vector<Tensor> outputs;
     std::vector<std::vector<RankedClass>> classes;     // for each output
     std::optional<std::vector<Detection>> detections;  // from a detector
     std::vector<Segment> segments;                     // of a mask
     std::optional<std::size_t> truth;                  // the right class
+    std::set<std::size_t> fed_back;                    // outputs that only go to the next step
 };
 
 struct Accuracy {
@@ -31,8 +34,8 @@ struct Accuracy {
 
 struct RunReport {
     std::string device;
+    std::string signature;  // if the model has several
     npu_counters counters;
-    std::vector<Tensor> outputs;
     std::vector<SampleReport> samples;
     std::optional<Accuracy> accuracy;
 };

@@ -128,17 +128,27 @@ Shape dense_strides(const Shape& shape) {
     return strides;
 }
 
-std::string describe(const Shape& shape) {
+std::string describe(const Shape& shape, const Shape& least) {
     std::string text;
-    for (const std::int64_t extent : shape) {
-        text += fmt::format("{}{}", text.empty() ? "" : ", ", extent);
+    for (std::size_t d = 0; d < shape.size(); ++d) {
+        const bool has_range = d < least.size() && least[d] < shape[d];
+        text += fmt::format("{}{}{}", d == 0 ? "" : ", ",
+                            has_range ? fmt::format("{}..", least[d]) : "", shape[d]);
     }
     return '[' + text + ']';
 }
 
 std::string describe(const Tensor& tensor) {
     return fmt::format("'{}' ({} {})", printable(tensor.name), traits_of(tensor.type).name,
-                       describe(tensor.shape));
+                       describe(tensor.shape, tensor.least_shape));
+}
+
+std::string describe(const std::vector<Tensor>& tensors) {
+    std::string list;
+    for (const Tensor& tensor : tensors) {
+        list += (list.empty() ? "" : ", ") + describe(tensor);
+    }
+    return list;
 }
 
 std::string printable(std::string_view text) {

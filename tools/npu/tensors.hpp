@@ -29,8 +29,9 @@ std::size_t element_count(const Shape& shape);
 std::size_t dense_size(const Tensor& tensor);  // in bytes
 Shape dense_strides(const Shape& shape);
 
-std::string describe(const Shape& shape);    // "[1, 3]"
-std::string describe(const Tensor& tensor);  // "'name' (uint8 [1, 3])"
+std::string describe(const Shape& shape, const Shape& least = {});  // "[1, 3]" or "[1, 1..3]"
+std::string describe(const Tensor& tensor);                         // "'name' (uint8 [1, 3])"
+std::string describe(const std::vector<Tensor>& tensors);           // with commas between them
 
 // Replaces control characters, so that a name from a file cannot steer the terminal.
 std::string printable(std::string_view text);

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "tools/npu/error.hpp"
+#include "tools/npu/io/files.hpp"
 #include "tools/npu/io/sound.hpp"
 
 namespace npu::cli {
@@ -51,9 +52,10 @@ SoundLayout layout_of(const Tensor& tensor, const InputMetadata& metadata) {
 }  // namespace
 
 Bytes from_sound(std::span<const std::byte> file, const Tensor& tensor,
-                 const InputMetadata& metadata) {
+                 const InputMetadata& metadata, Length length) {
     const SoundLayout layout = layout_of(tensor, metadata);
-    const Sound sound = decode_sound(file, layout.frames);
+    const Sound sound =
+        decode_sound(file, length == Length::Any ? kMaxFileBytes / sizeof(float) : layout.frames);
     const std::size_t frames = sound.samples.size() / sound.channels;
     if (metadata.sample_rate != 0 && metadata.sample_rate != sound.rate) {
         fail("it has {} Hz, but the model takes {} Hz; resample it", sound.rate,
@@ -75,23 +77,27 @@ Bytes from_sound(std::span<const std::byte> file, const Tensor& tensor,
     if (layout.channels != sound.channels) {
         note_assumption(fmt::format("input '{}' gets the mean of the sound's channels", name));
     }
-    if (frames < layout.frames) {
+    if (frames % layout.frames != 0) {
         note_assumption(
             fmt::format("input '{}' takes {} samples, so silence follows a shorter sound", name,
                         layout.frames));
     }
 
-    Bytes values(dense_size(tensor));
+    const std::size_t count = element_count(tensor.shape);
+    const std::size_t steps = (frames + layout.frames - 1) / layout.frames;
+    Bytes values(steps * dense_size(tensor));
     const std::size_t mixed = sound.channels / layout.channels;
-    for (std::size_t i = 0; i < element_count(tensor.shape); ++i) {
-        const std::size_t frame = layout.planar ? i % layout.frames : i / layout.channels;
+    for (std::size_t at = 0; at < steps * count; ++at) {
+        const std::size_t i = at % count;
+        const std::size_t frame =
+            at / count * layout.frames + (layout.planar ? i % layout.frames : i / layout.channels);
         const std::size_t channel = layout.planar ? i / layout.frames : i % layout.channels;
         double sample = 0;
         if (frame < frames) {
             const float* first = &sound.samples[frame * sound.channels + channel];
             sample = std::accumulate(first, first + mixed, 0.0) / static_cast<double>(mixed);
         }
-        set_real(tensor, values, i, takes_integers ? sample * kFullScale : sample);
+        set_real(tensor, values, at, takes_integers ? sample * kFullScale : sample);
     }
     return values;
 }

@@ -6,8 +6,11 @@
 
 namespace npu::cli {
 
-// The value of an input that takes samples, from a file of sound. Silence follows a short one.
+enum class Length : std::uint8_t { OneValue, Any };
+
+// The value of an input that takes samples, from a file of sound, or its values one after another.
+// Silence fills the last.
 Bytes from_sound(std::span<const std::byte> file, const Tensor& tensor,
-                 const InputMetadata& metadata);
+                 const InputMetadata& metadata, Length length = Length::OneValue);
 
 }  // namespace npu::cli

@@ -233,11 +233,10 @@ def test_a_program_for_more_sram_is_refused_with_both_sizes(tmp_path):
 def test_a_program_of_a_newer_format_is_refused_with_both_versions(model, tmp_path):
     npu("compile", model, "-o", tmp_path / "m.npu")
     image = bytearray((tmp_path / "m.npu").read_bytes())
-    (version,) = struct.unpack_from("<I", image, 8)
-    struct.pack_into("<I", image, 8, version + 6)
+    struct.pack_into("<I", image, 8, 8)
     (tmp_path / "m.npu").write_bytes(image)
     result = execute(NPU, "run", tmp_path / "m.npu")
-    assert_refused(result, f"format version {version + 6}", f"up to version {version}")
+    assert_refused(result, "format version 8", "up to version 2")
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ OLDER = environment(
 )
 
 
-def _model(name: str, repository: str, megabytes: int, listing: str) -> Part:
+def model_part(name: str, repository: str, megabytes: int, listing: str) -> Part:
     """`listing` has a SHA-256 and a file's name on each line."""
     version = files.short_hash(listing.encode())
 
@@ -65,13 +65,13 @@ def _model(name: str, repository: str, megabytes: int, listing: str) -> Part:
     return Part(name, repository, megabytes, lambda _: Release(version, unpack), pinned=version)
 
 
-RESNET18 = _model(
+RESNET18 = model_part(
     "resnet18",
     "timm/resnet18.a1_in1k",
     50,
     "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612 model.safetensors",
 )
-SMOLLM2 = _model(
+SMOLLM2 = model_part(
     "smollm2",
     "HuggingFaceTB/SmolLM2-135M-Instruct",
     280,

@@ -27,6 +27,8 @@ struct RunArguments {
     std::vector<std::string> inputs;
     PixelScale pixel_scale;
     std::size_t samples = 0;  // in each input file; 0 unless it is a data set of that many
+    bool stream = false;
+    std::vector<std::string> feeds;  // OUTPUT=INPUT
     std::string labels;
     std::string truth;
     std::string order;  // of a folder's samples in `truth`: "numeric", "text", or empty

@@ -10,6 +10,7 @@
 #include "tools/npu/error.hpp"
 #include "tools/npu/io/documents.hpp"
 #include "tools/npu/io/files.hpp"
+#include "tools/npu/session.hpp"
 
 namespace npu::cli {
 namespace {
@@ -73,7 +74,7 @@ int compile(const CompileArguments& flags) {
     } else if (!arguments.target.empty()) {
         device = open_target(arguments.target);
     }
-    const Program program(model.path, device ? Target(*device) : Target(), model.options);
+    const Program program = load_program(device ? Target(*device) : Target(), model);
     const bool as_c = arguments.emit == "c";
     const std::string file = as_c ? to_c_source(program, arguments.symbol) : program.save();
     write_file(arguments.output, file);

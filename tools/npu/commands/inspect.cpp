@@ -16,6 +16,10 @@ void print_tensors(const char* role, const std::vector<Tensor>& tensors) {
         } else if (!tensor.scales.empty()) {
             fmt::print(", quantized along axis {}", tensor.scale_axis);
         }
+        if (tensor.counted_by >= 0) {
+            fmt::print(", at most: output {} has its extent along axis {}", tensor.counted_by,
+                       tensor.counted_axis);
+        }
         fmt::print("{}\n", tensor.strides.empty() ? "" : ", strides " + describe(tensor.strides));
     }
 }
@@ -29,6 +33,10 @@ int inspect(const std::string& path) {
         return 0;
     }
     const Program program = about_file(path, [&] { return Program(file); });
+    for (const std::string& name : program.signatures()) {
+        fmt::print("signature '{}'{}\n", printable(name),
+                   name == program.signatures()[0] ? ", shown here" : "");
+    }
     print_tensors("input", program.inputs());
     print_tensors("output", program.outputs());
     print_tensors("state", program.states());

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fmt/ranges.h>
 #include "tools/npu/error.hpp"
 #include "tools/npu/inputs.hpp"
 #include "tools/npu/io/arrays.hpp"
@@ -11,6 +12,8 @@
 #include "tools/npu/pixels.hpp"
 #include "tools/npu/progress.hpp"
 #include "tools/npu/results/reader.hpp"
+#include "tools/npu/shapes.hpp"
+#include "tools/npu/stream.hpp"
 
 namespace npu::cli {
 namespace {
@@ -18,13 +21,11 @@ namespace {
 namespace fs = std::filesystem;
 
 void check_arguments(const RunArguments& arguments, const std::vector<Tensor>& inputs) {
-    if (!arguments.inputs.empty() && arguments.inputs.size() != inputs.size()) {
-        std::string list;
-        for (const Tensor& input : inputs) {
-            list += (list.empty() ? ": " : ", ") + describe(input);
-        }
-        fail<UsageError>("{} needs one -i for each input, and got {} for {}{}",
-                         arguments.model.path, arguments.inputs.size(), inputs.size(), list);
+    if (!arguments.stream && !arguments.inputs.empty() &&
+        arguments.inputs.size() != inputs.size()) {
+        fail<UsageError>("{} needs one -i for each input, and got {} for {}{}{}",
+                         arguments.model.path, arguments.inputs.size(), inputs.size(),
+                         inputs.empty() ? "" : ": ", describe(inputs));
     }
     if (arguments.inputs.empty() && (arguments.samples > 0 || !arguments.truth.empty())) {
         fail<UsageError>("--samples and --truth describe the inputs; give those with -i");
@@ -44,7 +45,7 @@ void check_arguments(const RunArguments& arguments, const std::vector<Tensor>& i
 
 // One .npz file serves several inputs by their names.
 void spread_archive(RunArguments& arguments, const std::vector<Tensor>& inputs) {
-    if (inputs.size() > 1 && arguments.inputs.size() == 1 &&
+    if (inputs.size() > arguments.feeds.size() + 1 && arguments.inputs.size() == 1 &&
         lower_case_extension(arguments.inputs[0]) == ".npz") {
         const std::string archive = arguments.inputs[0];
         arguments.inputs.clear();
@@ -86,8 +87,13 @@ public:
           session_(session),
           metadata_(metadata_for(arguments.model, session)),
           samples_(find_samples(arguments.inputs)),
-          reader_(arguments, session, metadata_, count_copies(samples_, session.inputs())) {
-        if (!samples_[0].name.empty()) {
+          reader_(make_reader()) {
+        if (arguments.stream) {
+            if (!samples_[0].name.empty()) {
+                fail<UsageError>("--stream takes files that hold the steps, not a folder");
+            }
+            number_samples(stream_.emplace(arguments, session, metadata_.inputs).steps());
+        } else if (!samples_[0].name.empty()) {
             if (arguments.samples > 0) {
                 fail<UsageError>("--samples is for files that hold many samples, not for a folder");
             }
@@ -98,7 +104,7 @@ public:
         }
         if (!arguments.truth.empty()) {
             read_truth(arguments.truth);
-        } else if (samples_[0].name.find('/') != std::string::npos && reader_.classifier()) {
+        } else if (samples_[0].name.find('/') != std::string::npos && reader_->classifier()) {
             read_truth_from_folders();
         }
     }
@@ -108,7 +114,9 @@ public:
 
     SampleReport run(std::size_t index) {
         const std::string& name = samples_[index].name;
-        SampleReport report = name.empty() ? run_sample(index) : try_to_run(index);
+        SampleReport report = stream_        ? run_step(index)
+                              : name.empty() ? run_sample(index)
+                                             : try_to_run(index);
         report.name = name;
         if (!truth_.empty()) {
             report.truth = truth_[index];
@@ -119,13 +127,41 @@ public:
     Accuracy accuracy(const std::vector<SampleReport>& samples) const {
         const std::size_t correct = std::ranges::count_if(samples, [&](const SampleReport& sample) {
             return sample.error.empty() &&
-                   sample.classes[*reader_.classifier()][0].index == sample.truth;
+                   sample.classes[*reader_->classifier()][0].index == sample.truth;
         });
         return {correct, samples.size()};
     }
 
+    // After the last sample.
+    void finish() const {
+        for (std::size_t i = 0;
+             stream_ && !arguments_.output.empty() && i < session_.outputs().size(); ++i) {
+            save(arguments_.output, i, stream_->results()[i].first, stream_->results()[i].second);
+        }
+    }
+
 private:
+    void fit_shapes(const std::vector<std::string>& files, bool are_stacks) {
+        kit::Shapes shapes;
+        for (const Tensor& input : session_.declared_inputs()) {
+            shapes.push_back(shape_in(files[shapes.size()], input, are_stacks));
+        }
+        try {
+            session_.set_shapes(shapes);
+        } catch (const Error& error) {
+            fail("{}: {}", fmt::join(files, ", "), error.what());
+        }
+    }
+
+    void number_samples(std::size_t count) {
+        samples_.clear();
+        for (std::size_t i = 0; i < count; ++i) {
+            samples_.push_back({std::to_string(i)});
+        }
+    }
+
     void open_data_sets(std::optional<std::size_t> given) {
+        fit_shapes(arguments_.inputs, true);
         std::optional<std::size_t> count = given;
         for (std::size_t i = 0; i < arguments_.inputs.size(); ++i) {
             count = data_sets_
@@ -141,22 +177,20 @@ private:
             fail<UsageError>(
                 "--draw needs a picture or a folder of them, not a file of many samples");
         }
-        samples_.clear();
-        for (std::size_t i = 0; i < count; ++i) {
-            samples_.push_back({std::to_string(i)});
-        }
+        number_samples(count.value_or(0));
     }
 
     void read_truth(const std::string& path) {
-        const auto output = reader_.classifier();
+        const auto output = reader_->classifier();
         if (!output) {
             fail("{}: an accuracy needs a model with an output that scores classes", path);
         }
         const Order order = arguments_.order == "numeric" ? Order::Numeric
                             : arguments_.order == "text"  ? Order::Text
                                                           : Order::Unknown;
-        truth_ = Truth(path, order)
-                     .classes_of(samples_, reader_.class_count_of(*output), reader_.names(*output));
+        truth_ =
+            Truth(path, order)
+                .classes_of(samples_, reader_->class_count_of(*output), reader_->names(*output));
     }
 
     // Sub-folders need not be classes, and the samples run all the same.
@@ -191,15 +225,45 @@ private:
         const std::vector<Bytes> inputs = read_inputs(index);
         session_.reset_state();
         const std::vector<Bytes>& results = session_.run(inputs);
-        if (!arguments_.output.empty()) {
-            save(fs::path(arguments_.output) / sample.name, results);
+        for (std::size_t i = 0; !arguments_.output.empty() && i < results.size(); ++i) {
+            save(fs::path(arguments_.output) / sample.name, i, session_.outputs()[i], results[i]);
         }
-        return arguments_.draw.empty() ? reader_.read(results, nullptr) : draw(sample, results);
+        fit_reader();
+        return arguments_.draw.empty() ? reader_->read(results, nullptr) : draw(sample, results);
     }
 
-    std::vector<Bytes> read_inputs(std::size_t index) const {
+    // What is fed back is no result.
+    SampleReport run_step(std::size_t step) {
+        const std::vector<Bytes>& results =
+            *about_file(fmt::format("step {}", step), [&] { return &stream_->run(step); });
+        fit_reader();
+        SampleReport report = reader_->read(results, nullptr);
+        for (std::size_t i = 0; i < results.size(); ++i) {
+            if (stream_->is_fed_back(i)) {
+                report.fed_back.insert(i);
+                report.classes[i].clear();
+            }
+        }
+        return report;
+    }
+
+    std::unique_ptr<const ResultReader> make_reader() const {
+        return std::make_unique<ResultReader>(arguments_, session_, metadata_,
+                                              count_copies(samples_, session_.inputs()));
+    }
+
+    void fit_reader() {
+        if (!reader_->suits(session_.outputs())) {
+            reader_ = make_reader();
+        }
+    }
+
+    std::vector<Bytes> read_inputs(std::size_t index) {
         if (arguments_.inputs.empty()) {
             return random_inputs(session_.inputs(), 0);
+        }
+        if (data_sets_.empty()) {
+            fit_shapes(samples_[index].files, false);
         }
         std::vector<Bytes> inputs(arguments_.inputs.size());
         for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -211,12 +275,10 @@ private:
         return inputs;
     }
 
-    void save(const fs::path& folder, const std::vector<Bytes>& results) const {
+    static void save(const fs::path& folder, std::size_t index, const Tensor& output,
+                     const Bytes& values) {
         create_folder(folder);
-        for (std::size_t i = 0; i < results.size(); ++i) {
-            write_file(folder / fmt::format("output_{}.npy", i),
-                       format_npy(session_.outputs()[i], results[i]));
-        }
+        write_file(folder / fmt::format("output_{}.npy", index), format_npy(output, values));
     }
 
     // Paints on the first of the sample's files that is a picture.
@@ -232,7 +294,7 @@ private:
                 continue;
             }
             Picture picture = decode_picture(file, 3);
-            SampleReport report = reader_.read(results, &picture);
+            SampleReport report = reader_->read(results, &picture);
             write_file(path, encode_png(picture));
             return report;
         }
@@ -243,12 +305,13 @@ private:
     Session& session_;
     Metadata metadata_;
     std::vector<Sample> samples_;
-    ResultReader reader_;
+    std::unique_ptr<const ResultReader> reader_;
+    std::optional<Stream> stream_;
     std::vector<DataSet> data_sets_;  // one for each input, or none
     std::vector<std::size_t> truth_;  // one for each sample, or none
 };
 
-void print(const SampleReport& sample, const std::vector<Tensor>& outputs) {
+void print(const SampleReport& sample) {
     const std::string prefix = sample.name.empty() ? "" : printable(sample.name) + ": ";
     if (const auto& detections = sample.detections) {
         fmt::print("{}{} detection{}\n", prefix, detections->size(),
@@ -260,8 +323,11 @@ void print(const SampleReport& sample, const std::vector<Tensor>& outputs) {
         }
         return;
     }
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-        fmt::print("{}output {} {}\n", prefix, i, describe(outputs[i]));
+    for (std::size_t i = 0; i < sample.outputs.size(); ++i) {
+        if (sample.fed_back.contains(i)) {
+            continue;
+        }
+        fmt::print("{}output {} {}\n", prefix, i, describe(sample.outputs[i]));
         for (const RankedClass& best : sample.classes[i]) {
             fmt::print("  {:9.4f}  {}\n", best.score, class_name(best.index, best.label));
         }
@@ -286,15 +352,19 @@ void print_summary(const RunReport& report) {
 
 int run(RunArguments arguments) {
     const Device device(arguments.model.device);
-    Session session(device, arguments.model);
+    std::optional<Program> program = load_for_inputs(device, arguments);
+    Session session(device, *program);
+    const std::vector<std::string> signatures = program->signatures();
+    program.reset();
     spread_archive(arguments, session.inputs());
-    check_arguments(arguments, session.inputs());
+    check_arguments(arguments, session.declared_inputs());
     Runner runner(arguments, session);
-    if (arguments.inputs.empty() && !session.inputs().empty()) {
+    if (arguments.inputs.empty() && !session.inputs().empty() && !arguments.stream) {
         print_message("there is no -i, so the inputs are random");
     }
 
-    RunReport report{.device = device.info().name, .outputs = session.outputs()};
+    RunReport report{.device = device.info().name,
+                     .signature = signatures.empty() ? "" : signatures[0]};
     int status = 0;
     Progress progress(runner.sample_count());
     for (std::size_t i = 0; i < runner.sample_count(); ++i) {
@@ -306,11 +376,12 @@ int run(RunArguments arguments) {
             status = kExitFailure;
         } else if (!arguments.json && (!sample.truth || sample.name.empty())) {
             progress.hide();
-            print(sample, report.outputs);
+            print(sample);
         }
     }
     progress.hide();
 
+    runner.finish();
     report.counters = device.counters();
     if (runner.has_truth()) {
         report.accuracy = runner.accuracy(report.samples);

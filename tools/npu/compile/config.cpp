@@ -204,21 +204,9 @@ std::string key_of(const std::string& setting) {
     return setting.substr(0, setting.find('='));
 }
 
-// Empty if the option gives the input by its index, which may stand for any name.
-std::string input_name_of(const std::string& option) {
-    const std::size_t start = option.find('=') + 1;
-    const std::size_t end = std::max(option.rfind('='), start);
-    const std::string name = option.substr(start, end - start);
-    return name.find_first_not_of("0123456789") == std::string::npos ? "" : name;
-}
-
+// Of two shapes for an input, the library takes the later.
 bool overrides(const std::string& flag, const std::string& entry) {
-    if (key_of(flag) != key_of(entry)) {
-        return false;
-    }
-    // Of two shapes for an input, the library takes the later if both name it in the same way.
-    return key_of(flag) != "input_shape" ||
-           input_name_of(flag).empty() != input_name_of(entry).empty();
+    return key_of(flag) == key_of(entry) && key_of(flag) != "input_shape";
 }
 
 void override_settings(Strings& entries, const Strings& flags) {

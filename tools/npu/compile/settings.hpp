@@ -21,10 +21,13 @@ struct CompilerOption {
     const char* help;
 };
 
-inline constexpr std::array<CompilerOption, 10> kCompilerOptions = [] {
+inline constexpr std::array<CompilerOption, 12> kCompilerOptions = [] {
     using enum CompilerOption::Kind;
     return std::to_array<CompilerOption>({
-        {"input_shape", List, "NAME=1x224x224x3", "Set an input's shape"},
+        {"input_shape", List, "NAME=1x224x224x3",
+         "Set an input's shape, or a range such as 1x1..512"},
+        {"signature", Value, "NAME", "Take this one of a TFLite model's signatures"},
+        {"loop_limit", Value, "PASSES", "Allow a loop that the data end this many [65536]"},
         {"output_tensor", List, "NAME", "Compute this tensor as an output"},
         {"sram", Value, "BYTES", "Use at most this much SRAM, such as 256K"},
         {"fp16_compute", Switch, "", "Keep float32 weights and intermediates as float16"},

@@ -31,7 +31,10 @@ std::optional<Names> fit_detector(const Labels& labels, std::size_t classes) {
 
 ResultReader::ResultReader(const RunArguments& arguments, const Session& session,
                            const Metadata& metadata, std::size_t copies)
-    : arguments_(arguments), outputs_(session.outputs()), names_(outputs_.size()) {
+    : arguments_(arguments),
+      described_(session.outputs()),
+      outputs_(described_),
+      names_(outputs_.size()) {
     for (Tensor& output : outputs_) {
         if (output.shape.size() > 1 && std::cmp_equal(output.shape[0], copies)) {
             output.shape[0] = 1;
@@ -122,7 +125,7 @@ std::string ResultReader::segment_label(std::size_t index) const {
 }
 
 SampleReport ResultReader::read(const std::vector<Bytes>& values, Picture* picture) const {
-    SampleReport report;
+    SampleReport report{.outputs = described_};
     report.classes.resize(outputs_.size());
     if (detector_) {
         report.detections = read_detections(*detector_, outputs_, values,

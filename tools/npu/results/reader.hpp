@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,6 +22,11 @@ public:
     ResultReader(const RunArguments& arguments, const Session& session, const Metadata& metadata,
                  std::size_t copies);
 
+    // Whether the outputs have the shapes that it was made for.
+    bool suits(const std::vector<Tensor>& outputs) const {
+        return std::ranges::equal(outputs, described_, {}, &Tensor::shape, &Tensor::shape);
+    }
+
     // The first output that scores several classes.
     std::optional<std::size_t> classifier() const;
     std::size_t class_count_of(std::size_t output) const { return class_count(outputs_[output]); }
@@ -38,7 +44,8 @@ private:
     std::string segment_label(std::size_t index) const;
 
     const RunArguments& arguments_;
-    std::vector<Tensor> outputs_;
+    std::vector<Tensor> described_;
+    std::vector<Tensor> outputs_;  // of one copy
     std::optional<npu_detector> detector_;
     std::optional<MaskLayout> mask_;
     std::optional<Labels> labels_;  // of a mask that does not tell its number of classes

@@ -28,9 +28,11 @@ def test_the_graph():
 
 def test_tflite():
     # Another test holds these to be the operators that are mapped.
+    import stateful_models
     from random_models import OPERATORS
 
-    assert counted_list("docs/internals/compiler.md", "TFLite operators") == set(OPERATORS)
+    mapped = {*OPERATORS, *stateful_models.operators()}
+    assert counted_list("docs/internals/compiler.md", "TFLite operators") == mapped
 
 
 def test_onnx():

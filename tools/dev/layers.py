@@ -15,8 +15,9 @@ _SIMULATOR_API = "npu-sim device/sim/include"
 # The folders, files and CMake libraries that each folder may know besides itself. The first row
 # that matches a file decides.
 _MAY_KNOW = {
+    "include/spec": "include/hw",
     "include/*": "",
-    "device/sim": "include/hw",
+    "device/sim": "include/hw include/spec",
     "device/qemu": f"include/hw {_SIMULATOR_API}",
     "firmware": "include/hw",
     "kernel": "include/hw include/uapi",
@@ -25,9 +26,10 @@ _MAY_KNOW = {
     "umd/*/CMakeLists.txt": "umd",
     "umd/common": "",
     "umd/graph": "umd/common include/hw",
-    "umd/import": "umd/common umd/graph",
+    "umd/import": "umd/common umd/graph include/npu/tflite_options.h",
     "umd/program": "umd/common umd/graph include/hw",
-    "umd/compiler": "umd/common umd/graph umd/program include/hw",
+    "umd/recipe": "umd/common umd/graph umd/import umd/program",
+    "umd/compiler": "umd/common umd/graph umd/program include/hw include/spec",
     "umd/runtime": f"umd/common umd/program include {_SIMULATOR_API}",
     "umd/api": "umd include",
     "plugins/CMakeLists.txt": "plugins",

@@ -11,7 +11,7 @@
 #include "umd/graph/builder.hpp"
 #include "umd/graph/graph.hpp"
 #include "umd/program/program.hpp"
-#include "umd/program/recipe.hpp"
+#include "umd/recipe/recipe.hpp"
 
 struct npu_graph {
     npu::umd::Graph graph;

@@ -11,7 +11,7 @@ pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 
 set(umd "${PROJECT_SOURCE_DIR}/umd")
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
-foreach(schema IN ITEMS import/tflite/model program/container program/recipe)
+foreach(schema IN ITEMS import/tflite/model program/container recipe/recipe)
     cmake_path(GET schema FILENAME name)
     add_custom_command(OUTPUT "${generated}/${name}_generated.h"
         COMMAND "${NPU_FLATC}" --cpp --scoped-enums -o "${generated}" "${umd}/${schema}.fbs"
@@ -20,7 +20,8 @@ foreach(schema IN ITEMS import/tflite/model program/container program/recipe)
 endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
-    "${umd}/graph/*.cpp" "${umd}/import/*.cpp" "${umd}/compiler/*.cpp" "${umd}/program/*.cpp")
+    "${umd}/graph/*.cpp" "${umd}/import/*.cpp" "${umd}/compiler/*.cpp" "${umd}/program/*.cpp"
+    "${umd}/recipe/*.cpp")
 # The cache is keyed on the shared library's build id, so it is built there.
 list(REMOVE_ITEM sources "${umd}/program/cache.cpp")
 add_library(npu-compiler STATIC ${sources} ${headers})

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "umd/program/program.hpp"
-#include "umd/program/recipe.hpp"
+#include "umd/recipe/recipe.hpp"
 
 namespace npu::umd {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "umd/graph/bytes.hpp"
+#include "umd/program/program.hpp"
 #include "umd/runtime/allocator.hpp"
 #include "umd/runtime/backend.hpp"
 #include "umd/runtime/directory.hpp"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "umd/program/recipe.hpp"
+#include "umd/recipe/recipe.hpp"
 
 #include <recipe_generated.h>
 

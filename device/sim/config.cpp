@@ -79,7 +79,7 @@ Isa parse_simd(std::string_view text) {
     if (text != "on" && text != "avx2" && text != "off") {
         refuse("simd={} is not valid: give on, avx2 or off", text);
     }
-    return text == "on" ? Isa::Avx512 : text == "avx2" ? Isa::Avx2 : Isa::Scalar;
+    return text == "on" ? Isa::Avx512 : text == "avx2" ? Isa::Narrow : Isa::Scalar;
 }
 
 TraceConfig parse_trace(std::string_view text) {

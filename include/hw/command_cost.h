@@ -149,9 +149,7 @@ static inline struct npu_cost npu_matmul_cost(const struct npu_cost_config *conf
 static inline struct npu_cost npu_stream_matmul_cost(const struct npu_cost_config *config,
 						     const struct npu_cmd_stream_matmul *cmd)
 {
-	__u64 panel = cmd->mac.weights.layout == NPU_WEIGHTS_PACKED ? NPU_PANEL_CHANNELS : 1;
-	__u64 channels = npu_divide_up(cmd->n, panel) * panel;
-	__u64 bytes = channels * cmd->k * (npu_type_bits(cmd->mac.weights.type) / 8);
+	__u64 bytes = (__u64)cmd->n * cmd->k * (npu_type_bits(cmd->mac.weights.type) / 8);
 	struct npu_cost array = npu_mac_cost(config, &cmd->mac, cmd->m, cmd->n, cmd->k);
 	struct npu_cost cost = npu_transfer_cost(config, npu_divide_up(bytes, NPU_SRAM_PORT_BYTES),
 						 cmd->region != NPU_REGION_SRAM ? bytes : 0, 0);
@@ -161,7 +159,10 @@ static inline struct npu_cost npu_stream_matmul_cost(const struct npu_cost_confi
 	return cost;
 }
 
-/* The array takes one pass, while the weights stream in and the lanes quantize and drain. */
+/*
+ * The lanes first fill the input buffer, in one step for a slice's range and one for its codes.
+ * The array then reads it again for each panel, while the weights stream in and the lanes drain.
+ */
 static inline struct npu_cost npu_block_matmul_cost(const struct npu_cost_config *config,
 						    const struct npu_cmd_block_matmul *cmd)
 {
@@ -169,11 +170,13 @@ static inline struct npu_cost npu_block_matmul_cost(const struct npu_cost_config
 	__u64 bytes = panels * npu_panel_bytes(cmd->format, cmd->k);
 	__u64 array = npu_divide_up(m * panels * NPU_PANEL_CHANNELS * cmd->k,
 				    config->macs_per_cycle);
-	__u64 lanes = npu_lane_cycles(config, m * ((__u64)cmd->k + cmd->n));
+	__u64 fill = npu_lane_cycles(config, 2 * m * cmd->k);
+	__u64 drain = npu_lane_cycles(config, m * cmd->n);
 	struct npu_cost cost = npu_transfer_cost(config, npu_divide_up(bytes, NPU_SRAM_PORT_BYTES),
 						 cmd->region != NPU_REGION_SRAM ? bytes : 0, 0);
 
-	cost.cycles = NPU_PIPELINE_CYCLES + npu_larger(cost.cycles, npu_larger(array, lanes));
+	cost.cycles = NPU_PIPELINE_CYCLES + fill +
+		      npu_larger(cost.cycles, npu_larger(array, drain));
 	cost.macs = m * cmd->n * cmd->k;
 	return cost;
 }
@@ -185,13 +188,80 @@ static inline struct npu_cost npu_vector_cost(const struct npu_cost_config *conf
 	return cost;
 }
 
-/* Divisions, the square root and the transcendental functions take four steps an element. */
+/*
+ * A step is one multiply-add, with the selections and the work on bits around it. A division or a
+ * root takes four. The transcendental functions take as many as their algorithms have.
+ */
 static inline __u32 npu_function_steps(__u32 function)
 {
-	bool slow = (function >= NPU_FN_DIV && function <= NPU_FN_FLOOR_MOD) ||
-		    function == NPU_FN_SQRT || function >= NPU_FN_EXP;
+	switch (function) {
+	case NPU_FN_DIV:
+	case NPU_FN_FLOOR_DIV:
+	case NPU_FN_FLOOR_MOD:
+	case NPU_FN_SQRT:
+		return 4;
+	case NPU_FN_EXP:
+		return 12;
+	case NPU_FN_LOG:
+		return 14;
+	case NPU_FN_LOGISTIC:
+		return 17;
+	case NPU_FN_TANH:
+		return 26;
+	case NPU_FN_ERF:
+		return 28;
+	case NPU_FN_SIN:
+	case NPU_FN_COS:
+		return 49;
+	case NPU_FN_POW:
+		return 125;
+	default:
+		return 1;
+	}
+}
 
-	return slow ? 4 : 1;
+static inline __u64 npu_chain_steps(const struct npu_cmd_chain *cmd)
+{
+	__u64 steps = cmd->sums;
+	__u32 i;
+
+	for (i = 0; i < cmd->steps; i++)
+		steps += npu_function_steps(cmd->step[i].function);
+	return npu_positions(cmd->extent) * steps;
+}
+
+static inline struct npu_cost npu_chain_cost(const struct npu_cost_config *config,
+					     const struct npu_cmd_chain *cmd)
+{
+	return npu_vector_cost(config, npu_chain_steps(cmd));
+}
+
+/* The weights stream in, the array multiplies and the lanes apply the chain, all at once. */
+static inline struct npu_cost npu_fused_cost(const struct npu_cost_config *config,
+					     const struct npu_cmd_fused *cmd)
+{
+	const struct npu_cmd_matmul *matmul = &cmd->product.matmul;
+	const struct npu_cmd_conv *conv = &cmd->product.conv;
+	bool is_matmul = conv->header.opcode == NPU_OP_MATMUL;
+	struct npu_cost cost = is_matmul ? npu_matmul_cost(config, matmul) :
+					   npu_conv_cost(config, conv);
+	__u64 steps = npu_positions(cmd->chain.extent) + npu_chain_steps(&cmd->chain);
+
+	cost.cycles = npu_larger(cost.cycles, npu_vector_cost(config, steps).cycles);
+	if (cmd->region != NPU_REGION_SRAM) {
+		__u64 taps = is_matmul ? 1 : (__u64)conv->window.height * conv->window.width;
+		__u64 k = is_matmul ? matmul->k : taps * conv->input.channels;
+		__u32 n = is_matmul ? matmul->n : conv->output.channels;
+		__u32 type = (is_matmul ? &matmul->mac : &conv->mac)->weights.type;
+		__u64 bytes = npu_divide_up(n, NPU_PANEL_CHANNELS) * NPU_PANEL_CHANNELS *
+			      npu_divide_up(k * npu_type_bits(type), 32) * NPU_LANE_BYTES;
+		struct npu_cost feed = npu_transfer_cost(config, bytes / NPU_SRAM_PORT_BYTES,
+							 bytes, 0);
+
+		cost.cycles = npu_larger(cost.cycles, NPU_PIPELINE_CYCLES + feed.cycles);
+		cost.bytes_read = bytes;
+	}
+	return cost;
 }
 
 static inline struct npu_cost npu_elementwise_cost(const struct npu_cost_config *config,

@@ -13,8 +13,8 @@
  *  - A destination's dimensions nest: each stride steps over all that the smaller ones cover, so
  *    that no byte is written twice. The stride of a dimension whose extent is 1 is ignored.
  *  - The span of a destination, from its lowest to its highest byte, is disjoint from that of each
- *    source, except that the output of ELEMENTWISE or LOOKUP may lie exactly on an input: same
- *    address, strides and element size.
+ *    source, except that the output of ELEMENTWISE, CHAIN or LOOKUP may lie exactly on an input:
+ *    same address, strides and element size.
  *  - The work stays within NPU_MAX_MACS, NPU_MAX_VECTOR_WORK or NPU_MAX_DMA_BYTES.
  *
  * docs/reference/commands.md gives the arithmetic in full.
@@ -78,12 +78,14 @@ enum npu_opcode {
 	NPU_OP_MATMUL = 0x22,		/* struct npu_cmd_matmul */
 	NPU_OP_BLOCK_MATMUL = 0x23,	/* struct npu_cmd_block_matmul */
 	NPU_OP_STREAM_MATMUL = 0x24,	/* struct npu_cmd_stream_matmul */
+	NPU_OP_FUSED = 0x25,		/* struct npu_cmd_fused; since command set 3 */
 
 	NPU_OP_ELEMENTWISE = 0x30,	/* struct npu_cmd_elementwise */
 	NPU_OP_LOOKUP = 0x31,		/* struct npu_cmd_lookup */
 	NPU_OP_POOL = 0x32,		/* struct npu_cmd_pool */
 	NPU_OP_REDUCE = 0x33,		/* struct npu_cmd_reduce */
 	NPU_OP_RESIZE = 0x34,		/* struct npu_cmd_resize */
+	NPU_OP_CHAIN = 0x35,		/* struct npu_cmd_chain; since command set 3 */
 };
 
 struct npu_cmd_header {
@@ -400,10 +402,10 @@ struct npu_cmd_matmul {
 #define NPU_MAX_STREAM_DEPTH	(1u << 16)	/* k */
 #define NPU_MAX_STREAM_INPUTS	(1u << 20)	/* m * k */
 
-/*
- * One batch of a MATMUL, with the same results. The weights are floats, laid out as [N][K]. Since
- * command set 3 they may also be F32 and packed.
- */
+/* The MAC engine's own buffer, which holds all of a BLOCK_MATMUL's inputs once quantized. */
+#define NPU_INPUT_BUFFER_BYTES	(NPU_MAX_STREAM_INPUTS / 32 * (32 + 4 + 4))
+
+/* One batch of a MATMUL, with the same results. The weights are floats, laid out as [N][K]. */
 struct npu_cmd_stream_matmul {
 	struct npu_cmd_header header;
 	__u32 m;
@@ -493,6 +495,7 @@ enum npu_function {
 	NPU_FN_LESS = 14,
 	NPU_FN_LESS_EQUAL = 15,
 	NPU_FN_SELECT = 16,		/* a != 0 ? b : c */
+	NPU_FN_CLAMP = 17,		/* MIN(c, MAX(b, a)); since command set 3 */
 
 	/* Integers. Shift counts are clamped to [0, bits - 1]. */
 	NPU_FN_AND = 32,
@@ -512,7 +515,7 @@ enum npu_function {
 	NPU_FN_ROUND_EVEN = 67,
 	NPU_FN_ROUND_AWAY = 68,
 
-	/* F32, within 1 ulp, by a fixed sequence of fp64 operations that is the same everywhere. */
+	/* F32, within 1 ulp, by a fixed sequence of fp32 operations that is the same everywhere. */
 	NPU_FN_EXP = 96,
 	NPU_FN_LOG = 97,
 	NPU_FN_TANH = 98,
@@ -520,6 +523,9 @@ enum npu_function {
 	NPU_FN_SIN = 100,
 	NPU_FN_COS = 101,
 	NPU_FN_POW = 102,		/* a to the power b; since command set 2 */
+
+	/* F32. */
+	NPU_FN_LOGISTIC = 103,		/* 1 / (1 + EXP(-a)); since command set 3 */
 };
 
 struct npu_cmd_elementwise {
@@ -531,6 +537,60 @@ struct npu_cmd_elementwise {
 	__u8 compute_type;	/* I32, I64 or F32 */
 	__u16 reserved;
 	struct npu_result result;
+};
+
+/* A chain's values are numbered: its operands, then its constants, then each step's result. */
+#define NPU_CHAIN_OPERANDS	6
+#define NPU_CHAIN_CONSTANTS	12
+#define NPU_CHAIN_STEPS		16
+#define NPU_CHAIN_FIRST_RESULT	(NPU_CHAIN_OPERANDS + NPU_CHAIN_CONSTANTS)
+#define NPU_CHAIN_VALUES	(NPU_CHAIN_FIRST_RESULT + NPU_CHAIN_STEPS)
+
+/* Element i of a row goes to running sum i % 16. Their upper half is then added to the lower. */
+#define NPU_SUM_LANES		16
+
+struct npu_chain_step {
+	__u8 function;		/* enum npu_function */
+	__u8 value[3];		/* a, b and c, which come before this step's own; 0 if unused */
+};
+
+/* Several functions in one pass. The last step's result is stored, and the others go nowhere. */
+struct npu_cmd_chain {
+	struct npu_cmd_header header;
+	__u32 extent[NPU_DIMS];
+	struct npu_operand operand[NPU_CHAIN_OPERANDS];	/* none is an immediate */
+	struct npu_block output;
+	__u8 steps;
+	__u8 compute_type;	/* I32 or F32 */
+	__u8 sums;		/* F32 only. 1: store the sum along the last dimension, of stride 0 */
+	__u8 reserved;
+	__u32 constant[NPU_CHAIN_CONSTANTS];	/* the bits of values of the compute type */
+	struct npu_chain_step step[NPU_CHAIN_STEPS];
+	struct npu_result result;
+};
+
+/* The MAC engine's own buffer for two panels of streamed weights: one in use, and one arriving. */
+#define NPU_PANEL_BUFFER_BYTES	(256u << 10)
+
+/*
+ * A CONV, DEPTHWISE or MATMUL that does the work of the commands around it, with the same results.
+ *
+ * Its weights may stream from memory. They are then packed floats, the same for every batch, whose
+ * address and batch stride in the product are 0, and the limits of STREAM_MATMUL apply.
+ *
+ * The lanes may apply a chain as the results leave the array. That has the extents 1, height, width
+ * and channels, sums nothing, and has its output exactly on the product's. Or else it is all zero.
+ */
+struct npu_cmd_fused {
+	struct npu_cmd_header header;
+	__u32 region;		/* of the weights; or NPU_REGION_SRAM: where the product says */
+	__u32 reserved;
+	__u64 weights;		/* their offset in the region; or 0 */
+	union {
+		struct npu_cmd_conv conv;
+		struct npu_cmd_matmul matmul;	/* the bytes after it are zero */
+	} product;
+	struct npu_cmd_chain chain;
 };
 
 /* output = table[input - first], with the index clamped to the table. */
@@ -643,6 +703,8 @@ NPU_STATIC_ASSERT(sizeof(struct npu_cmd_block_matmul) == 64, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_block) == 20, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_operand) == 48, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_cmd_elementwise) == 224, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_cmd_chain) == 480, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_cmd_fused) == 648, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_cmd_lookup) == 80, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_cmd_pool) == 112, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_cmd_reduce) == 128, "fixed layout");

@@ -21,7 +21,7 @@ public:
              std::span<const std::byte> blob);
 
     // `arguments` are the inputs and then the outputs.
-    void run(std::span<executorch::runtime::EValue* const> arguments);
+    void run(std::span<executorch::runtime::EValue* const> given);
 
 private:
     using Arguments = std::span<executorch::runtime::EValue* const>;

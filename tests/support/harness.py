@@ -23,6 +23,7 @@ PASSES = [
     "fold-padding",
     "fold-batch-norm",
     "fold-activations",
+    "fuse-kernels",
     "reuse-memory",
     "keep-in-sram",
     "stripe-layers",

@@ -9,7 +9,7 @@ import argparse
 from pathlib import Path
 
 _DESCRIPTIONS = {
-    "": "Compare the NPU's speed with LiteRT's, in process and in an emulated guest.",
+    "": "Compare the NPU's speed with the fastest CPU library's, in process and in a guest.",
     "litert": "Compare a run through LiteRT and the delegate with one of npu bench, in process.",
     "llama": "Compare llama.cpp's speed on the NPU with that on its own CPU backend.",
     "onnxruntime": "Compare ONNX Runtime's time with the provider and with its own CPU kernels.",
@@ -18,7 +18,12 @@ _DESCRIPTIONS = {
     "torch": "Compare PyTorch on the in-process NPU with its eager mode on the CPU.",
 }
 _SUITES = ", ".join(name for name in _DESCRIPTIONS if name)
-_MODEL_FORMATS = {"": ".tflite", "litert": ".tflite", "llama": "GGUF", "onnxruntime": ".onnx"}
+_MODEL_FORMATS = {
+    "": ".tflite or .onnx",
+    "litert": ".tflite",
+    "llama": "GGUF",
+    "onnxruntime": ".onnx",
+}
 
 
 def _count(text: str) -> int:

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Exports one step of a Transformers decoder to ONNX, with its KV cache as inputs and outputs.
 
-python export_decoder.py FOLDER MODEL.onnx
+python export_decoder.py WEIGHTS FOLDER
 """
 
 import sys
@@ -37,7 +37,7 @@ def export(folder: Path, destination: Path) -> None:
     torch.onnx.export(
         _Step(model).eval(),
         (ids, mask, torch.arange(5, 8)[None], past),
-        destination,
+        destination / "model.onnx",
         input_names=["ids", "mask", "positions", *(f"past.{name}" for name in names)],
         output_names=["logits", *(f"present.{name}" for name in names)],
         dynamic_shapes=({1: free}, {1: free}, {1: free}, [{2: free}] * len(past)),

@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: MIT
-"""Compare the NPU's speed with LiteRT's, in process and in an emulated guest."""
+"""Compare the NPU's speed with the fastest CPU library's, in process and in an emulated guest."""
 
 import argparse
 import contextlib
-import importlib.metadata
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import command_line
 import tables
-from vision import guest, in_process, programs, scaling
+from vision import guest, in_process, peers, programs, scaling
 from vision.programs import BenchError, Model, Program
 
 _GUEST_ROUNDS = 3
@@ -21,6 +20,8 @@ _MOBILENET_V1 = "MobileNet V1 uint8"
 def _standard_models() -> tuple[list[Model], list[Model]]:
     """The quantized ones, and the float ones."""
     teflon, corpus = programs.folder("NPU_TEFLON"), programs.corpus() / "tflite"
+    cache = programs.folder("NPU_SETUP_CACHE")
+    exported = cache / "vision-onnx"
     return [
         Model(_MOBILENET_V1, teflon / "mobilenet_v1_1.0_224_quant.tflite"),
         Model("MobileNet V2 uint8", corpus / "mobilenet_v2_1.0_224_quant.tflite"),
@@ -29,7 +30,20 @@ def _standard_models() -> tuple[list[Model], list[Model]]:
         Model("YOLOX", teflon / "yolox.tflite"),
         Model("MoveNet", corpus / "movenet_single_pose_lightning_ptq.tflite"),
         Model("DeepLab uint8", corpus / "deeplabv3_mnv2_dm05_pascal_quant.tflite"),
-    ], [Model("DeepLab float", corpus / "deeplabv3_257_float.tflite")]
+        Model("SSDLite MobileNet V3 int8", exported / "ssdlite_int8.onnx"),
+        Model("EfficientNet-B0 int8", exported / "efficientnet_b0_int8.onnx"),
+    ], [
+        Model("DeepLab float", corpus / "deeplabv3_257_float.tflite"),
+        Model("BlazeFace", corpus / "mediapipe_face_detection_short_range_fp16.tflite"),
+        Model("YuNet", corpus.with_name("onnx") / "yunet_n_320_320.onnx"),
+        Model("ResNet-50", exported / "resnet50.onnx"),
+        Model("MiniLM", cache / "minilm-onnx/model.onnx"),
+        Model("ViT-S", exported / "vit_small_patch16_224.onnx"),
+        Model("ConvNeXt-T", exported / "convnext_tiny.onnx"),
+        Model("EfficientNet-B0", exported / "efficientnet_b0.onnx"),
+        Model("MobileNet V3", exported / "mobilenetv3_large_100.onnx"),
+        Model("RegNetY-1.6GF", exported / "regnety_016.onnx"),
+    ]
 
 
 class _Run:
@@ -58,8 +72,10 @@ class _Run:
                 continue
             with self._step(model.name):
                 path = self._work / f"{number}.npu"
-                program = programs.compile_model(model, path, self._round_ms)
+                shapes = peers.shape_options(model.path)
+                program = programs.compile_model(model, path, self._round_ms, *shapes)
                 results.append(in_process.measure(program, self._rounds, self._round_ms))
+                self.absent += [f"{model.name} on {why}" for why in results[-1].refusals]
                 self.compiled[model.name] = program
         if results:
             print(f"\n{in_process.report(results, quantized, floats)}", flush=True)
@@ -88,7 +104,7 @@ def main() -> int:
     arguments = command_line.parse()
     own = [Model(str(path), path.resolve()) for path in arguments.models]
     quantized, floats = ([], []) if own else _standard_models()
-    print(f"{tables.host()}; LiteRT {importlib.metadata.version('ai-edge-litert')}.", flush=True)
+    print(f"{tables.host()}; {peers.versions()}.", flush=True)
 
     with tempfile.TemporaryDirectory(prefix="bench-", dir=programs.folder("NPU_BUILD")) as work:
         run = _Run(arguments, Path(work))

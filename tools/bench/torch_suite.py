@@ -17,7 +17,8 @@ import command_line
 import tables
 
 _PROMPT = 32
-_RUNS = 12  # in a round
+_RUNS = 12  # in a round, unless they take longer than this
+_ROUND_MS = 1000
 
 Run = Callable[[], object]
 Rounds = dict[str, list[float]]  # the median milliseconds of each round, for each way to run
@@ -35,24 +36,51 @@ def _alternate(runs: dict[str, Run], rounds: int) -> Rounds:
     medians: Rounds = {name: [] for name in runs}
     for _ in range(rounds):
         for name, run in runs.items():
-            medians[name].append(statistics.median(timed(run) for _ in range(_RUNS)))
+            times: list[float] = []
+            while len(times) < _RUNS and sum(times) < _ROUND_MS:
+                times.append(timed(run))
+            medians[name].append(statistics.median(times))
     return medians
 
 
+def _three_ways(on_cpu: Any, *inputs: Any) -> dict[str, Run]:
+    """A run takes the inputs from the CPU, and brings the logits back."""
+    import torch
+
+    model = copy.deepcopy(on_cpu.eval()).to("npu")
+    compiled = torch.compile(model, backend="npu")
+    return {
+        "cpu": lambda: on_cpu(*inputs)[0],
+        "eager": lambda: model(*(x.to("npu") for x in inputs))[0].cpu(),
+        "compiled": lambda: compiled(*(x.to("npu") for x in inputs))[0].cpu(),
+    }
+
+
 def _resnet(cache: Path) -> dict[str, Run]:
-    """A run takes a picture from the CPU, and brings the logits back."""
     import timm
     import torch
 
     weights = cache / "resnet18/model.safetensors"
-    on_cpu = timm.create_model("resnet18.a1_in1k", checkpoint_path=weights).eval()
-    model, picture = copy.deepcopy(on_cpu).to("npu"), torch.randn(1, 3, 224, 224)
-    compiled = torch.compile(model, backend="npu")
-    return {
-        "cpu": lambda: on_cpu(picture),
-        "eager": lambda: model(picture.to("npu")).cpu(),
-        "compiled": lambda: compiled(picture.to("npu")).cpu(),
-    }
+    model = timm.create_model("resnet18.a1_in1k", checkpoint_path=weights)
+    return _three_ways(model, torch.randn(1, 3, 224, 224))
+
+
+def _untrained(name: str, _: Path) -> dict[str, Run]:
+    import timm
+    import torch
+    from untrained import with_own_statistics
+
+    return _three_ways(with_own_statistics(timm.create_model(name), 224), torch.randn(1, 3, 224, 224))
+
+
+def _whisper(_: Path) -> dict[str, Run]:
+    """Untrained. A run encodes 30 seconds of sound, and scores a text of 32 tokens."""
+    import torch
+    from transformers import WhisperConfig, WhisperForConditionalGeneration
+
+    model = WhisperForConditionalGeneration(WhisperConfig(use_cache=False))
+    sound, heard = torch.randn(1, 80, 3000), torch.ones(1, 3000)
+    return _three_ways(model, sound, heard, torch.arange(_PROMPT)[None])
 
 
 def _llama(cache: Path) -> dict[str, Run]:
@@ -95,6 +123,9 @@ def _recurrent(kind: str, _: Path) -> dict[str, Run]:
 
 _MODELS: dict[str, Callable[[Path], dict[str, Run]]] = {
     "ResNet-18": _resnet,
+    "EfficientNet-B0": functools.partial(_untrained, "efficientnet_b0"),
+    "ConvNeXt-T": functools.partial(_untrained, "convnext_tiny"),
+    "Whisper-tiny": _whisper,
     "SmolLM2-135M, a token": _llama,
     "nn.GRU": functools.partial(_recurrent, "GRU"),
     "nn.LSTM": functools.partial(_recurrent, "LSTM"),

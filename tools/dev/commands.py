@@ -6,11 +6,11 @@ from pathlib import Path
 
 from . import arm64, debug_kernel, files, frameworks, host, parts, project, python_env, shell
 from .cache import Cache, Part
+from .frameworks import peers
 from .shell import say
 
-_BASICS = (parts.STOCK_KERNEL, parts.QEMU, parts.TEFLON, parts.PICTURE)
+_BASICS = (parts.HIGHWAY, parts.STOCK_KERNEL, parts.QEMU, parts.TEFLON, parts.PICTURE)
 _BENCH = files.CHECKOUT / "tools/bench"
-_VISION_SUITE = frameworks.Suite("main.py", python_env.TEST, ("npu", "npu-bench-probe", "npu-vm"))
 
 
 def fetch(cache: Cache, packages: list[str], *wanted: Part) -> None:
@@ -90,7 +90,7 @@ def bench(cache: Cache, arguments: list[str]) -> int:
     if framework and framework.bench:
         suite, name, arguments = framework.bench, arguments[0], arguments[1:]
     else:
-        suite, name, framework = _VISION_SUITE, "", frameworks.Framework()
+        suite, name, framework = peers.STANDARD_SUITE, "", frameworks.Framework()
     runpy.run_path(str(_BENCH / "command_line.py"))["parse"](name, arguments)
     set_up(cache, list(framework.packages), *framework.build, suite.python, *suite.parts)
     project.MAIN.build(*suite.targets)
@@ -98,6 +98,7 @@ def bench(cache: Cache, arguments: list[str]) -> int:
         "NPU_BUILD": files.BUILD,
         "NPU_CACHE": "off",
         "NPU_SETUP_CACHE": cache.root,
+        "ORT_DISABLE_TELEMETRY": "1",
         "PYTHONPATH": files.BUILD / "python",
         "NPU_TEFLON": cache.get(parts.TEFLON),
         "NPU_DEMO_PICTURE": cache.get(parts.PICTURE) / "grace_hopper.jpg",

@@ -27,7 +27,7 @@ _MAY_KNOW = {
     "umd/common": "",
     "umd/graph": "umd/common include/hw",
     "umd/import": "umd/common umd/graph include/npu/tflite_options.h",
-    "umd/program": "umd/common umd/graph include/hw",
+    "umd/program": "umd/common umd/graph include/hw include/spec",
     "umd/recipe": "umd/common umd/graph umd/import umd/program",
     "umd/compiler": "umd/common umd/graph umd/program include/hw include/spec",
     "umd/runtime": f"umd/common umd/program include {_SIMULATOR_API}",

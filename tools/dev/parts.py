@@ -132,9 +132,23 @@ def _picture(cache: Cache) -> Release:
     return Release(package.version, unpack)
 
 
+def _highway(cache: Cache) -> Release:
+    """include/. Debian 12's release is too old, and its licence would not suit QEMU."""
+    suite = debian.suite(cache, _SOURCES)
+    package = suite.package("libhwy-dev")
+
+    def unpack(folder: Path) -> None:
+        suite.unpack([package.name], folder)
+        (folder / "usr/include").rename(folder / "include")
+        shutil.rmtree(folder / "usr")
+
+    return Release(package.version, unpack)
+
+
+HIGHWAY = Part("highway", "Highway's headers", 10, _highway)
 STOCK_KERNEL = Part("stock-kernel", "the stock kernel", 400, _stock_kernel)
 DEBUG_KERNEL = Part("debug-kernel", "the debug kernel's source", 4000, _debug_kernel)
 QEMU = Part("qemu", "QEMU's source", 900, _qemu)
 TEFLON = Part("teflon", "Teflon's test models", 150, _teflon)
 PICTURE = Part("picture", "the demo picture", 20, _picture)
-ALL = (STOCK_KERNEL, QEMU, TEFLON, PICTURE, DEBUG_KERNEL)
+ALL = (HIGHWAY, STOCK_KERNEL, QEMU, TEFLON, PICTURE, DEBUG_KERNEL)

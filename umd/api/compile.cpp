@@ -37,6 +37,7 @@ Program compile_for(Graph graph, const Target& device, const Options& options) {
 
 Options options_of(const Recipe& recipe) {
     std::vector<const char*> list;
+    list.reserve(recipe.options.size() + 1);
     for (const std::string& option : recipe.options) {
         list.push_back(option.c_str());
     }

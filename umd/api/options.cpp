@@ -57,7 +57,7 @@ void set_loop_limit(Options& options, std::string_view value) {
     const auto passes = to_count(value);
     expect(passes && *passes > 0 && *passes <= INT32_MAX,
            "bad loop limit '{}': give passes from 1 to {}", value, INT32_MAX);
-    options.import.loop_limit = *passes;
+    options.import.loop_limit = passes;
 }
 
 void add_output(Options& options, std::string_view name) {

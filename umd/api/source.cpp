@@ -253,9 +253,10 @@ npu_status npu_source_compile(const npu_source* source, const npu_device* device
     return guarded([&] {
         required(program, "program");
         const Source& own = required(source, "source")->source;
-        const std::shared_ptr<const Source> borrowed(std::shared_ptr<void>(), &own);
-        *program = new npu_program(compile_model([&] { return fingerprint(own); },
-                                                 [&](const auto&) { return borrowed; }, device,
+        const auto borrow = [&](const auto&) {
+            return std::shared_ptr<const Source>(std::shared_ptr<void>(), &own);
+        };
+        *program = new npu_program(compile_model([&] { return fingerprint(own); }, borrow, device,
                                                  parse_options(options)));
     });
 }

@@ -9,6 +9,7 @@
 #include "umd/compiler/passes/lossy.hpp"
 #include "umd/compiler/passes/passes.hpp"
 #include "umd/compiler/plan/allocate.hpp"
+#include "umd/compiler/plan/passes.hpp"
 #include "umd/compiler/plan/protect_inputs.hpp"
 #include "umd/compiler/plan/stripe_layers.hpp"
 
@@ -28,6 +29,7 @@ constexpr GraphPass kGraphPasses[] = {
     {"fold-batch-norm", fold_batch_norm},     {"fold-activations", fold_activations},
 };
 
+constexpr std::string_view kFuseKernels = "fuse-kernels";
 constexpr std::string_view kReuseMemory = "reuse-memory";
 constexpr std::string_view kKeepInSram = "keep-in-sram";
 constexpr std::string_view kStripeLayers = "stripe-layers";
@@ -110,6 +112,18 @@ void optimise(Graph& graph, const CompileOptions& options) {
     }
 }
 
+void optimise(Plan& plan, const CompileOptions& options) {
+    // The device is far faster than the compiler, and a program that shares its weights is one of
+    // many that are compiled as they are needed.
+    if (is_on(options, "fold-constants")) {
+        fold_constant_kernels(plan, options.share_weights ? 1 << 12 : 1 << 20);
+    }
+    if (is_on(options, kFuseKernels)) {
+        tabulate_chains(plan);
+        fuse_kernels(plan);
+    }
+}
+
 NarrowedWeights reduce_precision(Graph& graph, const CompileOptions& options) {
     NarrowedWeights narrowed = shrink_weights(graph, options);
     if (options.fp16_outputs) {
@@ -145,8 +159,13 @@ bool computes_floats(const Kernel& kernel) {
         std::holds_alternative<kernel::Fill>(kernel.operation)) {
         return false;
     }
+    const kernel::Mac* mac = mac_of(kernel);
+    const auto* chain = mac != nullptr && mac->chain
+                            ? &*mac->chain
+                            : std::get_if<kernel::Elementwise>(&kernel.operation);
     const auto* resize = std::get_if<kernel::Resize>(&kernel.operation);
-    return is_float(kernel.output.type) || (resize && resize->mode == NPU_RESIZE_FLOAT) ||
+    return is_float(kernel.output.type) || (chain && is_float(chain->compute_type)) ||
+           (resize && resize->mode == NPU_RESIZE_FLOAT) ||
            std::ranges::any_of(kernel.inputs, [](const View& v) { return is_float(v.type); });
 }
 
@@ -217,7 +236,8 @@ std::vector<std::string_view> optional_passes() {
     for (const GraphPass& pass : kGraphPasses) {
         names.push_back(pass.name);
     }
-    names.insert(names.end(), {kReuseMemory, kKeepInSram, kStripeLayers, kDoubleBuffer, kPrefetch});
+    names.insert(names.end(), {kFuseKernels, kReuseMemory, kKeepInSram, kStripeLayers,
+                               kDoubleBuffer, kPrefetch});
     return names;
 }
 
@@ -237,6 +257,7 @@ Program compile(Graph graph, const Target& target, const CompileOptions& options
     for (const auto& [layer, message] : plan.checks) {
         program.layers[layer].check = message;
     }
+    optimise(plan, options);
     protect_inputs(plan);
     const AllocationOptions memory{.sram_bytes = target.sram_bytes,
                                    .keep_in_sram = is_on(options, kKeepInSram),

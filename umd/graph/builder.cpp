@@ -257,12 +257,12 @@ bool Builder::fold(Node& node) {
 }
 
 // Without recursion, since a model may have any length of chain.
-bool Builder::evaluate(TensorId wanted) {
-    const auto is_open = [&](TensorId id) {
-        return id != kNoTensor && origins_[id].is_fixed && origins_[id].writer &&
-               !origins_[id].is_known.has_value();
+bool Builder::evaluate(TensorId id) {
+    const auto is_open = [&](TensorId each) {
+        return each != kNoTensor && origins_[each].is_fixed && origins_[each].writer &&
+               !origins_[each].is_known.has_value();
     };
-    for (std::vector<TensorId> pending{wanted}; !pending.empty();) {
+    for (std::vector<TensorId> pending{id}; !pending.empty();) {
         if (!is_open(pending.back())) {
             pending.pop_back();
             continue;
@@ -275,7 +275,7 @@ bool Builder::evaluate(TensorId wanted) {
             origin.is_known = fold(node);
         }
     }
-    return origins_[wanted].is_known.value_or(graph_.tensor(wanted).is_constant());
+    return origins_[id].is_known.value_or(graph_.tensor(id).is_constant());
 }
 
 void Builder::finish() {

@@ -58,6 +58,7 @@ Support try_out(const NodeView& view) {
         encodings.push_back(view.graph.tensor(id).encoding());
     }
     std::vector<Shape> shapes;
+    shapes.reserve(encodings.size());
     for (const Value& result : builder.add(view.node.kind, inputs, view.attributes(), encodings)) {
         shapes.push_back(result.shape());
     }

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <optional>
 
+#include "spec/functions.hpp"
 #include "umd/program/mnemonics.hpp"
 
 namespace npu::umd {
@@ -172,6 +173,44 @@ std::string text(const npu_cmd_elementwise& c) {
                        text(c.result));
 }
 
+// Its counts and numbers may be any.
+std::string text(const npu_cmd_chain& c) {
+    const auto name = [&](unsigned value) {
+        if (value < NPU_CHAIN_OPERANDS || value >= NPU_CHAIN_FIRST_RESULT) {
+            return value < NPU_CHAIN_OPERANDS ? fmt::format("x{}", value)
+                                              : fmt::format("t{}", value - NPU_CHAIN_FIRST_RESULT);
+        }
+        return number(static_cast<__s32>(c.constant[value - NPU_CHAIN_OPERANDS]), c.compute_type);
+    };
+    std::string parts;
+    for (unsigned i = 0; i < NPU_CHAIN_OPERANDS; ++i) {
+        if (c.operand[i].type != NPU_TYPE_NONE) {
+            parts += fmt::format("{}={}, ", name(i), text(c.operand[i], c.compute_type));
+        }
+    }
+    for (unsigned i = 0; i < std::min<unsigned>(c.steps, NPU_CHAIN_STEPS); ++i) {
+        const npu_chain_step& step = c.step[i];
+        parts += fmt::format("{}t{}={}(", i == 0 ? "" : ", ", i, function_name(step.function));
+        for (unsigned j = 0; j < spec::arity(step.function, c.compute_type); ++j) {
+            parts += (j == 0 ? "" : " ") + name(step.value[j]);
+        }
+        parts += ')';
+    }
+    return fmt::format("{} {}: {}{} -> {} {}", type_name(c.compute_type), list(c.extent, 'x'),
+                       parts, c.sums != 0 ? " summed" : "", text(c.output), text(c.result));
+}
+
+std::string text(const npu_cmd_fused& c) {
+    const __u16 opcode = c.product.conv.header.opcode;
+    const std::string product =
+        opcode == NPU_OP_MATMUL
+            ? "MATMUL " + text(c.product.matmul)
+            : (opcode == NPU_OP_CONV ? "CONV " : "DEPTHWISE ") + text(c.product.conv);
+    return fmt::format(
+        "{}{}{}", c.region == NPU_REGION_SRAM ? "" : "from " + place(c.region, c.weights) + ": ",
+        product, c.chain.steps == 0 ? "" : "; CHAIN " + text(c.chain));
+}
+
 std::string text(const npu_cmd_lookup& c) {
     return fmt::format("{}: {} {}, table @{:#x} of {} from {} -> {} {}", list(c.extent, 'x'),
                        text(c.input), type_name(c.input_type), c.table, c.entries, c.first,
@@ -223,6 +262,8 @@ std::string line_for(__u16 opcode, std::span<const std::byte> bytes) {
     case NPU_OP_STREAM_MATMUL: return line<npu_cmd_stream_matmul>("STREAM_MATMUL ", bytes);
     case NPU_OP_BLOCK_MATMUL: return line<npu_cmd_block_matmul>("BLOCK_MATMUL ", bytes);
     case NPU_OP_ELEMENTWISE: return line<npu_cmd_elementwise>("ELEMENTWISE", bytes);
+    case NPU_OP_CHAIN: return line<npu_cmd_chain>("CHAIN", bytes);
+    case NPU_OP_FUSED: return line<npu_cmd_fused>("FUSED", bytes);
     case NPU_OP_LOOKUP: return line<npu_cmd_lookup>("LOOKUP", bytes);
     case NPU_OP_POOL: return line<npu_cmd_pool>("POOL", bytes);
     case NPU_OP_REDUCE: return line<npu_cmd_reduce>("REDUCE", bytes);

@@ -32,7 +32,8 @@ std::string layout_name(unsigned layout) {
 
 std::string function_name(unsigned function) {
     if (function >= NPU_FN_EXP) {
-        return pick(function, NPU_FN_EXP, {"exp", "log", "tanh", "erf", "sin", "cos", "pow"});
+        return pick(function, NPU_FN_EXP,
+                    {"exp", "log", "tanh", "erf", "sin", "cos", "pow", "logistic"});
     }
     if (function >= NPU_FN_SQRT) {
         return pick(function, NPU_FN_SQRT, {"sqrt", "floor", "ceil", "round_even", "round_away"});
@@ -45,7 +46,7 @@ std::string function_name(unsigned function) {
     return pick(
         function, NPU_FN_MOVE,
         {"move", "add", "sub", "mul", "div", "floor_div", "floor_mod", "min", "max", "squared_diff",
-         "abs", "neg", "equal", "not_equal", "less", "less_equal", "select"});
+         "abs", "neg", "equal", "not_equal", "less", "less_equal", "select", "clamp"});
 }
 
 std::string pool_name(unsigned kind) {

@@ -10,16 +10,6 @@ constexpr std::uint32_t kTaskSlices = 1024;
 
 }  // namespace
 
-BlockEngine::BlockEngine(Sram sram, Workers& workers, WeightFeed& feed, [[maybe_unused]] Isa isa)
-    : sram_(sram), workers_(workers), feed_(feed) {
-#ifdef __x86_64__
-    if (isa != Isa::Scalar) {
-        quantize_ = avx2::quantize;
-        multiply_ = isa == Isa::Avx2 ? avx2::multiply_panel : avx512::multiply_panel;
-    }
-#endif
-}
-
 void BlockEngine::run(const npu_cmd_block_matmul& command, JobMemory& memory,
                       DeviceAddress region) {
     quantize_input(command);
@@ -31,12 +21,12 @@ void BlockEngine::run(const npu_cmd_block_matmul& command, JobMemory& memory,
         .run_bytes = npu_panel_bytes(command.format, command.k),
         .stride = command.panel_stride,
         .runs_in_panel = 1};
-    feed_.run(stream, command.m, command.k, memory,
-              [&](std::uint32_t channel, const std::byte* weights) {
-                  multiply_({command, input_.data(), weights,
+    feed_.run(
+        stream, command.m, command.k, memory, [&](std::uint32_t channel, const std::byte* weights) {
+            steps_.multiply({command, input_.data(), weights,
                              sram_.at(command.output + channel * sizeof(float)),
                              std::min<std::uint32_t>(NPU_PANEL_CHANNELS, command.n - channel)});
-              });
+        });
 }
 
 void BlockEngine::quantize_input(const npu_cmd_block_matmul& command) {
@@ -51,7 +41,8 @@ void BlockEngine::quantize_input(const npu_cmd_block_matmul& command) {
                 sram_.at(command.input + std::uint64_t{row} * command.input_stride);
             InputSlice* to = &input_[PanelProduct::first_slice(row, command.k)];
             for (std::size_t s = 0; s < slices; ++s) {
-                quantize_(from + s * NPU_SLICE * sizeof(float), command.format, to[s * kBand]);
+                steps_.quantize(from + s * NPU_SLICE * sizeof(float), command.format,
+                                to[s * kBand]);
             }
         }
     });

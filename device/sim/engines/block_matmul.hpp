@@ -48,24 +48,21 @@ struct PanelProduct {
     std::uint32_t channels;  // that are not padding
 };
 
-// The two steps for each instruction set. The scalar ones are the specification.
+// The specification of the two steps.
 namespace scalar {
 void quantize(const std::byte* values, npu_block_format format, InputSlice& slice);
 void multiply_panel(const PanelProduct& product);
 }  // namespace scalar
 
-namespace avx2 {
-void quantize(const std::byte* values, npu_block_format format, InputSlice& slice);
-void multiply_panel(const PanelProduct& product);
-}  // namespace avx2
-
-namespace avx512 {
-void multiply_panel(const PanelProduct& product);
-}
+struct BlockSteps {
+    decltype(&scalar::quantize) quantize = scalar::quantize;
+    void (*multiply)(const PanelProduct&) = scalar::multiply_panel;
+};
 
 class BlockEngine {
 public:
-    BlockEngine(Sram sram, Workers& workers, WeightFeed& feed, Isa isa);
+    BlockEngine(Sram sram, Workers& workers, WeightFeed& feed, BlockSteps steps)
+        : sram_(sram), workers_(workers), feed_(feed), steps_(steps) {}
 
     // The command is valid, and `region` is the address of the region that its weights name.
     void run(const npu_cmd_block_matmul& command, JobMemory& memory, DeviceAddress region);
@@ -76,9 +73,8 @@ private:
     Sram sram_;
     Workers& workers_;
     WeightFeed& feed_;
-    decltype(&scalar::quantize) quantize_ = scalar::quantize;
-    decltype(&scalar::multiply_panel) multiply_ = scalar::multiply_panel;
-    std::vector<InputSlice> input_;
+    BlockSteps steps_;
+    std::vector<InputSlice> input_;  // the buffer of NPU_INPUT_BUFFER_BYTES
 };
 
 }  // namespace npu::sim

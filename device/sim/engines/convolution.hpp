@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "device/sim/engines/geometry.hpp"
-#include "device/sim/engines/requantize.hpp"
+#include "device/sim/engines/spec.hpp"
 
 namespace npu::sim {
 
@@ -25,6 +25,13 @@ struct Convolution {
           window{1, 1, 1, 1, 1, 1, 0, 0},
           mac(command.mac),
           weights_row_stride(command.weights_batch_stride) {}
+
+    explicit Convolution(const npu_cmd_fused& command)
+        : Convolution(command.product.conv.header.opcode == NPU_OP_MATMUL
+                          ? Convolution(command.product.matmul)
+                          : Convolution(command.product.conv)) {
+        chain = command.chain.steps != 0 ? &command.chain : nullptr;
+    }
 
     // The weights are not where weights() says.
     explicit Convolution(const npu_cmd_stream_matmul& command)
@@ -53,7 +60,13 @@ struct Convolution {
 
     // The weights of output row y.
     const std::byte* weights(Sram sram, std::uint64_t y) const {
-        return sram.at(mac.weights.address + y * weights_row_stride);
+        return streamed != nullptr ? streamed
+                                   : sram.at(mac.weights.address + y * weights_row_stride);
+    }
+
+    // The partial sums of an output pixel, in row-major order.
+    const std::byte* partial_sums(Sram sram, std::uint64_t pixel) const {
+        return sram.at(mac.partial + pixel * partial_channels * size_of(mac.accumulator_type));
     }
 
     // Weight k of channel n, less the zero point.
@@ -120,6 +133,9 @@ struct Convolution {
     npu_mac mac;
     std::uint32_t weights_row_stride = 0;
     bool depthwise = false;
+    std::uint32_t partial_channels = output.channels;
+    const std::byte* streamed = nullptr;   // the weights, if they are not in SRAM
+    const npu_cmd_chain* chain = nullptr;  // to apply to the output
 
 private:
     static npu_feature_map as_map(const npu_cmd_matmul& command, const npu_matrix& matrix,

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "device/sim/engines/elements.hpp"
+#include "device/sim/engines/spec.hpp"
 
 namespace npu::sim {
 

@@ -6,8 +6,8 @@
 #include <cstring>
 #include <utility>
 
-#include "device/sim/engines/arithmetic.hpp"
 #include "device/sim/engines/decompressor.hpp"
+#include "device/sim/engines/spec.hpp"
 
 namespace npu::sim {
 namespace {
@@ -145,10 +145,20 @@ void DmaEngine::run(const npu_cmd_fill& command, JobMemory& memory, DeviceAddres
     const auto pattern = std::as_bytes(std::span(repeated));
 
     Port destination(command.destination, sram_, memory, region);
-    const Extents extents = std::to_array(command.extent);
+    Extents extents = std::to_array(command.extent);
+    const bool in_lines =
+        command.destination.region == NPU_REGION_SRAM && command.run <= pattern.size();
+    const std::uint32_t line = in_lines ? std::exchange(extents.back(), 1) : 1;
     Position position{};
     for (std::uint32_t left = count_of(extents); left > 0; --left, advance(position, extents)) {
         const std::uint64_t offset = offset_of(command.destination.stride, position);
+        if (line > 1) {
+            StridedCopy{sram_.at(command.destination.offset + offset), pattern.data(), command.run,
+                        line, command.destination.stride[NPU_DIMS - 1]}
+                .perform();
+            pace(std::size_t{line} * command.run);
+            continue;
+        }
         for (std::size_t done = 0; done < command.run; done += pattern.size()) {
             const std::size_t size = std::min(pattern.size(), command.run - done);
             destination.write(offset + done, pattern.first(size));

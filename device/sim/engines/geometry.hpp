@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <span>
 
-#include "device/sim/engines/elements.hpp"
+#include "device/sim/engines/spec.hpp"
 
 namespace npu::sim {
 

@@ -19,8 +19,8 @@ struct StreamedPanel {
 
     const Convolution& conv;
     Sram sram;
-    const float* input;        // [m][k], from avx2::widen_input
-    const std::byte* weights;  // [kChannels][k], or if packed [k][kChannels]
+    const float* input;        // [m][k], from StreamSteps::widen_input
+    const std::byte* weights;  // [kChannels][k]
     std::uint32_t channel;     // the first
 };
 
@@ -28,16 +28,18 @@ namespace scalar {
 void multiply_panel(const StreamedPanel& panel);
 }
 
-namespace avx2 {
-// Writes whole vectors, so `rows` needs room for this many floats after its [m][k].
-inline constexpr std::size_t kWidenedSlack = 8;
-void widen_input(const Convolution& conv, Sram sram, float* rows);
-void multiply_panel(const StreamedPanel& panel);
-}  // namespace avx2
+struct StreamSteps {
+    // Writes whole vectors, so `rows` needs room for this many floats after its [m][k].
+    static constexpr std::size_t kSlack = 16;
+
+    void (*widen_input)(const Convolution& conv, Sram sram, float* rows) = nullptr;
+    void (*multiply)(const StreamedPanel&) = scalar::multiply_panel;
+};
 
 class StreamEngine {
 public:
-    StreamEngine(Sram sram, WeightFeed& feed, Isa isa);
+    StreamEngine(Sram sram, WeightFeed& feed, StreamSteps steps)
+        : sram_(sram), feed_(feed), steps_(steps) {}
 
     // The command is valid, and `region` is the address of the region that its weights name.
     void run(const npu_cmd_stream_matmul& command, JobMemory& memory, DeviceAddress region);
@@ -45,8 +47,7 @@ public:
 private:
     Sram sram_;
     WeightFeed& feed_;
-    decltype(&avx2::widen_input) widen_input_ = nullptr;
-    void (*multiply_)(const StreamedPanel&) = scalar::multiply_panel;
+    StreamSteps steps_;
     std::vector<float> input_;
 };
 

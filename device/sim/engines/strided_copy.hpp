@@ -15,6 +15,8 @@ struct StridedCopy {
         case 3: return perform_with_size(3);
         case 4: return perform_with_size(4);
         case 8: return perform_with_size(8);
+        case 16: return perform_with_size(16);
+        case 32: return perform_with_size(32);
         default: return perform_with_size(size);
         }
     }

@@ -9,8 +9,40 @@ static_assert(sizeof(float) * NPU_MAX_STREAM_DEPTH * NPU_PANEL_CHANNELS <= Scrat
 WeightFeed::WeightFeed(Sram sram, Workers& workers, Isa isa)
     : sram_(sram),
       workers_(workers),
-      work_between_checkpoints_(std::uint64_t{workers.threads()}
-                                << (isa == Isa::Scalar ? 20 : 26)) {}
+      work_between_checkpoints_(std::uint64_t{workers.threads()} << (isa == Isa::Scalar ? 20 : 26)),
+      least_block_(isa == Isa::Scalar ? 1 : 4 * workers.threads()) {}
+
+void WeightFeed::run_in_blocks(
+    const Stream& stream, std::uint64_t panel_work, JobMemory& memory,
+    const std::function<void(std::uint32_t, std::span<const std::byte>)>& use) {
+    constexpr std::uint64_t kMostBytes = 1 << 20;
+    const std::uint64_t most =
+        std::min(work_between_checkpoints_ / panel_work, kMostBytes / stream.run_bytes);
+    const auto block =
+        static_cast<std::uint32_t>(std::max<std::uint64_t>(most / least_block_, 1) * least_block_);
+    for (std::uint32_t first = 0; first < stream.runs; first += block) {
+        if (first != 0) {
+            workers_.checkpoint();
+        }
+        const std::uint32_t count = std::min(block, stream.runs - first);
+        map(stream, first, count, memory);
+        const Workers::Unpolled unpolled(workers_);
+        if (pieces_.size() == 1) {
+            use(first * NPU_PANEL_CHANNELS, pieces_[0].bytes);
+            continue;
+        }
+        // A guest's pages are scattered.
+        gathered_.resize(std::max(gathered_.size(), count * stream.run_bytes + kCacheLine));
+        std::byte* const to =
+            gathered_.data() + -reinterpret_cast<std::uintptr_t>(gathered_.data()) % kCacheLine;
+        workers_.split(pieces_.size(), 16, [&](std::uint32_t begin, std::uint32_t end) {
+            for (const Piece& piece : std::span(pieces_).subspan(begin, end - begin)) {
+                std::ranges::copy(piece.bytes, to + piece.position);
+            }
+        });
+        use(first * NPU_PANEL_CHANNELS, {to, count * stream.run_bytes});
+    }
+}
 
 void WeightFeed::map(const Stream& stream, std::uint32_t first_panel, std::uint32_t panels,
                      JobMemory& memory) {
@@ -22,13 +54,20 @@ void WeightFeed::map(const Stream& stream, std::uint32_t first_panel, std::uint3
 
     panel_bytes_ = stream.runs_in_panel * stream.run_bytes;
     pieces_.clear();
-    for (std::uint64_t done = 0; done < total; done += pieces_.back().bytes.size()) {
+    for (std::uint64_t done = 0; done < total;) {
         const DeviceAddress at =
             stream.address + (first + done / unbroken) * stream.stride + done % unbroken;
         const std::uint64_t size = unbroken - done % unbroken;
-        pieces_.push_back({done, stream.region == NPU_REGION_SRAM
-                                     ? std::span(sram_.at(at), size)
-                                     : memory.map(at, size, Access::Read)});
+        const std::span<const std::byte> bytes = stream.region == NPU_REGION_SRAM
+                                                     ? std::span(sram_.at(at), size)
+                                                     : memory.map(at, size, Access::Read);
+        if (!pieces_.empty() && std::to_address(pieces_.back().bytes.end()) == bytes.data()) {
+            pieces_.back().bytes = {pieces_.back().bytes.data(),
+                                    pieces_.back().bytes.size() + bytes.size()};
+        } else {
+            pieces_.push_back({done, bytes});
+        }
+        done += bytes.size();
     }
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -58,6 +59,11 @@ public:
         }
     }
 
+    // Calls use(first channel, weights) on the device thread for a few panels at a time, which lie
+    // side by side. `use` may have the workers help, but no poll comes before it returns.
+    void run_in_blocks(const Stream& stream, std::uint64_t panel_work, JobMemory& memory,
+                       const std::function<void(std::uint32_t, std::span<const std::byte>)>& use);
+
 private:
     // Work is counted in multiply-adds. Reading a weight takes as long as using it for so many
     // rows.
@@ -81,6 +87,8 @@ private:
 
     std::uint64_t panel_bytes_ = 0;
     std::vector<Piece> pieces_;
+    std::vector<std::byte> gathered_;
+    std::uint32_t least_block_;  // of panels
 };
 
 }  // namespace npu::sim

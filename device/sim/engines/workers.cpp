@@ -94,7 +94,7 @@ void Workers::checkpoint() {
     const auto now = Clock::now();
     if (next_poll_ == Clock::time_point{}) {
         next_poll_ = now + kPollInterval;
-    } else if (now >= next_poll_) {
+    } else if (now >= next_poll_ && polls_) {
         if (poll_ && !poll_()) {
             throw Abandoned{};
         }

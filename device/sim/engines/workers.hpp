@@ -80,6 +80,17 @@ public:
         });
     }
 
+    // While one lasts, a checkpoint counts as progress but does not poll.
+    class Unpolled {
+    public:
+        explicit Unpolled(Workers& workers) : workers_(workers) { workers.polls_ = false; }
+        Unpolled(const Unpolled&) = delete;
+        ~Unpolled() { workers_.polls_ = true; }
+
+    private:
+        Workers& workers_;
+    };
+
     void begin_command();
     // Counts as progress, and calls the poll hook if the command has gone long enough without.
     void checkpoint();
@@ -147,6 +158,7 @@ private:
     alignas(kApart) std::function<bool()> poll_;
     std::vector<std::thread> helpers_;
     Clock::time_point next_poll_;
+    bool polls_ = true;
     std::atomic<std::uint32_t> progress_ = 0;
     std::uint64_t run_ = 0;
     std::uint32_t given_ = 0;  // tasks that the helpers have taken, wrapping

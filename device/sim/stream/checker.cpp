@@ -155,7 +155,12 @@ void OperandChecker::source(const Layout& layout, bool may_be_destination) {
     if (span.overlaps(footprint_.destination) && !may_be_destination) {
         throw Fault{NPU_FAULT_OVERLAP, destination_address_};
     }
-    footprint_.sources.at(sources_++) = span;
+    // Sources beyond the last slot share it.
+    if (SramSpan& last = footprint_.sources.back(); sources_ == footprint_.sources.size()) {
+        last = {std::min(last.begin, span.begin), std::max(last.end, span.end)};
+    } else {
+        footprint_.sources[sources_++] = span;
+    }
 }
 
 SramSpan OperandChecker::in_sram(const Layout& layout) const {

@@ -9,7 +9,7 @@
 #include <initializer_list>
 #include <span>
 
-#include "device/sim/engines/elements.hpp"
+#include "device/sim/engines/spec.hpp"
 #include "device/sim/stream/footprint.hpp"
 #include "device/sim/stream/job.hpp"
 

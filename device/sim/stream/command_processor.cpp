@@ -4,53 +4,24 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cfenv>
 #include <concepts>
 #include <cstring>
 #include <utility>
 
-#include "device/sim/engines/avx2/avx2.hpp"
-#include "device/sim/engines/avx512/avx512.hpp"
 #include "device/sim/engines/block_matmul.hpp"
 #include "device/sim/engines/dma.hpp"
+#include "device/sim/engines/fused.hpp"
 #include "device/sim/engines/scalar/scalar.hpp"
 #include "device/sim/engines/stream_matmul.hpp"
+#include "device/sim/engines/tuned.hpp"
 #include "device/sim/engines/workers.hpp"
 #include "device/sim/stream/command.hpp"
 #include "device/sim/stream/cycle_model.hpp"
 #include "device/sim/stream/validate.hpp"
+#include "spec/float_environment.hpp"
 
 namespace npu::sim {
 namespace {
-
-// The calling program may have chosen another rounding mode, or to flush subnormals to zero.
-class DefaultFloatEnvironment {
-public:
-#ifdef __x86_64__
-    // No engine uses the x87 unit, whose state takes longer to swap than a small command to run.
-    DefaultFloatEnvironment() : saved_(__builtin_ia32_stmxcsr()) {
-        __builtin_ia32_ldmxcsr(kDefault);
-    }
-    ~DefaultFloatEnvironment() {
-        __builtin_ia32_ldmxcsr(saved_);
-    }
-
-private:
-    static constexpr unsigned kDefault = 0x1f80;  // to nearest, with every exception masked
-    unsigned saved_;
-#else
-    DefaultFloatEnvironment() {
-        std::fegetenv(&saved_);
-        std::fesetenv(FE_DFL_ENV);
-    }
-    ~DefaultFloatEnvironment() {
-        std::fesetenv(&saved_);
-    }
-
-private:
-    std::fenv_t saved_;
-#endif
-};
 
 npu_cost_config cost_config(const EngineConfig& config) {
     return {std::clamp<std::uint64_t>(config.clock_hz, 1, (1ULL << 39) - 1),
@@ -76,6 +47,7 @@ struct CommandProcessor::State {
     State(const EngineConfig& config, EngineHooks hooks)
         : sram_bytes(config.sram_bytes),
           isa(std::min(config.simd, host_isa())),
+          tuned(tuned_engines(isa)),
           costs(cost_config(config)),
           trace(std::move(hooks.trace)),
           storage(sram_bytes),
@@ -83,28 +55,31 @@ struct CommandProcessor::State {
           workers(config.threads, std::move(hooks.poll)),
           dma(sram, workers),
           feed(sram, workers, isa),
-          streams(sram, feed, isa),
-          blocks(sram, workers, feed, isa) {
+          streams(sram, feed, tuned != nullptr ? tuned->streams : StreamSteps{}),
+          blocks(sram, workers, feed, tuned != nullptr ? tuned->blocks : BlockSteps{}) {
         std::memset(storage.data(), 0, sram_bytes);
     }
 
     template <typename Operation>
     void compute(const Operation& operation) {
-#ifdef __x86_64__
-        if (isa >= Isa::Avx512 && avx512::run(operation, sram, workers)) {
-            return;
+        if (tuned == nullptr || !tuned->run(operation, sram, workers)) {
+            scalar::run(operation, sram, workers);
         }
-        if (isa >= Isa::Avx2 && avx2::run(operation, sram, workers)) {
-            return;
-        }
-#endif
-        scalar::run(operation, sram, workers);
     }
 
     template <typename Descriptor>
     void execute(const Descriptor& command, JobMemory& memory, DeviceAddress region) {
-        if constexpr (OneOf<Descriptor, npu_cmd_copy, npu_cmd_fill, npu_cmd_indexed,
-                            npu_cmd_decompress>) {
+        if constexpr (OneOf<Descriptor, npu_cmd_copy>) {
+            if (tuned == nullptr || !tuned->run(command, sram, workers)) {
+                dma.run(command, memory, region);
+            }
+        } else if constexpr (OneOf<Descriptor, npu_cmd_fused>) {
+            const auto multiply = [this](const Convolution& conv) { compute(conv); };
+            command.region == NPU_REGION_SRAM
+                ? multiply(Convolution(command))
+                : run_streamed(Convolution(command), region + command.weights, command.region, feed,
+                               memory, multiply);
+        } else if constexpr (OneOf<Descriptor, npu_cmd_fill, npu_cmd_indexed, npu_cmd_decompress>) {
             dma.run(command, memory, region);
         } else if constexpr (OneOf<Descriptor, npu_cmd_stream_matmul>) {
             streams.run(command, memory, region);
@@ -119,6 +94,7 @@ struct CommandProcessor::State {
 
     std::uint32_t sram_bytes;
     Isa isa;
+    const TunedEngines* tuned;
     npu_cost_config costs;
     std::function<void(std::string_view)> trace;
     PageBuffer storage;

@@ -72,6 +72,12 @@ struct Pricer {
     Price operator()(const npu_cmd_elementwise& c) const {
         return {Engine::Vector, npu_elementwise_cost(config, &c)};
     }
+    Price operator()(const npu_cmd_chain& c) const {
+        return {Engine::Vector, npu_chain_cost(config, &c)};
+    }
+    Price operator()(const npu_cmd_fused& c) const {
+        return {Engine::Mac, npu_fused_cost(config, &c)};
+    }
     Price operator()(const npu_cmd_lookup& c) const {
         return {Engine::Vector, npu_lookup_cost(config, &c)};
     }

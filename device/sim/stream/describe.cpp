@@ -81,6 +81,20 @@ std::string text(const npu_cmd_elementwise& c) {
                        c.output.address);
 }
 
+std::string text(const npu_cmd_chain& c) {
+    return fmt::format("CHAIN of {} steps{}, {} -> {:#x}", c.steps, c.sums != 0 ? ", summed" : "",
+                       shape(c.extent), c.output.address);
+}
+
+std::string text(const npu_cmd_fused& c) {
+    const bool is_matmul = c.product.conv.header.opcode == NPU_OP_MATMUL;
+    return fmt::format("FUSED {}{}{}", is_matmul ? text(c.product.matmul) : text(c.product.conv),
+                       c.region == NPU_REGION_SRAM
+                           ? ""
+                           : ", weights at " + place({.region = c.region, .offset = c.weights}),
+                       c.chain.steps == 0 ? "" : "; " + text(c.chain));
+}
+
 std::string text(const npu_cmd_lookup& c) {
     return fmt::format("LOOKUP {} entries, {} at {:#x} -> {:#x}", c.entries, shape(c.extent),
                        c.input.address, c.output.address);

@@ -43,6 +43,8 @@ Command fetch(JobContext& job, JobMemory& memory) {
     case NPU_OP_STREAM_MATMUL: return fetch_body<npu_cmd_stream_matmul>(job, memory, header);
     case NPU_OP_BLOCK_MATMUL: return fetch_body<npu_cmd_block_matmul>(job, memory, header);
     case NPU_OP_ELEMENTWISE: return fetch_body<npu_cmd_elementwise>(job, memory, header);
+    case NPU_OP_CHAIN: return fetch_body<npu_cmd_chain>(job, memory, header);
+    case NPU_OP_FUSED: return fetch_body<npu_cmd_fused>(job, memory, header);
     case NPU_OP_LOOKUP: return fetch_body<npu_cmd_lookup>(job, memory, header);
     case NPU_OP_POOL: return fetch_body<npu_cmd_pool>(job, memory, header);
     case NPU_OP_REDUCE: return fetch_body<npu_cmd_reduce>(job, memory, header);

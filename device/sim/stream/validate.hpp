@@ -32,6 +32,8 @@ void validate(const npu_cmd_stream_matmul& command, OperandChecker& operands);
 void validate(const npu_cmd_block_matmul& command, OperandChecker& operands);
 
 void validate(const npu_cmd_elementwise& command, OperandChecker& operands);
+void validate(const npu_cmd_chain& command, OperandChecker& operands);
+void validate(const npu_cmd_fused& command, OperandChecker& operands);
 void validate(const npu_cmd_lookup& command, OperandChecker& operands);
 void validate(const npu_cmd_pool& command, OperandChecker& operands);
 void validate(const npu_cmd_reduce& command, OperandChecker& operands);

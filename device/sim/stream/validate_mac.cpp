@@ -105,6 +105,33 @@ void require_streamable(std::uint32_t m, std::uint32_t k, std::uint32_t runs, st
     require_work({runs, run}, NPU_MAX_DMA_BYTES);
 }
 
+// The product is valid.
+Layout streamed_panels(const Convolution& conv, const npu_cmd_fused& command) {
+    const npu_weights& weights = conv.mac.weights;
+    require(is_float(weights.type) && weights.layout == NPU_WEIGHTS_PACKED &&
+            weights.address == 0 && conv.weights_row_stride == 0);
+    require_work({conv.panel_bytes()}, NPU_PANEL_BUFFER_BYTES / 2);
+    Layout panels = weights_layout(conv);
+    require_streamable(conv.output.height * conv.output.width, conv.depth(), 1, panels.run);
+    panels.address = command.weights;
+    panels.region = command.region;
+    return panels;
+}
+
+void validate_chain(const Convolution& conv, OperandChecker& operands) {
+    const npu_cmd_chain& chain = *conv.chain;
+    require(chain.header.opcode == NPU_OP_CHAIN && chain.header.length == sizeof chain &&
+            chain.sums == 0);
+    const npu_feature_map& map = conv.output;
+    Layout results = Layout::array(map.address, 1, size_of(conv.mac.result.type));
+    results.dimensions = {{{1, 0},
+                           {map.height, map.row_stride},
+                           {map.width, map.pixel_stride},
+                           {map.channels, results.run}}};
+    require(results.coincides_with(Layout::of(chain.output, chain.extent, chain.result.type)));
+    sim::validate(chain, operands);
+}
+
 }  // namespace
 
 void validate(const npu_cmd_conv& command, OperandChecker& operands) {
@@ -116,14 +143,36 @@ void validate(const npu_cmd_matmul& command, OperandChecker& operands) {
     validate(Convolution(command), operands);
 }
 
+void validate(const npu_cmd_fused& command, OperandChecker& operands) {
+    require_zero(command.reserved);
+    const npu_cmd_header& header = command.product.conv.header;
+    if (header.opcode == NPU_OP_MATMUL) {
+        require(header.length == sizeof(npu_cmd_matmul) && command.product.matmul.reserved == 0);
+        for (const std::byte spare :
+             std::as_bytes(std::span(&command.product, 1)).subspan(sizeof(npu_cmd_matmul))) {
+            require_zero(spare);
+        }
+    } else {
+        require_one_of(header.opcode, {NPU_OP_CONV, NPU_OP_DEPTHWISE});
+        require(header.length == sizeof(npu_cmd_conv));
+    }
+    const Convolution conv(command);
+    if (command.region == NPU_REGION_SRAM) {
+        require_zero(command.weights);
+        validate(conv, operands);
+    } else {
+        validate_product(conv, operands);
+        operands.source(streamed_panels(conv, command));
+    }
+    conv.chain != nullptr ? validate_chain(conv, operands) : require_zero(command.chain);
+}
+
 void validate(const npu_cmd_stream_matmul& command, OperandChecker& operands) {
     const npu_weights& weights = command.mac.weights;
-    const bool packed = weights.layout == NPU_WEIGHTS_PACKED && weights.type == NPU_TYPE_F32;
-    require((packed || (is_float(weights.type) && weights.layout == NPU_WEIGHTS_NK)) &&
-            weights.address == 0);
+    require(is_float(weights.type) && weights.layout == NPU_WEIGHTS_NK && weights.address == 0);
     const Convolution conv(command);
     Layout rows = weights_layout(conv);
-    require_streamable(command.m, command.k, packed ? 1 : command.n, rows.run);
+    require_streamable(command.m, command.k, command.n, rows.run);
     validate_product(conv, operands);
     rows.address = command.weights;
     rows.region = command.region;

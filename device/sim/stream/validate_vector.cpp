@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include "device/sim/engines/functions.hpp"
 #include "device/sim/engines/geometry.hpp"
+#include "device/sim/engines/spec.hpp"
 #include "device/sim/stream/validate.hpp"
 
 namespace npu::sim {
@@ -32,6 +32,24 @@ void require_block_operand(const npu_operand& operand, ElementType compute_type)
     }
 }
 
+void require_steps(const npu_cmd_chain& chain) {
+    require(chain.steps != 0 && chain.steps <= NPU_CHAIN_STEPS);
+    for (unsigned i = 0; i < chain.steps; ++i) {
+        const unsigned used = arity(chain.step[i].function, chain.compute_type);
+        require(used != 0);
+        for (unsigned j = 0; j < std::size(chain.step[i].value); ++j) {
+            const unsigned value = chain.step[i].value[j];
+            const bool exists = value < NPU_CHAIN_OPERANDS
+                                    ? chain.operand[value].type != NPU_TYPE_NONE
+                                    : value < NPU_CHAIN_FIRST_RESULT + i;
+            require(j < used ? exists : value == 0);
+        }
+    }
+    for (const npu_chain_step& unused : std::span(chain.step).subspan(chain.steps)) {
+        require_zero(unused);
+    }
+}
+
 }  // namespace
 
 void validate(const npu_cmd_elementwise& command, OperandChecker& operands) {
@@ -59,6 +77,30 @@ void validate(const npu_cmd_elementwise& command, OperandChecker& operands) {
             const Layout input = Layout::of(operand.block, command.extent, operand.type);
             operands.source(input, input.coincides_with(output));
         }
+    }
+}
+
+void validate(const npu_cmd_chain& command, OperandChecker& operands) {
+    require_zero(command.reserved);
+    require_one_of(command.compute_type, {NPU_TYPE_I32, NPU_TYPE_F32});
+    require(command.sums == 0 || (command.sums == 1 && is_float(command.compute_type) &&
+                                  command.output.stride[NPU_DIMS - 1] == 0));
+    require_steps(command);
+    require_result(command.result, is_float(command.compute_type));
+    require_elements(command.extent);
+
+    Extents stored = std::to_array(command.extent);
+    stored.back() = command.sums != 0 ? 1 : stored.back();
+    const Layout output = Layout::of(command.output, stored, command.result.type);
+    operands.destination(output);
+    for (const npu_operand& operand : command.operand) {
+        if (operand.type == NPU_TYPE_NONE) {
+            require_zero(operand);
+            continue;
+        }
+        require_block_operand(operand, command.compute_type);
+        const Layout input = Layout::of(operand.block, command.extent, operand.type);
+        operands.source(input, input.coincides_with(output));
     }
 }
 

@@ -8,7 +8,7 @@
 #include <numeric>
 #include <random>
 
-#include "device/sim/engines/float16.hpp"
+#include "device/sim/engines/spec.hpp"
 #include "tests/device/engines/random_commands.hpp"
 
 namespace npu::test {
@@ -195,19 +195,20 @@ TEST(BlockMatmul, FaultsOnEachBrokenRule) {
 
 TEST(BlockMatmul, TakesAsLongAsItsWeightsOrItsProductsAndHoldsTheDmaEngine) {
     // Four panels of 8 * 544 bytes come at 16 bytes a cycle, and 1,024 multipliers use them.
+    // Before that, 64 lanes take two steps for each input.
     Rig rig;
     const auto one_row = product(1, 64, 256, {8, 0, 32, 32}, 4352);
     rig.run(one_row);
-    EXPECT_EQ(rig.job.counters.cycles, 8 + 16 + 64 + 1088);
+    EXPECT_EQ(rig.job.counters.cycles, 8 + 16 + 8 + 64 + 1088);
     rig.run(product(128, 64, 256, {8, 0, 32, 32}, 4352));
-    EXPECT_EQ(rig.job.counters.cycles, 8 + 16 + 2048);
+    EXPECT_EQ(rig.job.counters.cycles, 8 + 16 + 1024 + 2048);
 
     const npu_cmd_fill unrelated{.header = header<npu_cmd_fill>(NPU_OP_FILL),
                                  .extent = {1, 1, 1, 1},
                                  .run = 640,
                                  .destination = {.region = NPU_REGION_SRAM, .offset = 4096}};
     rig.run(one_row, unrelated);
-    EXPECT_EQ(rig.job.counters.cycles, 8 + 16 + 64 + 1088 + 10);
+    EXPECT_EQ(rig.job.counters.cycles, 8 + 16 + 8 + 64 + 1088 + 10);
 }
 
 }  // namespace

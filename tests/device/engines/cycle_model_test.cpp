@@ -63,7 +63,8 @@ TEST_F(CycleModel, TheMacArrayTakesWholePanelsAndAPassForEachByte) {
 
 TEST_F(CycleModel, VectorCommandsTakeAStepALane) {
     EXPECT_EQ(cost(elementwise(NPU_FN_ADD, 2, 641, NPU_TYPE_F32)), kPipeline + 11);
-    EXPECT_EQ(cost(elementwise(NPU_FN_EXP, 1, 640, NPU_TYPE_F32)), kPipeline + 40);
+    EXPECT_EQ(cost(elementwise(NPU_FN_EXP, 1, 640, NPU_TYPE_F32)), kPipeline + 120);
+    EXPECT_EQ(cost(elementwise(NPU_FN_DIV, 2, 640, NPU_TYPE_F32)), kPipeline + 40);
     EXPECT_EQ(cost(lookup(640, NPU_TYPE_U8, NPU_TYPE_U8, 256, 0)), kPipeline + 10);
     EXPECT_EQ(cost(reduce(NPU_REDUCE_SUM, 10, 64, NPU_TYPE_I32)), kPipeline + 10);
     EXPECT_EQ(cost(pool(NPU_POOL_MAX, {4, 4, 16}, {2, 2, 16}, window(3), NPU_TYPE_U8)),

@@ -5,12 +5,13 @@
 #include <gtest/gtest.h>
 #include <hw/commands.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
 #include <vector>
 
-#include "device/sim/engines/elements.hpp"
+#include "device/sim/engines/spec.hpp"
 #include "tests/device/engines/rig.hpp"
 
 namespace npu::test {
@@ -174,6 +175,33 @@ inline npu_cmd_elementwise convert(std::uint32_t count, ElementType from, Elemen
     command.operand[0] = operand(kA, from);
     command.output = row(kOut, to);
     command.result = result_of(to);
+    return command;
+}
+
+// The numbers of a chain's values.
+constexpr __u8 constant(unsigned index) {
+    return NPU_CHAIN_OPERANDS + index;
+}
+
+constexpr __u8 step(unsigned index) {
+    return NPU_CHAIN_FIRST_RESULT + index;
+}
+
+// Of dense rows, with the operands at kA and kB.
+inline npu_cmd_chain chain(std::uint32_t rows, std::uint32_t columns, ElementType type,
+                           std::initializer_list<npu_chain_step> steps) {
+    const auto matrix = [&](std::uint32_t address) {
+        return npu_block{address, {0, 0, static_cast<std::int32_t>(4 * columns), 4}};
+    };
+    npu_cmd_chain command{
+        .header = header<npu_cmd_chain>(NPU_OP_CHAIN),
+        .extent = {1, 1, rows, columns},
+        .operand = {{.block = matrix(kA), .type = type}, {.block = matrix(kB), .type = type}},
+        .output = matrix(kOut),
+        .steps = static_cast<__u8>(steps.size()),
+        .compute_type = type,
+        .result = result_of(type)};
+    std::ranges::copy(steps, command.step);
     return command;
 }
 

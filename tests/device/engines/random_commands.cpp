@@ -3,9 +3,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 #include "device/sim/engines/convolution.hpp"
-#include "device/sim/engines/functions.hpp"
+#include "device/sim/engines/spec.hpp"
 #include "tests/device/engines/random_operands.hpp"
 
 namespace npu::test {
@@ -252,6 +253,72 @@ Bytes elementwise(RandomOperands& r) {
     return stream_of(c);
 }
 
+// The chain has its extents, its result and its output.
+void add_steps(RandomOperands& r, npu_cmd_chain& c) {
+    const bool floats = is_float(c.compute_type);
+    const std::int64_t operands = r.between(1, NPU_CHAIN_OPERANDS);
+    for (npu_operand& o : std::span(c.operand, operands)) {
+        o = operand(r, std::to_array(c.extent), c.compute_type);
+        if (size_of(o.type) == size_of(c.result.type) && c.sums == 0 && r.chance(30)) {
+            o.block = c.output;
+        }
+    }
+    for (__u32& constant : c.constant) {
+        constant = floats ? std::bit_cast<std::int32_t>(r.any_float()) : r.between(-3, 40);
+    }
+    c.steps = r.size(NPU_CHAIN_STEPS);
+    for (int i = 0; i < c.steps; ++i) {
+        npu_chain_step& step = c.step[i];
+        do {
+            step.function =
+                r.between(0, r.chance(80) ? std::uint32_t{NPU_FN_MUL} : sim::kFunctionLimit - 1);
+        } while (sim::arity(step.function, c.compute_type) == 0);
+        for (__u8& value : std::span(step.value, sim::arity(step.function, c.compute_type))) {
+            value = i > 0 && r.chance(60) ? NPU_CHAIN_FIRST_RESULT + i - r.size(i)
+                    : r.chance(70)        ? r.between(0, operands - 1)
+                                   : r.between(NPU_CHAIN_OPERANDS, NPU_CHAIN_FIRST_RESULT - 1);
+        }
+    }
+}
+
+npu_cmd_chain chain_of_any_type(RandomOperands& r) {
+    npu_cmd_chain c{.header = header<npu_cmd_chain>(NPU_OP_CHAIN)};
+    c.compute_type = r.pick({NPU_TYPE_I32, NPU_TYPE_F32, NPU_TYPE_F32});
+    c.result = r.result(is_float(c.compute_type), 10);
+    return c;
+}
+
+Bytes chain(RandomOperands& r) {
+    npu_cmd_chain c = chain_of_any_type(r);
+    Extents stored = extents(r, c.extent);
+    c.sums = is_float(c.compute_type) && r.chance(40);
+    stored.back() = c.sums != 0 ? 1 : stored.back();
+    c.output = r.block(stored, c.result.type, false);
+    c.output.stride[NPU_DIMS - 1] *= c.sums == 0;
+    add_steps(r, c);
+    return stream_of(c);
+}
+
+Bytes fused(RandomOperands& r) {
+    npu_cmd_fused c{.header = header<npu_cmd_fused>(NPU_OP_FUSED), .region = NPU_REGION_SRAM};
+    const Bytes product =
+        r.chance(35) ? matmul(r) : conv(r, r.chance(50) ? NPU_OP_CONV : NPU_OP_DEPTHWISE);
+    std::memcpy(&c.product, product.data(), product.size());
+    const sim::Convolution conv(c);
+    const npu_feature_map& map = conv.output;
+    limit_work(npu_map_elements(&map) * 16);
+    do {
+        c.chain = chain_of_any_type(r);
+    } while (size_of(c.chain.result.type) != size_of(conv.mac.result.type));
+    std::ranges::copy(Extents{1, map.height, map.width, map.channels}, c.chain.extent);
+    const auto stride = [](std::uint32_t bytes) { return static_cast<std::int32_t>(bytes); };
+    c.chain.output = {map.address,
+                      {0, stride(map.row_stride), stride(map.pixel_stride),
+                       stride(size_of(conv.mac.result.type))}};
+    add_steps(r, c.chain);
+    return stream_of(c);
+}
+
 Bytes lookup(RandomOperands& r) {
     npu_cmd_lookup c{.header = header<npu_cmd_lookup>(NPU_OP_LOOKUP)};
     const Extents shape = extents(r, c.extent);
@@ -392,6 +459,8 @@ Bytes attempt(RandomOperands& r, npu_opcode opcode) {
     case NPU_OP_STREAM_MATMUL: return stream_matmul(r);
     case NPU_OP_BLOCK_MATMUL: return block_matmul(r);
     case NPU_OP_ELEMENTWISE: return elementwise(r);
+    case NPU_OP_CHAIN: return chain(r);
+    case NPU_OP_FUSED: return fused(r);
     case NPU_OP_LOOKUP: return lookup(r);
     case NPU_OP_POOL: return pool(r);
     case NPU_OP_REDUCE: return reduce(r);

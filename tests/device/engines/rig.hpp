@@ -64,7 +64,7 @@ constexpr sim::EngineConfig tuned(unsigned threads, sim::EngineConfig config = k
 
 inline std::vector<sim::EngineConfig> every_engine() {
     sim::EngineConfig narrow = tuned(1);
-    narrow.simd = sim::Isa::Avx2;
+    narrow.simd = sim::Isa::Narrow;
     return {kScalar, narrow, tuned(2)};
 }
 

@@ -10,7 +10,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "device/sim/engines/elements.hpp"
+#include "device/sim/engines/spec.hpp"
 #include "tests/device/engines/random_commands.hpp"
 #include "tests/device/engines/rig.hpp"
 

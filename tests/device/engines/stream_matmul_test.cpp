@@ -62,33 +62,6 @@ TEST(StreamMatmul, SumsInOrderWithWeightsFromPagedMemory) {
     }
 }
 
-TEST(StreamMatmul, ReadsPackedPanels) {
-    constexpr std::size_t kM = 7, kN = 37, kK = 301, kPanel = NPU_PANEL_CHANNELS;
-    const std::vector<float> input = random_floats(kM * kK);
-    const std::vector<float> weights = random_floats(3 * kK * kPanel);
-    std::vector<float> expected(kM * kN);
-    for (std::size_t i = 0; i < kM * kN * kK; ++i) {
-        const std::size_t k = i % kK, n = i / kK % kN, m = i / kK / kN;
-        float& sum = expected[m * kN + n];
-        sum =
-            std::fma(input[m * kK + k], weights[(n / kPanel * kK + k) * kPanel + n % kPanel], sum);
-    }
-    for (const sim::EngineConfig& config : every_engine()) {
-        Rig rig(config);
-        rig.put(kA, input);
-        auto command = streamed(kM, kN, kK);
-        command.mac.weights.layout = NPU_WEIGHTS_PACKED;
-        command.mac.weights.stride = 0;
-        command.weights = kDataBytes - 4 * weights.size() - 1;
-        std::memcpy(&rig.memory.data[command.weights], weights.data(), 4 * weights.size());
-        ASSERT_EQ(rig.run(command).code, NPU_FAULT_NONE);
-        ASSERT_EQ(rig.get<float>(kOut, kM * kN), expected);
-        EXPECT_EQ(rig.job.counters.bytes_read, 4 * weights.size());
-        command.weights += 2;
-        EXPECT_EQ(rig.run(command).code, NPU_FAULT_REGION);
-    }
-}
-
 TEST(StreamMatmul, FaultsOnEachBrokenRule) {
     using Command = npu_cmd_stream_matmul;
     const std::pair<std::function<void(Command&)>, npu_fault> cases[] = {

@@ -26,7 +26,7 @@ testing::AssertionResult same(std::span<const std::byte> expected, std::span<con
 }
 
 const char* name_of(sim::Isa isa) {
-    return isa == sim::Isa::Avx512 ? "Avx512" : isa == sim::Isa::Avx2 ? "Avx2" : "Scalar";
+    return isa == sim::Isa::Avx512 ? "Avx512" : isa == sim::Isa::Narrow ? "Narrow" : "Scalar";
 }
 
 // Runs commands on the scalar engines, and on those of each instruction set that the host has with
@@ -34,11 +34,11 @@ const char* name_of(sim::Isa isa) {
 class Tuned : public testing::Test {
 protected:
     Tuned() {
-        for (const sim::Isa isa : {sim::Isa::Avx2, sim::Isa::Avx512}) {
+        for (const sim::Isa isa : {sim::Isa::Narrow, sim::Isa::Avx512}) {
             for (const unsigned threads : {1, 2, 4}) {
                 sim::EngineConfig config = tuned(threads);
                 config.simd = isa;
-                if (isa == sim::Isa::Avx2 || isa <= sim::host_isa()) {
+                if (isa == sim::Isa::Narrow || isa <= sim::host_isa()) {
                     others.emplace_back(config);
                     names.push_back(name_of(isa) + std::string(", threads ") +
                                     std::to_string(threads));
@@ -79,7 +79,7 @@ TEST_P(TunedFor, IsAmongThoseCompared) {
     EXPECT_EQ(std::ranges::count(names, name_of(GetParam()) + std::string(", threads 1")), 1);
 }
 
-INSTANTIATE_TEST_SUITE_P(Isa, TunedFor, testing::Values(sim::Isa::Avx2, sim::Isa::Avx512),
+INSTANTIATE_TEST_SUITE_P(Isa, TunedFor, testing::Values(sim::Isa::Narrow, sim::Isa::Avx512),
                          [](const auto& test) { return name_of(test.param); });
 
 // Random commands are too small for the operands to be cut into many blocks.
@@ -121,6 +121,43 @@ TEST_F(Tuned, EqualsScalarOnFloatProductsOfFewAndOfManyRows) {
             expect_agreement(stream_of(resumed));
         }
         expect_agreement(stream_of(matmul(80, 20, 600, type)));
+    }
+}
+
+TEST_F(Tuned, EqualsScalarOnTheUsualFloatDepthwiseWindows) {
+    std::mt19937 random(3);
+    for (std::uint32_t at = kA; at < kOut; at += sizeof(float)) {
+        sim::write(&scalar.processor.sram()[at], static_cast<float>(random() % 4001) / 1000 - 2);
+    }
+    for (const std::uint16_t side : {3, 5, 7}) {
+        for (const auto [stride, dilation] : {std::array{1U, 1U}, {2U, 1U}, {1U, 2U}}) {
+            for (const std::uint32_t channels : {16, 27, 88}) {
+                auto command =
+                    conv(NPU_OP_DEPTHWISE, {10, 37, channels}, {10 / stride, 37 / stride, channels},
+                         window(side, stride, side / 2), NPU_TYPE_F32);
+                command.window.dilation_x = command.window.dilation_y = dilation;
+                command.mac.bias = kC;
+                expect_agreement(stream_of(command));
+            }
+        }
+    }
+}
+
+TEST_F(Tuned, EqualsScalarOnTranspositions) {
+    std::mt19937 random(4);
+    std::ranges::generate(scalar.processor.sram(),
+                          [&] { return static_cast<std::byte>(random()); });
+    for (const std::int64_t size : {1, 4}) {
+        for (const auto [rows, columns] :
+             {std::array{3U, 9001U}, {16U, 4U}, {197U, 130U}, {5U, 7U}}) {
+            npu_cmd_copy command = copy(in_sram(1), in_sram(kD + 2), size);
+            std::ranges::copy(std::array{2U, 1U, rows, columns}, command.extent);
+            command.source.stride[0] = command.destination.stride[0] = rows * size * columns;
+            command.source.stride[2] = columns * size;
+            command.destination.stride[3] = rows * size;
+            command.source.stride[3] = command.destination.stride[2] = size;
+            expect_agreement(stream_of(command));
+        }
     }
 }
 

@@ -296,7 +296,7 @@ TEST_F(Validation, OnlyTheListedFunctionsExist) {
             const bool for_integers = function >= 32 && function <= 40 &&
                                       (function != NPU_FN_MUL_Q31 || type == NPU_TYPE_I32);
             const bool for_floats =
-                (function >= 64 && function <= 68) || (function >= 96 && function <= 102);
+                (function >= 64 && function <= 68) || (function >= 96 && function <= 103);
             int valid_counts = 0;
             for (unsigned operands = 0; operands <= 3; ++operands) {
                 auto c = elementwise(NPU_FN_MOVE, operands, 1, type);
@@ -304,7 +304,7 @@ TEST_F(Validation, OnlyTheListedFunctionsExist) {
                 valid_counts += verdict(c).code == NPU_FAULT_NONE;
             }
             EXPECT_EQ(valid_counts,
-                      function <= 16 || (type == NPU_TYPE_F32 ? for_floats : for_integers))
+                      function <= 17 || (type == NPU_TYPE_F32 ? for_floats : for_integers))
                 << "function " << function << " of type " << +type;
         }
     }

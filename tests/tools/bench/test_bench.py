@@ -15,7 +15,12 @@ MOBILENET = Path(os.environ["NPU_TEFLON"]) / "mobilenet_v1_1.0_224_quant.tflite"
 
 def bench(*words, **variables):
     command = [sys.executable, MAIN, "--rounds", "1", "--round-ms", "1", *words]
-    return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+    return subprocess.run(
+        command,
+        env=os.environ | {"ORT_DISABLE_TELEMETRY": "1"} | variables,
+        capture_output=True,
+        text=True,
+    )
 
 
 def rows(report, title):
@@ -28,11 +33,12 @@ def number(cell):
 
 
 def test_it_compares_the_models_that_are_there_and_names_the_others(tmp_path):
-    done = bench("--no-guest", NPU_CORPUS=str(tmp_path))
+    done = bench("--no-guest", NPU_CORPUS=str(tmp_path), NPU_SETUP_CACHE=str(tmp_path))
     assert done.returncode == 0, done.stdout + done.stderr
     one, two = rows(done.stdout, "MobileNet V1 uint8")
     for threads, row in enumerate((one, two), 1):
         assert number(row[0]) == threads
+        assert row[-1] in ("XNNPACK", "OpenVINO")
         assert number(row[3]) == pytest.approx(number(row[1]) / number(row[2]), rel=0.02, abs=0.01)
     assert number(two[5]) == pytest.approx(number(one[1]) / number(two[1]), rel=0.02, abs=0.01)
     assert len(rows(done.stdout, "**Geometric mean of 3 quantized**")) == 2
@@ -41,6 +47,16 @@ def test_it_compares_the_models_that_are_there_and_names_the_others(tmp_path):
     assert "with one of two cores busy" in done.stdout
     assert "An idle device's share of a core, in process" in done.stdout
     assert f"- MoveNet: {tmp_path}/tflite/movenet" in done.stdout
+
+
+def test_an_onnx_model_with_free_extents_meets_the_peers_that_read_it():
+    model = Path(os.environ["NPU_SETUP_CACHE"]) / "minilm-onnx/model.onnx"
+    done = bench("--no-guest", model)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert [row[-1] in ("ONNX Runtime", "OpenVINO") for row in rows(done.stdout, str(model))] == [
+        True
+    ] * 2
+    assert "Not measured" not in done.stdout
 
 
 def test_a_model_that_fails_is_named_and_fails_the_command(tmp_path):

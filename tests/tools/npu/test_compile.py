@@ -183,7 +183,8 @@ def test_compiling_twice_gives_the_same_bytes(tmp_path):
 
 def test_the_target_is_what_the_flag_says_and_not_npu_sim(model, tmp_path):
     def program(*flags, **variables):
-        npu("compile", model, "-o", tmp_path / "out", *flags, **variables)
+        # Compressed weights cannot stream, so they need room.
+        npu("compile", model, "-o", tmp_path / "out", "--compress-weights", *flags, **variables)
         return (tmp_path / "out").read_bytes()
 
     assert program("--target", "sram=64K,threads=3") == program("--sram", "64K") != program()

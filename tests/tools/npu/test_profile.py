@@ -228,7 +228,9 @@ def test_a_sweep_gives_each_combination_as_its_own_device_would(model, tmp_path)
         assert point["settings"] in Page(tmp_path / "p.html").text
 
 
-def test_a_sweep_says_where_a_saved_program_does_not_fit(model, tmp_path):
+def test_a_sweep_says_where_a_saved_program_does_not_fit(tmp_path):
+    model = tmp_path / "model.tflite"
+    product(model, 64, 1024, 256)
     npu("compile", model, "-o", tmp_path / "m.npu")
     small, large = profile(tmp_path / "m.npu", "--sweep", "sram=64K,4M")["sweep"]
     assert "the device has 65536" in small["error"]

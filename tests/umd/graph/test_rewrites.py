@@ -5,6 +5,7 @@ import collections
 
 import numpy as np
 import pytest
+from graph_building import Compiled, builder
 
 import npu_stack as npu
 from npu_stack import Role
@@ -17,14 +18,6 @@ def run(graph, *inputs, **options):
     outputs = model(*inputs)
     assert model.device.counters().jobs == 1
     return outputs, collections.Counter(node.kind for node in program.placement())
-
-
-def builder(graph):
-    def apply(kind, *inputs, type=None, **attributes):
-        ids = [graph.add_constant(x) if isinstance(x, np.ndarray) else x for x in inputs]
-        return graph.apply(kind, ids, attributes, type=type)[0]
-
-    return apply
 
 
 def test_equal_nodes_are_merged_and_unread_ones_dropped():
@@ -126,3 +119,37 @@ def test_states_are_read_and_written_in_the_order_of_the_nodes(seed):
         for ours, name in zip(model(values[x]), outputs, strict=True):
             np.testing.assert_array_equal(ours, values[name], name)
     assert model.device.counters().jobs == 3
+
+
+def test_a_picture_that_becomes_a_sequence_is_not_transposed():
+    x = np.random.default_rng(2).standard_normal((1, 4, 6, 8), "f")
+
+    def tokens(apply, picture):
+        planes = apply("transpose", apply("abs", picture), permutation=[0, 3, 1, 2])
+        rows = apply("reshape", planes, shape=[1, 8, 24])
+        return apply("neg", apply("transpose", rows, permutation=[0, 2, 1]))
+
+    compiled = Compiled(tokens, x)
+    np.testing.assert_array_equal(compiled.result, -np.abs(x).reshape(1, 24, 8))
+    assert compiled.computing() == ["CHAIN"]
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_transposes_pass_through_any_reshape(seed):
+    random = np.random.default_rng(seed)
+    factors = random.choice([1, 2, 2, 3, 4], 6)
+
+    def grouped():
+        cuts = np.sort(random.choice(np.arange(1, 6), random.integers(1, 5), replace=False))
+        return [int(part.prod()) for part in np.split(factors, cuts)]
+
+    middle, last = grouped(), grouped()
+    first, second = random.permutation(len(middle)), random.permutation(len(last))
+    x = random.standard_normal(np.array(middle)[np.argsort(first)], "f")
+
+    def moved(apply, a):
+        a = apply("reshape", apply("transpose", a, permutation=first), shape=last)
+        return apply("transpose", apply("abs", a), permutation=second)
+
+    expected = np.abs(x).transpose(first).reshape(last).transpose(second)
+    np.testing.assert_array_equal(Compiled(moved, x).result, expected)

@@ -95,14 +95,18 @@ def report(compiled: Sequence[Program], rounds: int) -> tuple[str, list[list[str
         time.sleep(1)
         idle = guest.device_seconds() - before
 
+        figures = [
+            ["An empty job's round trip in the guest, µs", tables.with_spread(empty, ".0f")],
+            ["An idle device's share of a core, in QEMU", f"{idle:.2%}"],
+        ]
+
         # One inference on the guest's CPU takes seconds.
-        first = compiled[0]
-        on_cpu = guest.median_ms(sys.executable, litert.__file__, first.model.path)
-        gain = on_cpu / _whole_run(guest, first)
+        if (first := compiled[0]).model.path.suffix == ".tflite":
+            on_cpu = guest.median_ms(sys.executable, litert.__file__, first.model.path)
+            gain = on_cpu / _whole_run(guest, first)
+            figures += [
+                [f"{first.model.name} with XNNPACK on the guest's CPU, ms", f"{on_cpu:.0f}"],
+                ["The same over the NPU's whole run there", f"{gain:.0f}"],
+            ]
     header = ["Model", "In process, ms", "In the guest, ms", "Difference, ms", "Whole run, ms"]
-    return tables.table(header, rows), [
-        ["An empty job's round trip in the guest, µs", tables.with_spread(empty, ".0f")],
-        ["An idle device's share of a core, in QEMU", f"{idle:.2%}"],
-        [f"{first.model.name} with XNNPACK on the guest's CPU, ms", f"{on_cpu:.0f}"],
-        ["The same over the NPU's whole run there", f"{gain:.0f}"],
-    ]
+    return tables.table(header, rows), figures

@@ -24,7 +24,8 @@ void generate_convolution(Emitter& emitter, const Kernel& kernel, const kernel::
         {depthwise ? 1 : input.shape[3]},
     };
     // A dilated window may reach more of the input than fits.
-    if (!depthwise && window.y.dilation * window.x.dilation == 1) {
+    const bool is_compact = !depthwise && window.y.dilation * window.x.dilation == 1;
+    if (is_compact) {
         fix_cut_of_sum(emitter, weights, std::span(axes).subspan(kTapY));
     }
     const auto sliding = [](int axis, int tap_axis, const WindowAxis& along) {
@@ -40,8 +41,11 @@ void generate_convolution(Emitter& emitter, const Kernel& kernel, const kernel::
     const auto to = tiler.write(kernel.output, {{kBatch}, {kY}, {kX}, channel}, Need::Rows);
     const auto from = tiler.read(input, reach, Need::Rows);
     MacOperands operands(emitter, tiler, kernel, mac, axes, channel, {kTapY, kTapX, kDepth});
+    operands.follow(to, {{kBatch}, {kY}, {kX}, channel});
     if (depthwise) {
         operands.stage(weights, {{kTapY}, {kTapX}, channel}, Need::Dense, NPU_WEIGHTS_KN, 1);
+    } else if (is_compact && streams_packed(emitter, weights)) {
+        operands.stream(weights);
     } else if (is_constant(emitter, weights)) {
         operands.pack(weights);
     } else {
@@ -53,8 +57,8 @@ void generate_convolution(Emitter& emitter, const Kernel& kernel, const kernel::
             return window_fields(along, tile[axis].size, tile[reach[axis].tap_axis].size,
                                  reach[axis].first(tile), tiler.part(from, axis));
         };
-        emitter.emit(
-            depthwise ? NPU_OP_DEPTHWISE : NPU_OP_CONV,
+        operands.emit(
+            tile, depthwise ? NPU_OP_DEPTHWISE : NPU_OP_CONV,
             npu_cmd_conv{.input = tiler[from].feature_map(),
                          .output = operands.destination(tile, tiler[to]).feature_map(),
                          .window = device_window(fields(kY, window.y), fields(kX, window.x)),

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "umd/compiler/codegen/mac_operands.hpp"
 
+#include <cstring>
+#include "umd/compiler/codegen/chain.hpp"
 #include "umd/compiler/codegen/pack_weights.hpp"
 
 namespace npu::umd {
@@ -14,8 +16,6 @@ std::int64_t volume(const TileSize& size, std::span<const int> axes) {
     return element_count(extents);
 }
 
-}  // namespace
-
 Emitter::Stored pack_whole(Emitter& emitter, const View& weights, std::uint8_t type) {
     const SharedBytes& data = emitter.plan().buffer(weights).data;
     const Integers layout =
@@ -26,7 +26,27 @@ Emitter::Stored pack_whole(Emitter& emitter, const View& weights, std::uint8_t t
         [=](std::span<std::byte> packed) { pack_weights(weights, data.bytes, type, packed); });
 }
 
+}  // namespace
+
+// Small weights cost little to bring, and then stay for all the tiles of a large picture.
+bool streams_packed(const Emitter& emitter, const View& weights) {
+    const std::int64_t least = emitter.is_in_loop() ? 4 << 10 : 32 << 10;
+    if (!is_constant(emitter, weights) || !is_float(weights.type) ||
+        emitter.options().compress_weights) {
+        return false;
+    }
+    const std::int64_t depth = element_count(weights.shape) / weights.shape[0];
+    return element_count(weights.shape) * size_of(weights.type) >= least &&
+           packed_bytes(device_type(weights.type), 1, depth) <= NPU_PANEL_BUFFER_BYTES / 2;
+}
+
 void fix_cut_of_sum(const Emitter& emitter, const View& weights, std::span<Axis> summed) {
+    if (streams_packed(emitter, weights)) {
+        for (Axis& axis : summed) {
+            axis.granule = axis.extent;
+        }
+        return;
+    }
     if (!emitter.options().share_weights || !is_constant(emitter, weights)) {
         return;
     }
@@ -56,10 +76,10 @@ MacOperands::MacOperands(Emitter& emitter, Tiler& tiler, const Kernel& kernel,
     for (const Axis& axis : axes) {
         whole.push_back(axis.extent);
     }
-    const std::int64_t depth = volume(whole, summed_);
-    partial_ = tiler.reserve([this, depth](const TileSize& size) {
+    depth_ = volume(whole, summed_);
+    partial_ = tiler.reserve([this](const TileSize& size) {
         const std::int64_t outputs = element_count(size) / volume(size, summed_) * channel_.step;
-        return volume(size, summed_) < depth ? outputs * size_of(mac_.accumulator) : 0;
+        return volume(size, summed_) < depth_ ? outputs * size_of(mac_.accumulator) : 0;
     });
     tiler.limit(element_count, NPU_MAX_MACS / channel.step);
 }
@@ -72,10 +92,7 @@ void MacOperands::pack(const View& weights) {
     weights_type_ = type;
     layout_ = NPU_WEIGHTS_PACKED;
     weights_ = tiler_.generate(
-        axes,
-        [this, type](const TileSize& size) {
-            return packed_bytes(type, size[channel_.axis], volume(size, summed_));
-        },
+        axes, [this](const TileSize& size) { return packed_size(size); },
         [=, this](const Tile& tile, std::int64_t bytes) {
             View part = weights;
             for (std::size_t d = 1; d < axes.size(); ++d) {
@@ -96,6 +113,21 @@ void MacOperands::pack(const View& weights) {
     price();
 }
 
+void MacOperands::stream(const View& weights) {
+    weights_type_ = device_type(weights.type);
+    streamed_ = pack_whole(emitter_, weights, weights_type_);
+    const auto bytes = [this](const TileSize& size) { return packed_size(size); };
+    tiler_.stream(bytes);
+    tiler_.limit(bytes, NPU_MAX_DMA_BYTES);
+    tiler_.limit([this](const TileSize& size) { return element_count(size) / size[channel_.axis]; },
+                 NPU_MAX_STREAM_INPUTS);
+    price();
+}
+
+std::int64_t MacOperands::packed_size(const TileSize& size) const {
+    return packed_bytes(weights_type_, size[channel_.axis], volume(size, summed_));
+}
+
 void MacOperands::stage(const View& weights, std::vector<Reach> reach, Need need,
                         npu_weight_layout layout, std::size_t strided) {
     weights_type_ = device_type(weights.type);
@@ -103,6 +135,70 @@ void MacOperands::stage(const View& weights, std::vector<Reach> reach, Need need
     strided_ = strided;
     weights_ = tiler_.read(weights, std::move(reach), need);
     price();
+}
+
+void MacOperands::follow(Tiler::Operand output, const std::vector<Reach>& reach) {
+    if (!mac_.chain) {
+        return;
+    }
+    chained_.push_back(output);
+    for (View view : std::span(kernel_.inputs).subspan(kFirstChained)) {
+        view = view.rank() < reach.size() ? view.with_axis(0) : view;
+        chained_.push_back(tiler_.read(view, reach, Need::AnyStrides));
+    }
+    tiler_.limit(
+        [this](const TileSize& size) {
+            return element_count(size) / volume(size, summed_) * channel_.step;
+        },
+        NPU_MAX_VECTOR_WORK);
+}
+
+std::vector<Placed> MacOperands::chain_operands(const Tile& tile) const {
+    std::vector<Placed> operands;
+    if (mac_.chain && tiler_.ends(tile, summed_)) {
+        std::ranges::transform(chained_, std::back_inserter(operands),
+                               [&](Tiler::Operand each) { return tiler_[each]; });
+        operands[0].type = static_cast<DataType>(mac_.result.type);
+    }
+    return operands;
+}
+
+template <typename Command>
+void MacOperands::emit_product(const Tile& tile, npu_opcode opcode, Command command) const {
+    const std::vector<Placed> operands = chain_operands(tile);
+    if (operands.empty() && !streamed_) {
+        return emitter_.emit(opcode, command);
+    }
+    npu_cmd_fused fused{.region = NPU_REGION_SRAM};
+    if (mac_.chain && !operands.empty()) {
+        fused.chain = chain_command(*mac_.chain, operands, operands[0]);
+    }
+    if (streamed_) {
+        const Range channels = tile[channel_.axis];
+        fused.region = streamed_->region;
+        fused.weights = streamed_->offset + packed_bytes(weights_type_, channels.begin, depth_);
+        emitter_.count_streamed(packed_bytes(weights_type_, channels.size, depth_));
+    }
+    command.header = {static_cast<__u16>(opcode), sizeof command};
+    std::memcpy(&fused.product, &command, sizeof command);
+    emitter_.need_command_set(3);
+    emitter_.emit(NPU_OP_FUSED, fused);
+}
+
+void MacOperands::emit(const Tile& tile, npu_opcode opcode, const npu_cmd_conv& command) const {
+    emit_product(tile, opcode, command);
+}
+
+void MacOperands::emit(const Tile& tile, const npu_cmd_matmul& command) const {
+    emit_product(tile, NPU_OP_MATMUL, command);
+}
+
+void MacOperands::emit(const Tile& tile, const npu_cmd_stream_matmul& command) const {
+    emitter_.emit(NPU_OP_STREAM_MATMUL, command);
+    if (const std::vector<Placed> operands = chain_operands(tile);
+        mac_.chain && !operands.empty()) {
+        emit_chain(emitter_, *mac_.chain, operands, operands[0]);
+    }
 }
 
 Placed MacOperands::destination(const Tile& tile, const Placed& output) const {
@@ -115,6 +211,9 @@ Placed MacOperands::destination(const Tile& tile, const Placed& output) const {
 }
 
 npu_mac MacOperands::descriptor(const Tile& tile) const {
+    if (streamed_) {
+        return descriptor(tile, {.type = weights_type_, .layout = NPU_WEIGHTS_PACKED});
+    }
     const std::int64_t stride = layout_ == NPU_WEIGHTS_PACKED ? 0 : weights().strides[strided_];
     return descriptor(tile, {weights().sram_address(), static_cast<__u32>(stride),
                              mac_.weights_zero_point, weights_type_, static_cast<__u8>(layout_)});
@@ -147,7 +246,10 @@ void MacOperands::price() {
         const std::int64_t k = volume(size, summed_);
         const npu_cost cost = npu_mac_cost(&emitter_.costs(), &types, element_count(size) / n / k,
                                            n * channel_.step, k);
-        return static_cast<std::int64_t>(cost.cycles);
+        const std::int64_t steps = mac_.chain ? 1 + steps_of(*mac_.chain) : 0;
+        const npu_cost lanes =
+            npu_vector_cost(&emitter_.costs(), element_count(size) / k * channel_.step * steps);
+        return static_cast<std::int64_t>(std::max(cost.cycles, lanes.cycles));
     };
     tiler_.price(cycles, summed_);
 }

@@ -26,65 +26,46 @@ View without_repeats(View weights) {
 }
 
 bool is_worth_streaming(Emitter& emitter, const Kernel& kernel, const View& weights) {
-    if (kernel.output.rank() != 2 || kernel.output.shape[0] > kMostStreamedRows) {
-        return false;
-    }
-    if (!is_constant(emitter, weights)) {
-        return is_float(weights.type) && weights.has_rows() && weights.strides[0] <= UINT32_MAX &&
-               !emitter.locate(weights).in_sram();
-    }
-    // Streaming packed weights takes a newer device, so it is kept for where it matters most.
-    constexpr std::int64_t kMostDepth = 2048;
-    const Emitter::Options& options = emitter.options();
-    return (options.share_weights || emitter.is_in_loop()) && !options.compress_weights &&
-           weights.type == DataType::Float32 && weights.shape[1] <= kMostDepth;
+    return kernel.output.rank() == 2 && kernel.output.shape[0] <= kMostStreamedRows &&
+           !is_constant(emitter, weights) && is_float(weights.type) && weights.has_rows() &&
+           weights.strides[0] <= UINT32_MAX && !emitter.locate(weights).in_sram();
 }
 
 void generate_streamed(Emitter& emitter, const Kernel& kernel, const kernel::Mac& mac,
                        const View& matrix) {
     enum { kM, kN, kK };
-    const bool packed = is_constant(emitter, matrix);
-    Placed weights =
-        packed ? Placed{View::dense(0, matrix.type, matrix.shape)} : emitter.locate(matrix);
-    if (packed) {
-        const Emitter::Stored panels = pack_whole(emitter, matrix, NPU_TYPE_F32);
-        weights.region = panels.region;
-        weights.offset = panels.offset;
-        emitter.count_streamed(panels.size);
-        emitter.need_command_set(3);
-    }
+    const Placed weights = emitter.locate(matrix);
     const std::int64_t depth = std::min<std::int64_t>(weights.shape[1], NPU_MAX_STREAM_DEPTH);
     const std::int64_t panels =
         NPU_MAX_DMA_BYTES / (NPU_PANEL_CHANNELS * depth * size_of(weights.type));
     const std::vector<Axis> axes{
         {kernel.output.shape[0]},
         {weights.shape[0], panels * NPU_PANEL_CHANNELS, NPU_PANEL_CHANNELS},
-        {weights.shape[1], depth, packed ? depth : 1}};
+        {weights.shape[1], depth}};
 
     Tiler tiler(emitter, axes);
     const auto to = tiler.write(kernel.output, {{kM}, {kN}}, Need::Rows);
     const auto from = tiler.read(kernel.inputs[kInput], {{kM}, {kK}}, Need::Rows);
-    const MacOperands operands(emitter, tiler, kernel, mac, axes, {kN}, {kK});
+    MacOperands operands(emitter, tiler, kernel, mac, axes, {kN}, {kK});
+    operands.follow(to, {{kM}, {kN}});
     const auto field = [](std::int64_t value) { return static_cast<__u32>(value); };
-    const npu_weights rows{
-        .stride = packed ? 0 : field(weights.strides[0]),
-        .type = device_type(weights.type),
-        .layout = static_cast<__u8>(packed ? NPU_WEIGHTS_PACKED : NPU_WEIGHTS_NK)};
+    const npu_weights rows{.stride = field(weights.strides[0]),
+                           .type = device_type(weights.type),
+                           .layout = NPU_WEIGHTS_NK};
     tiler.run([&](const Tile& tile) {
         const Placed output = operands.destination(tile, tiler[to]);
         const std::int64_t offset = weights.offset + tile[kN].begin * weights.strides[0] +
                                     tile[kK].begin * weights.strides[1];
-        emitter.emit(NPU_OP_STREAM_MATMUL,
-                     npu_cmd_stream_matmul{.m = field(tile[kM].size),
-                                           .n = field(tile[kN].size),
-                                           .k = field(tile[kK].size),
-                                           .region = weights.region,
-                                           .weights = static_cast<__u64>(offset),
-                                           .input = tiler[from].sram_address(),
-                                           .input_stride = field(tiler[from].strides[0]),
-                                           .output = output.sram_address(),
-                                           .output_stride = field(output.strides[0]),
-                                           .mac = operands.descriptor(tile, rows)});
+        operands.emit(tile, npu_cmd_stream_matmul{.m = field(tile[kM].size),
+                                                  .n = field(tile[kN].size),
+                                                  .k = field(tile[kK].size),
+                                                  .region = weights.region,
+                                                  .weights = static_cast<__u64>(offset),
+                                                  .input = tiler[from].sram_address(),
+                                                  .input_stride = field(tiler[from].strides[0]),
+                                                  .output = output.sram_address(),
+                                                  .output_stride = field(output.strides[0]),
+                                                  .mac = operands.descriptor(tile, rows)});
     });
 }
 
@@ -118,9 +99,10 @@ void generate(Emitter& emitter, const Kernel& kernel, const kernel::MatMul& matm
     const auto to = tiler.write(output, reach(m, n), Need::Rows);
     const auto from = tiler.read(input, reach(m, k), Need::Rows);
     MacOperands operands(emitter, tiler, kernel, matmul.mac, axes, {n}, {k});
+    operands.follow(to, reach(m, n));
     const bool packed = shared.rank() == 2 && is_constant(emitter, weights);
     if (packed) {
-        operands.pack(shared);
+        streams_packed(emitter, shared) ? operands.stream(shared) : operands.pack(shared);
     } else if (const View columns = weights.swapped(m, n);
                !weights.has_rows() && columns.has_rows()) {
         operands.stage(columns, reach(k, n), Need::Rows, NPU_WEIGHTS_KN, m);
@@ -129,17 +111,17 @@ void generate(Emitter& emitter, const Kernel& kernel, const kernel::MatMul& matm
     }
     const auto emit = [&](const Tile& tile) {
         const auto size = [&](int axis) { return static_cast<__u32>(tile[axis].size); };
-        emitter.emit(NPU_OP_MATMUL, npu_cmd_matmul{
-                                        .batches = size(m - 1),
-                                        .m = size(m),
-                                        .n = size(n),
-                                        .k = size(k),
-                                        .input = matrix_of(tiler[from]),
-                                        .output = matrix_of(operands.destination(tile, tiler[to])),
-                                        .weights_batch_stride =
-                                            packed ? 0 : matrix_of(operands.weights()).batch_stride,
-                                        .mac = operands.descriptor(tile),
-                                    });
+        operands.emit(tile, npu_cmd_matmul{
+                                .batches = size(m - 1),
+                                .m = size(m),
+                                .n = size(n),
+                                .k = size(k),
+                                .input = matrix_of(tiler[from]),
+                                .output = matrix_of(operands.destination(tile, tiler[to])),
+                                .weights_batch_stride =
+                                    packed ? 0 : matrix_of(operands.weights()).batch_stride,
+                                .mac = operands.descriptor(tile),
+                            });
     };
     LoopOrder rows_outside(axes.size());
     std::iota(rows_outside.begin(), rows_outside.end(), 0);

@@ -4,16 +4,11 @@
 
 #include "umd/common/error.hpp"
 #include "umd/compiler/codegen/tiler.hpp"
+#include "umd/compiler/host_allowances.hpp"
 #include "umd/compiler/plan/allocate.hpp"
 
 namespace npu::umd {
 namespace {
-
-// To the cycle model a small tile is almost free, but not to the host that emulates it. So a tiling
-// is also charged this much for each command and each run of a copy, and for passing each tile's
-// operands through the SRAM port.
-constexpr double kCommandAllowance = 384;
-constexpr double kRunAllowance = 2;
 
 // A tile that fits is halved if that saves this share of the cycles, and at least this many.
 constexpr double kLeastGain = 0.08;
@@ -98,7 +93,7 @@ Tiler::Estimate Tiler::estimate(const TileSize& size, const LoopOrder& order) co
         result.tiles *= tiles;
         filled *= real(axes_[axis].extent) / (tiles * real(size[axis]));
     }
-    result.allowance = result.tiles * kCommandAllowance;
+    result.allowance = result.tiles * host::kCommandCycles;
     for (const Slot& slot : slots_) {
         const auto [bytes, run, count] = transfer(slot, size, order);
         result.allowance += result.tiles * real(bytes) / NPU_SRAM_PORT_BYTES;
@@ -113,9 +108,13 @@ Tiler::Estimate Tiler::estimate(const TileSize& size, const LoopOrder& order) co
             result.allowance += result.tiles * cycles;
             continue;
         }
-        result.allowance += count * (kCommandAllowance + kRunAllowance * real(bytes / run));
+        result.allowance += count * (host::kCommandCycles + host::kRunCycles * real(bytes / run));
         (slot.written ? result.last_stores : result.first_loads) += cycles;
         result.other_transfers += (count - 1) * cycles;
+    }
+    if (streamed_) {
+        const std::int64_t bytes = streamed_(size);
+        result.streaming = result.tiles * transfer_cycles(emitter_.costs(), bytes, bytes, true);
     }
     result.pressure = result.staging / real(emitter_.staging().room());
     for (const auto& [work, most] : limits_) {
@@ -128,15 +127,18 @@ Tiler::Estimate Tiler::estimate(const TileSize& size, const LoopOrder& order) co
 }
 
 void Tiler::schedule(Estimate& tiling, double tile_cycles) const {
-    const double computing = tiling.tiles * tile_cycles;
+    const double computing = std::max(tiling.tiles * tile_cycles, tiling.streaming);
     const double in_turn = computing + tiling.other_transfers;
-    const double overlapped = std::max(computing, tiling.other_transfers + tile_cycles);
+    // A command that streams holds the DMA engine.
+    const double overlapped =
+        streamed_ ? in_turn : std::max(computing, tiling.other_transfers + tile_cycles);
     tiling.doubled = emitter_.double_buffers() && overlapped < in_turn * (1 - kLeastOverlap) &&
                      tiling.doubled_staging <= real(emitter_.staging().room());
-    tiling.timing = {.first_loads = tiling.first_loads,
-                     .rest = (tiling.doubled ? overlapped : in_turn) + tiling.last_stores,
-                     .dma_idle = tiling.last_stores == 0 ? tile_cycles : 0,
-                     .loads_once = price_ && tiling.other_transfers + tiling.last_stores == 0};
+    tiling.timing = {
+        .first_loads = tiling.first_loads,
+        .rest = (tiling.doubled ? overlapped : in_turn) + tiling.last_stores,
+        .dma_idle = tiling.last_stores == 0 && !streamed_ ? tile_cycles : 0,
+        .loads_once = price_ && !streamed_ && tiling.other_transfers + tiling.last_stores == 0};
     tiling.computing = computing;
     tiling.cost = std::max(tiling.first_loads - emitter_.staging().lead(), 0.0) +
                   tiling.timing.rest + tiling.allowance;
@@ -184,7 +186,7 @@ Tiler::Estimate Tiler::choose(const LoopOrder& order) const {
         }
         best = std::move(*next);
     }
-    if (!price_ || !emitter_.double_buffers()) {
+    if (!price_ || streamed_ || !emitter_.double_buffers()) {
         return best;
     }
     // The first halving may only make the room for which the second is repaid.

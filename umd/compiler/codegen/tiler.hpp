@@ -90,6 +90,9 @@ public:
     // Working room that keeps its contents from tile to tile.
     Operand reserve(Measure bytes);
 
+    // The bytes that each tile's command reads straight from memory.
+    void stream(Measure bytes) { streamed_ = std::move(bytes); }
+
     void limit(Measure work, std::int64_t most);
     // The modelled cycles of a tile's command. With a price, tiles may be made smaller than they
     // must be, so that transfers overlap commands; but a sum, over `summed`, is cut only to fit.
@@ -153,6 +156,7 @@ private:
         double first_loads = 0;
         double other_transfers = 0;
         double last_stores = 0;
+        double streaming = 0;  // while the commands run
         double allowance = 0;
 
         // Set if it fits.
@@ -161,7 +165,9 @@ private:
         double computing = 0;
         double cost = 0;
 
-        double traffic() const { return first_loads + other_transfers + last_stores + allowance; }
+        double traffic() const {
+            return first_loads + other_transfers + last_stores + streaming + allowance;
+        }
     };
 
     // tile_size.cpp
@@ -183,6 +189,7 @@ private:
     std::vector<Slot> slots_;
     std::vector<std::pair<Measure, std::int64_t>> limits_;
     Measure price_;
+    Measure streamed_;
     std::vector<int> summed_;
 };
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <algorithm>
 
+#include "umd/compiler/codegen/chain.hpp"
 #include "umd/compiler/codegen/codegen.hpp"
 
 namespace npu::umd {
@@ -15,8 +16,8 @@ Tiler block_tiler(Emitter& emitter, std::vector<Axis> axes) {
 }  // namespace
 
 void generate(Emitter& emitter, const Kernel& kernel, const kernel::Elementwise& elementwise) {
-    emitter.need_command_set(elementwise.function == NPU_FN_POW ? 2 : 1);
-    View output = kernel.output;
+    View output =
+        elementwise.sums ? kernel.output.broadcast(kernel.inputs[0].shape) : kernel.output;
     std::vector<View> inputs = kernel.inputs;
     std::vector<View*> views{&output};
     for (View& input : inputs) {
@@ -24,29 +25,21 @@ void generate(Emitter& emitter, const Kernel& kernel, const kernel::Elementwise&
     }
     coalesce(views, NPU_DIMS);
 
-    Tiler tiler = block_tiler(emitter, axes_of(output.shape, NPU_DIMS));
+    std::vector<Axis> axes = axes_of(output.shape, NPU_DIMS);
+    axes.back().granule = elementwise.sums ? axes.back().extent : 1;
+    Tiler tiler = block_tiler(emitter, axes);
     const auto to = tiler.write(output, one_to_one(output.rank()), Need::AnyStrides);
-    tiler.price(vector_price(emitter, npu_function_steps(elementwise.function)));
+    tiler.price(vector_price(emitter, steps_of(elementwise)));
     std::vector<Tiler::Operand> from;
     from.reserve(inputs.size());
     for (const View& input : inputs) {
         from.push_back(tiler.read(input, one_to_one(output.rank()), Need::AnyStrides));
     }
+    std::vector<Placed> operands(from.size());
     tiler.run([&](const Tile&) {
-        npu_cmd_elementwise command{.output = tiler[to].block(),
-                                    .function = static_cast<__u8>(elementwise.function),
-                                    .compute_type = device_type(elementwise.compute_type),
-                                    .result = elementwise.result};
-        tiler[to].write_extent(command.extent);
-        for (std::size_t i = 0; i < inputs.size(); ++i) {
-            npu_operand& operand = command.operand[i] = elementwise.operands[i];
-            operand.block.address = NPU_SRAM_NONE;
-            if (inputs[i].present()) {
-                operand.block = tiler[from[i]].block();
-                operand.type = device_type(inputs[i].type);
-            }
-        }
-        emitter.emit(NPU_OP_ELEMENTWISE, command);
+        std::ranges::transform(from, operands.begin(),
+                               [&](Tiler::Operand each) { return tiler[each]; });
+        emit_chain(emitter, elementwise, operands, tiler[to]);
     });
 }
 

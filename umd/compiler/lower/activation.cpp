@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
-#include "umd/compiler/lower/activation.hpp"
-
 #include <cmath>
 
 #include "umd/compiler/lower/quantized_functions.hpp"
+#include "umd/compiler/lower/vector_math.hpp"
 
 namespace npu::umd {
 namespace {
@@ -63,7 +62,7 @@ void lower_rsqrt(Lowering& l) {
 
 void lower_logistic(Lowering& l) {
     if (is_real(l)) {
-        math_for(l).finish(NPU_FN_DIV, {1, logistic_denominator(l, l.in())});
+        direct<NPU_FN_LOGISTIC>(l);
     } else if (l.input().type == DataType::Int16) {
         look_up(l, logistic_int16(l.input().quantization.scale()));
     } else {

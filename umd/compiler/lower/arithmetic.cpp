@@ -126,6 +126,18 @@ void lower_mul(Lowering& l) {
         .finish(NPU_FN_MUL, {centred(l, 0), centred(l, 1)}, product_scaling(l));
 }
 
+// Exporters write the square in a norm, and the cube in GELU, as powers.
+void lower_pow(Lowering& l) {
+    const Tensor& exponent = l.input(1);
+    const float times =
+        exponent.is_constant() && element_count(exponent.shape) == 1 ? real_values(exponent)[0] : 0;
+    if (times != 2 && times != 3) {
+        return direct<NPU_FN_POW>(l);
+    }
+    const VectorMath f(l, DataType::Float32);
+    f.finish(NPU_FN_MUL, {times == 2 ? l.in() : f(NPU_FN_MUL, {l.in(), l.in()}), l.in()});
+}
+
 void lower_prelu(Lowering& l) {
     const VectorMath math(l, compute_type_for(l.input().type));
     if (!is_quantized(l)) {
@@ -186,7 +198,7 @@ Lowerers arithmetic_lowerers() {
         {"floor_mod", divide<NPU_FN_FLOOR_MOD>},
         {"maximum", extreme<NPU_FN_MAX>},
         {"minimum", extreme<NPU_FN_MIN>},
-        {"pow", direct<NPU_FN_POW>},
+        {"pow", lower_pow},
         {"prelu", lower_prelu},
         {"squared_difference", lower_squared_difference},
         {"equal", compare<NPU_FN_EQUAL>},

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include <algorithm>
 
+#include "umd/compiler/lower/index_pattern.hpp"
 #include "umd/compiler/lower/vector_math.hpp"
+#include "umd/graph/elements.hpp"
 
 namespace npu::umd {
 namespace {
@@ -36,23 +38,37 @@ void gather(Lowering& l, View table, const View& indices, std::size_t axis, std:
     l.add(kernel::Indexed{false, table.shape[axis], table.strides[axis]}, {rows, index}, l.out());
 }
 
+// Of the node's indices, if they are constant and the same for every batch.
+std::optional<IndexPattern> pattern_along(const Lowering& l, std::size_t axis) {
+    const bool known = l.input(1).is_constant() && l.attributes().integer("batch_dims") == 0;
+    return known ? IndexPattern::of(integer_values(l.input(1)), l.input(0).shape[axis])
+                 : std::nullopt;
+}
+
 void lower_gather(Lowering& l) {
-    gather(l, l.in(0), device_indices(l, l.in(1)), l.attributes().integer("axis"),
-           l.attributes().integer("batch_dims"));
+    const std::size_t axis = l.attributes().integer("axis");
+    if (const auto pattern = pattern_along(l, axis)) {
+        return l.set_out(l.reshaped(pattern->pick(l.in(0), axis), l.output().shape));
+    }
+    gather(l, l.in(0), device_indices(l, l.in(1)), axis, l.attributes().integer("batch_dims"));
 }
 
 void lower_scatter(Lowering& l) {
     const std::size_t axis = l.attributes().integer("axis");
-    const View indices = device_indices(l, l.in(1));
+    const auto pattern = pattern_along(l, axis);
     const bool in_place = std::ranges::count(l.node.inputs, l.node.outputs[0]) == 1 &&
                           l.node.inputs[0] == l.node.outputs[0];
     const View table = in_place ? l.in(0) : l.out();
     if (!in_place) {
         l.copy(l.in(0), table);
     }
-    if (element_count(l.input(2).shape) != 0) {
+    // A copy must not read what it writes, and the updates may lie on a state.
+    if (pattern && pattern->nests() && !in_place) {
+        const View rows = pattern->pick(table, axis);
+        l.copy(l.reshaped(l.in(2), rows.shape), rows);
+    } else if (element_count(l.input(2).shape) != 0) {
         const auto [rows, index] =
-            aligned(table, indices, axis, l.attributes().integer("batch_dims"));
+            aligned(table, device_indices(l, l.in(1)), axis, l.attributes().integer("batch_dims"));
         l.add(kernel::Indexed{true, table.shape[axis], table.strides[axis]}, {l.in(2), index},
               rows);
     }
@@ -60,7 +76,32 @@ void lower_scatter(Lowering& l) {
 
 // Each tuple as one index into the leading dimensions of `shape`; negative if any part is out of
 // range.
-View flat_indices(Lowering& l, const View& tuples, const Shape& shape) {
+Integers flat_indices(const Tensor& tuples, const Shape& shape) {
+    const Integers parts = integer_values(tuples);
+    const std::size_t size = tuples.shape.back();
+    Integers flat(parts.size() / size);
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+        std::int64_t& index = flat[i / size];
+        const std::int64_t extent = shape[i % size];
+        index = index < 0 || parts[i] < 0 || parts[i] >= extent ? -1 : index * extent + parts[i];
+    }
+    return flat;
+}
+
+std::optional<IndexPattern> pattern_of_tuples(const Lowering& l, const Shape& shape,
+                                              const View& table) {
+    return l.input(1).is_constant()
+               ? IndexPattern::of(flat_indices(l.input(1), shape), table.shape[0])
+               : std::nullopt;
+}
+
+// The same for the node's tuples, whether or not they are constant.
+View flat_indices(Lowering& l, const Shape& shape) {
+    const View tuples = l.in(1);
+    if (l.input(1).is_constant()) {
+        return l.reshaped(l.integers(DataType::Int32, flat_indices(l.input(1), shape)),
+                          dimensions(tuples.shape, 0, tuples.rank() - 1));
+    }
     const std::size_t last = tuples.rank() - 1;
     const VectorMath i64(l, DataType::Int64);
     Term flat = 0;
@@ -83,15 +124,27 @@ Shape rows_of(const Shape& shape, std::size_t tuple) {
 void lower_gather_nd(Lowering& l) {
     const Shape& shape = l.input(0).shape;
     const View table = l.reshaped(l.in(0), rows_of(shape, l.input(1).shape.back()));
-    gather(l, table, flat_indices(l, l.in(1), shape), 0, 0);
+    if (const auto pattern = pattern_of_tuples(l, shape, table)) {
+        return l.set_out(l.reshaped(pattern->pick(table, 0), l.output().shape));
+    }
+    gather(l, table, flat_indices(l, shape), 0, 0);
 }
 
 void lower_scatter_nd(Lowering& l) {
     const Shape& shape = l.output().shape;
     const View table = l.temporary(l.output().type, rows_of(shape, l.input(1).shape.back()));
     l.fill(table, 0);
-    const auto [rows, index] = aligned(table, flat_indices(l, l.in(1), shape), 0, 0);
-    l.add(kernel::Indexed{true, table.shape[0], table.strides[0], true}, {l.in(0), index}, rows);
+    if (const auto pattern = pattern_of_tuples(l, shape, table); !pattern || !pattern->nests()) {
+        const auto [rows, index] = aligned(table, flat_indices(l, shape), 0, 0);
+        l.add(kernel::Indexed{true, table.shape[0], table.strides[0], true}, {l.in(0), index},
+              rows);
+    } else if (const View rows = pattern->pick(table, 0); is_float(table.type)) {
+        // Adding turns -0 into 0.
+        VectorMath(l, DataType::Float32)
+            .into(rows, NPU_FN_ADD, {l.reshaped(l.in(0), rows.shape), 0}, plain_result(table.type));
+    } else {
+        l.copy(l.reshaped(l.in(0), rows.shape), rows);
+    }
     l.set_out(l.reshaped(table, shape));
 }
 

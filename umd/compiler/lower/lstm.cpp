@@ -6,9 +6,9 @@
 #include <array>
 #include <cmath>
 
-#include "umd/compiler/lower/activation.hpp"
 #include "umd/compiler/lower/mac_kernel.hpp"
 #include "umd/compiler/lower/quantized_functions.hpp"
+#include "umd/compiler/lower/vector_math.hpp"
 
 namespace npu::umd {
 namespace {
@@ -48,8 +48,7 @@ public:
     View activate(Gate gate, const View& from_input, const View& hidden) const {
         const View sum = f_(NPU_FN_ADD, {from_input, project(l_, hidden, recurrent_weights(gate),
                                                              {}, plain_result(DataType::Float32))});
-        return gate == kCell ? f_(NPU_FN_TANH, {sum})
-                             : f_(NPU_FN_DIV, {1, logistic_denominator(l_, sum)});
+        return f_(gate == kCell ? NPU_FN_TANH : NPU_FN_LOGISTIC, {sum});
     }
 
     View complement(const View& gate) const { return f_(NPU_FN_SUB, {1, gate}); }

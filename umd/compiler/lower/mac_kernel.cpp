@@ -14,7 +14,7 @@ constexpr std::int64_t kMostTerms = 1536;
 // In one round of cuts.
 constexpr std::int64_t kMostParts = 64;
 
-enum Operand { kInput, kWeights, kBias };
+using enum kernel::MacInput;
 
 // An axis that a kernel sums along: of the weights, and either of the input or of the window.
 struct SummedAxis {

@@ -22,6 +22,7 @@ void add_convolution(Lowering& l, Product p, const Window& window) {
     const std::int64_t channels = p.output.shape[3] / groups;
     if (groups > 1 && depth == 1 && channels <= kernel::kMaxDepthMultiplier) {
         p.weights = p.weights.indexed(3, 0).transposed({1, 2, 0});
+        p.weights = p.weights.has_rows() ? p.weights : l.dense(p.weights);
         return add_mac_kernel(l, kernel::Depthwise{p.mac, window}, inputs_of(p), p.output);
     }
     for (std::int64_t group = 0; group < groups; ++group) {

@@ -118,11 +118,14 @@ View mean_from_axis(const Lowering& l, const VectorMath& f, const View& values) 
     return f(NPU_FN_DIV, {f.reduce(NPU_REDUCE_SUM, values, axes), count});
 }
 
-// Divides by the root mean square, then applies the node's scale and bias, if it has them.
-void normalize(Lowering& l, const VectorMath& f, const View& x) {
+// Divides by the root mean square, then applies the node's scale and bias, if it has them. `values`
+// is called for each use, since a few steps of a chain cost less than storing their result.
+void normalize(Lowering& l, const VectorMath& f, const std::function<View()>& values) {
     const auto epsilon = static_cast<float>(l.attributes().real("epsilon"));
+    const View x = values();
     const View square = mean_from_axis(l, f, f(NPU_FN_MUL, {x, x}));
-    Terms last{x, f(NPU_FN_DIV, {1, f(NPU_FN_SQRT, {f(NPU_FN_ADD, {square, epsilon})})})};
+    const View factor = f(NPU_FN_DIV, {1, f(NPU_FN_SQRT, {f(NPU_FN_ADD, {square, epsilon})})});
+    Terms last{values(), factor};
     if (l.has_input(1)) {
         last = {f(NPU_FN_MUL, last), l.in(1)};
     }
@@ -140,12 +143,13 @@ void lower_layer_norm(Lowering& l) {
     for (std::size_t d = l.attributes().integer("axis"); d < first.rank(); ++d) {
         first = first.sliced(d, 0, 1);
     }
-    const View x = f(NPU_FN_SUB, {l.in(), first});
-    normalize(l, f, f(NPU_FN_SUB, {x, mean_from_axis(l, f, x)}));
+    const auto shifted = [&] { return f(NPU_FN_SUB, {l.in(), first}); };
+    const View mean = mean_from_axis(l, f, shifted());
+    normalize(l, f, [&] { return f(NPU_FN_SUB, {shifted(), mean}); });
 }
 
 void lower_rms_norm(Lowering& l) {
-    normalize(l, VectorMath(l, DataType::Float32), l.in());
+    normalize(l, VectorMath(l, DataType::Float32), [&] { return l.in(); });
 }
 
 }  // namespace

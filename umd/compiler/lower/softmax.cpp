@@ -20,7 +20,7 @@ void float_softmax(Lowering& l) {
     const View shifted = below_maximum(l, f);
     const View powers =
         f(NPU_FN_EXP, {beta_of(l) == 1 ? shifted : f(NPU_FN_MUL, {shifted, beta_of(l)})});
-    f.finish(NPU_FN_DIV, {powers, f.reduce_rows(NPU_REDUCE_SUM, powers)});
+    f.finish(NPU_FN_MUL, {powers, f(NPU_FN_DIV, {1, f.reduce_rows(NPU_REDUCE_SUM, powers)})});
 }
 
 void lower_log_softmax(Lowering& l) {

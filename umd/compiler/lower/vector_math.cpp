@@ -20,6 +20,22 @@ std::int64_t count_along(const Shape& shape, const std::vector<bool>& axes) {
     return count;
 }
 
+// The source with the axes as its last dimension, if the lanes can share each sum.
+std::optional<View> as_rows(const View& source, const std::vector<bool>& axes) {
+    const std::int64_t count = count_along(source.shape, axes);
+    std::size_t kept = source.rank();
+    while (kept > 0 && (axes[kept - 1] || source.shape[kept - 1] == 1)) {
+        --kept;
+    }
+    if (count < NPU_SUM_LANES || count > NPU_SUM_LANES * kMostSummed ||
+        count != element_count(dimensions(source.shape, kept, source.rank()))) {
+        return {};
+    }
+    const std::optional<View> rows =
+        source.reshaped(concatenated(dimensions(source.shape, 0, kept), {count}));
+    return rows && rows->has_rows() ? rows : std::nullopt;
+}
+
 std::int64_t immediate_bits(const Term& term, DataType compute_type) {
     if (compute_type != DataType::Float32) {
         return std::get<std::int64_t>(term.number);
@@ -43,15 +59,21 @@ DataType compute_type_for(DataType type) {
 
 void VectorMath::into(const View& destination, npu_function function, const Terms& terms,
                       const npu_result& result) const {
-    kernel::Elementwise operation{function, type_, {}, result};
+    kernel::Elementwise operation{
+        .compute_type = type_, .steps = {{static_cast<__u8>(function)}}, .result = result};
     std::vector<View> inputs;
+    __u8* value = operation.steps[0].value;
     for (const Term& term : terms) {
-        const bool is_view = term.view.present();
-        inputs.push_back(is_view ? term.view.broadcast(destination.shape) : View{});
-        operation.operands.push_back({.zero_point = term.zero_point,
-                                      .scale = term.scaling.scale,
-                                      .immediate = is_view ? 0 : immediate_bits(term, type_),
-                                      .rounding = static_cast<__u8>(term.scaling.rounding)});
+        if (term.view.present()) {
+            *value++ = inputs.size();
+            inputs.push_back(term.view.broadcast(destination.shape));
+            operation.operands.push_back({.zero_point = term.zero_point,
+                                          .scale = term.scaling.scale,
+                                          .rounding = static_cast<__u8>(term.scaling.rounding)});
+        } else {
+            *value++ = NPU_CHAIN_OPERANDS + operation.constants.size();
+            operation.constants.push_back(immediate_bits(term, type_));
+        }
     }
     l_.add(std::move(operation), std::move(inputs), destination);
 }
@@ -97,8 +119,9 @@ View VectorMath::partial_sums(const View& source, const std::vector<bool>& axes)
 
 View VectorMath::reduce(npu_reduction reduction, const Term& source,
                         const std::vector<bool>& axes) const {
-    if (reduction == NPU_REDUCE_SUM && type_ == DataType::Float32 &&
-        count_along(source.view.shape, axes) > kMostSummed) {
+    const bool sums_floats = reduction == NPU_REDUCE_SUM && type_ == DataType::Float32;
+    const std::optional<View> rows = sums_floats ? as_rows(source.view, axes) : std::nullopt;
+    if (sums_floats && !rows && count_along(source.view.shape, axes) > kMostSummed) {
         return reduce(reduction, partial_sums(source.view, axes), axes);
     }
     Shape shape = source.view.shape;
@@ -106,7 +129,18 @@ View VectorMath::reduce(npu_reduction reduction, const Term& source,
         shape[d] = axes[d] ? 1 : shape[d];
     }
     View destination = l_.temporary(type_, shape);
-    l_.add(kernel::Reduce{reduction, type_, source.zero_point}, {source.view}, destination);
+    if (rows) {
+        const Shape sums = concatenated(dimensions(rows->shape, 0, rows->rank() - 1), {1});
+        l_.add(kernel::Elementwise{type_,
+                                   {{.zero_point = source.zero_point}},
+                                   {},
+                                   {{NPU_FN_MOVE}},
+                                   plain_result(type_),
+                                   true},
+               {*rows}, *destination.reshaped(sums));
+    } else {
+        l_.add(kernel::Reduce{reduction, type_, source.zero_point}, {source.view}, destination);
+    }
     return destination;
 }
 

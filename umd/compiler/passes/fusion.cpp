@@ -5,6 +5,7 @@
 #include <cmath>
 #include <unordered_set>
 
+#include "umd/compiler/growth.hpp"
 #include "umd/compiler/passes/passes.hpp"
 #include "umd/graph/elements.hpp"
 #include "umd/graph/shapes.hpp"
@@ -82,8 +83,14 @@ Value absorb_border(const Match& m) {
 }
 
 Value become_constant(const Match& m) {
-    if (!m.out().is_fixed() || m.out().tensor().role != TensorRole::Intermediate ||
-        !m.out().is_known()) {
+    if (!m.out().is_fixed() || m.out().tensor().role != TensorRole::Intermediate) {
+        return {};
+    }
+    std::int64_t operands = 0;
+    for (const Value& x : m.builder.inputs_of(m.node)) {
+        operands += x && x.tensor().is_constant() ? x.count() : 0;
+    }
+    if (outgrows_its_operands(m.out().count(), operands) || !m.out().is_known()) {
         return {};
     }
     Tensor constant = m.out().tensor();

@@ -4,6 +4,8 @@
 // lie. So the result of a convolution, which the device gives with its channels last, reaches the
 // next one unmoved, though ONNX and PyTorch have the channels first.
 #include <algorithm>
+#include <map>
+#include <optional>
 #include <unordered_set>
 
 #include "umd/compiler/passes/passes.hpp"
@@ -51,7 +53,35 @@ Value merge_reshapes(const Match& m) {
     return apply("reshape", {x}, m.attributes(), m.out().tensor().encoding());
 }
 
-// A reshape that only adds or drops axes of one element leaves the others in their order.
+// The long axes of a reshape's result, in the order in which they lie before the transposition.
+// Nothing, unless the axes that it merges are neighbours there too.
+std::optional<Integers> lying_order(const Shape& from, const Shape& to, const Integers& order) {
+    const Integers before = long_axes(from);
+    const Integers after = long_axes(to);
+    const auto place = [&](std::size_t i) {
+        return std::ranges::count_if(before,
+                                     [&](std::int64_t d) { return order[d] < order[before[i]]; });
+    };
+    std::map<std::int64_t, Integers> groups;
+    for (std::size_t i = 0, j = 0; i < before.size(); ++i) {
+        Integers& group = groups[place(i)];
+        for (std::int64_t taken = from[before[i]], given = 1; taken != given;) {
+            if (given < taken) {
+                given *= to[group.emplace_back(after[j++])];
+            } else if (place(i + 1) == place(i) + 1) {
+                taken *= from[before[++i]];
+            } else {
+                return {};
+            }
+        }
+    }
+    Integers lying;
+    for (const auto& group : groups) {
+        lying = concatenated(lying, group.second);
+    }
+    return lying;
+}
+
 Value sink_through_reshape(const Match& m) {
     const Node* transpose = m.node.kind == "reshape" ? m.in().source("transpose") : nullptr;
     if (transpose == nullptr || m.in().is_fixed()) {
@@ -66,18 +96,15 @@ Value sink_through_reshape(const Match& m) {
         return relabelled(transposed(relabelled(x, quantization), order), m.out().quantization());
     }
 
-    const Integers before = long_axes(m.in().shape());
-    const Integers after = long_axes(shape);
-    const Integers places = long_axes(x.shape());
-    if (before.size() != after.size() || quantization.per_channel()) {
+    const std::optional<Integers> lying =
+        x.count() != 0 ? lying_order(m.in().shape(), shape, order) : std::nullopt;
+    if (!lying || quantization.per_channel()) {
         return {};
     }
+    const Integers after = long_axes(shape);
     Integers moved = sequence(std::ssize(shape));
     for (std::size_t i = 0; i < after.size(); ++i) {
-        if (m.in().shape()[before[i]] != shape[after[i]]) {
-            return {};
-        }
-        moved[after[i]] = after[std::ranges::find(places, order[before[i]]) - places.begin()];
+        moved[(*lying)[i]] = after[i];
     }
     const Attributes stored{{"shape", permuted(shape, inverse(moved))}};
     return transposed(apply("reshape", {x}, stored, Encoding(x.type(), quantization)), moved);

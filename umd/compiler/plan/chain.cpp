@@ -94,7 +94,7 @@ std::int64_t Chain::largest_step() const {
 
 Chain::Rows Chain::rows_read(std::size_t index, std::size_t input, const Rows& output,
                              std::int64_t step) const {
-    const WindowAxis& y = rules_[index].window;
+    const WindowAxis y = input == 0 ? rules_[index].window : WindowAxis{};
     const std::int64_t bottom = kernels_[index].inputs[input].shape[kY] - 1;
     const std::int64_t first = output.first * y.stride - y.pad_before;
     const std::int64_t last = output.last * y.stride - y.pad_before + y.span() - 1;
@@ -110,7 +110,7 @@ Chain::Stripe Chain::stripe_for(const Rows& result, std::int64_t step) const {
         if (i + 1 < kernels_.size()) {
             stripe.written[i] = stripe.held[picture_of(kernels_[i].output)];
         }
-        for (std::size_t input = 0; input < rules_[i].inputs; ++input) {
+        for (std::size_t input = 0; input < kernels_[i].inputs.size(); ++input) {
             const std::size_t picture = picture_of(kernels_[i].inputs[input]);
             if (picture < pictures_.size()) {
                 const Rows read = rows_read(i, input, stripe.written[i], step);
@@ -167,13 +167,13 @@ void Chain::expand_stripe(std::int64_t sample, const Rows& result, std::int64_t 
     for (std::size_t i = 0; i < kernels_.size(); ++i) {
         Kernel kernel = kernels_[i];
         const Rows& written = stripe.written[i];
-        for (std::size_t input = 0; input < rules_[i].inputs; ++input) {
-            if (!kernel.inputs[input].present()) {
+        for (std::size_t input = 0; input < kernel.inputs.size(); ++input) {
+            if (!rules_[i].follows(input)) {
                 continue;
             }
             const Rows read = rows_read(i, input, written, step);
             kernel.inputs[input] = part(kernel.inputs[input], read);
-            if (Window* window = window_of_operation(kernel.operation)) {
+            if (Window* window = input == 0 ? window_of_operation(kernel.operation) : nullptr) {
                 WindowAxis& y = window->y;
                 y.pad_before = (read.first - written.first * y.stride + y.pad_before) / step;
                 y.dilation = y.size > 1 ? y.dilation / step : 1;

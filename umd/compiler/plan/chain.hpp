@@ -12,10 +12,14 @@
 
 namespace npu::umd {
 
-// How a kernel's first inputs follow the rows of its output.
+// Which of a kernel's inputs follow the rows of its output.
 struct RowRule {
-    std::size_t inputs;
-    WindowAxis window;
+    bool follows(std::size_t input) const {
+        return input < inputs || input >= kernel::kFirstChained;
+    }
+
+    std::size_t inputs;  // the first so many, and a chain's
+    WindowAxis window;   // over the very first
 };
 
 // Nothing, if the kernel cannot be run for some rows alone.
@@ -31,7 +35,7 @@ struct Cut {
 class Chain {
 public:
     // Each kernel has a row rule, and all have one batch size. The others than the last write
-    // temporaries of the chain's own, which are read as first inputs alone. Every view of one has
+    // temporaries of the chain's own, which are read by rows alone. Every view of one has
     // all its rows, and lies within them.
     explicit Chain(std::span<const Kernel> kernels);
 

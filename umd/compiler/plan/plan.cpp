@@ -37,6 +37,21 @@ npu_result plain_result(DataType type) {
     return result;
 }
 
+kernel::Mac* mac_of(Kernel& kernel) {
+    return std::visit(
+        [](auto& operation) -> kernel::Mac* {
+            if constexpr (requires { operation.mac; }) {
+                return &operation.mac;
+            }
+            return nullptr;
+        },
+        kernel.operation);
+}
+
+const kernel::Mac* mac_of(const Kernel& kernel) {
+    return mac_of(const_cast<Kernel&>(kernel));
+}
+
 BufferId Plan::add_buffer(Buffer buffer) {
     buffers.push_back(std::move(buffer));
     return static_cast<BufferId>(buffers.size() - 1);

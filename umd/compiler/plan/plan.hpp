@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -67,13 +68,19 @@ struct Indexed {
     bool adds = false;  // a scatter's updates to the rows, in place of replacing them
 };
 
-// (a, b?, c?); an immediate's view is absent. The operands' blocks and types are left to fill in.
+// (operands...), whose blocks and types are left to fill in. The steps number their values as a
+// CHAIN's do. With `sums`, the output has an extent of 1 in the last dimension.
 struct Elementwise {
-    npu_function function;
     DataType compute_type;
     std::vector<npu_operand> operands;
+    std::vector<std::int64_t> constants;
+    std::vector<npu_chain_step> steps;
     npu_result result;
+    bool sums = false;
 };
+
+// Of all the operands together, along the dimension that is summed.
+inline constexpr std::int64_t kMaxSummedBytes = 40 << 10;
 
 // (indices, a table of at most 256 entries)
 struct Lookup {
@@ -91,13 +98,17 @@ inline constexpr std::int64_t kMaxIndexedBytes = 32 << 10;
 
 // What the MAC kernels share. Their inputs are (input, weights, bias?, scales?), the last two with
 // an element for each output channel. The scales are those of the result stage, or with F32
-// accumulators those of integer weights.
+// accumulators those of integer weights. The results may go on through a chain, as its first
+// operand. Its others then follow as further inputs.
 struct Mac {
     DataType accumulator;
     std::int32_t input_zero_point;
     std::int32_t weights_zero_point;
     npu_result result;
+    std::optional<Elementwise> chain;
 };
+
+enum MacInput : std::size_t { kInput, kWeights, kBias, kScales, kFirstChained };
 
 // NHWC pictures and OHWI weights. Padding may be negative, and only `pad_before` counts.
 struct Conv {
@@ -158,6 +169,10 @@ struct Kernel {
     View output;               // not empty
     std::uint32_t layer;
 };
+
+// Null unless the kernel is one of the MAC kernels that have it.
+const kernel::Mac* mac_of(const Kernel& kernel);
+kernel::Mac* mac_of(Kernel& kernel);
 
 // A host operator's node, and the dense views of its tensors.
 struct HostCall {

@@ -24,7 +24,8 @@ bool works_in_place(const Plan& plan, const Kernel& kernel) {
         return input.offset == output.offset && size_of(input.type) == size_of(output.type) &&
                input.broadcast(output.shape).strides == expected.strides;
     };
-    return (std::holds_alternative<kernel::Elementwise>(kernel.operation) ||
+    const auto* chain = std::get_if<kernel::Elementwise>(&kernel.operation);
+    return ((chain != nullptr && !chain->sums) ||
             std::holds_alternative<kernel::Copy>(kernel.operation)) &&
            std::ranges::all_of(kernel.inputs, harmless);
 }

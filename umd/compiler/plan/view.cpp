@@ -22,6 +22,19 @@ View View::dense(BufferId buffer, DataType type, Shape shape) {
     return {buffer, type, 0, std::move(shape), std::move(strides)};
 }
 
+bool View::operator==(const View& other) const {
+    if (buffer != other.buffer || type != other.type || offset != other.offset ||
+        shape != other.shape) {
+        return false;
+    }
+    for (std::size_t d = 0; d < rank(); ++d) {
+        if (shape[d] != 1 && strides[d] != other.strides[d]) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool View::is_dense() const {
     std::int64_t expected = size_of(type);
     for (std::size_t d = rank(); d-- > 0;) {

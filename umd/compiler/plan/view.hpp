@@ -26,6 +26,9 @@ struct View {
 
     static View dense(BufferId buffer, DataType type, Shape shape);
 
+    // Whether the two have the same elements at each position.
+    bool operator==(const View& other) const;
+
     bool present() const { return buffer != kNoBuffer; }
     std::size_t rank() const { return shape.size(); }
     bool is_dense() const;

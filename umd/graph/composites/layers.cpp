@@ -60,11 +60,12 @@ Value product_by_group(const Value& rows, const Value& matrices) {
 
 Value masked(const Call& c, Value scores) {
     if (c.attributes().flag("causal")) {
+        // In floats and at the scores' shape, the comparison joins their chain, and no mask exists.
         const auto places = [&](std::int64_t axis) {
             const std::int64_t count = scores.shape()[resolve_axis(axis, scores.rank())];
-            return c.builder.integers(sequence(count), DataType::Int32);
+            return cast(c.builder.integers(sequence(count), DataType::Int32), DataType::Float32);
         };
-        const Value queries = along(places(-2), 0, 2);
+        const Value queries = broadcast(along(places(-2), 0, 2), scores.shape());
         scores =
             select(apply("less_equal", {places(-1), queries}), scores, scores.scalar(-HUGE_VAL));
     }
@@ -78,6 +79,8 @@ Value masked(const Call& c, Value scores) {
 Values attention(const Call& c, const Encoding& result) {
     expect(std::min({c.in(0).rank(), c.in(1).rank(), c.in(2).rank()}) >= 2,
            "its query, key and value are not all matrices");
+    expect(!c.attributes().flag("causal") || c.in(0).shape()[c.in(0).rank() - 2] <= 1 << 24,
+           "it is causal over more than 2^24 queries");
     const double cap = c.attributes().real("softcap");
     const double scale = c.attributes().real("scale") / (cap != 0 ? cap : 1);
     const Value query = widened(c.in(0)) * scale;

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-// The vector commands on strided blocks: ELEMENTWISE, LOOKUP and REDUCE.
+// The vector commands on strided blocks: ELEMENTWISE, CHAIN, LOOKUP and REDUCE.
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
-#include "device/sim/engines/functions.hpp"
-#include "device/sim/engines/requantize.hpp"
 #include "device/sim/engines/scalar/scalar.hpp"
+#include "device/sim/engines/spec.hpp"
 
 namespace npu::sim::scalar {
 namespace {
@@ -15,6 +15,18 @@ T operand_at(Sram sram, const npu_operand& operand, const Position& position) {
     return operand.type == NPU_TYPE_NONE
                ? immediate_of<T>(operand)
                : read_operand<T>(sram.at(operand.block, position), operand);
+}
+
+template <typename T>
+T chain_at(const npu_cmd_chain& command, Sram sram, const Position& position) {
+    ChainValues<T> values{};
+    for (unsigned i = 0; i < NPU_CHAIN_OPERANDS; ++i) {
+        values[i] = operand_at<T>(sram, command.operand[i], position);
+    }
+    for (unsigned i = 0; i < NPU_CHAIN_CONSTANTS; ++i) {
+        values[NPU_CHAIN_OPERANDS + i] = std::bit_cast<T>(command.constant[i]);
+    }
+    return take_steps({command.step, command.steps}, values);
 }
 
 template <typename T>
@@ -55,6 +67,25 @@ void run(const npu_cmd_elementwise& command, Sram sram, Workers& workers) {
             write_result(sram.at(command.output, at), command.result,
                          apply(command.function, a, b, c));
         });
+    });
+}
+
+void run(const npu_cmd_chain& command, Sram sram, Workers& workers) {
+    Extents extents = std::to_array(command.extent);
+    const std::uint32_t length = command.sums != 0 ? std::exchange(extents.back(), 1) : 1;
+    for_each_position(workers, extents, std::uint64_t{length} * command.steps, [&](Position at) {
+        std::byte* output = sram.at(command.output, at);
+        if (command.sums != 0) {
+            LaneSum sum;
+            for (; at.back() < length; ++at.back()) {
+                sum.add(chain_at<float>(command, sram, at));
+            }
+            write_result(output, command.result, sum.total());
+        } else if (is_float(command.compute_type)) {
+            write_result(output, command.result, chain_at<float>(command, sram, at));
+        } else {
+            write_result(output, command.result, chain_at<std::int32_t>(command, sram, at));
+        }
     });
 }
 

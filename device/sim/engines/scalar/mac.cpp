@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <concepts>
-#include <vector>
 
-#include "device/sim/engines/requantize.hpp"
 #include "device/sim/engines/scalar/scalar.hpp"
+#include "device/sim/engines/spec.hpp"
 #include "device/sim/engines/stream_matmul.hpp"
 
 namespace npu::sim::scalar {
@@ -57,7 +56,7 @@ T accumulate(const Convolution& conv, Sram sram, const std::byte* weights, std::
 
     T sum = 0;
     if (mac.partial != NPU_SRAM_NONE) {
-        sum = sram.entry<T>(mac.partial, (y * output.width + x) * output.channels + n);
+        sum = read<T>(conv.partial_sums(sram, y * output.width + x) + n * sizeof(T));
     }
     std::uint32_t k = 0;
     for (std::uint32_t i = 0; i < conv.window.height; ++i) {
@@ -89,26 +88,20 @@ void run(const Convolution& conv, Sram sram, Workers& workers) {
             compute<T>(conv, sram, conv.weights(sram, y), y, x, n);
         });
     });
+    if (conv.chain != nullptr) {
+        run(*conv.chain, sram, workers);
+    }
 }
 
 void multiply_panel(const StreamedPanel& panel) {
     Convolution conv = panel.conv;
-    const bool packed = conv.mac.weights.layout == NPU_WEIGHTS_PACKED;
-    // Each channel is given its own weights, as one row.
-    conv.mac.weights.layout = NPU_WEIGHTS_NK;
-    conv.mac.weights.stride = 0;
-    std::vector<std::byte> column(packed ? panel.channel_bytes() : 0);
+    conv.mac.weights.stride = 0;  // each channel is given its own weights
     const std::uint32_t count =
         std::min(conv.output.channels - panel.channel, StreamedPanel::kChannels);
     for (std::uint32_t i = 0; i < count; ++i) {
-        for (std::size_t at = 0; at < column.size(); at += NPU_LANE_BYTES) {
-            std::copy_n(panel.weights + at * StreamedPanel::kChannels + i * NPU_LANE_BYTES,
-                        NPU_LANE_BYTES, &column[at]);
-        }
-        const std::byte* weights =
-            packed ? column.data() : panel.weights + i * panel.channel_bytes();
         for (std::uint32_t row = 0; row < conv.output.width; ++row) {
-            compute<float>(conv, panel.sram, weights, 0, row, panel.channel + i);
+            compute<float>(conv, panel.sram, panel.weights + i * panel.channel_bytes(), 0, row,
+                           panel.channel + i);
         }
     }
 }

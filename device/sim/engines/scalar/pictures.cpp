@@ -5,9 +5,8 @@
 #include <concepts>
 #include <cstring>
 
-#include "device/sim/engines/functions.hpp"
-#include "device/sim/engines/requantize.hpp"
 #include "device/sim/engines/scalar/scalar.hpp"
+#include "device/sim/engines/spec.hpp"
 
 namespace npu::sim::scalar {
 namespace {

@@ -15,6 +15,7 @@ namespace npu::sim::scalar {
 
 void run(const Convolution& conv, Sram sram, Workers& workers);
 void run(const npu_cmd_elementwise& command, Sram sram, Workers& workers);
+void run(const npu_cmd_chain& command, Sram sram, Workers& workers);
 void run(const npu_cmd_lookup& command, Sram sram, Workers& workers);
 void run(const npu_cmd_reduce& command, Sram sram, Workers& workers);
 void run(const npu_cmd_pool& command, Sram sram, Workers& workers);

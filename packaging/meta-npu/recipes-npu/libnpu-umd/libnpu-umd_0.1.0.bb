@@ -3,7 +3,7 @@ SUMMARY = "User-mode driver and compiler of the npu-stack NPU"
 DESCRIPTION = "Compiles TFLite and ONNX models, and runs them through /dev/accel or in process."
 SECTION = "libs"
 
-DEPENDS += "flatbuffers flatbuffers-native fp16 gemmlowp libdrm protozero udev xxhash"
+DEPENDS += "flatbuffers flatbuffers-native fp16 gemmlowp highway libdrm protozero udev xxhash"
 
 inherit npu_stack npu_riscv
 

@@ -103,6 +103,45 @@ TEST_F(Tuned, EqualsScalarOnLayersOfManyBlocks) {
         stream_of(conv(NPU_OP_DEPTHWISE, {2, 2, 1}, {2, 2, 1}, window(3, 65535, 1), NPU_TYPE_I8)));
 }
 
+// These take Winograd's transforms, which work on tiles of 2x2 outputs.
+TEST_F(Tuned, EqualsScalarOnDenseThreeByThreeLayers) {
+    std::mt19937 random(5);
+    std::ranges::generate(scalar.processor.sram(),
+                          [&] { return static_cast<std::byte>(random()); });
+    for (const ElementType type : {NPU_TYPE_U8, NPU_TYPE_I8}) {
+        for (const auto [height, width, in, out] :
+             {std::array{7U, 7U, 64U, 40U}, {4U, 83U, 18U, 16U}, {21U, 10U, 34U, 33U}}) {
+            for (const std::uint32_t pad : {0, 1, 2}) {
+                auto command =
+                    conv(NPU_OP_CONV, {height + 2 - 2 * pad + 1, width + 3 - 2 * pad, in},
+                         {height, width, out}, window(3, 1, pad), type);
+                command.mac.input_zero_point = 100;
+                command.mac.weights.zero_point = 7;
+                command.mac.bias = kC;
+                expect_agreement(stream_of(command));
+                command.mac.partial = command.output.address;
+                expect_agreement(stream_of(command));
+            }
+        }
+    }
+}
+
+// Around the most channels for which four times the sum fits 32 bits.
+TEST_F(Tuned, EqualsScalarOnTheLargestSumsOfThreeByThreeLayers) {
+    for (const std::uint32_t channels : {916, 918}) {
+        for (const std::int32_t zero_point : {0, 255}) {
+            auto command =
+                conv(NPU_OP_CONV, {8, 8, channels}, {6, 6, 32}, window(3, 1, 0), NPU_TYPE_U8);
+            command.mac.input_zero_point = zero_point;
+            command.input.row_stride = command.input.pixel_stride = command.mac.weights.stride = 1;
+            const auto sram = scalar.processor.sram();
+            std::ranges::fill(sram, std::byte{255});
+            std::fill_n(&sram[command.input.address], 1000, static_cast<std::byte>(~zero_point));
+            expect_agreement(stream_of(command));
+        }
+    }
+}
+
 // Sums of thousands of products, and the shapes at which a kernel changes.
 TEST_F(Tuned, EqualsScalarOnFloatProductsOfFewAndOfManyRows) {
     std::mt19937 random(2);

@@ -57,13 +57,13 @@ function(npu_tuned_engines name highway_target)
 endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
-    npu_tuned_engines(narrow HWY_AVX2)
+    npu_tuned_engines(narrow HWY_AVX2 winograd.cpp)
     npu_tuned_engines(avx512 HWY_AVX3_DL depthwise_bytes.cpp)
     target_compile_definitions(npu-sim-engines PRIVATE NPU_TUNED_X86)
     # gcc 12 takes the undefined vectors in its own AVX-512 header for mistakes.
     target_compile_options(npu-sim-avx512 PRIVATE
         "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-    npu_tuned_engines(narrow HWY_NEON_WITHOUT_AES)
+    npu_tuned_engines(narrow HWY_NEON_WITHOUT_AES winograd.cpp)
     target_compile_definitions(npu-sim-engines PRIVATE NPU_TUNED_ARM)
 endif()

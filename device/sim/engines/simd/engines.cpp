@@ -7,6 +7,11 @@ namespace {
 
 bool convolve(const Convolution& conv, Sram sram, Workers& workers) {
     if (!conv.depthwise) {
+        if constexpr (!kIsAvx512) {
+            if (run_winograd(conv, sram, workers)) {
+                return true;
+            }
+        }
         return (has_few_rows(conv) ? run_few_rows : run_gemm)(conv, sram, workers);
     }
     if constexpr (kIsAvx512) {

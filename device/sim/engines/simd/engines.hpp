@@ -13,6 +13,8 @@ namespace npu::sim::NPU_TARGET {
 bool has_few_rows(const Convolution& conv);
 bool run_few_rows(const Convolution& conv, Sram sram, Workers& workers);
 bool run_gemm(const Convolution& conv, Sram sram, Workers& workers);
+// Not with AVX-512, whose direct products of bytes are as fast.
+bool run_winograd(const Convolution& conv, Sram sram, Workers& workers);
 bool run_depthwise(const Convolution& conv, Sram sram, Workers& workers);
 bool run_depthwise_floats(const Convolution& conv, Sram sram, Workers& workers);
 bool run_depthwise_bytes(const Convolution& conv, Sram sram, Workers& workers);  // AVX-512 only

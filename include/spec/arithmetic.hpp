@@ -33,6 +33,16 @@ T multiply(T a, T b) {
     return static_cast<T>(static_cast<Modular<T>>(a) * static_cast<Modular<T>>(b));
 }
 
+// Floats round once.
+template <typename T>
+T add_product(T a, T b, T sum) {
+    if constexpr (std::floating_point<T>) {
+        return std::fma(a, b, sum);
+    } else {
+        return add(sum, multiply(a, b));
+    }
+}
+
 template <typename T>
 T negate(T a) {
     return static_cast<T>(-static_cast<Modular<T>>(a));

@@ -70,7 +70,9 @@ def _untrained(name: str, _: Path) -> dict[str, Run]:
     import torch
     from untrained import with_own_statistics
 
-    return _three_ways(with_own_statistics(timm.create_model(name), 224), torch.randn(1, 3, 224, 224))
+    return _three_ways(
+        with_own_statistics(timm.create_model(name), 224), torch.randn(1, 3, 224, 224)
+    )
 
 
 def _whisper(_: Path) -> dict[str, Run]:

@@ -92,6 +92,35 @@ def test_nothing_is_computed_from_constants_at_run_time():
     assert compiled.result.tobytes() == at_run_time.result.tobytes()
 
 
+PICTURE, FILTERS, BIAS = normal(2, 9, 8, 6), normal(12, 3, 2, 6), normal(12)
+WINDOW = {"strides": [2, 1], "padding": [1, 1, 0, 1]}
+LAYERS = {
+    "matmul": ([PICTURE, normal(2, 1, 6, 5)], {}),
+    "fully_connected": ([normal(7, 2000), normal(12, 2000), BIAS], {"min": 0.0}),
+    "conv_2d": ([PICTURE, FILTERS, BIAS], {"dilations": [1, 2], **WINDOW}),
+    "depthwise_conv_2d": ([PICTURE, normal(1, 3, 2, 12), BIAS], WINDOW),
+    "average_pool_2d": ([PICTURE], {"window": [3, 2], **WINDOW}),
+    "max_pool_2d": ([PICTURE], {"window": [3, 2], **WINDOW}),
+    "resize_bilinear": ([PICTURE], {"size": [13, 5], "half_pixel_centers": 1}),
+    "resize_nearest": ([PICTURE], {"size": [13, 5]}),
+}
+
+
+@pytest.mark.parametrize("kind", LAYERS)
+def test_a_layer_of_constants_is_run_by_the_compiler_to_the_same_bits(kind):
+    """As a model does with its position embeddings."""
+    constants, attributes = LAYERS[kind]
+
+    def scaled(apply, a):
+        return apply("mul", a, apply(kind, *constants, **attributes))
+
+    compiled = Compiled(scaled, np.float32([3]))
+    assert compiled.computing() == ["ELEMENTWISE"]
+    at_run_time = Compiled(scaled, np.float32([3]), disable_pass="fold-constants")
+    assert at_run_time.computing() != ["ELEMENTWISE"]
+    assert compiled.result.tobytes() == at_run_time.result.tobytes()
+
+
 @pytest.mark.parametrize(
     ("rows", "is_slice"),
     [

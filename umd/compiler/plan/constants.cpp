@@ -14,26 +14,47 @@ bool is_constant(const Plan& plan, const View& view) {
     return view.present() && plan.buffer(view).kind == Buffer::Kind::Constant;
 }
 
+// Of the work of computing an element.
+std::int64_t terms_of(const Kernel& kernel) {
+    if (const auto* pool = std::get_if<kernel::Pool>(&kernel.operation)) {
+        return pool->window.y.size * pool->window.x.size;
+    }
+    if (std::holds_alternative<kernel::MatMul>(kernel.operation)) {
+        return kernel.inputs[kernel::kInput].shape.back();
+    }
+    return mac_of(kernel) != nullptr
+               ? element_count(kernel.inputs[kernel::kWeights].shape) / kernel.output.shape.back()
+               : 1;
+}
+
 // Filling costs less than copying what was filled.
 bool is_worth_folding(const Plan& plan, const Uses::Places& writers, std::int64_t most_elements) {
+    constexpr std::int64_t kTermsForAnElement = 16;
     std::int64_t elements = 0;
     std::int64_t operands = 0;
+    std::int64_t terms = 0;
     bool computes = false;
     for (const std::size_t place : writers) {
         const Kernel& kernel = plan.kernels[place];
         std::int64_t count = element_count(kernel.output.shape);
+        terms += count * terms_of(kernel);
+        const bool visits_input = std::holds_alternative<kernel::Reduce>(kernel.operation) ||
+                                  std::holds_alternative<kernel::Elementwise>(kernel.operation);
         for (const View& input : kernel.inputs) {
+            if (!input.present()) {
+                continue;
+            }
             if (!is_constant(plan, input)) {
                 return false;
             }
             operands += static_cast<std::int64_t>(traffic_of(input)) / size_of(input.type);
-            const bool is_table = std::holds_alternative<kernel::Lookup>(kernel.operation);
-            count = is_table ? count : std::max(count, element_count(input.shape));
+            count = visits_input ? std::max(count, element_count(input.shape)) : count;
         }
         elements += count;
         computes = computes || !std::holds_alternative<kernel::Fill>(kernel.operation);
     }
-    return computes && elements <= most_elements && !outgrows_its_operands(elements, operands);
+    return computes && elements <= most_elements && terms <= most_elements * kTermsForAnElement &&
+           !outgrows_its_operands(elements, operands);
 }
 
 bool fold(Plan& plan, Buffer& buffer, const Uses::Places& writers) {
@@ -41,7 +62,7 @@ bool fold(Plan& plan, Buffer& buffer, const Uses::Places& writers) {
     for (const std::size_t place : writers) {
         std::vector<const std::byte*> inputs;
         for (const View& input : plan.kernels[place].inputs) {
-            inputs.push_back(plan.buffer(input).data.bytes.data());
+            inputs.push_back(input.present() ? plan.buffer(input).data.bytes.data() : nullptr);
         }
         if (!evaluate(plan.kernels[place], inputs, bytes.data())) {
             return false;

@@ -8,10 +8,13 @@
 
 #include "spec/chain.hpp"
 #include "spec/float_environment.hpp"
+#include "spec/pictures.hpp"
 #include "spec/requantize.hpp"
 
 namespace npu::umd {
 namespace {
+
+using enum kernel::MacInput;
 
 template <typename T>
 T value_of(const std::byte* element, DataType type, npu_operand operand) {
@@ -68,9 +71,122 @@ public:
                                        [&]<typename T>(T) { return fold<T>(reduce); });
     }
 
+    bool operator()(const kernel::MatMul& matmul) {
+        const View& input = kernel_.inputs[kInput];
+        const View& weights = kernel_.inputs[kWeights];
+        const std::size_t last = input.rank() - 1;
+        return multiply(matmul.mac, [&](auto add_term) {
+            Shape at = position_;
+            const std::int64_t channel = std::exchange(at[last], 0);
+            const std::byte* row = element(kInput, at);
+            at[last - 1] = channel;
+            const std::byte* column = element(kWeights, at);
+            for (std::int64_t k = 0; k < input.shape[last]; ++k) {
+                add_term(row + k * input.strides[last], column + k * weights.strides[last]);
+            }
+        });
+    }
+
+    bool operator()(const kernel::Conv& conv) {
+        const View& input = kernel_.inputs[kInput];
+        const View& weights = kernel_.inputs[kWeights];
+        return convolve(conv.mac, conv.window, [&](auto i, auto j, auto add_term) {
+            const std::byte* pixel = tap(conv.window, i, j, 0);
+            const std::byte* filter = element(kWeights, {position_[3], i, j, 0});
+            for (std::int64_t c = 0; c < input.shape[3]; ++c) {
+                add_term(pixel != nullptr ? pixel + c * input.strides[3] : nullptr,
+                         filter + c * weights.strides[3]);
+            }
+        });
+    }
+
+    bool operator()(const kernel::Depthwise& depthwise) {
+        const std::int64_t multiplier = kernel_.output.shape[3] / kernel_.inputs[kInput].shape[3];
+        return convolve(depthwise.mac, depthwise.window, [&](auto i, auto j, auto add_term) {
+            add_term(tap(depthwise.window, i, j, position_[3] / multiplier),
+                     element(kWeights, {i, j, position_[3]}));
+        });
+    }
+
+    bool operator()(const kernel::Pool& pool) {
+        const Window& window = pool.window;
+        return for_each(kernel_.output.shape, [&] {
+            spec::write_pooled(out(), pool.result, pool.kind, type_of(0), window.y.size,
+                               window.x.size,
+                               [&](auto i, auto j) { return tap(window, i, j, position_[3]); });
+        });
+    }
+
+    bool operator()(const kernel::Resize& resize) {
+        const auto taps = [&](std::size_t axis) {
+            return spec::read<npu_resize_tap>(element(axis, {position_[axis], 0}));
+        };
+        return for_each(kernel_.output.shape, [&] {
+            spec::write_resized(out(), resize.mode, type_of(0), taps(1), taps(2),
+                                [&](std::int64_t y, std::int64_t x) {
+                                    return element(0, {position_[0], y, x, position_[3]});
+                                });
+        });
+    }
+
     bool operator()(const auto&) { return false; }
 
 private:
+    // for_each_term(add_term) gives the input, or null, and the weight of each of an output's
+    // terms.
+    template <typename Terms>
+    bool multiply(const kernel::Mac& mac, Terms for_each_term) {
+        const auto compute = [&]<typename T>(T sum) {
+            const Shape channel{position_.back()};
+            const bool has_scales = kernel_.inputs[kScales].present();
+            const std::byte* scale = has_scales ? element(kScales, channel) : nullptr;
+            for_each_term([&](const std::byte* input, const std::byte* weight) {
+                T factor = value_of<T>(weight, kernel_.inputs[kWeights].type,
+                                       {.zero_point = mac.weights_zero_point});
+                if (std::floating_point<T> && has_scales) {
+                    factor *= spec::read<T>(scale);
+                }
+                const T value = input != nullptr ? value_of<T>(input, kernel_.inputs[kInput].type,
+                                                               {.zero_point = mac.input_zero_point})
+                                                 : 0;
+                sum = spec::add_product(value, factor, sum);
+            });
+            if (kernel_.inputs[kBias].present()) {
+                sum = spec::add(sum, spec::read<T>(element(kBias, channel)));
+            }
+            spec::write_result(
+                out(), mac.result,
+                std::integral<T> && has_scales ? spec::read<npu_scale>(scale) : mac.result.scale,
+                sum);
+        };
+        return !mac.chain && for_each(kernel_.output.shape, [&] {
+            spec::with_compute_type(device_type(mac.accumulator), compute);
+        });
+    }
+
+    template <typename Terms>
+    bool convolve(const kernel::Mac& mac, const Window& window, Terms for_each_term_of_tap) {
+        return multiply(mac, [&](auto add_term) {
+            for (std::int64_t i = 0; i < window.y.size * window.x.size; ++i) {
+                for_each_term_of_tap(i / window.x.size, i % window.x.size, add_term);
+            }
+        });
+    }
+
+    // The input's element under a tap of this position's window, or null outside the picture.
+    const std::byte* tap(const Window& window, std::int64_t i, std::int64_t j,
+                         std::int64_t channel) const {
+        const auto along = [](const WindowAxis& axis, std::int64_t position, std::int64_t index) {
+            return position * axis.stride + index * axis.dilation - axis.pad_before;
+        };
+        const std::int64_t y = along(window.y, position_[1], i);
+        const std::int64_t x = along(window.x, position_[2], j);
+        const Shape& shape = kernel_.inputs[0].shape;
+        return y >= 0 && y < shape[1] && x >= 0 && x < shape[2]
+                   ? element(0, {position_[0], y, x, channel})
+                   : nullptr;
+    }
+
     template <typename T>
     bool take_steps(const kernel::Elementwise& chain) {
         spec::ChainValues<T> values{};
@@ -123,19 +239,21 @@ private:
         return true;
     }
 
-    std::int64_t offset_in(const View& view) const {
+    static std::int64_t offset_in(const View& view, const Shape& position) {
         std::int64_t offset = view.offset;
         for (std::size_t d = 0; d < view.rank(); ++d) {
-            offset += view.shape[d] != 1 ? position_[d] * view.strides[d] : 0;
+            offset += view.shape[d] != 1 ? position[d] * view.strides[d] : 0;
         }
         return offset;
     }
 
-    const std::byte* in(std::size_t i) const { return inputs_[i] + offset_in(kernel_.inputs[i]); }
-    std::int64_t integer(std::size_t i) const {
-        return spec::read_integer(in(i), device_type(kernel_.inputs[i].type));
+    const std::byte* element(std::size_t i, const Shape& position) const {
+        return inputs_[i] + offset_in(kernel_.inputs[i], position);
     }
-    std::byte* out() const { return output_ + offset_in(kernel_.output); }
+    const std::byte* in(std::size_t i) const { return element(i, position_); }
+    std::uint8_t type_of(std::size_t i) const { return device_type(kernel_.inputs[i].type); }
+    std::int64_t integer(std::size_t i) const { return spec::read_integer(in(i), type_of(i)); }
+    std::byte* out() const { return output_ + offset_in(kernel_.output, position_); }
     void store(const void* element) const {
         std::memcpy(out(), element, size_of(kernel_.output.type));
     }

@@ -9,8 +9,8 @@
 
 namespace npu::umd {
 
-// The pointers are to the start of each view's buffer. Gives false if the kernel is none of the DMA
-// engine's, an element-wise one, a lookup or a reduction to a value; or if it would fail the job.
+// The pointers are to the start of each view's buffer. Gives false for a kernel that would fail the
+// job, for one that finds an index, and for a product of blocks.
 bool evaluate(const Kernel& kernel, std::span<const std::byte* const> inputs, std::byte* output);
 
 // The bits of an operand's value at this element, in the compute type.

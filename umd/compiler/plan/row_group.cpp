@@ -88,7 +88,8 @@ bool RowGroup::add(std::size_t place) {
     }
     const BufferId written = kernel.output.buffer;
     const Buffer::Kind kind = plan_->buffer(kernel.output).kind;
-    const bool is_last_word = kind == Buffer::Kind::Output && uses_->writers(written).size() == 1 && uses_->readers(written).empty();
+    const bool is_last_word = kind == Buffer::Kind::Output && uses_->writers(written).size() == 1 &&
+                              uses_->readers(written).empty();
     if (rows != rows_ || (kind != Buffer::Kind::Temporary && !is_last_word) || reads(written)) {
         return false;
     }
@@ -235,14 +236,17 @@ void RowGroup::expand(std::int64_t rows, bool holds_planes, Plan& plan,
     std::vector<Kernel> kernels;
     std::vector<Kernel> copies;
     const bool reads_input = std::ranges::any_of(members_, [&](const Member& member) {
-        return std::ranges::any_of(kernel_of(member).inputs, [&](const View& view) { return view.present() && plan.buffer(view).kind == Buffer::Kind::Input; });
+        return std::ranges::any_of(kernel_of(member).inputs, [&](const View& view) {
+            return view.present() && plan.buffer(view).kind == Buffer::Kind::Input;
+        });
     });
     for (const Member& member : members_) {
         Kernel& kernel = kernels.emplace_back(kernel_of(member));
         // A run may bind an output where an input is, which later stripes still read.
         if (reads_input && plan.buffer(kernel.output).kind == Buffer::Kind::Output) {
             const View output = kernel.output;
-            kernel.output.buffer = plan.add_buffer({Buffer::Kind::Temporary, plan.buffer(output).size});
+            kernel.output.buffer =
+                plan.add_buffer({Buffer::Kind::Temporary, plan.buffer(output).size});
             copies.push_back({kernel::Copy{}, {kernel.output}, output, kernel.layer});
         }
     }

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 // CONV, DEPTHWISE, MATMUL and STREAM_MATMUL.
 #include <algorithm>
-#include <cmath>
-#include <concepts>
 
 #include "device/sim/engines/scalar/scalar.hpp"
 #include "device/sim/engines/spec.hpp"
@@ -10,15 +8,6 @@
 
 namespace npu::sim::scalar {
 namespace {
-
-template <typename T>
-T multiply_add(T input, T weight, T sum) {
-    if constexpr (std::floating_point<T>) {
-        return std::fma(input, weight, sum);
-    } else {
-        return add(sum, multiply(input, weight));
-    }
-}
 
 // An element of the input less the zero point, which is 0 for a pixel outside it.
 template <typename T>
@@ -43,7 +32,7 @@ T weight_value(const Convolution& conv, Sram sram, const std::byte* weights, std
         return multiply(weight, read_as<T>(scale, type));
     }
     const std::byte* offset = scale + conv.weight_scale_count() * size_of(type);
-    return multiply_add(weight, read_as<T>(scale, type), read_as<T>(offset, type));
+    return add_product(weight, read_as<T>(scale, type), read_as<T>(offset, type));
 }
 
 template <typename T>
@@ -64,8 +53,8 @@ T accumulate(const Convolution& conv, Sram sram, const std::byte* weights, std::
             const std::byte* pixel = sram.find_pixel(conv.input, tap_row(conv.window, y, i),
                                                      tap_column(conv.window, x, j));
             for (std::uint32_t channel = first; channel < end; ++channel) {
-                sum = multiply_add(input_value<T>(mac, pixel, channel),
-                                   weight_value<T>(conv, sram, weights, n, k++), sum);
+                sum = add_product(input_value<T>(mac, pixel, channel),
+                                  weight_value<T>(conv, sram, weights, n, k++), sum);
             }
         }
     }

@@ -115,7 +115,8 @@ HWY_NOINLINE void multiply(Operands operands, Lanes* sums) {
         if (operands.next != nullptr) {
             NPU_UNROLL(8)
             for (std::size_t line = 0; line < Panels * kLanes * kPieceBytes / kCacheLine; ++line) {
-                operands.stride <= kNearStride ? __builtin_prefetch(operands.next, 0, 3) : __builtin_prefetch(operands.next, 0, 2);
+                operands.stride <= kNearStride ? __builtin_prefetch(operands.next, 0, 3)
+                                               : __builtin_prefetch(operands.next, 0, 2);
                 operands.next += kCacheLine;
             }
         }

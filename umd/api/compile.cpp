@@ -8,6 +8,7 @@
 #include "umd/common/log.hpp"
 #include "umd/program/cache.hpp"
 #include "umd/program/container.hpp"
+#include "umd/recipe/recipe.hpp"
 
 namespace npu::umd {
 namespace {
@@ -166,10 +167,11 @@ npu_program load_program(const SharedBytes& image, const npu_device* device,
         };
         return compile_model([&] { return image; }, read, device, options);
     }
-    std::variant<Program, Recipe> content = read_container(image);
+    std::variant<Program, StoredRecipe> content = read_container(image);
     npu_program result;
-    if (const auto* recipe = std::get_if<Recipe>(&content)) {
-        result = follow(*recipe, target_of(device), options_of(*recipe));
+    if (const auto* stored = std::get_if<StoredRecipe>(&content)) {
+        const Recipe recipe = read_recipe(*stored);
+        result = follow(recipe, target_of(device), options_of(recipe));
     } else {
         result.program = std::move(std::get<Program>(content));
     }

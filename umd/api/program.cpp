@@ -5,6 +5,7 @@
 #include "umd/graph/operators/detection.hpp"
 #include "umd/program/container.hpp"
 #include "umd/program/disassemble.hpp"
+#include "umd/recipe/recipe.hpp"
 
 using namespace npu::umd;
 
@@ -94,7 +95,8 @@ void npu_program_release(npu_program* program) {
 npu_status npu_program_save(const npu_program* program, npu_write_fn write, void* context) {
     return guarded([&] {
         const npu_program& own = *required(program, "program");
-        const auto bytes = own.recipe ? write_container(*own.recipe) : write_container(own.program);
+        const auto bytes =
+            own.recipe ? write_container(write_recipe(*own.recipe)) : write_container(own.program);
         required(write, "write")(context, bytes.data(), bytes.size());
     });
 }

@@ -54,6 +54,7 @@ Support try_out(const NodeView& view) {
         inputs.push_back(id != kNoTensor ? builder.add_tensor(view.graph.tensor(id)) : Value());
     }
     std::vector<Encoding> encodings;
+    encodings.reserve(view.node.outputs.size());
     for (const TensorId id : view.node.outputs) {
         encodings.push_back(view.graph.tensor(id).encoding());
     }

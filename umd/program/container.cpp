@@ -62,11 +62,11 @@ std::vector<std::byte> assemble(std::uint32_t version, Content content,
     return image;
 }
 
-[[noreturn]] void damaged(std::string_view why) {
+}  // namespace
+
+void damaged(std::string_view why) {
     fail(ErrorKind::InvalidModel, "the program is damaged: {}; compile the model again", why);
 }
-
-}  // namespace
 
 bool is_container(std::span<const std::byte> image) {
     return image.size() >= kMagic.size() &&
@@ -82,13 +82,11 @@ std::vector<std::byte> write_container(const Program& program) {
                     {write_description(program), program.stream.bytes, program.constants.bytes});
 }
 
-std::vector<std::byte> write_container(const Recipe& recipe) {
-    std::vector<std::byte> constants;
-    const std::vector<std::byte> description = write_recipe(recipe, constants);
-    return assemble(2, Content::Recipe, {description, {}, constants});
+std::vector<std::byte> write_container(const StoredRecipe& recipe) {
+    return assemble(2, Content::Recipe, {recipe.description.bytes, {}, recipe.constants.bytes});
 }
 
-std::variant<Program, Recipe> read_container(const SharedBytes& image) {
+std::variant<Program, StoredRecipe> read_container(const SharedBytes& image) {
     if (!is_container(image.bytes)) {
         fail(ErrorKind::InvalidModel, "this is not a compiled program");
     }
@@ -123,10 +121,11 @@ std::variant<Program, Recipe> read_container(const SharedBytes& image) {
         sections[kStream].size() > kMaxStreamBytes) {
         damaged("its sections have impossible sizes");
     }
+    if (is_recipe) {
+        return StoredRecipe{{image.owner, sections[kDescription]},
+                            {image.owner, sections[kConstants]}};
+    }
     try {
-        if (is_recipe) {
-            return read_recipe(sections[kDescription], {image.owner, sections[kConstants]});
-        }
         Program program = read_description(sections[kDescription]);
         program.stream = {image.owner, sections[kStream]};
         program.constants = {image.owner, sections[kConstants]};

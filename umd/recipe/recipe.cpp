@@ -234,7 +234,8 @@ Recipe Recipe::of(Source source, std::vector<std::string> options) {
     return {std::make_shared<const Source>(std::move(source)), std::move(options)};
 }
 
-std::vector<std::byte> write_recipe(const Recipe& recipe, std::vector<std::byte>& constants) {
+StoredRecipe write_recipe(const Recipe& recipe) {
+    std::vector<std::byte> constants;
     const Source& source = *recipe.source;
     FlatBufferBuilder builder;
     Writer writer(constants);
@@ -246,15 +247,22 @@ std::vector<std::byte> write_recipe(const Recipe& recipe, std::vector<std::byte>
                                               source.opset, source.is_from_runtime, &tensors,
                                               &bodies, &options));
     const auto bytes = std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize()));
-    return {bytes.begin(), bytes.end()};
+    return {SharedBytes::own(std::vector(bytes.begin(), bytes.end())),
+            SharedBytes::own(std::move(constants))};
 }
 
-Recipe read_recipe(std::span<const std::byte> description, const SharedBytes& constants) {
-    expect(description.size() < FLATBUFFERS_MAX_BUFFER_SIZE, "its description is too large");
-    flatbuffers::Verifier verifier(reinterpret_cast<const std::uint8_t*>(description.data()),
-                                   description.size(), 64, 10 * kMaxTensors);
-    expect(recipe::VerifyRecipeBuffer(verifier), "its description is malformed");
-    return Reader(*recipe::GetRecipe(description.data()), description.size(), constants).read();
+Recipe read_recipe(const StoredRecipe& stored) {
+    const std::span<const std::byte> description = stored.description.bytes;
+    try {
+        expect(description.size() < FLATBUFFERS_MAX_BUFFER_SIZE, "its description is too large");
+        flatbuffers::Verifier verifier(reinterpret_cast<const std::uint8_t*>(description.data()),
+                                       description.size(), 64, 10 * kMaxTensors);
+        expect(recipe::VerifyRecipeBuffer(verifier), "its description is malformed");
+        return Reader(*recipe::GetRecipe(description.data()), description.size(), stored.constants)
+            .read();
+    } catch (const Error& error) {
+        damaged(error.what());
+    }
 }
 
 }  // namespace npu::umd

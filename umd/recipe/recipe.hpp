@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "umd/import/source.hpp"
+#include "umd/program/container.hpp"
 
 namespace npu::umd {
 
@@ -20,9 +21,10 @@ struct Recipe {
     std::vector<std::string> options;  // KEY=VALUE
 };
 
-// Gives a description, and appends the constants that it refers to, each of them once.
-std::vector<std::byte> write_recipe(const Recipe& recipe, std::vector<std::byte>& constants);
-// Throws unless the importer can safely use the result, which keeps pointing into `constants`.
-Recipe read_recipe(std::span<const std::byte> description, const SharedBytes& constants);
+// Each constant is stored once.
+StoredRecipe write_recipe(const Recipe& recipe);
+// Throws InvalidModel unless the importer can safely use the result, which keeps pointing into the
+// stored constants.
+Recipe read_recipe(const StoredRecipe& stored);
 
 }  // namespace npu::umd

@@ -11,6 +11,7 @@
 #include "umd/program/container.hpp"
 #include "umd/program/disassemble.hpp"
 #include "umd/program/host_step.hpp"
+#include "umd/recipe/recipe.hpp"
 
 namespace {
 
@@ -66,7 +67,8 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
         program.constants = {};
         const std::vector<std::byte> image =
             seed % 4 != 0 ? write_container(program)
-                          : write_container(Recipe::of(read_model(copy_of(data, size), {}), {}));
+                          : write_container(
+                                write_recipe(Recipe::of(read_model(copy_of(data, size), {}), {})));
         std::memcpy(data, image.data(), std::min(image.size(), room));
         return std::min(image.size(), room);
     } catch (const Error&) {
@@ -78,8 +80,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     Program program;
     try {
         auto content = read_container(with_right_checksum(data, size));
-        if (const auto* recipe = std::get_if<Recipe>(&content)) {
-            check(*recipe->source);
+        if (const auto* recipe = std::get_if<StoredRecipe>(&content)) {
+            check(*read_recipe(*recipe).source);
             return 0;
         }
         program = std::move(std::get<Program>(content));

@@ -124,7 +124,8 @@ void multiply_rows(const PanelProduct& product, std::uint32_t first_row, unsigne
         return product.output_of(first_row + r) + channel * sizeof(float);
     };
     // Kept out of the unrolled loops, where a part of a vector would take much code.
-    Floats ends[Rows] = {};
+    Floats ends[Rows];
+    clear(ends);
     for (unsigned r = 0; r < Rows && product.command.accumulate != 0; ++r) {
         std::memcpy(&ends[r], output(r), bytes);
     }
@@ -136,16 +137,20 @@ void multiply_rows(const PanelProduct& product, std::uint32_t first_row, unsigne
 
     const InputSlice* input = product.slices_of(first_row);
     const std::byte* at = product.weights;
+    // Each pass over the panel asks for its share of what comes next, so that memory never rests.
+    const std::byte* const ahead =
+        at + kPrefetchBytes +
+        (kParts - 1 + channel / kVectorLanes) * npu_panel_bytes(format, product.command.k) / kParts;
     const std::byte* scales = nullptr;
     for (std::uint32_t k = 0; k < product.command.k; k += NPU_SLICE, input += PanelProduct::kBand) {
         if ((k & (format.group - 1)) == 0) {
             scales = at + 2 * channel;
             at += npu_group_head_bytes(format);
         }
-        if (first_row == 0 && channel == 0) {
+        if (first_row == 0) {
             NPU_UNROLL(9)
-            for (unsigned line = 0; line <= Bits; ++line) {
-                __builtin_prefetch(at + kPrefetchBytes + line * kCacheLine);
+            for (unsigned line = 0; line <= Bits / kParts; ++line) {
+                __builtin_prefetch(ahead + (at - product.weights) / kParts + line * kCacheLine);
             }
         }
         const std::byte* head = at + channel;
@@ -213,7 +218,8 @@ void quantize(const std::byte* values, npu_block_format format, InputSlice& slic
     if (!std::isfinite(largest) || !std::isfinite(inverse)) {
         return scalar::quantize(values, format, slice);
     }
-    Ints halves[2] = {};
+    Ints halves[2];
+    clear(halves);
     for (std::size_t i = 0; i < NPU_SLICE; i += kVectorLanes) {
         const Ints steps =
             hn::NearestInt(hn::Mul(load(kOf<float>, values + i * sizeof(float)), all(inverse)));

@@ -169,13 +169,13 @@ OperandReader::OperandReader(Sram sram, const npu_operand& operand, const Extent
 void OperandReader::read(Chunk chunk, ChunkLanes& values) const {
     const std::span<Lanes> used(values.data(), chunk.groups());
     if (as_it_lies_) {
-        used.back() = {};
+        used.back() = spread(0);
         return block_.copy(chunk, reinterpret_cast<std::byte*>(values.data()));
     }
     ChunkBytes buffer;
     const std::byte* elements = block_.read(chunk, buffer);
     if (!in_vectors_) {
-        used.back() = {};
+        used.back() = spread(0);
         for (std::uint32_t i = 0; i < chunk.count; ++i) {
             const std::byte* element = elements + i * size_of(operand_.type);
             as_floats_ ? set_lane(used.data(), i, read_operand<float>(element, operand_))

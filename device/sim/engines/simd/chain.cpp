@@ -81,7 +81,7 @@ public:
             }
             const Chunk rows{begin, std::min(end - begin, kChunk)};
             ChunkLanes totals;
-            totals[rows.groups() - 1] = {};
+            totals[rows.groups() - 1] = spread(0);
             sum_rows(rows, values, totals);
             writer_.write(rows, totals);
             begin += rows.count;
@@ -213,10 +213,12 @@ private:
         const Groups groups = tile.groups;
         std::byte* const first = sram_.at(output, tile.corner);
         const Lanes* next = results.data();
-        for (std::ptrdiff_t row = 0; row < groups.rows; ++row, next += groups.in_a_row) {
-            for (std::size_t i = 0; i < groups.in_a_row * kParts; ++i) {
-                store(first + row * row_step + i * kVectorBytes,
-                      clamp(as<float>(next[i / kParts].part[i % kParts])));
+        for (std::ptrdiff_t row = 0; row < groups.rows; ++row) {
+            std::byte* to = first + row * row_step;
+            for (std::size_t i = 0; i < groups.in_a_row; ++i, ++next, to += sizeof(Lanes)) {
+                for (std::size_t p = 0; p < kParts; ++p) {
+                    store(to + p * kVectorBytes, clamp(as<float>(next->part[p])));
+                }
             }
         }
     }
@@ -226,7 +228,7 @@ private:
         const std::uint32_t length = command_.extent[kInner];
         const std::uint32_t together = std::max(kChunk / length, 1U);
         for (std::uint32_t row = 0, count = 0; row < rows.count; row += count) {
-            Lanes sums{};
+            Lanes sums = spread(0);
             for (std::uint32_t done = 0; done < length; done += kChunk) {
                 const std::uint32_t piece = std::min(length - done, kChunk);
                 const Tile tile = tile_from((rows.begin + row) * length + done,
@@ -237,7 +239,7 @@ private:
                     add_to_lanes(terms + i * piece * sizeof(float), piece, sums);
                     if (done + piece == length) {
                         set_lane(totals.data(), row + i, total_of(sums));
-                        sums = {};
+                        sums = spread(0);
                     }
                 }
             }

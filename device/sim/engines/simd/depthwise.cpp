@@ -176,7 +176,7 @@ public:
         const std::uint32_t end = std::min<std::uint32_t>(first + kBlockChannels, output.channels);
 
         // Stale bytes might be subnormal numbers, which are slow.
-        fill(patch + patch_height(rows) * row_pitch_, slack(), Bytes{});
+        fill(patch + patch_height(rows) * row_pitch_, slack(), all<std::uint8_t>(0));
         for (std::uint32_t channel = first; channel < end; channel += kLanes) {
             const std::size_t within = (channel - first) % patch_channels_;
             if (within == 0) {
@@ -230,13 +230,13 @@ private:
         for (std::size_t i = 0; i < height; ++i, to += row_pitch_) {
             const std::byte* row = sram_.find_pixel(input, tap_row(conv_.window, y, 0) + i, 0);
             if (row == nullptr) {
-                fill(to, row_pitch_, Bytes{});
+                fill(to, row_pitch_, all<std::uint8_t>(0));
                 continue;
             }
-            fill(to, left * pixel_pitch_, Bytes{});
+            fill(to, left * pixel_pitch_, all<std::uint8_t>(0));
             widen_row(widener, row, inside, channel, channels, to + left * pixel_pitch_);
             fill(to + (left + inside) * pixel_pitch_, (patch_width_ - left - inside) * pixel_pitch_,
-                 Bytes{});
+                 all<std::uint8_t>(0));
         }
     }
 

@@ -17,7 +17,7 @@ constexpr std::size_t kMostSide = 7;
 constexpr std::size_t kBandRows = 8;
 
 // Padding is multiplied like any other tap, since a weight may be infinite.
-constexpr Lanes kPadding{};
+alignas(Lanes) constexpr std::array<std::byte, sizeof(Lanes)> kPadding{};
 
 // One vector of channels, in a few columns of some rows of the output.
 struct Patch {
@@ -37,7 +37,7 @@ HWY_NOINLINE void convolve(const Convolution& conv, Sram sram, const Patch& patc
     const npu_window window = conv.window;
     const npu_feature_map input = conv.input;
     const FloatClamp clamp(conv.mac.result);
-    const auto* padding = reinterpret_cast<const std::byte*>(&kPadding);
+    const auto* padding = kPadding.data();
     const std::int64_t left = tap_column(window, patch.x, 0);
     const std::size_t pitch = std::size_t{conv.output.pixel_stride} * window.dilation_x;
     std::uint32_t present = 0;

@@ -213,7 +213,8 @@ private:
                  std::size_t panels) const {
         const npu_weights& w = conv_.mac.weights;
         const std::size_t rows = conv_.output.width;
-        Lanes sums[2 * kMostRows] = {};
+        Lanes sums[2 * kMostRows];
+        clear(sums);
         for (std::size_t p = 0; p < panels && conv_.mac.partial != NPU_SRAM_NONE; ++p) {
             sums_.resume({&sums[p * kMostRows], rows}, batch * rows, channel + p * kLanes);
         }
@@ -277,7 +278,8 @@ void multiply_panel(const StreamedPanel& panel) {
     const std::size_t depth = conv.depth();
     const std::size_t stride = panel.channel_bytes();
     for (std::uint32_t row = 0; row < conv.output.width; row += kMostRows) {
-        Lanes sums[kMostRows] = {};
+        Lanes sums[kMostRows];
+        clear(sums);
         const std::span strip(sums, std::min<std::size_t>(kMostRows, conv.output.width - row));
         if (conv.mac.partial != NPU_SRAM_NONE) {
             ends.resume(strip, row, panel.channel);

@@ -10,6 +10,8 @@ namespace npu::sim::NPU_TARGET {
 namespace {
 
 constexpr std::size_t kMostVectors = kStripPanels * kParts;
+// With so few rows, memory sets the pace, and is fastest if it is asked only for what is near.
+constexpr std::size_t kFewRows = 3;
 constexpr std::size_t kNearBytes = 2048;
 constexpr std::size_t kMostRows = kIsAvx512 ? 8 : 6;
 
@@ -86,7 +88,7 @@ HWY_INLINE void multiply_tile(const Product& product, std::size_t row, Lanes* st
     const std::uint32_t* const end = offset + product.steps;
     Prefetch ahead = *product.prefetch;
     do {
-        if constexpr (Kind == Factors::Singles && Vectors == kMostVectors) {
+        if constexpr (Kind == Factors::Singles && Vectors == kMostVectors && Rows > kFewRows) {
             __builtin_prefetch(reinterpret_cast<const void*>(ahead.next), 0, 2);
             ahead.next += ahead.step;
         }
@@ -94,8 +96,7 @@ HWY_INLINE void multiply_tile(const Product& product, std::size_t row, Lanes* st
         NPU_UNROLL(4)
         for (std::size_t v = 0; v < Vectors; ++v) {
             weights[v] = load(panels + v / kParts * stride + v % kParts * kVectorBytes);
-            // With so few rows, memory sets the pace.
-            if (Kind == Factors::Singles && Rows <= 3 && v % kParts == 0) {
+            if (Kind == Factors::Singles && Rows <= kFewRows && v % kParts == 0) {
                 __builtin_prefetch(panels + v / kParts * stride + kNearBytes, 0, 2);
             }
         }

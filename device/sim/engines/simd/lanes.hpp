@@ -11,6 +11,7 @@
 
 #include <array>
 #include <bit>
+#include <type_traits>
 
 #include "device/sim/engines/geometry.hpp"
 #include "device/sim/engines/spec.hpp"
@@ -69,6 +70,19 @@ HWY_INLINE Lanes spread(std::int32_t value) {
         part = all(value);
     }
     return lanes;
+}
+
+// On NEON, `{}` leaves a vector uninitialised. So zeros come from all(), from spread() or from
+// this.
+template <typename V, std::size_t Count>
+HWY_INLINE void clear(V (&vectors)[Count]) {
+    for (V& vector : vectors) {
+        if constexpr (std::is_same_v<V, Lanes>) {
+            vector = spread(0);
+        } else {
+            vector = hn::Zero(hn::DFromV<V>());
+        }
+    }
 }
 
 // These go by way of bytes, which may alias anything.

@@ -115,7 +115,8 @@ void Panels::correct(const std::byte* panel, Lanes& start) const {
                                                     offsets_.weight_zero_point));
     const std::size_t steps = runs_.steps();
     for (std::size_t p = 0; p < kParts; ++p, panel += kVectorBytes) {
-        Ints sums[4] = {};
+        Ints sums[4];
+        clear(sums);
         for (std::size_t step = 0; step < steps; step += 4) {
             NPU_UNROLL(4)
             for (std::size_t i = 0; i < 4; ++i) {

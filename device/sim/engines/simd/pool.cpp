@@ -90,7 +90,7 @@ Lanes maximum(const Window& window) {
 template <ElementType Type>
 Lanes mean(const Window& window) {
     using T = Number<Type>;
-    Lanes sum{};
+    Lanes sum = spread(0);
     window.for_each_tap([&](const std::byte* tap) {
         const Lanes next = load16<Type>(tap, window.end);
         for (std::size_t p = 0; p < kParts; ++p) {
@@ -128,7 +128,7 @@ void pool_segment(const npu_cmd_pool& command, Sram sram, const ResultWriter& wr
         for (std::size_t i = 0; i < segment.count; ++i) {
             window.corner = sram.pixel(input, rows.first, columns[i].first) + channel * kSize<Type>;
             window.columns = columns[i].count;
-            strip[i] = window.rows * window.columns == 0 ? Lanes{}
+            strip[i] = window.rows * window.columns == 0 ? spread(0)
                        : command.kind == NPU_POOL_MAX    ? maximum<Type>(window)
                                                          : mean<Type>(window);
         }

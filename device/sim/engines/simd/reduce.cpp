@@ -104,11 +104,11 @@ private:
 
     void reduce(Chunk outputs) const {
         Folds folds;
-        std::fill_n(folds.best_index.begin(), outputs.groups(), Lanes{});
+        std::fill_n(folds.best_index.begin(), outputs.groups(), spread(0));
         if (resumes_) {
             earlier_reader_.read(outputs, folds.so_far);
         } else {
-            folds.so_far[outputs.groups() - 1] = {};
+            folds.so_far[outputs.groups() - 1] = spread(0);
         }
         if (across_) {
             fold_across(outputs, folds);

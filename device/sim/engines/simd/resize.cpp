@@ -125,7 +125,8 @@ void resize_bilinear(const npu_cmd_resize& command, Sram sram, Workers& workers)
     const npu_feature_map& output = command.output;
     const std::byte* end = end_of(sram, command.input, Type);
     for_each_row(command, sram, workers, [&](std::uint32_t y, const Tap& row, const Tap* columns) {
-        Lanes strip[kStripPixels] = {};
+        Lanes strip[kStripPixels];
+        clear(strip);
         for (std::size_t x = 0; x < output.width; x += kStripPixels) {
             const std::size_t count = std::min(output.width - x, kStripPixels);
             for (std::uint32_t channel = 0; channel < output.channels; channel += kLanes) {

@@ -24,7 +24,7 @@ Lanes Sums::bias(std::uint32_t channel) const {
 Lanes Sums::start(std::uint32_t channel) const {
     const npu_mac& mac = conv_.mac;
     return mac.accumulator_type == NPU_TYPE_I32 && mac.bias != NPU_SRAM_NONE ? bias(channel)
-                                                                             : Lanes{};
+                                                                             : spread(0);
 }
 
 void Sums::resume(std::span<Lanes> strip, std::uint32_t pixel, std::uint32_t channel) const {
@@ -42,7 +42,7 @@ void Sums::finish(std::span<Lanes> strip, std::uint32_t pixel, std::uint32_t cha
     const npu_mac& mac = conv_.mac;
     const npu_feature_map& output = conv_.output;
     const bool adds = floats_ && mac.bias != NPU_SRAM_NONE;
-    const Lanes last = adds ? bias(channel) : Lanes{};
+    const Lanes last = adds ? bias(channel) : spread(0);
     const std::uint32_t width = std::min(output.channels - channel, kLanes);
     LaneScales last_scales;
     const std::byte* scales = nullptr;

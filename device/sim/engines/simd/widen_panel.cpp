@@ -177,7 +177,7 @@ void apply_scales(const Convolution& conv, Sram sram, std::size_t first, Lanes* 
         const std::byte* entry = conv.weight_scale(sram, first, k);
         const Lanes scale = load16<Type>(entry, end);
         const Lanes offset =
-            has_offsets ? load16<Type>(entry + table_bytes, end + table_bytes) : Lanes{};
+            has_offsets ? load16<Type>(entry + table_bytes, end + table_bytes) : spread(0);
         for (const std::size_t next = std::min(k + conv.weight_block(), conv.depth()); k < next;
              ++k) {
             for (std::size_t p = 0; p < kParts; ++p) {

@@ -114,12 +114,14 @@ void Windows::find_windows(const Rectangle& rectangle, std::byte* patch,
 void Windows::find_starts(const std::byte* const* windows, std::size_t count,
                           const std::uint32_t* offsets, std::int32_t* starts) const {
     if (offsets_.weight_zero_point == 0) {
-        return fill(reinterpret_cast<std::byte*>(starts), count * sizeof *starts, Bytes{});
+        return fill(reinterpret_cast<std::byte*>(starts), count * sizeof *starts,
+                    all<std::uint8_t>(0));
     }
     const Runs runs = runs_;
     const auto factor = hn::Set(hn::Full128<std::int32_t>(), -offsets_.weight_zero_point);
     for (std::size_t row = 0; row < count; row += 4) {
-        Sums64 sums[4] = {};
+        Sums64 sums[4];
+        clear(sums);
         for (std::size_t run = 0; run < runs.count; ++run) {
             const std::size_t offset = offsets[run * runs.steps_of_one()];
             for (std::size_t done = 0; done < runs.bytes; done += kVectorBytes) {

@@ -93,30 +93,40 @@ private:
 
 // Runs that are short and close enough for many to be mapped at once.
 struct DmaEngine::Line {
-    // The innermost such dimension, whose extent becomes 1; or else a single run.
+    // The dimension along which the memory is contiguous, however far apart the runs are in SRAM.
+    // Or else the innermost one that will do; or else a single run. Its extent becomes 1.
     static Line take_from(const npu_cmd_copy& copy, Extents& extents) {
+        const bool reads_sram = copy.source.region == NPU_REGION_SRAM;
+        const npu_dma_operand& far = reads_sram ? copy.destination : copy.source;
+        const npu_dma_operand& near = reads_sram ? copy.source : copy.destination;
         const auto is_close = [](std::int64_t stride) { return stride >= 0 && stride <= 4096; };
-        for (int d = NPU_DIMS - 1; d >= 0 && copy.run <= 1024; --d) {
-            if (extents[d] >= 4 && is_close(copy.destination.stride[d]) &&
-                is_close(copy.source.stride[d])) {
-                return {copy.run, std::exchange(extents[d], 1), copy.destination.stride[d],
-                        copy.source.stride[d]};
+        for (const bool contiguous : {true, false}) {
+            for (int d = NPU_DIMS - 1; d >= 0 && copy.run <= 1024; --d) {
+                const bool suits = contiguous ? far.stride[d] == copy.run && near.stride[d] >= 0
+                                              : is_close(far.stride[d]) && is_close(near.stride[d]);
+                if (suits && extents[d] >= (contiguous ? 16 : 4)) {
+                    return {copy.run, std::exchange(extents[d], 1), copy.destination.stride[d],
+                            copy.source.stride[d],
+                            std::ptrdiff_t{kLargestPiece} /
+                                std::max<std::ptrdiff_t>(copy.run, far.stride[d])};
+                }
             }
         }
-        return {copy.run, 1, 0, 0};
+        return {copy.run, 1, 0, 0, 1};
     }
 
-    // How many of `most` runs lie wholly in the bytes.
+    // How many of `wanted` runs lie wholly in the bytes.
     std::ptrdiff_t runs_in(std::span<const std::byte> bytes, std::ptrdiff_t stride,
-                           std::ptrdiff_t most) const {
+                           std::ptrdiff_t wanted) const {
         const std::ptrdiff_t spare = std::ssize(bytes) - run;
-        return spare < 0 ? 0 : spare >= (most - 1) * stride ? most : spare / stride + 1;
+        return spare < 0 ? 0 : spare >= (wanted - 1) * stride ? wanted : spare / stride + 1;
     }
 
     std::ptrdiff_t run;
     std::ptrdiff_t count;
     std::ptrdiff_t to_stride;
     std::ptrdiff_t from_stride;
+    std::ptrdiff_t most;  // runs in a piece
 };
 
 DmaEngine::DmaEngine(Sram sram, Workers& workers) : sram_(sram), workers_(workers) {
@@ -251,10 +261,8 @@ void DmaEngine::queue_line(Port& to, std::uint64_t to_offset, Port& from, std::u
     if (line.count == 1) {
         return queue(to, to_offset, from, from_offset, line.run);
     }
-    const std::ptrdiff_t most =
-        kLargestPiece / std::max({line.run, line.to_stride, line.from_stride});
     for (std::ptrdiff_t left = line.count; left > 0;) {
-        std::ptrdiff_t count = std::min(left, most);
+        std::ptrdiff_t count = std::min(left, line.most);
         const auto source =
             from.map(from_offset, (count - 1) * line.from_stride + line.run, Access::Read);
         const auto destination =

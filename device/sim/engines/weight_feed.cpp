@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "device/sim/engines/weight_feed.hpp"
 
+#include <cstring>
+
 namespace npu::sim {
 
 // No weight is larger than an fp32.
@@ -37,7 +39,7 @@ void WeightFeed::run_in_blocks(
             gathered_.data() + -reinterpret_cast<std::uintptr_t>(gathered_.data()) % kCacheLine;
         workers_.split(pieces_.size(), 16, [&](std::uint32_t begin, std::uint32_t end) {
             for (const Piece& piece : std::span(pieces_).subspan(begin, end - begin)) {
-                std::ranges::copy(piece.bytes, to + piece.position);
+                std::memcpy(to + piece.position, piece.bytes.data(), piece.bytes.size());
             }
         });
         use(first * NPU_PANEL_CHANNELS, {to, count * stream.run_bytes});

@@ -79,6 +79,26 @@ TEST_P(Dma, ShortRunsMoveWhereverPagesEnd) {
     }
 }
 
+TEST_P(Dma, TransposesBetweenMemoryAndRowsFarApartInSram) {
+    constexpr std::uint32_t kRows = 37;
+    constexpr std::uint32_t kColumns = 1301;
+    const Bytes data = noise(kRows * kColumns);
+    std::ranges::copy(data, rig.memory.data.begin());
+    npu_cmd_copy command =
+        copy({0, 0, 0, {1, kRows}}, {NPU_REGION_SRAM, 0, kOut, {kColumns, 1}}, 1);
+    command.extent[0] = kRows;
+    command.extent[1] = kColumns;
+    Bytes transposed(data.size());
+    for (std::size_t i = 0; i < data.size(); ++i) {
+        transposed[i] = data[i % kColumns * kRows + i / kColumns];
+    }
+    EXPECT_EQ(output<Bytes>(command, data.size()), transposed);
+
+    std::swap(command.source, command.destination);
+    ASSERT_EQ(rig.run(fill(in_memory(0), data.size()), command).code, NPU_FAULT_NONE);
+    EXPECT_EQ(from_memory<Bytes>(0, data.size()), data);
+}
+
 TEST_P(Dma, MemoryOperandsAreRelativeToTheirRegion) {
     rig.memory.regions.push_back({PagedMemory::kData + 1000, 8});
     rig.memory.data[1003] = std::byte{42};

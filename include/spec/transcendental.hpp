@@ -104,7 +104,8 @@ inline constexpr float kLeastExponent = -104;
 [[gnu::always_inline]] inline float logistic(float x) {
     const float inside = limit(-x, -30, 89);
     const Doublings k(inside);
-    return 1 / (1 + k.times(exp_beyond(inside, k)));
+    const float half_power = std::bit_cast<float>((k.count + 126) << 23);
+    return 1 / std::fma(2 * exp_beyond(inside, k), half_power, 1.0F);
 }
 
 [[gnu::always_inline]] inline float tanh(float x) {

@@ -17,5 +17,7 @@ inline constexpr double kWorkBytes = 0.25;
 
 // Stripes whose number costs nothing else are kept to this size, which a core's own cache holds.
 inline constexpr double kStripeBytes = 384 << 10;
+// But a product rearranges its weights for each stripe, which takes this many rows to repay.
+inline constexpr double kStripeRows = 96;
 
 }  // namespace npu::umd::host

@@ -41,9 +41,10 @@ std::optional<Choice> best_cut(const Plan& plan, const Uses& uses, const RowGrou
     const double others = group.plane_bytes(false);
     const bool can_hold = others <= capacity * 3 / 4;
     const bool reloads = constants > 0 || !can_hold;
-    const double room =
-        std::min(reloads ? capacity / 2 : std::min(host::kStripeBytes, capacity / 2),
-                 can_hold ? capacity * 7 / 8 - others : capacity);
+    const double wanted =
+        std::max(host::kStripeBytes, host::kStripeRows * static_cast<double>(group.row_bytes()));
+    const double room = std::min(reloads ? capacity / 2 : std::min(wanted, capacity / 2),
+                                 can_hold ? capacity * 7 / 8 - others : capacity);
     const auto fitting = static_cast<std::int64_t>(room) / group.row_bytes();
     const std::int64_t plane = group.plane_rows();
     if (fitting == 0) {

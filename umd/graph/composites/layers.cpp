@@ -147,8 +147,7 @@ Values group_norm(const Call& c, const Encoding& result) {
 }
 
 Values silu(const Call& c, const Encoding& result) {
-    const Value denominator = apply("exp", {in_fp32("neg", {c.in()})}) + 1;
-    return {apply("div", {c.in(), denominator}, {}, result)};
+    return {apply("mul", {c.in(), in_fp32("logistic", {c.in()})}, {}, result)};
 }
 
 }  // namespace

@@ -71,6 +71,11 @@ bool Bus::write(std::uint64_t address, const void* data, std::size_t size) const
 
 BusMemory::BusMemory(Bus& bus, std::size_t size)
     : bus_(bus), pages_(size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) {
+    // Weights take far fewer faults to write and TLB misses to stream. A small buffer would waste
+    // too much of a huge page.
+    if (size >= 4 << 20) {
+        ::madvise(data(), size, MADV_HUGEPAGE);
+    }
     const std::lock_guard lock(bus_.mutex_);
     bus_.by_end_.emplace(bus_address() + size, std::span(data(), size));
 }

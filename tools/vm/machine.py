@@ -17,6 +17,11 @@ from .options import Options
 from .shares import Shares
 
 _CPUS = min(max(len(os.sched_getaffinity(0)), 2), 4)
+# TCG runs `rep movsb` a byte at a time, so its guest is not told that string operations are fast.
+_MODELS = {
+    "kvm": "max,la57=off",
+    "tcg": "max,la57=off,erms=off,fsrm=off,fzrm=off,fsrs=off,fsrc=off",
+}
 _FUNCTIONS = 8
 _PR_SET_PDEATHSIG = 1
 
@@ -110,7 +115,7 @@ class Machine:
         words += ["-machine", "q35,sata=off,smbus=off,smm=off,kernel-irqchip=split"]
         # With memory above 4 GiB, a bus address that was cut to 32 bits shows.
         words += ["-machine", "max-ram-below-4g=1G"]
-        words += ["-accel", accelerator, "-cpu", "max,la57=off", "-smp", str(_CPUS)]
+        words += ["-accel", accelerator, "-cpu", _MODELS[accelerator], "-smp", str(_CPUS)]
         words += ["-m", self.options.memory]
         words += ["-kernel", str(self.kernel.image), "-initrd", paths["initramfs"]]
         words += ["-append", self._kernel_line()]

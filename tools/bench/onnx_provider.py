@@ -41,22 +41,25 @@ def _milliseconds(session: Any, feed: dict[str, Any], seconds: float) -> float:
 def _row(path: Path, rounds: int) -> str:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    options.log_severity_level = 3
+    options.log_severity_level = 4
     cpu = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     feed = _feed(cpu)
+    name = path.resolve().parent.name.split("-")[0] if path.stem == "model" else path.stem
+    try:
+        cpu.run(None, feed)
+    except Exception:
+        return f"| {name} | | refuses made-up inputs | | |"
     start = time.perf_counter()
     entry = npu_stack.onnxruntime.provider(device="sim:threads=1", strict=True)
     npu = onnxruntime.InferenceSession(path, options, providers=[entry])
     npu.run(None, feed)
     first = 1000 * (time.perf_counter() - start)
-    cpu.run(None, feed)
     times = [
         [_milliseconds(session, feed, _ROUND_SECONDS) for session in (npu, cpu)]
         for _ in range(rounds)
     ]
     ours, theirs = np.median(times, axis=0)
     ratio = statistics.median(a / b for a, b in times)
-    name = path.resolve().parent.name.split("-")[0] if path.stem == "model" else path.stem
     return f"| {name} | {ours:.2f} | {theirs:.2f} | {ratio:.2f} | {first:.0f} |"
 
 

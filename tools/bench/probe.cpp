@@ -8,7 +8,6 @@
 #include <cstdio>
 #include <ctime>
 #include <npu/npu.hpp>
-#include <random>
 #include <string>
 #include <thread>
 #include <vector>
@@ -19,9 +18,8 @@ namespace npu::bench {
 namespace {
 
 constexpr const char* kUsage =
-    R"(usage: npu-bench-probe job PROGRAM RUNS | empty RUNS | idle | limit
-  job    the time from a run's submission to its completion
-  empty  the same for a job of one NOP
+    R"(usage: npu-bench-probe empty RUNS | idle | limit
+  empty  the time from the submission of a job of one NOP to its completion
   idle   the share of a core that this process uses in the second after a job
   limit  a core's multiply-adds a second, and the nanoseconds that a store takes to another core
 )";
@@ -39,25 +37,6 @@ void print_median(int runs, Submit submit) {
     }
     std::ranges::sort(times);
     fmt::print("{{\"median_ms\": {}}}\n", times[times.size() / 2]);
-}
-
-void time_job(const std::string& path, int runs) {
-    const Device device;
-    const Queue queue(device);
-    const Program program(path, device);
-    const Executable executable(device, program);
-    std::vector<Buffer> buffers;
-    std::minstd_rand random;
-    for (const Tensor& input : program.inputs()) {
-        // Bytes below 64 make no float that is infinite, and those from 32 none that is subnormal.
-        std::ranges::generate(buffers.emplace_back(device, input.size).map<std::uint8_t>(),
-                              [&] { return 32 + random() % 32; });
-    }
-    for (const Tensor& output : program.outputs()) {
-        buffers.emplace_back(device, output.size);
-    }
-    const std::vector<npu_binding> bindings(buffers.begin(), buffers.end());
-    print_median(runs, [&] { return executable.run(queue, bindings); });
 }
 
 struct EmptyJob {
@@ -78,9 +57,7 @@ void measure_idle() {
 }
 
 int probe(const std::vector<std::string>& words) {
-    if (words.size() == 3 && words[0] == "job") {
-        time_job(words[1], std::stoi(words[2]));
-    } else if (words.size() == 2 && words[0] == "empty") {
+    if (words.size() == 2 && words[0] == "empty") {
         const EmptyJob job;
         print_median(std::stoi(words[1]), std::cref(job));
     } else if (words.size() == 1 && words[0] == "idle") {

@@ -30,7 +30,7 @@ def _parser() -> argparse.ArgumentParser:
     size("--long", action="store_true", help="also repetitions, sanitizers and long fuzzing")
     check = add("lint", help="check the style and the types of all files, or of some")
     check.add_argument("files", nargs="*", type=Path, metavar="FILE", help="or a folder")
-    add("bench", add_help=False, help="compare our speed with LiteRT's")
+    add("bench", add_help=False, help="compare our speed with the fastest CPU library's")
     pack = add("package", help="build Debian packages into build/package/")
     pack.add_argument("--image", action="store_true", help="and a disk image that has them")
     add("update", help="move the kernels, QEMU and the test models to Debian's current versions")

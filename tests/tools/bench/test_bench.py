@@ -70,6 +70,6 @@ def test_a_model_that_fails_is_named_and_fails_the_command(tmp_path):
 def test_it_times_the_guest_in_turns_with_the_host():
     done = bench(MOBILENET)
     assert done.returncode == 0, done.stdout + done.stderr
-    outside, inside, difference, _ = map(number, rows(done.stdout, str(MOBILENET))[-1])
+    outside, inside, difference = map(number, rows(done.stdout, str(MOBILENET))[-1])
     assert difference == pytest.approx(inside - outside, abs=0.02)
     assert number(rows(done.stdout, "An empty job's round trip in the guest, µs")[0][0]) > 0

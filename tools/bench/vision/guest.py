@@ -66,13 +66,13 @@ def _boot(*shown: Path) -> Iterator[_Guest]:
 def _overhead(guest: _Guest, program: Program, rounds: int) -> list[str]:
     inside, outside = [], []
     for _ in range(rounds):
-        inside.append(guest.probe("job", program.path, program.runs))
-        outside.append(programs.probe("job", program.path, program.runs)["median_ms"])
+        inside.append(_whole_run(guest, program))
+        outside.append(programs.time_program(program, 1))
     extra = [a - b for a, b in zip(inside, outside, strict=True)]
     return [
         program.model.name,
         *(tables.median(outside), tables.median(inside)),
-        *(tables.with_spread(extra, "+.2f"), f"{_whole_run(guest, program):.2f}"),
+        tables.with_spread(extra, "+.2f"),
     ]
 
 
@@ -108,5 +108,5 @@ def report(compiled: Sequence[Program], rounds: int) -> tuple[str, list[list[str
                 [f"{first.model.name} with XNNPACK on the guest's CPU, ms", f"{on_cpu:.0f}"],
                 ["The same over the NPU's whole run there", f"{gain:.0f}"],
             ]
-    header = ["Model", "In process, ms", "In the guest, ms", "Difference, ms", "Whole run, ms"]
+    header = ["Model", "In process, ms", "In the guest, ms", "Difference, ms"]
     return tables.table(header, rows), figures

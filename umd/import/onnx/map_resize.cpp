@@ -173,17 +173,19 @@ bool repeats_pixels(const Mapping& m, const Axis& axis) {
 }
 
 // The device multiplies by the ratio of the sizes. Far along an axis that can round otherwise than
-// the division by the scale, by enough to show.
+// the division by the scale, by enough to show. Shrinking allows no difference, since it can pass
+// over the large pixels and leave a result in which the least share of one shows.
 bool is_plainly_linear(const Mapping& m, const Axis& axis) {
     const std::string mode = transformation(m);
     const std::int64_t corner = mode == "align_corners" && axis.to > 1 ? 1 : 0;
     const float ratio =
         static_cast<float>(axis.from - corner) / static_cast<float>(axis.to - corner);
     const float half = mode.find("half_pixel") != std::string::npos ? 0.5F : 0;
+    const float allowed = axis.to < axis.from ? 0 : 0x1p-16F;
     const std::vector<float> places = coordinates(m, axis);
     for (std::size_t i = 0; i < places.size(); ++i) {
         const float own = (static_cast<float>(i) + half) * ratio - half;
-        if (std::abs(own - places[i]) > 0x1p-16F) {
+        if (std::abs(own - places[i]) > allowed) {
             return false;
         }
     }

@@ -75,3 +75,20 @@ def test_interpolated_noise_is_the_cpus(transformation, by_scale, mode, capfd):
         expected = on_cpu(model, feed)
         for results in both_ways(model, feed, capfd):
             assert_close(results, expected)
+
+
+@pytest.mark.parametrize(("transformation", "by_scale"), WAYS)
+def test_shrinking_samples_exactly_where_the_cpu_does(transformation, by_scale, capfd):
+    """A ramp through zero at the one position that is sampled shows any error in that position."""
+    nodes, feed, constants = [], {}, {}
+    for old in range(3, 130, 2):
+        ramp = np.arange(old, dtype=np.float32) - old // 2
+        feed[f"x{old}"] = ramp.reshape(1, 1, 1, old)
+        scale = np.nextafter(np.float32(1 / old), np.float32(1))
+        constants[f"s{old}"] = np.float32([1, 1, 1, scale]) if by_scale else [1, 1, 1, 1]
+        call = call_of("linear", transformation, by_scale)
+        nodes.append(f"y{old} = " + call.format(f"x{old}", f"s{old}"))
+    model = model_for("\n".join(nodes), feed, 21, [f"y{name[1:]}" for name in feed], **constants)
+    expected = on_cpu(model, feed)
+    for results in both_ways(model, feed, capfd):
+        assert_close(results, expected)

@@ -13,7 +13,7 @@ from harness import Case, npu
 from random_layers import LAYERS
 from random_models import OPERATORS, single_operator_graph
 from reference import random_array, run_reference
-from tflite_builder import ModelBuilder
+from tflite_builder import ModelBuilder, type_code
 
 ROUNDS = int(os.environ.get("NPU_SPECIAL_ROUNDS", "3"))
 LARGEST = np.finfo("f").max
@@ -55,6 +55,8 @@ def test_operator_matches(name, dtype, tmp_path):
         quantizes = any(values.dtype == np.int8 for values in g.values.values())
         if name == "QUANTIZE" or (name in LAYERS and quantizes):
             specials = specials[np.abs(specials) <= 3]
+        if name.startswith("ARG_"):
+            specials = specials[~np.isnan(specials)]
         sample = [values.copy() for values in g.sample]
         for values in sample[:1] if "CONV" in name else sample:
             if values.dtype == dtype:
@@ -82,6 +84,29 @@ def test_casts_match(source, tmp_path):
         for to in types
     ]
     compare("CAST", b.build(outputs), [values], tmp_path, range(len(outputs)))
+
+
+@pytest.mark.parametrize("length", [1, 3, 4, 7, 16, 33])
+@pytest.mark.parametrize(("name", "options"), [("ARG_MAX", "ArgMax"), ("ARG_MIN", "ArgMin")])
+def test_a_search_passes_over_nans_along_any_axis(name, options, length, tmp_path):
+    """The reference does so along the first axis, and loses its way along the last."""
+    rng = np.random.default_rng(length)
+    x = rng.choice(np.array(specials_of(np.dtype("f"), False), "f"), (length, 500))
+    x[rng.random(x.shape) < 0.2] = np.nan
+    b, sample = ModelBuilder(), [x, x.T.copy()]
+    outputs = [
+        b.operator(
+            name,
+            [b.input("f", values.shape), b.integers([axis])],
+            [b.tensor("int32", [500])],
+            options,
+            outputType=type_code(np.int32),
+        )
+        for axis, values in enumerate(sample)
+    ]
+    content = b.build(outputs)
+    ((along_first, _),) = run_reference(content, [sample])
+    Case(name, content, [sample], [[along_first, along_first]]).check_in_process(tmp_path)
 
 
 def stays_inside(old, new, mode):

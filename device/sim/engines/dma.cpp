@@ -100,16 +100,20 @@ struct DmaEngine::Line {
         const npu_dma_operand& far = reads_sram ? copy.destination : copy.source;
         const npu_dma_operand& near = reads_sram ? copy.source : copy.destination;
         const auto is_close = [](std::int64_t stride) { return stride >= 0 && stride <= 4096; };
-        for (const bool contiguous : {true, false}) {
-            for (int d = NPU_DIMS - 1; d >= 0 && copy.run <= 1024; --d) {
-                const bool suits = contiguous ? far.stride[d] == copy.run && near.stride[d] >= 0
-                                              : is_close(far.stride[d]) && is_close(near.stride[d]);
-                if (suits && extents[d] >= (contiguous ? 16 : 4)) {
-                    return {copy.run, std::exchange(extents[d], 1), copy.destination.stride[d],
-                            copy.source.stride[d],
-                            std::ptrdiff_t{kLargestPiece} /
-                                std::max<std::ptrdiff_t>(copy.run, far.stride[d])};
-                }
+        const auto along = [&](int d) -> Line {
+            return {
+                copy.run, std::exchange(extents[d], 1), copy.destination.stride[d],
+                copy.source.stride[d],
+                std::ptrdiff_t{kLargestPiece} / std::max<std::ptrdiff_t>(copy.run, far.stride[d])};
+        };
+        for (int d = NPU_DIMS - 1; d >= 0 && copy.run <= 1024; --d) {
+            if (extents[d] >= 16 && far.stride[d] == copy.run && near.stride[d] >= 0) {
+                return along(d);
+            }
+        }
+        for (int d = NPU_DIMS - 1; d >= 0 && copy.run <= 1024; --d) {
+            if (extents[d] >= 4 && is_close(far.stride[d]) && is_close(near.stride[d])) {
+                return along(d);
             }
         }
         return {copy.run, 1, 0, 0, 1};

@@ -24,21 +24,6 @@ constexpr const char* kUsage =
   limit  a core's multiply-adds a second, and the nanoseconds that a store takes to another core
 )";
 
-// The first call is not timed.
-template <typename Submit>
-void print_median(int runs, Submit submit) {
-    submit().wait();
-    std::vector<double> times(std::max(runs, 1));
-    for (double& time : times) {
-        const auto start = std::chrono::steady_clock::now();
-        submit().wait();
-        time = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
-                   .count();
-    }
-    std::ranges::sort(times);
-    fmt::print("{{\"median_ms\": {}}}\n", times[times.size() / 2]);
-}
-
 struct EmptyJob {
     EmptyJob() { stream.map<npu_cmd_header>()[0] = {NPU_OP_NOP, sizeof(npu_cmd_header)}; }
     Fence operator()() const { return queue.submit(stream, 0, {}); }
@@ -47,6 +32,21 @@ struct EmptyJob {
     Queue queue{device};
     Buffer stream{device, sizeof(npu_cmd_header)};
 };
+
+// The first job is not timed.
+void measure_empty(int runs) {
+    const EmptyJob job;
+    job().wait();
+    std::vector<double> times(std::max(runs, 1));
+    for (double& time : times) {
+        const auto start = std::chrono::steady_clock::now();
+        job().wait();
+        time = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+                   .count();
+    }
+    std::ranges::sort(times);
+    fmt::print("{{\"median_ms\": {}}}\n", times[times.size() / 2]);
+}
 
 void measure_idle() {
     const EmptyJob job;
@@ -58,8 +58,7 @@ void measure_idle() {
 
 int probe(const std::vector<std::string>& words) {
     if (words.size() == 2 && words[0] == "empty") {
-        const EmptyJob job;
-        print_median(std::stoi(words[1]), std::cref(job));
+        measure_empty(std::stoi(words[1]));
     } else if (words.size() == 1 && words[0] == "idle") {
         measure_idle();
     } else if (words.size() == 1 && words[0] == "limit") {

@@ -104,6 +104,7 @@ inline constexpr float kLeastExponent = -104;
 [[gnu::always_inline]] inline float logistic(float x) {
     const float inside = limit(-x, -30, 89);
     const Doublings k(inside);
+    // k.power() would be infinite at the top of the range.
     const float half_power = std::bit_cast<float>((k.count + 126) << 23);
     return 1 / std::fma(2 * exp_beyond(inside, k), half_power, 1.0F);
 }

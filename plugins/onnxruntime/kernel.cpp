@@ -15,6 +15,10 @@ namespace {
 // The importer computes values of up to 4,096 elements, which may be int64.
 constexpr std::size_t kMaxShapeBytes = 4096 * sizeof(std::int64_t);
 
+bool is_free(std::int64_t extent) {
+    return extent < 0;
+}
+
 std::size_t slot_of(const Names& names, const std::string& name) {
     const auto found = std::ranges::find(names, name);
     if (found == names.end()) {
@@ -63,7 +67,6 @@ Kernel::Kernel(Session& session, std::string name, const SourceGraph& graph, con
             inputs.push_back(id);
             inputs_.push_back(
                 {value.name, slot_of(slots, value.name), id, shape_values.contains(value.name)});
-            const auto is_free = [](std::int64_t extent) { return extent < 0; };
             if (value.shape && std::ranges::none_of(*value.shape, is_free) &&
                 !inputs_.back().may_be_shape) {
                 declared.push_back(value);
@@ -83,8 +86,29 @@ Kernel::Kernel(Session& session, std::string name, const SourceGraph& graph, con
     if (session.settings.write_context) {
         compile_context(graph);
     }
-    if (!has_free_shapes_) {
+    if (has_free_shapes_) {
+        load_weights(graph);
+    } else {
         programs_.get(key_of(declared), [&] { return compile(declared, {}); });
+    }
+}
+
+// A program for any shape brings the weights that all will share, so the first run need not wait
+// for them. The smallest is the quickest to compile.
+void Kernel::load_weights(const SourceGraph& graph) {
+    std::vector<SourceTensor> least;
+    for (const Input& input : inputs_) {
+        SourceTensor& tensor = least.emplace_back(graph.values[input.id]);
+        if (weights_.empty() || !tensor.shape || input.may_be_shape) {
+            return;
+        }
+        std::ranges::replace_if(*tensor.shape, is_free, 1);
+    }
+    try {
+        programs_.get(key_of(least), [&] { return compile(least, {"share_weights=on"}); });
+    } catch (const std::runtime_error& error) {
+        // The model need not work at that shape, and a run reports any error that is real.
+        session_.report(fmt::format("the first run will load the weights: {}", error.what()));
     }
 }
 

@@ -16,8 +16,8 @@ namespace npu::ort {
 
 class Kernel : public OrtNodeComputeInfo {
 public:
-    // Compiles at once if the inputs' shapes are static, and otherwise for each as it comes. So
-    // does a subgraph's partition, which may never run.
+    // Compiles at once if the inputs' shapes are static, and otherwise for each as it comes. A
+    // subgraph's partition, which may never run, always waits.
     Kernel(Session& session, std::string name, const SourceGraph& graph, const OrtNode* fused,
            const std::set<std::string>& shape_values);
     // From a compiled program, whose inputs and outputs are those of `context`.
@@ -45,6 +45,7 @@ private:
     std::string key_of(const std::vector<SourceTensor>& inputs) const;
     Program compile(const std::vector<SourceTensor>& inputs, Options options);
     void compile_context(const SourceGraph& graph);
+    void load_weights(const SourceGraph& graph);
     std::shared_ptr<const kit::Loaded> program_for(const std::vector<SourceTensor>& inputs,
                                                    const OrtKernelContext* context);
     void run(OrtKernelContext* context);

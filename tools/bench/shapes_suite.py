@@ -69,6 +69,7 @@ _MODELS: dict[str, tuple[str, Work]] = {
 
 class _Figures(NamedTuple):
     milliseconds: float  # of all the runs
+    with_session: float  # and of making the session
     halfway: float  # MiB that are resident
     at_end: float
     cached: float  # MiB on disk
@@ -87,12 +88,14 @@ def _measure(name: str, threads: int, on_npu: bool) -> _Figures:
     path = Path(os.environ["NPU_SETUP_CACHE"]) / folder / "model.onnx"
     with tempfile.TemporaryDirectory() as cache:
         os.environ["NPU_CACHE"] = cache
+        opened = time.perf_counter()
         session = onnxruntime.InferenceSession(path, options, [entry or "CPUExecutionProvider"])
         start = time.perf_counter()
         memory = [_resident() for _ in work(session, device)]
         elapsed = 1000 * (time.perf_counter() - start)
+        in_all = elapsed + 1000 * (start - opened)
         cached = sum(file.stat().st_size for file in Path(cache).iterdir()) / 2**20
-    return _Figures(elapsed, memory[len(memory) // 2], memory[-1], cached)
+    return _Figures(elapsed, in_all, memory[len(memory) // 2], memory[-1], cached)
 
 
 def _alone(name: str, threads: int, on_npu: bool) -> _Figures:
@@ -108,6 +111,7 @@ def _row(name: str, threads: int, rounds: int) -> list[str]:
         str(threads),
         f"{theirs.milliseconds:.0f}",
         tables.with_spread([npu.milliseconds / cpu.milliseconds for npu, cpu in pairs]),
+        tables.with_spread([npu.with_session / cpu.with_session for npu, cpu in pairs]),
         f"{ours.halfway:.0f}, {ours.at_end:.0f}",
         f"{theirs.at_end:.0f}",
         f"{ours.cached:.0f}",
@@ -118,8 +122,9 @@ def main() -> None:
     arguments = command_line.parse("shapes")
     print(tables.host(), flush=True)
     rows = [_row(name, n, arguments.rounds) for name in _MODELS for n in arguments.threads]
-    header = ["Model", "Threads", "CPU, ms", "NPU / CPU", "NPU halfway and at the end, MiB"]
-    print(f"\n{tables.table([*header, 'CPU, MiB', 'On disk, MiB'], rows)}")
+    header = ["Model", "Threads", "CPU, ms", "NPU / CPU", "With making the session"]
+    header += ["NPU halfway and at the end, MiB", "CPU, MiB", "On disk, MiB"]
+    print(f"\n{tables.table(header, rows)}")
 
 
 if __name__ == "__main__":

@@ -54,6 +54,14 @@ def test_every_length_runs_on_one_copy_of_the_weights(tmp_path, monkeypatch):
     assert sum(file.stat().st_size for file in tmp_path.iterdir()) < 1.5 * WEIGHT_BYTES
 
 
+def test_the_weights_reach_the_device_with_the_session():
+    device = npu_stack.Device("sim")
+    session = npu_session(DENSE, device=device, verbose=False)
+    assert device.counters().memory_used >= WEIGHT_BYTES
+    assert_close(session.run(None, dense_feed(7)), on_cpu(DENSE, dense_feed(7)))
+    assert device.counters().memory_used < 1.5 * WEIGHT_BYTES
+
+
 def test_minilm_takes_any_length_without_more_memory():
     path = str(Path(os.environ["NPU_SETUP_CACHE"]) / "minilm-onnx/model.onnx")
     device = npu_stack.Device("sim")

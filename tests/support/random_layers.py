@@ -165,9 +165,12 @@ def resize(name, options):
 def lstm(g, x):
     require(x.rank == 3 and max(x.shape[:2]) <= 40)
     time_major, coupled, projects = g.chance(), g.chance(0.3), g.chance(0.3)
-    batch, cells = x.shape[1 if time_major else 0], g.pick(1, 7, 20)
+    batch, cells = x.shape[1 if time_major else 0], g.pick(1, 7, 29)
     hidden = g.pick(3, 16) if projects else cells
     real = x.dtype == np.float32
+    peeps, normalises = not real and g.chance(0.4), not real and g.chance(0.4)
+    # With peepholes, the reference is right only if the two states have one width.
+    hidden = cells if peeps else hidden
 
     def matrix(rows, columns):
         if real:
@@ -178,6 +181,9 @@ def lstm(g, x):
 
     def vector(size):
         return g.fresh(np.float32 if real else np.int32, [size], constant=True)
+
+    def diagonal():
+        return g.fresh(np.int16, [cells], g.near(g.pick(1, 1, 1, 10) * 2**-15), constant=True)
 
     def gates(make):
         return [None if coupled else make(), make(), make(), make()]
@@ -192,21 +198,24 @@ def lstm(g, x):
         x,
         *gates(lambda: matrix(cells, x.shape[2])),
         *gates(lambda: matrix(cells, hidden)),
-        *[None] * 3,
+        *(gates(diagonal)[:3] if peeps else [None] * 3),
         *gates(lambda: vector(cells)),
         *([matrix(hidden, cells), g.pick(None, vector(hidden))] if projects else [None, None]),
         g.tensor(x.dtype, [batch, hidden], *quantization, state=True),
         g.tensor(*cell, state=True),
-        *[None] * 4,
+        *(gates(diagonal) if normalises else [None] * 4),
     ]
     inner = (g.near(1 / 128), g.between(-9, 9)) if projects else quantization
+    # Coarse sums have a variance of almost nothing, and fine ones saturate.
+    sums = [(np.int16, [0], g.near(2.0 ** -g.pick(0, 5, 12, 12, 18))) for _ in range(4)]
+    intermediates = [] if real else [*sums, (np.int8, [0], *inner)]
     return g.apply(
         "UNIDIRECTIONAL_SEQUENCE_LSTM",
         inputs,
         g.tensor(x.dtype, (), *quantization),
         "UnidirectionalSequenceLSTM",
         exact=False,
-        intermediates=[] if real else [g.tensor(np.int8, [0], *inner) for _ in range(5)],
+        intermediates=[g.tensor(*each) for each in intermediates],
         fusedActivationFunction=4,
         cellClip=g.pick(0.0, 0.7, 10.0),
         projClip=g.pick(0.0, 0.3),

@@ -234,10 +234,22 @@ def lstm_step(b, **form):
     return [b.like("LSTM", inputs, "LSTM", fusedActivationFunction=TANH)]
 
 
-@variants(apart={"merges": False}, merged={"merges": True})
-def lstm_both_ways(b, merges):
-    operands = [*lstm_operands(b, peepholes=True)[0], *lstm_operands(b, coupled=True)[0]]
-    inputs = [b.input("f", (7, 2, 5)), *operands, *(b.state(2, 6) for _ in range(4)), *[None] * 9]
+def auxiliary_operands(b, use, shape, count):
+    """An auxiliary input is "added" through weights, or is the "backward" direction's input."""
+    weights = [b.weights(6, 5) if use == "added" else None for _ in range(count)]
+    return [b.input("f", shape) if use else None, *weights]
+
+
+@variants(
+    apart={},
+    merged={"merges": True},
+    added={"auxiliary": "added"},
+    backward={"auxiliary": "backward"},
+)
+def lstm_both_ways(b, merges=False, auxiliary=None):
+    operands = [*lstm_operands(b, peepholes=True)[0], *lstm_operands(b, coupled=not auxiliary)[0]]
+    inputs = [b.input("f", (7, 2, 5)), *operands, *(b.state(2, 6) for _ in range(4))]
+    inputs += auxiliary_operands(b, auxiliary, (7, 2, 5), 8)
     outputs = [b.tensor("f") for _ in range(1 if merges else 2)]
     fields = {"fusedActivationFunction": TANH, "mergeOutputs": merges}
     b.operator(
@@ -265,10 +277,13 @@ def rnn_sequence(b):
     ]
 
 
-@model
-def rnn_both_ways(b):
-    inputs = [b.input("f", (2, 7, 5)), *rnn_operands(b), *rnn_operands(b), None, None, None]
-    fields = {"fusedActivationFunction": TANH, "mergeOutputs": True}
+@variants(plain={}, added={"auxiliary": "added"}, backward={"auxiliary": "backward"})
+def rnn_both_ways(b, auxiliary=None):
+    time_major = auxiliary == "backward"
+    shape = (7, 2, 5) if time_major else (2, 7, 5)
+    inputs = [b.input("f", shape), *rnn_operands(b), *rnn_operands(b)]
+    inputs += auxiliary_operands(b, auxiliary, shape, 2)
+    fields = {"fusedActivationFunction": TANH, "mergeOutputs": True, "timeMajor": time_major}
     return [b.like("BIDIRECTIONAL_SEQUENCE_RNN", inputs, "BidirectionalSequenceRNN", **fields)]
 
 

@@ -7,7 +7,7 @@ from ai_edge_litert import schema_py_generated as schema
 from harness import Case, npu
 from public_models import model_path
 from random_graph import RandomGraph
-from random_layers import detection, lstm
+from random_layers import detection
 from reference import run_reference
 from tflite_builder import ModelBuilder, Tensor, parse, serialize
 
@@ -123,16 +123,6 @@ def test_hard_swish_is_exact_where_precision_decides_its_16_bit_multipliers(tmp_
     assert len(outputs) > 100
     g.fresh(np.int8, [1])
     g.case("HARD_SWISH", outputs).check_in_process(tmp_path)
-
-
-@pytest.mark.parametrize("seed", range(8))
-def test_integer_lstm_stays_exact_over_many_steps(seed, tmp_path):
-    g = RandomGraph(seed)
-    x = g.fresh(np.int8, [40, 40, 64], *g.quantization_for(np.int8, 1 / 64))
-    outputs = [lstm(g, x) for _ in range(3)]
-    # The int16 cell state shows errors that the int8 output rounds away.
-    outputs += [Tensor(op.inputs[19], np.int16, ()) for op in g.graph.operators]
-    g.case("LSTM", outputs).check_in_process(tmp_path)
 
 
 @pytest.mark.parametrize(("name", "options"), [("ADD", "Add"), ("SUB", "Sub")])

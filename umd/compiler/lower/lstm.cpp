@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "umd/compiler/lower/integer_norm.hpp"
 #include "umd/compiler/lower/mac_kernel.hpp"
 #include "umd/compiler/lower/quantized_functions.hpp"
 #include "umd/compiler/lower/vector_math.hpp"
@@ -45,7 +46,7 @@ public:
                        plain_result(DataType::Float32));
     }
 
-    View activate(Gate gate, const View& from_input, const View& hidden) const {
+    View activate(Gate gate, const View& from_input, const View& hidden, const View&) const {
         const View sum = f_(NPU_FN_ADD, {from_input, project(l_, hidden, recurrent_weights(gate),
                                                              {}, plain_result(DataType::Float32))});
         return f_(gate == kCell ? NPU_FN_TANH : NPU_FN_LOGISTIC, {sum});
@@ -92,15 +93,26 @@ public:
           cell_tanh_(l, kGateType, kGateType, fixed_point_tanh(15 + cell_exponent_)) {}
 
     View from_input(Gate gate, const View& rows) const {
-        return project(l_, {rows, zero_point(kSequence)}, input_weights(gate), l_.in(bias(gate)),
-                       saturating(kGateType, 0, to_gate(input_weights(gate), kSequence)));
+        return project(l_, {rows, zero_point(kSequence)}, input_weights(gate),
+                       normalises(gate) ? View() : l_.in(bias(gate)),
+                       saturating(kGateType, 0,
+                                  Scaling::twice_rounded(
+                                      to_sum(gate, input_weights(gate), scale(kSequence)))));
     }
 
-    View activate(Gate gate, const View& from_input, const View& hidden) const {
+    View activate(Gate gate, const View& from_input, const View& hidden, const View& cell) const {
+        const Multiplier to_recurrent = to_sum(gate, recurrent_weights(gate), scale(kHiddenState));
         const View recurrent =
             project(l_, {hidden, zero_point(kHiddenState)}, recurrent_weights(gate), {},
-                    saturating(DataType::Int32, 0, to_gate(recurrent_weights(gate), kHiddenState)));
-        const View sum = i32_(NPU_FN_ADD, {from_input, recurrent}, saturating(kGateType));
+                    saturating(DataType::Int32, 0, Scaling::twice_rounded(to_recurrent)));
+        View sum = i32_(NPU_FN_ADD, {from_input, recurrent}, saturating(kGateType));
+        if (l_.has_input(peephole(gate))) {
+            sum = i32_(NPU_FN_ADD, {sum, through_peephole(gate, cell)}, saturating(kGateType));
+        }
+        if (normalises(gate)) {
+            sum = integer_layer_norm(l_, sum, l_.in(norm_weights(gate)), scale(norm_weights(gate)),
+                                     l_.in(bias(gate)));
+        }
         return gate == kCell ? tanh_(sum) : logistic_(sum);
     }
 
@@ -143,8 +155,31 @@ private:
         return l_.input(input).quantization.zero_point();
     }
 
-    Scaling to_gate(std::size_t weights, std::size_t input) const {
-        return Scaling::twice_rounded(scale(weights) * scale(input) / 0x1p-12F);
+    bool normalises(Gate gate) const { return l_.has_input(norm_weights(gate)); }
+
+    // For a product of these weights and of values in steps of `step`.
+    Multiplier to_sum(Gate gate, std::size_t weights, float step) const {
+        const auto sum_step =
+            static_cast<float>(normalises(gate) ? l_.attributes().real(kSumScales[gate]) : 0x1p-12);
+        return Multiplier::of(scale(weights) * step / sum_step);
+    }
+
+    // LiteRT's final shift rounds a tie upward in each whole vector of cells, and away from zero in
+    // the cells that are left over.
+    View through_peephole(Gate gate, const View& cell) const {
+        constexpr std::size_t kLanes = 16;
+        const Multiplier factor = to_sum(gate, peephole(gate), std::ldexp(1.0F, cell_exponent_));
+        const int shift = std::max(-factor.exponent, 0);
+        const View high =
+            i32_(NPU_FN_MUL, {cell, l_.in(peephole(gate))},
+                 saturating(DataType::Int32, 0,
+                            Scaling::twice_rounded({factor.fraction, factor.exponent + shift})));
+        Integers is_left_over(cell.shape[1], 1);
+        std::fill_n(is_left_over.begin(), is_left_over.size() / kLanes * kLanes, 0);
+        const View upward = i32_(NPU_FN_SHIFT_RIGHT,
+                                 {i32_(NPU_FN_ADD, {high, (std::int64_t{1} << shift) / 2}), shift});
+        return i32_(NPU_FN_SELECT, {l_.integers(DataType::Int32, is_left_over),
+                                    i32_(NPU_FN_SHIFT_RIGHT_ROUND, {high, shift}), upward});
     }
 
     npu_result clipped(npu_result result, std::string_view name, float step) const {
@@ -195,19 +230,18 @@ void add_steps(Lowering& l, const Cell& arithmetic) {
     l.fill(sequence, 0);
 
     const Lowering::Loop loop = l.start_loop();
-    std::array<View, kGates> gates;
-    for (const Gate gate : computed) {
+    const auto activate = [&](Gate gate) {
         const View& all = from_input[gate];
         const View now = l.temporary(all.type, all.indexed(1, 0).shape);
         l.add(kernel::Indexed{false, shape[1], all.strides[1]},
               {all.indexed(1, 0), loop.index.broadcast(now.shape)}, now);
-        gates[gate] = arithmetic.activate(gate, now, hidden);
-    }
-    if (coupled) {
-        gates[kInput] = arithmetic.complement(gates[kForget]);
-    }
+        return arithmetic.activate(gate, now, hidden, cell);
+    };
+    std::array<View, kGates> gates{activate(kForget), activate(kCell)};
+    gates[kInput] = coupled ? arithmetic.complement(gates[kForget]) : activate(kInput);
     store(arithmetic.next_cell(gates, cell), cell);
-    store(arithmetic.next_hidden(gates[kOutput], cell), hidden);
+    // The output gate's peephole sees the new cell state.
+    store(arithmetic.next_hidden(activate(kOutput), cell), hidden);
     l.add(kernel::Indexed{true, shape[1], sequence.strides[1]},
           {hidden, loop.index.broadcast(hidden.shape)}, sequence.indexed(1, 0));
     l.end_loop(loop, shape[1]);

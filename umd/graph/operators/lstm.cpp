@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "umd/graph/operators/lstm.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "umd/graph/operators/common.hpp"
@@ -31,6 +32,11 @@ std::vector<Shape> infer_lstm(const NodeView& view) {
             require_shape(view, recurrent_weights(gate), {cells, hidden});
             require_shape(view, bias(gate), {cells});
         }
+        for (const std::size_t optional : {peephole(gate), norm_weights(gate)}) {
+            if (view.has_input(optional)) {
+                require_shape(view, optional, {cells});
+            }
+        }
     }
     if (view.has_input(kProjectionWeights) || hidden != cells) {
         require_shape(view, kProjectionWeights, {hidden, cells});
@@ -50,9 +56,10 @@ bool is_integer_lstm(const NodeView& view) {
             continue;
         }
         const Tensor& tensor = view.input(i);
-        const bool weights = tensor.shape.size() == 2;
-        if (weights ? !is(tensor, DataType::Int8) || tensor.quantization.zero_point() != 0
-                    : tensor.type != DataType::Int32) {
+        const bool is_matrix = tensor.shape.size() == 2;
+        const bool is_symmetric = is(tensor, is_matrix ? DataType::Int8 : DataType::Int16) &&
+                                  tensor.quantization.zero_point() == 0;
+        if (is_matrix || i > kProjectionBias ? !is_symmetric : tensor.type != DataType::Int32) {
             return false;
         }
     }
@@ -62,20 +69,28 @@ bool is_integer_lstm(const NodeView& view) {
 }
 
 constexpr Constraint kLstmTypes{
-    "The tensors are float; or int8, with symmetric weights, int32 biases and an int16 cell state.",
-    [](const NodeView& view) { return all_real(view) || is_integer_lstm(view); }};
+    "The tensors are float, without peepholes or norms; or int8, with symmetric weights, int32 "
+    "biases, and int16 for the cell state, peepholes and norms.",
+    [](const NodeView& view) {
+        return all_real(view) ? view.node.inputs.size() <= peephole(kForget)
+                              : is_integer_lstm(view);
+    }};
 
 constexpr Constraint kIntegerScales{
     "With integers, the cell state's scale is a power of two from 2^-15 to 2^-9, and "
-    "`hidden_scale` is positive.",
+    "the attributes' scales are positive.",
     [](const NodeView& view) {
         if (all_real(view)) {
             return true;
         }
         const float exponent = std::log2(view.input(kCellState).quantization.scale());
-        const double scale = view.attributes().real("hidden_scale");
+        const auto is_positive = [&](std::string_view name) {
+            const double scale = view.attributes().real(name);
+            return scale > 1e-30 && scale < 1e30;
+        };
         return std::abs(exponent - std::round(exponent)) < 1e-3F && exponent > -15.5F &&
-               exponent < -8.5F && scale > 1e-30 && scale < 1e30;
+               exponent < -8.5F && is_positive("hidden_scale") &&
+               std::ranges::all_of(kSumScales, is_positive);
     }};
 
 constexpr Constraint kNoneEmpty{
@@ -90,13 +105,17 @@ Operators lstm_operators() {
         "lstm",
         "Of (sequence [batch, time, features], hidden state, cell state; input weights, recurrent "
         "weights and bias of the forget, cell, output and optional input gate; projection "
-        "weights?, "
-        "projection bias?). Gives the hidden state at each step, and both states after the last.",
-        {input_weights(kInput), kProjectionBias + 1},
+        "weights?, projection bias?; each gate's peephole? and layer norm weights?). Gives the "
+        "hidden state at each step, and both states after the last.",
+        {input_weights(kInput), peephole(kGates)},
         {{"cell_clip", Real, 0},
          {"projection_clip", Real, 0},
          {"hidden_scale", Real, 0},
-         {"hidden_zero_point", Integer, 0, -128, 127}},
+         {"hidden_zero_point", Integer, 0, -128, 127},
+         {kSumScales[kForget], Real, 1},
+         {kSumScales[kCell], Real, 1},
+         {kSumScales[kOutput], Real, 1},
+         {kSumScales[kInput], Real, 1}},
         0,
         infer_lstm,
         {kLstmTypes, kIntegerScales, kNoneEmpty},

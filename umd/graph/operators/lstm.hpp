@@ -2,7 +2,9 @@
 // Where an `lstm` node keeps its operands.
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <string_view>
 
 namespace npu::umd::lstm {
 
@@ -26,5 +28,16 @@ constexpr std::size_t bias(Gate gate) {
 
 inline constexpr std::size_t kProjectionWeights = input_weights(kGates);
 inline constexpr std::size_t kProjectionBias = kProjectionWeights + 1;
+
+constexpr std::size_t peephole(Gate gate) {
+    return kProjectionBias + 1 + 2 * gate;
+}
+constexpr std::size_t norm_weights(Gate gate) {
+    return peephole(gate) + 1;
+}
+
+// The attributes that give the step of each gate's sum, where that is normalised.
+inline constexpr std::array<std::string_view, kGates> kSumScales{
+    "forget_sum_scale", "cell_sum_scale", "output_sum_scale", "input_sum_scale"};
 
 }  // namespace npu::umd::lstm

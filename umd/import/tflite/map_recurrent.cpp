@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 // LSTM in its three forms, RNN in its three, and SVDF. Each keeps its state in variable tensors.
 #include <algorithm>
+#include <array>
 
 #include "umd/graph/control.hpp"
+#include "umd/graph/operators/lstm.hpp"
 #include "umd/graph/shapes.hpp"
 #include "umd/import/arrays.hpp"
 #include "umd/import/tflite/mapping.hpp"
@@ -79,28 +81,36 @@ Value run_steps(const Mapping& m, Values shares, const std::vector<std::size_t>&
     return backwards ? reversed(results.back(), 0) : results.back();
 }
 
-// Where an LSTM's operands are. Those of the gates come in the order input, forget, cell, output.
+enum Gate : std::size_t { kInputGate, kForgetGate, kCellGate, kOutputGate };
+
+// Where an LSTM's operands are. Those of the gates come in the order above.
 struct LstmPlaces {
     std::size_t input_weights = 1;
     std::size_t hidden = 18;  // and then the cell state
     std::optional<std::size_t> layer_norms = 20;
+    std::size_t auxiliary_weights = 0;
 
     std::size_t recurrent_weights() const { return input_weights + 4; }
-    std::size_t peepholes() const { return input_weights + 8; }  // the cell gate has none
     std::size_t biases() const { return input_weights + 11; }
     std::size_t projection() const { return input_weights + 15; }
+
+    // The cell gate has none.
+    Value peephole(const Mapping& m, std::size_t gate) const {
+        return gate == kCellGate
+                   ? Value()
+                   : m.optional_in(input_weights + 8 + std::min<std::size_t>(gate, 2));
+    }
 };
-enum Gate : std::size_t { kInputGate, kForgetGate, kCellGate, kOutputGate };
 
 // The graph's own operator, which has LiteRT's integer arithmetic. `x` has its batch first.
 Value plain_lstm(const Mapping& m, const Value& x) {
     const LstmPlaces at;
     refuse_if(option(m, "fused_activation_function") != kTanh, "an activation other than tanh");
-    refuse_if(m.has_input(at.peepholes() + 1), "peephole connections on integers");
-    refuse_if(m.has_input(*at.layer_norms + 1), "layer normalisation on integers");
+    refuse_if(m.op.intermediates.size() > 5, "8-bit gates");
     Values inputs{x, state_of(m, at.hidden, x.shape()[0]),
                   state_of(m, at.hidden + 1, x.shape()[0])};
-    for (const std::size_t gate : {kForgetGate, kCellGate, kOutputGate, kInputGate}) {
+    constexpr std::array kGraphOrder{kForgetGate, kCellGate, kOutputGate, kInputGate};
+    for (const Gate gate : kGraphOrder) {
         for (const std::size_t first : {at.input_weights, at.recurrent_weights(), at.biases()}) {
             inputs.push_back(m.has_input(at.input_weights + gate) ? m.in(first + gate) : Value());
         }
@@ -116,6 +126,14 @@ Value plain_lstm(const Mapping& m, const Value& x) {
         attributes.set("hidden_scale", hidden.scale());
         attributes.set("hidden_zero_point",
                        m.has_input(at.projection()) ? -hidden.zero_point() : hidden.zero_point());
+        for (std::size_t i = 0; i < kGraphOrder.size(); ++i) {
+            const Gate gate = kGraphOrder[i];
+            inputs.insert(inputs.end(),
+                          {at.peephole(m, gate), m.optional_in(*at.layer_norms + gate)});
+            if (inputs.back()) {
+                attributes.set(lstm::kSumScales[i], m.intermediate(gate).quantization.scale());
+            }
+        }
     }
     const Values results = m.builder.add("lstm", inputs, attributes, {m.output().encoding()});
     m.builder.store(results[1], m.in(at.hidden));
@@ -129,14 +147,41 @@ Value clipped(const Mapping& m, const Value& x, std::string_view name) {
     return clip > 0 ? clamped(apply("minimum", {x, x.scalar(clip)}), -clip) : x;
 }
 
-// `x` has its time first.
-Value float_lstm(const Mapping& m, const Value& x, const LstmPlaces& at, bool backwards = false) {
+// What one direction of a layer reads, with its time first.
+struct Sequence {
+    Value x;
+    Value auxiliary;
+    bool backwards = false;
+
+    // Its share of a gate at every step.
+    Value times(const Mapping& m, std::size_t weights, std::size_t auxiliary_weights,
+                const Value& bias) const {
+        const Value share = product(m, x, m.in(weights), bias);
+        return auxiliary ? share + product(m, auxiliary, m.in(auxiliary_weights)) : share;
+    }
+};
+
+// Both directions read an auxiliary input that has weights. Without them, it is the backward
+// direction's own input.
+std::array<Sequence, 2> both_ways(const Mapping& m, std::size_t auxiliary, std::size_t weights) {
+    const Value x = by_time(m, m.in());
+    const Value other = m.has_input(auxiliary) ? by_time(m, m.in(auxiliary)) : Value();
+    // LiteRT steps through both inputs alike, so no other case has a reference.
+    refuse_if(other && (other.shape() != x.shape() || !is_float(m.in(2).type())),
+              "an auxiliary input, unless that has the input's shape and the weights are floats");
+    if (m.has_input(weights)) {
+        return {{{x, other}, {x, other, true}}};
+    }
+    return {{{x}, {other ? other : x, {}, true}}};
+}
+
+Value float_lstm(const Mapping& m, const Sequence& input, const LstmPlaces& at) {
     const bool normalises = at.layer_norms && m.has_input(*at.layer_norms + kForgetGate);
     const std::size_t first_gate = m.has_input(at.input_weights) ? kInputGate : kForgetGate;
     Values shares;
     for (std::size_t gate = first_gate; gate <= kOutputGate; ++gate) {
-        shares.push_back(product(m, x, m.in(at.input_weights + gate),
-                                 normalises ? Value() : m.in(at.biases() + gate)));
+        shares.push_back(input.times(m, at.input_weights + gate, at.auxiliary_weights + gate,
+                                     normalises ? Value() : m.in(at.biases() + gate)));
     }
     const auto step = [&](const Values& now, const Values& states) {
         const auto sum_of = [&](std::size_t gate, const Value& cell) {
@@ -144,9 +189,8 @@ Value float_lstm(const Mapping& m, const Value& x, const LstmPlaces& at, bool ba
             Value sum = now[gate - first_gate] + (m.flag("diagonal_recurrent_tensors")
                                                       ? states[0] * real(weights)
                                                       : product(m, states[0], weights));
-            const std::size_t peephole = at.peepholes() + std::min<std::size_t>(gate, 2);
-            if (gate != kCellGate && m.has_input(peephole)) {
-                sum = sum + cell * real(m.in(peephole));
+            if (const Value peephole = at.peephole(m, gate)) {
+                sum = sum + cell * real(peephole);
             }
             return normalises ? apply("layer_norm",
                                       {sum, m.in(*at.layer_norms + gate), m.in(at.biases() + gate)},
@@ -169,17 +213,17 @@ Value float_lstm(const Mapping& m, const Value& x, const LstmPlaces& at, bool ba
                     "proj_clip"),
             cell};
     };
-    return run_steps(m, shares, {at.hidden, at.hidden + 1}, backwards, step);
+    return run_steps(m, shares, {at.hidden, at.hidden + 1}, input.backwards, step);
 }
 
 Value lstm_over_time(const Mapping& m, const Value& x) {
     const LstmPlaces at;
     const bool is_plain = option(m, "fused_activation_function") == kTanh &&
-                          !m.has_input(at.peepholes() + 1) && !m.has_input(*at.layer_norms + 1) &&
+                          !at.peephole(m, kForgetGate) && !m.has_input(*at.layer_norms + 1) &&
                           !m.flag("diagonal_recurrent_tensors") &&
                           is_float(m.in(at.input_weights + 1).type());
     return is_plain || !is_float(x.type()) ? swapped(plain_lstm(m, swapped(x, 0, 1)), 0, 1)
-                                           : float_lstm(m, x, at);
+                                           : float_lstm(m, {x}, at);
 }
 
 Value map_sequence_lstm(Mapping& m) {
@@ -218,34 +262,34 @@ Value give_directions(Mapping& m, const Value& forward, const Value& backward) {
 }
 
 Value map_bidirectional_lstm(Mapping& m) {
-    constexpr std::size_t kAuxiliary = 39;
-    refuse_if(m.has_input(kAuxiliary), "an auxiliary input");
-    const Value x = by_time(m, m.in());
-    const Value forward = float_lstm(m, x, {1, 35, {}});
-    return give_directions(m, forward, float_lstm(m, x, {18, 37, {}}, true));
+    const LstmPlaces first{1, 35, {}, 40};
+    const auto inputs = both_ways(m, 39, first.auxiliary_weights + kForgetGate);
+    const Value forward = float_lstm(m, inputs[0], first);
+    return give_directions(m, forward, float_lstm(m, inputs[1], {18, 37, {}, 44}));
 }
 
 // From `first` on: weights, recurrent weights, bias and state.
-Value rnn(const Mapping& m, const Value& x, std::size_t first, bool backwards = false) {
-    refuse_if(!is_float(x.type()), name_of(x.type()));
+Value rnn(const Mapping& m, const Sequence& input, std::size_t first,
+          std::size_t auxiliary_weights = 0) {
+    refuse_if(!is_float(input.x.type()), name_of(input.x.type()));
     return run_steps(
-        m, {product(m, x, m.in(first), m.in(first + 2))}, {first + 3}, backwards,
-        [&](const Values& now, const Values& states) {
+        m, {input.times(m, first, auxiliary_weights, m.in(first + 2))}, {first + 3},
+        input.backwards, [&](const Values& now, const Values& states) {
             return Values{activate(m, now[0] + product(m, states[0], m.in(first + 1)))};
         });
 }
 
 Value map_rnn(Mapping& m) {
-    const Value steps = rnn(m, as_one_step(m.in()), 1);
+    const Value steps = rnn(m, {as_one_step(m.in())}, 1);
     return reshaped(steps, dimensions(steps.shape(), 1, 3));
 }
 
 Value map_bidirectional_rnn(Mapping& m) {
-    constexpr std::size_t kAuxiliary = 9;
-    refuse_if(m.has_input(kAuxiliary), "an auxiliary input");
-    const Value x = by_time(m, m.in());
-    const Value forward = rnn(m, x, 1);
-    return give_directions(m, forward, rnn(m, x, 5, true));
+    refuse_if(m.has_input(9) && !m.has_input(10) && !m.flag("time_major"),
+              "a backward input whose batch comes first, which LiteRT ignores");
+    const auto inputs = both_ways(m, 9, 10);
+    const Value forward = rnn(m, inputs[0], 1, 10);
+    return give_directions(m, forward, rnn(m, inputs[1], 5, 11));
 }
 
 // Plain int32 sums in the steps of `to`, by the factor that LiteRT works out in fp32.
@@ -317,7 +361,7 @@ Mappers recurrent_mappers() {
         {"SVDF", map_svdf},
         {"UNIDIRECTIONAL_SEQUENCE_LSTM", map_sequence_lstm},
         {"UNIDIRECTIONAL_SEQUENCE_RNN",
-         [](Mapping& m) { return by_time(m, rnn(m, by_time(m, m.in()), 1)); }},
+         [](Mapping& m) { return by_time(m, rnn(m, {by_time(m, m.in())}, 1)); }},
     };
 }
 

@@ -58,7 +58,7 @@ Kernel::Kernel(Session& session, std::string name, const SourceGraph& graph, con
     const Names results = output_names(fused);
     Ids inputs;
     Ids outputs(results.size());
-    std::vector<SourceTensor> declared;
+    std::vector<SourceTensor> least;  // the inputs that need no run to describe them
     for (std::uint32_t id = 0; id < graph.values.size(); ++id) {
         const SourceValue& value = graph.values[id];
         if (value.is_constant()) {
@@ -67,9 +67,9 @@ Kernel::Kernel(Session& session, std::string name, const SourceGraph& graph, con
             inputs.push_back(id);
             inputs_.push_back(
                 {value.name, slot_of(slots, value.name), id, shape_values.contains(value.name)});
-            if (value.shape && std::ranges::none_of(*value.shape, is_free) &&
-                !inputs_.back().may_be_shape) {
-                declared.push_back(value);
+            if (value.shape && !inputs_.back().may_be_shape) {
+                has_free_shapes_ |= std::ranges::any_of(*value.shape, is_free);
+                std::ranges::replace_if(least.emplace_back(value).shape.value(), is_free, 1);
             }
         } else if (std::ranges::count(results, value.name) != 0) {
             outputs[slot_of(results, value.name)] = id;
@@ -78,7 +78,7 @@ Kernel::Kernel(Session& session, std::string name, const SourceGraph& graph, con
     }
     source_.emplace(graph.source()).set_interface(inputs, outputs);
     source_memory_ = graph.memory;
-    has_free_shapes_ = declared.size() < inputs_.size();
+    has_free_shapes_ |= least.size() < inputs_.size();
     // Nodes whose results nothing reads leave a partition with no outputs, and no work.
     if (outputs.empty() || !graph.parent_type.empty()) {
         return;
@@ -86,24 +86,16 @@ Kernel::Kernel(Session& session, std::string name, const SourceGraph& graph, con
     if (session.settings.write_context) {
         compile_context(graph);
     }
-    if (has_free_shapes_) {
-        load_weights(graph);
-    } else {
-        programs_.get(key_of(declared), [&] { return compile(declared, {}); });
+    if (!has_free_shapes_) {
+        programs_.get(key_of(least), [&] { return compile(least, {}); });
+    } else if (least.size() == inputs_.size() && !weights_.empty()) {
+        load_weights(least);
     }
 }
 
 // A program for any shape brings the weights that all will share, so the first run need not wait
 // for them. The smallest is the quickest to compile.
-void Kernel::load_weights(const SourceGraph& graph) {
-    std::vector<SourceTensor> least;
-    for (const Input& input : inputs_) {
-        SourceTensor& tensor = least.emplace_back(graph.values[input.id]);
-        if (weights_.empty() || !tensor.shape || input.may_be_shape) {
-            return;
-        }
-        std::ranges::replace_if(*tensor.shape, is_free, 1);
-    }
+void Kernel::load_weights(const std::vector<SourceTensor>& least) {
     try {
         programs_.get(key_of(least), [&] { return compile(least, {"share_weights=on"}); });
     } catch (const std::runtime_error& error) {

@@ -45,7 +45,7 @@ private:
     std::string key_of(const std::vector<SourceTensor>& inputs) const;
     Program compile(const std::vector<SourceTensor>& inputs, Options options);
     void compile_context(const SourceGraph& graph);
-    void load_weights(const SourceGraph& graph);
+    void load_weights(const std::vector<SourceTensor>& least);
     std::shared_ptr<const kit::Loaded> program_for(const std::vector<SourceTensor>& inputs,
                                                    const OrtKernelContext* context);
     void run(OrtKernelContext* context);

@@ -227,11 +227,12 @@ def lstm_sequence(b, normalises=False, time_major=False, **form):
     ]
 
 
-@variants(plain={}, peepholes={"peepholes": True, "projects": True})
-def lstm_step(b, **form):
+@variants(plain={}, peepholes={"peepholes": True, "projects": True}, calibrated={"inner": 12})
+def lstm_step(b, inner=0, **form):
     operands, width = lstm_operands(b, **form)
     inputs = [b.input("f", (2, 5)), *operands, b.state(2, width), b.state(2, 6)]
-    return [b.like("LSTM", inputs, "LSTM", fusedActivationFunction=TANH)]
+    unused = [b.tensor("f", [0]) for _ in range(inner)]
+    return [b.like("LSTM", inputs, "LSTM", intermediates=unused, fusedActivationFunction=TANH)]
 
 
 def auxiliary_operands(b, use, shape, count):
@@ -258,8 +259,8 @@ def lstm_both_ways(b, merges=False, auxiliary=None):
     return outputs
 
 
-def rnn_operands(b):
-    return [b.weights(6, 5), b.weights(6, 6), b.weights(6), b.state(2, 6)]
+def rnn_operands(b, hybrid=False):
+    return [*(b.weights(6, n, hybrid=hybrid) for n in (5, 6)), b.weights(6), b.state(2, 6)]
 
 
 @model

@@ -106,7 +106,6 @@ struct LstmPlaces {
 Value plain_lstm(const Mapping& m, const Value& x) {
     const LstmPlaces at;
     refuse_if(option(m, "fused_activation_function") != kTanh, "an activation other than tanh");
-    refuse_if(m.op.intermediates.size() > 5, "8-bit gates");
     Values inputs{x, state_of(m, at.hidden, x.shape()[0]),
                   state_of(m, at.hidden + 1, x.shape()[0])};
     constexpr std::array kGraphOrder{kForgetGate, kCellGate, kOutputGate, kInputGate};
@@ -121,6 +120,7 @@ Value plain_lstm(const Mapping& m, const Value& x) {
     Attributes attributes{{"cell_clip", m.real("cell_clip", 0)},
                           {"projection_clip", m.real("proj_clip", 0)}};
     if (!is_float(m.output().type)) {
+        refuse_if(m.op.intermediates.size() > 5, "8-bit gates");
         // Before a projection, LiteRT applies the zero point with the opposite sign.
         const Quantization hidden = m.intermediate(4).quantization;
         attributes.set("hidden_scale", hidden.scale());

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from harness import Case, npu
 from reference import random_sample, run_reference
-from stateful_models import TANH, Builder, auxiliary_operands, lstm_operands
+from stateful_models import TANH, Builder, auxiliary_operands, lstm_operands, rnn_operands
 
 
 def layer(kind, *, hybrid=False, time_major=False, merges=False, auxiliary=None):
@@ -16,8 +16,7 @@ def layer(kind, *, hybrid=False, time_major=False, merges=False, auxiliary=None)
         if kind == "LSTM":
             inputs += lstm_operands(b, peepholes=True, hybrid=hybrid)[0]
         else:
-            inputs += [b.weights(6, n, hybrid=hybrid) for n in (5, 6)]
-            inputs += [b.weights(6), b.state(2, 6)]
+            inputs += rnn_operands(b, hybrid)
     inputs += [b.state(2, 6) for _ in range(4 if kind == "LSTM" else 0)]
     inputs += auxiliary_operands(b, auxiliary, shape, 8 if kind == "LSTM" else 2)
     outputs = [b.tensor("f") for _ in range(1 if merges else 2)]

@@ -46,6 +46,10 @@ function(npu_test_program name)
     target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main fmt::fmt)
     # Optimising test code costs more build time than it saves in run time.
     target_compile_options(${name} PRIVATE -O0)
+    list(LENGTH arg_SOURCES count)
+    if(count GREATER 3)
+        npu_precompile(${name} gmock/gmock.h)
+    endif()
     set_target_properties(${name} PROPERTIES
         RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
 endfunction()
@@ -63,8 +67,12 @@ endfunction()
 #                [ENVIRONMENT key=value...] [TIMEOUT seconds])
 #
 # A GoogleTest program, or a command whose first word may be a target, run under npu-vm in a
-# folder of its own. A variant is stock (the default), iommu, debug or debug-iommu, and adds the test
-# NAME.VARIANT. Each of LONG_VARIANTS adds NAME.VARIANT.long, which has NPU_REPEAT=20.
+# folder of its own. Each variant adds the test NAME.VARIANT, and each of LONG_VARIANTS adds
+# NAME.VARIANT.long, which has NPU_REPEAT=20. The variants, by their labels:
+#   guest  stock, the default
+#   all    iommu, debug, debug-iommu, and vfio, which is Debian's QEMU with npu-vfio-user
+#   long   vfio-iommu, and those of NPU_ARM64_VARIANTS, for a target that build-arm64/ has too
+set(NPU_ARM64_VARIANTS arm64-4K-pci arm64-4K-platform arm64-16K-pci arm64-16K-platform)
 function(npu_guest_test name)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "TIMEOUT"
         "SOURCES;LIBRARIES;COMMAND;VM_ARGS;VARIANTS;LONG_VARIANTS;ENVIRONMENT")
@@ -73,9 +81,6 @@ function(npu_guest_test name)
         set(arg_COMMAND ${name})
     endif()
     list(POP_FRONT arg_COMMAND program)
-    if(TARGET "${program}")
-        set(program "$<TARGET_FILE:${program}>")
-    endif()
     if(NOT arg_VARIANTS AND NOT arg_LONG_VARIANTS)
         set(arg_VARIANTS stock)
     endif()
@@ -87,7 +92,7 @@ function(npu_guest_test name)
 
     list(TRANSFORM arg_LONG_VARIANTS APPEND .long)
     foreach(variant IN LISTS arg_VARIANTS arg_LONG_VARIANTS)
-        if(NOT variant MATCHES "^(stock|iommu|debug|debug-iommu)(\\.long)?$")
+        if(NOT variant MATCHES "^(stock|iommu|(debug|vfio)(-iommu)?|arm64-.*)(\\.long)?$")
             message(FATAL_ERROR "${name}: there is no variant ${variant}")
         endif()
         set(options --timeout ${arg_TIMEOUT} ${arg_VM_ARGS})
@@ -105,6 +110,23 @@ function(npu_guest_test name)
         if(variant MATCHES iommu)
             list(APPEND options --iommu)
         endif()
+        if(variant MATCHES vfio)
+            list(APPEND options --qemu stock)
+            set(needs vm,stock-qemu)
+        endif()
+        set(path "${program}")
+        if(variant MATCHES "^arm64-([0-9]+K)-([a-z]+)")
+            set(bus ${CMAKE_MATCH_2})
+            list(APPEND options --arch arm64 --pages ${CMAKE_MATCH_1})
+            list(TRANSFORM options APPEND ",bus=${bus}" REGEX "threads=")
+            set(needs vm,arm64)
+            set(path "${PROJECT_SOURCE_DIR}/build-arm64/tests/bin/${program}")
+        elseif(TARGET "${program}")
+            set(path "$<TARGET_FILE:${program}>")
+        endif()
+        if(variant MATCHES "arm64|vfio-iommu")
+            set(label long)
+        endif()
         if(variant MATCHES long)
             set(label long)
             list(APPEND environment NPU_REPEAT=20)
@@ -112,18 +134,18 @@ function(npu_guest_test name)
             set(label guest)
         endif()
         add_test(NAME ${name}.${variant} COMMAND "${NPU_SKIP_UNLESS}" ${needs}
-            "${PROJECT_BINARY_DIR}/bin/npu-vm" ${options} -- "${program}" ${arg_COMMAND})
+            "${PROJECT_BINARY_DIR}/bin/npu-vm" ${options} -- "${path}" ${arg_COMMAND})
         npu_finish_test(${name}.${variant} ${label} ${ctest_timeout} ${environment})
     endforeach()
 endfunction()
 
 # npu_pytest(NAME FILES file... [LABEL label] [ARGS word...] [ENVIRONMENT key=value...]
-#            [TIMEOUT seconds] [PYTHON environment] [NEEDS path...])
+#            [TIMEOUT seconds] [PYTHON environment] [NEEDS need...])
 #
 # pytest on the host, in one of the cache's environments: by default, the one with LiteRT. With a
 # label other than host (the default) the tests may start npu-vm, and with all or long they may use
-# the debug kernel and npu_stack. The test is skipped unless each path under the build folder in
-# NEEDS exists.
+# the debug kernel and npu_stack. The test is skipped unless it has each of NEEDS: a path under the
+# build folder, or a word of skip-unless.sh.
 function(npu_pytest name)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "LABEL;TIMEOUT;PYTHON" "FILES;ARGS;ENVIRONMENT;NEEDS")
     if(NOT arg_PYTHON)

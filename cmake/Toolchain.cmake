@@ -33,3 +33,12 @@ include_directories("${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)
+
+# npu_precompile(TARGET [header...]): parses the standard library, and these, once for all of the
+# target's C++ sources. clang-tidy reads each source without them, and so finds a missing #include.
+function(npu_precompile target)
+    set(headers algorithm array chrono cmath cstring filesystem functional map memory mutex numeric
+        optional set span string unordered_map variant vector ${ARGN})
+    list(TRANSFORM headers REPLACE "(.+)" "$<$<COMPILE_LANGUAGE:CXX>:<\\1$<ANGLE-R>>")
+    target_precompile_headers(${target} PRIVATE ${headers})
+endfunction()

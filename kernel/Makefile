@@ -23,6 +23,8 @@ npu-y := \
 	npu_sysfs.o
 npu-$(CONFIG_DEBUG_FS) += npu_debugfs.o
 npu-y += npu_drv.o
+npu-$(CONFIG_PCI_MSI) += npu_pci.o
+npu-y += npu_platform.o npu_module.o
 
 obj-$(CONFIG_DRM_ACCEL_NPU) += npu.o
 

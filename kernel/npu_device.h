@@ -37,7 +37,18 @@
  *	a job's fence
  */
 
+struct npu_device;
 struct npu_queue;
+
+/**
+ * struct npu_bus - All that the core asks of PCI or of the platform bus
+ * @attach: sets &npu_device.registers and &npu_device.irq, as managed resources
+ * @set_master: allows or ends the device's access to memory, whatever its state
+ */
+struct npu_bus {
+	int (*attach)(struct npu_device *ndev);
+	void (*set_master)(struct npu_device *ndev, bool master);
+};
 
 /**
  * enum npu_state - What the device is doing
@@ -45,7 +56,7 @@ struct npu_queue;
  * @NPU_STATE_BOOTING: the firmware has not yet answered the hello
  * @NPU_STATE_RUNNING: it takes jobs
  * @NPU_STATE_STOPPING: no longer listened to, but not yet reset
- * @NPU_STATE_GONE: removed, unbound, or beyond repair short of a PCI reset
+ * @NPU_STATE_GONE: removed, unbound, or beyond repair short of a reset by its bus
  */
 enum npu_state {
 	NPU_STATE_OFF,
@@ -174,7 +185,9 @@ struct npu_stats {
 /**
  * struct npu_device - One NPU; it outlives unbinding while files are open
  * @drm: the DRM device
- * @registers: BAR 0
+ * @bus: the one that it is on
+ * @registers: those of <hw/registers.h>
+ * @irq: its one interrupt
  * @info: the configuration, which is constant
  * @boot_lock: serialises booting and halting
  * @lock: protects @state to @stats
@@ -199,7 +212,9 @@ struct npu_stats {
  */
 struct npu_device {
 	struct drm_device drm;
+	const struct npu_bus *bus;
 	void __iomem *registers;
+	unsigned int irq;
 	struct drm_npu_device_info info;
 
 	struct mutex boot_lock; /* see "Locking" */

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* The module, and a device's life from probe to removal. */
+/* A device's life from probe to removal, on any bus. */
 
 #include <linux/dma-mapping.h>
 #include <linux/module.h>
-#include <linux/pci.h>
 #include <linux/units.h>
 
 #include <drm/drm_accel.h>
@@ -16,6 +15,7 @@
 #include "npu_coredump.h"
 #include "npu_debugfs.h"
 #include "npu_device.h"
+#include "npu_drv.h"
 #include "npu_file.h"
 #include "npu_fw.h"
 #include "npu_gem.h"
@@ -26,7 +26,6 @@
 #include "npu_probe_error.h"
 #include "npu_queue.h"
 #include "npu_recovery.h"
-#include "npu_sysfs.h"
 #include "npu_vm.h"
 
 static const struct drm_ioctl_desc npu_ioctls[] = {
@@ -130,27 +129,21 @@ static int npu_read_configuration(struct npu_device *ndev)
 	return 0;
 }
 
-static int npu_init_pci(struct npu_device *ndev, struct pci_dev *pdev)
+static int npu_init_bus(struct npu_device *ndev)
 {
+	struct device *dev = ndev->drm.dev;
 	int err;
 
-	err = pcim_enable_device(pdev);
+	err = ndev->bus->attach(ndev);
 	if (err)
 		return err;
 
-	if (pci_resource_len(pdev, 0) < NPU_BAR_SIZE)
-		return -ENODEV;
-
-	ndev->registers = pcim_iomap_region(pdev, 0, KBUILD_MODNAME);
-	if (IS_ERR(ndev->registers))
-		return PTR_ERR(ndev->registers);
-
-	err = dma_set_mask_and_coherent(&pdev->dev, DMA_BIT_MASK(NPU_DMA_BITS));
+	err = dma_set_mask_and_coherent(dev, DMA_BIT_MASK(NPU_DMA_BITS));
 	if (err)
 		return err;
 
-	dma_set_max_seg_size(&pdev->dev, UINT_MAX);
-	pci_set_master(pdev);
+	dma_set_max_seg_size(dev, UINT_MAX);
+	ndev->bus->set_master(ndev, true);
 	return npu_read_configuration(ndev);
 }
 
@@ -162,22 +155,23 @@ static void npu_stop(struct npu_device *ndev)
 	npu_coredump_fini(ndev);
 }
 
-static int npu_bring_up(struct pci_dev *pdev)
+static int npu_bring_up(struct device *dev, const struct npu_bus *bus)
 {
 	struct npu_device *ndev;
 	int err;
 
-	ndev = devm_drm_dev_alloc(&pdev->dev, &npu_drm_driver, struct npu_device, drm);
+	ndev = devm_drm_dev_alloc(dev, &npu_drm_driver, struct npu_device, drm);
 	if (IS_ERR(ndev))
 		return PTR_ERR(ndev);
 
-	pci_set_drvdata(pdev, ndev);
+	ndev->bus = bus;
+	dev_set_drvdata(dev, ndev);
 
 	err = npu_init_software(ndev);
 	if (err)
 		return err;
 
-	err = npu_init_pci(ndev, pdev);
+	err = npu_init_bus(ndev);
 	if (err)
 		return err;
 
@@ -210,20 +204,28 @@ err_stop:
 	return err;
 }
 
-static int npu_probe(struct pci_dev *pdev, const struct pci_device_id *id)
+/**
+ * npu_drv_probe() - Bring a device up, and offer it to clients
+ * @dev: the device, awake and with a runtime PM reference that this takes over
+ * @bus: how to reach it
+ *
+ * Return: 0, or an error whose cause is in sysfs. The reference is then still the caller's.
+ */
+int npu_drv_probe(struct device *dev, const struct npu_bus *bus)
 {
 	int err;
 
-	err = npu_bring_up(pdev);
-	if (err)
-		npu_probe_error(&pdev->dev, err, NPU_PROBE_DEVICE, "cannot set up the device: %pe",
+	err = npu_bring_up(dev, bus);
+	if (err && err != -EPROBE_DEFER)
+		npu_probe_error(dev, err, NPU_PROBE_DEVICE, "cannot set up the device: %pe",
 				ERR_PTR(err));
 	return err;
 }
 
-static void npu_remove(struct pci_dev *pdev)
+/* Takes an awake device from its clients, and gives the reference back. */
+void npu_drv_remove(struct device *dev)
 {
-	struct npu_device *ndev = pci_get_drvdata(pdev);
+	struct npu_device *ndev = dev_get_drvdata(dev);
 
 	/* Unplugging makes waits fail at once, and a client may then reuse its buffers. */
 	npu_stop(ndev);
@@ -232,63 +234,7 @@ static void npu_remove(struct pci_dev *pdev)
 	npu_pm_fini(ndev);
 }
 
-static void npu_shutdown(struct pci_dev *pdev)
+void npu_drv_shutdown(struct device *dev)
 {
-	npu_stop(pci_get_drvdata(pdev));
+	npu_stop(dev_get_drvdata(dev));
 }
-
-static const struct pci_device_id npu_pci_ids[] = {
-	{ PCI_DEVICE(NPU_PCI_VENDOR_ID, NPU_PCI_DEVICE_ID) },
-	{ }
-};
-MODULE_DEVICE_TABLE(pci, npu_pci_ids);
-
-static struct pci_driver npu_pci_driver = {
-	.name = KBUILD_MODNAME,
-	.id_table = npu_pci_ids,
-	.probe = npu_probe,
-	.remove = npu_remove,
-	.shutdown = npu_shutdown,
-	.err_handler = &npu_pci_error_handlers,
-	.dev_groups = npu_device_groups,
-	.driver.pm = pm_ptr(&npu_pm_ops),
-};
-
-static int __init npu_init(void)
-{
-	int err;
-
-	err = npu_queue_module_init();
-	if (err)
-		return err;
-
-	err = npu_probe_error_init(&pci_bus_type);
-	if (err)
-		goto err_queue;
-
-	err = pci_register_driver(&npu_pci_driver);
-	if (err)
-		goto err_probe_error;
-
-	return 0;
-
-err_probe_error:
-	npu_probe_error_exit(&pci_bus_type);
-err_queue:
-	npu_queue_module_exit();
-	return err;
-}
-module_init(npu_init);
-
-static void __exit npu_exit(void)
-{
-	pci_unregister_driver(&npu_pci_driver);
-	npu_probe_error_exit(&pci_bus_type);
-	npu_queue_module_exit();
-}
-module_exit(npu_exit);
-
-MODULE_DESCRIPTION("Driver for the npu-stack neural processing unit");
-MODULE_FIRMWARE(NPU_FIRMWARE_NAME);
-MODULE_IMPORT_NS(NPU_DMA_BUF_NAMESPACE);
-MODULE_LICENSE("Dual MIT/GPL");

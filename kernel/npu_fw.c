@@ -4,7 +4,6 @@
 #include <linux/delay.h>
 #include <linux/dma-mapping.h>
 #include <linux/firmware.h>
-#include <linux/pci.h>
 
 #include <drm/drm_print.h>
 
@@ -53,7 +52,7 @@ static void npu_fw_stopped(struct npu_device *ndev, enum npu_state state)
 
 static void npu_fw_give_up(struct npu_device *ndev)
 {
-	pci_clear_master(to_pci_dev(ndev->drm.dev));
+	ndev->bus->set_master(ndev, false);
 	npu_fw_stopped(ndev, NPU_STATE_GONE);
 }
 
@@ -75,7 +74,7 @@ static bool npu_fw_stop(struct npu_device *ndev)
 
 	err = npu_fw_reset_device(ndev);
 	if (err) {
-		drm_err(&ndev->drm, "cannot reset the device (%pe); it is lost until a PCI reset\n",
+		drm_err(&ndev->drm, "cannot reset the device (%pe); it is lost until its bus resets it\n",
 			ERR_PTR(err));
 		npu_fw_give_up(ndev);
 	}
@@ -110,7 +109,7 @@ void npu_fw_revive(struct npu_device *ndev)
 	if (ndev->state != NPU_STATE_GONE)
 		return;
 
-	pci_set_master(to_pci_dev(ndev->drm.dev));
+	ndev->bus->set_master(ndev, true);
 	scoped_guard(spinlock_irq, &ndev->lock)
 		npu_state_set(ndev, NPU_STATE_OFF);
 }
@@ -189,7 +188,7 @@ void npu_fw_start(struct npu_device *ndev)
 
 	while (ndev->state == NPU_STATE_OFF) {
 		if (attempts++ == NPU_BOOT_ATTEMPTS) {
-			drm_err(&ndev->drm, "the firmware no longer boots; the device is lost until a PCI reset\n");
+			drm_err(&ndev->drm, "the firmware no longer boots; the device is lost until its bus resets it\n");
 			npu_fw_give_up(ndev);
 		} else if (!npu_fw_boot(ndev)) {
 			return;

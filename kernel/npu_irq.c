@@ -2,7 +2,6 @@
 /* The interrupt: hands each of the firmware's replies to whoever waits for it. */
 
 #include <linux/interrupt.h>
-#include <linux/pci.h>
 
 #include "npu_irq.h"
 #include "npu_mailbox.h"
@@ -73,13 +72,5 @@ static irqreturn_t npu_irq_handler(int irq, void *data)
 
 int npu_irq_init(struct npu_device *ndev)
 {
-	struct pci_dev *pdev = to_pci_dev(ndev->drm.dev);
-	int err;
-
-	err = pci_alloc_irq_vectors(pdev, 1, NPU_MSIX_VECTORS, PCI_IRQ_MSIX);
-	if (err < 0)
-		return err;
-
-	return devm_request_irq(&pdev->dev, pci_irq_vector(pdev, 0), npu_irq_handler, 0,
-				KBUILD_MODNAME, ndev);
+	return devm_request_irq(ndev->drm.dev, ndev->irq, npu_irq_handler, 0, KBUILD_MODNAME, ndev);
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
  * Power management. The firmware holds no state, so runtime suspend, system
- * sleep and a function-level reset are all the same: let the jobs that it has
+ * sleep and a reset by the bus are all the same: let the jobs that it has
  * finish, halt it, and later boot it afresh.
  */
 
@@ -22,7 +22,7 @@ static void npu_pm_set_draining(struct npu_device *ndev, bool draining)
 	ndev->draining = draining;
 }
 
-static int npu_pm_suspend(struct device *dev)
+int npu_pm_suspend(struct device *dev)
 {
 	struct npu_device *ndev = dev_get_drvdata(dev);
 
@@ -36,7 +36,7 @@ static int npu_pm_suspend(struct device *dev)
 }
 
 /* A device that does not come back is GONE, which its clients learn from their jobs. */
-static int npu_pm_resume(struct device *dev)
+int npu_pm_resume(struct device *dev)
 {
 	struct npu_device *ndev = dev_get_drvdata(dev);
 
@@ -48,27 +48,12 @@ static int npu_pm_resume(struct device *dev)
 	return 0;
 }
 
-const struct dev_pm_ops npu_pm_ops = {
-	SYSTEM_SLEEP_PM_OPS(npu_pm_suspend, npu_pm_resume)
-	RUNTIME_PM_OPS(npu_pm_suspend, npu_pm_resume, NULL)
-};
-
-static void npu_pm_reset_prepare(struct pci_dev *pdev)
+/* Follows npu_pm_suspend() and a reset, which gives a device that was lost another chance. */
+void npu_pm_reset_done(struct device *dev)
 {
-	npu_pm_suspend(&pdev->dev);
+	npu_fw_revive(dev_get_drvdata(dev));
+	npu_pm_resume(dev);
 }
-
-/* A function-level reset also gives a device that was lost another chance. */
-static void npu_pm_reset_done(struct pci_dev *pdev)
-{
-	npu_fw_revive(pci_get_drvdata(pdev));
-	npu_pm_resume(&pdev->dev);
-}
-
-const struct pci_error_handlers npu_pci_error_handlers = {
-	.reset_prepare = npu_pm_reset_prepare,
-	.reset_done = npu_pm_reset_done,
-};
 
 /* Wakes the device and keeps it awake. Each job holds one such reference. */
 int npu_pm_get(struct npu_device *ndev)
@@ -82,7 +67,7 @@ void npu_pm_put(struct npu_device *ndev)
 	pm_runtime_put_autosuspend(ndev->drm.dev);
 }
 
-/* The PCI core holds a reference across probe and removal; hand it over and back. */
+/* The bus holds a reference across probe and removal; hand it over and back. */
 void npu_pm_init(struct npu_device *ndev)
 {
 	struct device *dev = ndev->drm.dev;

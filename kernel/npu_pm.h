@@ -2,13 +2,12 @@
 #ifndef NPU_PM_H
 #define NPU_PM_H
 
-#include <linux/pci.h>
-#include <linux/pm.h>
-
+struct device;
 struct npu_device;
 
-extern const struct dev_pm_ops npu_pm_ops;
-extern const struct pci_error_handlers npu_pci_error_handlers;
+int npu_pm_suspend(struct device *dev);
+int npu_pm_resume(struct device *dev);
+void npu_pm_reset_done(struct device *dev);
 
 void npu_pm_init(struct npu_device *ndev);
 void npu_pm_fini(struct npu_device *ndev);

@@ -100,15 +100,15 @@ int npu_probe_error(struct device *dev, int err, const char *kind, const char *f
 	return err;
 }
 
-/* Drops the failure of @dev, or all if @dev is NULL. */
-static void npu_probe_error_forget(struct device *dev)
+/* Drops the failure of @dev, or if that is NULL, those of all devices on @bus. */
+static void npu_probe_error_forget(const struct bus_type *bus, struct device *dev)
 {
 	struct npu_probe_failure *failure, *next;
 
 	guard(mutex)(&npu_probe_failures_lock);
 
 	list_for_each_entry_safe(failure, next, &npu_probe_failures, link) {
-		if (dev && failure->dev != dev)
+		if (dev ? failure->dev != dev : failure->dev->bus != bus)
 			continue;
 
 		device_remove_group(failure->dev, &failure->group);
@@ -120,22 +120,20 @@ static void npu_probe_error_forget(struct device *dev)
 static int npu_probe_error_notify(struct notifier_block *block, unsigned long event, void *dev)
 {
 	if (event == BUS_NOTIFY_BIND_DRIVER || event == BUS_NOTIFY_DEL_DEVICE)
-		npu_probe_error_forget(dev);
+		npu_probe_error_forget(NULL, dev);
 	return NOTIFY_DONE;
 }
 
-static struct notifier_block npu_probe_error_notifier = {
-	.notifier_call = npu_probe_error_notify,
-};
-
-int npu_probe_error_init(const struct bus_type *bus)
+/* Each bus needs a @block of its own, which this sets up. */
+int npu_probe_error_init(const struct bus_type *bus, struct notifier_block *block)
 {
-	return bus_register_notifier(bus, &npu_probe_error_notifier);
+	block->notifier_call = npu_probe_error_notify;
+	return bus_register_notifier(bus, block);
 }
 
-/* The driver is no longer registered. */
-void npu_probe_error_exit(const struct bus_type *bus)
+/* The driver is no longer registered on @bus. */
+void npu_probe_error_exit(const struct bus_type *bus, struct notifier_block *block)
 {
-	npu_probe_error_forget(NULL);
-	bus_unregister_notifier(bus, &npu_probe_error_notifier);
+	npu_probe_error_forget(bus, NULL);
+	bus_unregister_notifier(bus, block);
 }

@@ -119,5 +119,4 @@ static struct attribute *npu_device_attrs[] = {
 	NULL
 };
 
-static const struct attribute_group npu_device_group = { .attrs = npu_device_attrs };
-const struct attribute_group *npu_device_groups[] = { &npu_device_group, NULL };
+const struct attribute_group npu_device_group = { .attrs = npu_device_attrs };

@@ -4,6 +4,6 @@
 
 #include <linux/sysfs.h>
 
-extern const struct attribute_group *npu_device_groups[];
+extern const struct attribute_group npu_device_group;
 
 #endif /* NPU_SYSFS_H */

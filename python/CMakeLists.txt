@@ -14,12 +14,9 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
     OUTPUT_VARIABLE nanobind_DIR OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
+set(sources native/compiler.cpp native/kit.cpp native/runtime.cpp native/without_gil.cpp)
 # A domain of our own keeps our types apart from those of a framework that also uses nanobind.
-nanobind_add_module(npu-python-native NB_SUPPRESS_WARNINGS NB_DOMAIN npu_stack
-    native/compiler.cpp
-    native/kit.cpp
-    native/runtime.cpp
-    native/without_gil.cpp)
+nanobind_add_module(npu-python-native NB_SUPPRESS_WARNINGS NB_DOMAIN npu_stack ${sources})
 target_compile_options(nanobind-static PRIVATE -w)
 target_link_libraries(npu-python-native PRIVATE npu::umd)
 set(package "${CMAKE_CURRENT_BINARY_DIR}/npu_stack")
@@ -29,11 +26,28 @@ add_dependencies(npu-python npu-python-native)
 npu_python_library(npu-umd)
 npu_python_library(npu-sim)
 
+# nanobind has a stable ABI only from 3.12 on. Python 3.11 prefers the module with its own suffix.
+if(SKBUILD AND NPU_LATER_PYTHON)
+    file(GLOB later "${NPU_LATER_PYTHON}/python3.*")
+    add_library(npu-python-stable MODULE ${sources} "${NB_DIR}/src/nb_combined.cpp")
+    target_include_directories(npu-python-stable SYSTEM PRIVATE
+        ${later} "${NPU_LATER_PYTHON}" "${NB_DIR}/include" "${NB_DIR}/ext/robin_map/include")
+    target_compile_definitions(npu-python-stable PRIVATE
+        Py_LIMITED_API=0x030C0000 NB_DOMAIN=npu_stack NB_COMPACT_ASSERTIONS)
+    target_compile_options(npu-python-stable PRIVATE -w -fno-strict-aliasing)
+    target_link_libraries(npu-python-stable PRIVATE npu::umd)
+    set_target_properties(npu-python-stable PROPERTIES
+        PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so INSTALL_RPATH "$ORIGIN/lib")
+    add_dependencies(npu-python npu-python-stable)
+    install(TARGETS npu-python-stable DESTINATION npu_stack)
+endif()
+
 if(SKBUILD)
     add_dependencies(npu-python npu)
     set_target_properties(npu PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
     install(TARGETS npu-python-native DESTINATION npu_stack)
     install(TARGETS npu DESTINATION npu_stack/bin)
+    install(FILES "${PROJECT_BINARY_DIR}/firmware/npu.elf" DESTINATION npu_stack/lib)
     install(PROGRAMS npu DESTINATION "${SKBUILD_SCRIPTS_DIR}")
     return()
 endif()

@@ -52,6 +52,7 @@ add_library(npu-umd SHARED
 target_link_libraries(npu-umd PRIVATE
     npu-compiler npu-sim fmt::fmt PkgConfig::LIBDRM PkgConfig::LIBUDEV
     PkgConfig::XXHASH Threads::Threads)
+npu_precompile(npu-umd thread umd/common/error.hpp umd/runtime/backend.hpp)
 add_library(npu::umd ALIAS npu-umd)
 
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map")

@@ -17,6 +17,9 @@
  * The property "refused" lists the files that the guest last asked for in
  * vain although the host has them, oldest first, as file:// URIs.
  *
+ * Reading "stale" reads FILE again, which may have gained rules. It is true,
+ * once, if anything that the guest may have cached is no longer so.
+ *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
@@ -35,6 +38,7 @@
 OBJECT_DECLARE_SIMPLE_TYPE(NpuView, NPU_VIEW)
 
 #define NPU_REFUSALS_KEPT 64
+#define NPU_STAMPS_KEPT (1 << 18)
 
 /*
  * A path that has a rule is visible if its folder is. The rule decides about
@@ -54,9 +58,10 @@ struct NpuView {
     char *folder;
 
     FileOperations ops;
-    GHashTable *rules;          /* NpuRule by path; constant once realized */
 
-    QemuMutex lock;             /* for the rest, which 9p's threads share */
+    QemuRecMutex lock;          /* for the rest, which 9p's threads share */
+    GHashTable *rules;          /* NpuRule by path */
+    GHashTable *stamps;         /* of each path, when the guest first saw it */
     GHashTable *listings;       /* the path of each open DIR */
     GQueue refused;
 };
@@ -84,6 +89,7 @@ static bool npu_is_public(const char *path)
 
 static NpuRule npu_rule_at(NpuView *view, const char *path)
 {
+    QEMU_LOCK_GUARD(&view->lock);
     return GPOINTER_TO_INT(g_hash_table_lookup(view->rules, path));
 }
 
@@ -147,9 +153,31 @@ static bool npu_admit(FsContext *ctx, V9fsPath *path)
     return false;
 }
 
+/* Never zero, which stands for no file. A folder's list is not cached. */
+static gpointer npu_stamp(const struct stat *st)
+{
+    uint64_t changed = S_ISDIR(st->st_mode) ? st->st_mode :
+                       st->st_ctim.tv_sec * 1000000000ull + st->st_ctim.tv_nsec;
+
+    return GSIZE_TO_POINTER(((changed * 31 + st->st_ino) << 1) | 1);
+}
+
 static int npu_lstat(FsContext *ctx, V9fsPath *path, struct stat *st)
 {
-    return npu_admit(ctx, path) ? local_ops.lstat(ctx, path, st) : -1;
+    NpuView *view = npu_view_of(ctx);
+    const char *absolute = npu_absolute(path);
+    int result = npu_admit(ctx, path) ? local_ops.lstat(ctx, path, st) : -1;
+    int error = errno;
+
+    WITH_QEMU_LOCK_GUARD(&view->lock) {
+        if (absolute && !g_hash_table_contains(view->stamps, absolute) &&
+            g_hash_table_size(view->stamps) < NPU_STAMPS_KEPT) {
+            g_hash_table_insert(view->stamps, g_strdup(absolute),
+                                result ? NULL : npu_stamp(st));
+        }
+    }
+    errno = error;
+    return result;
 }
 
 static ssize_t npu_readlink(FsContext *ctx, V9fsPath *path, char *target,
@@ -276,6 +304,7 @@ static bool npu_view_read_rules(NpuView *view, Error **errp)
         error_setg(errp, "%s", error->message);
         return false;
     }
+    QEMU_LOCK_GUARD(&view->lock);
     for (char *rule = text; rule < text + size; rule += strlen(rule) + 1) {
         if (!rule[0] || !strchr("apei", rule[0]) || rule[1] != '/') {
             error_setg(errp, "'%s' is no rule", rule);
@@ -343,13 +372,50 @@ static char *npu_view_get_refused(Object *obj, Error **errp)
     return g_string_free(lines, false);
 }
 
+static gpointer npu_stamp_now(NpuView *view, const char *path, bool was_shown)
+{
+    struct stat st;
+
+    if (lstat(*path ? path : "/", &st) < 0 ||
+        (!was_shown && !npu_view_shows(view, path))) {
+        return NULL;
+    }
+    return npu_stamp(&st);
+}
+
+static bool npu_view_get_stale(Object *obj, Error **errp)
+{
+    NpuView *view = NPU_VIEW(obj);
+    GHashTableIter each;
+    gpointer path, stamp;
+    bool stale = false;
+
+    if (!view->rules_file || !npu_view_read_rules(view, errp)) {
+        return false;
+    }
+    QEMU_LOCK_GUARD(&view->lock);
+    if (g_hash_table_size(view->stamps) == NPU_STAMPS_KEPT) {
+        g_hash_table_remove_all(view->stamps);
+        return true;
+    }
+    g_hash_table_iter_init(&each, view->stamps);
+    while (g_hash_table_iter_next(&each, &path, &stamp)) {
+        gpointer now = npu_stamp_now(view, path, stamp != NULL);
+
+        stale |= now != stamp;
+        g_hash_table_iter_replace(&each, now);
+    }
+    return stale;
+}
+
 static void npu_view_init(Object *obj)
 {
     NpuView *view = NPU_VIEW(obj);
 
     view->rules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     view->listings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    qemu_mutex_init(&view->lock);
+    view->stamps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    qemu_rec_mutex_init(&view->lock);
 }
 
 static void npu_view_finalize(Object *obj)
@@ -357,7 +423,8 @@ static void npu_view_finalize(Object *obj)
     NpuView *view = NPU_VIEW(obj);
 
     g_queue_clear_full(&view->refused, g_free);
-    qemu_mutex_destroy(&view->lock);
+    qemu_rec_mutex_destroy(&view->lock);
+    g_hash_table_destroy(view->stamps);
     g_hash_table_destroy(view->listings);
     g_hash_table_destroy(view->rules);
 }
@@ -378,6 +445,7 @@ static void npu_view_class_init(ObjectClass *oc, void *data)
     set_bit(DEVICE_CATEGORY_STORAGE, dc->categories);
     device_class_set_props(dc, npu_view_properties);
     object_class_property_add_str(oc, "refused", npu_view_get_refused, NULL);
+    object_class_property_add_bool(oc, "stale", npu_view_get_stale, NULL);
 }
 
 static const TypeInfo npu_view_types[] = {

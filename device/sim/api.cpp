@@ -75,6 +75,10 @@ npu_sim* npu_sim_create(const char* config, const npu_sim_host* host, npu_sim_er
     return sim;
 }
 
+bool npu_sim_check(const char* config, npu_sim_error* error) {
+    return attempt(error, [&] { parse_config(text_of(config)); });
+}
+
 void npu_sim_destroy(npu_sim* sim) {
     delete sim;
 }

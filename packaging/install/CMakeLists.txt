@@ -17,6 +17,9 @@ endif()
 if(firmware IN_LIST NPU_PARTS)
     install(FILES "${PROJECT_BINARY_DIR}/firmware/npu.bin"
         DESTINATION lib/firmware/npu COMPONENT firmware)
+    # The symbols, for the address of a trap.
+    install(FILES "${PROJECT_BINARY_DIR}/firmware/npu.elf"
+        DESTINATION lib/firmware/npu COMPONENT firmware)
 endif()
 
 if(TARGET npu)
@@ -40,7 +43,7 @@ if(driver IN_LIST NPU_PARTS)
     install(FILES "${PROJECT_SOURCE_DIR}/Kbuild" "${CMAKE_CURRENT_BINARY_DIR}/dkms.conf"
         DESTINATION "${sources}" COMPONENT driver)
     install(DIRECTORY "${PROJECT_SOURCE_DIR}/kernel" DESTINATION "${sources}" COMPONENT driver
-        FILES_MATCHING REGEX "/(npu_[a-z_]+\\.[ch]|Kconfig|Makefile)$")
+        FILES_MATCHING REGEX "/(npu_[a-z_]+\\.[ch]|Kconfig|Makefile|.*\\.yaml)$")
     install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/hw" "${PROJECT_SOURCE_DIR}/include/uapi"
         DESTINATION "${sources}/include" COMPONENT driver)
     install(FILES 60-npu.rules DESTINATION lib/udev/rules.d COMPONENT driver)

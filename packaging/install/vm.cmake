@@ -11,13 +11,16 @@ configure_file(npu-vm.in npu-vm @ONLY)
 install(PROGRAMS "${staged}/npu-vm" TYPE BIN COMPONENT vm)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/tools/vm" DESTINATION ${home}/python COMPONENT vm
     FILES_MATCHING PATTERN "*.py" REGEX "/(__pycache__|bundle.py|guest)$" EXCLUDE)
-install(FILES "${manuals}/npu-vm.1" "${manuals}/npu-qemu.1"
+install(FILES "${manuals}/npu-vm.1" "${manuals}/npu-qemu.1" "${manuals}/npu-vfio-user.1"
     DESTINATION "${CMAKE_INSTALL_MANDIR}/man1" COMPONENT vm)
 
 install(PROGRAMS "${built}/bin/npu-qemu" DESTINATION ${home}/bin COMPONENT vm)
+set_target_properties(npu-vfio-user PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
+install(TARGETS npu-vfio-user DESTINATION ${home}/bin COMPONENT vm)
 install(DIRECTORY "${built}/share/qemu" DESTINATION ${home}/share COMPONENT vm)
 install(TARGETS npu-vm-init DESTINATION ${home}/libexec COMPONENT vm)
-install(FILES "${built}/firmware/npu.bin" DESTINATION ${home}/firmware COMPONENT vm)
+install(FILES "${built}/firmware/npu.bin" "${built}/firmware/npu.elf"
+    DESTINATION ${home}/firmware COMPONENT vm)
 install(FILES "${built}/kernel/npu.ko" DESTINATION ${home}/kernel COMPONENT vm)
 install(FILES "${NPU_SETUP_CACHE}/stock-kernel/vmlinux" DESTINATION ${home}/stock-kernel COMPONENT vm)
 install(DIRECTORY "${built}/kernel/guest-modules/"
@@ -29,6 +32,7 @@ function(npu_install_link name folder target)
 endfunction()
 
 npu_install_link(npu-qemu "${CMAKE_INSTALL_BINDIR}" "${home_from_programs}/bin/npu-qemu")
+npu_install_link(npu-vfio-user "${CMAKE_INSTALL_BINDIR}" "${home_from_programs}/bin/npu-vfio-user")
 npu_install_link(qemu-system-x86_64 ${home}/bin npu-qemu)
 # QEMU looks for the simulator in ../lib.
 file(RELATIVE_PATH simulator "${full_home}/lib" "${CMAKE_INSTALL_FULL_LIBDIR}/libnpu-sim.so.1")

@@ -4,6 +4,7 @@
 set(source "${NPU_SETUP_CACHE}/llama-source")
 set(built "${NPU_SETUP_CACHE}/llama")
 if(NOT EXISTS "${source}/ggml" OR NOT EXISTS "${built}/libggml-base.so")
+    npu_left_out("the llama.cpp backend" "./dev build --all builds the llama.cpp that it is for")
     return()
 endif()
 
@@ -16,6 +17,7 @@ target_link_options(ggml-npu PRIVATE -Wl,--no-undefined)
 # Only the repacking of weights is hot.
 target_compile_options(ggml-npu PRIVATE -O1)
 set_source_files_properties(block_types.cpp PROPERTIES COMPILE_OPTIONS -O2)
+npu_python_library(ggml-npu)
 
 foreach(program IN ITEMS llama-bench llama-completion llama-perplexity llama-quantize
                          test-backend-ops)

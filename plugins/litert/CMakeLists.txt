@@ -5,7 +5,7 @@ find_path(NPU_TFLITE_INCLUDE tensorflow/lite/core/c/builtin_op_data.h
     PATHS "${NPU_SETUP_CACHE}/tflite-headers/include" NO_DEFAULT_PATH
     DOC "The folder with TensorFlow Lite 2.13's headers")
 if(NOT NPU_TFLITE_INCLUDE)
-    message(STATUS "Leaving out the LiteRT delegate: run ./dev build --all")
+    npu_left_out("the LiteRT delegate" "./dev build --all fetches its headers")
     return()
 endif()
 

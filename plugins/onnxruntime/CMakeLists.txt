@@ -8,6 +8,7 @@ if(NOT headers)
     file(GLOB headers CONFIGURE_DEPENDS "${NPU_SETUP_CACHE}/onnxruntime-headers/include")
 endif()
 if(NOT headers)
+    npu_left_out("the ONNX Runtime provider" "./dev build --all fetches its headers")
     return()
 endif()
 

@@ -14,7 +14,7 @@ def library_path(name: str) -> Path:
     path = Path(__file__).parent / "lib" / name
     if not path.exists():
         raise Error(
-            f"npu_stack was built without {name}, whose framework's headers were not at hand; "
+            f"npu_stack was built without {name}, whose framework was not at hand; "
             "in the checkout, run `./dev build --all` and install the package again",
             Status.IO,
         )

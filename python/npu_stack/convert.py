@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from . import _command
 from ._files import write_whole
 
 _Shapes = Mapping[str, Sequence[int] | None]
@@ -160,7 +161,7 @@ def _input(text: str) -> tuple[str, list[int] | None]:
 
 
 def _main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m npu_stack.convert", description=__doc__)
+    parser = _command.parser("npu_stack.convert", __doc__, "saved_model/ -o model.tflite")
     add = parser.add_argument
     add("model", type=Path, metavar="MODEL", help="a .pb or .pbtxt file, or a SavedModel's folder")
     add("-o", dest="out", type=Path, required=True, metavar="OUT", help="the .tflite file")

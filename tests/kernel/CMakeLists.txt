@@ -5,6 +5,7 @@ pkg_check_modules(KERNEL_TESTS_DRM REQUIRED IMPORTED_TARGET libdrm)
 
 npu_host_test(kernel-abi SOURCES abi_test.cpp LIBRARIES PkgConfig::KERNEL_TESTS_DRM)
 npu_pytest(kernel-layers FILES test_layers.py NEEDS kernel/npu.ko)
+npu_pytest(kernel-arm64-build FILES test_arm64_build.py LABEL all NEEDS arm64-kernel)
 
 npu_test_program(kernel-driver
     SOURCES
@@ -30,13 +31,13 @@ set(machine --root --npu threads=1,sram=256K --npu threads=1,sram=68K)
 
 # Only the debug kernel can fail allocations on demand.
 npu_guest_test(kernel-driver COMMAND kernel-driver --gtest_filter=-Reboot.*:LargeLimits.*:FailedAllocation.*
-    VM_ARGS ${machine} VARIANTS stock iommu)
+    VM_ARGS ${machine} VARIANTS stock iommu vfio vfio-iommu ${NPU_ARM64_VARIANTS})
 npu_guest_test(kernel-driver COMMAND kernel-driver --gtest_filter=-Reboot.*:LargeLimits.*
     VM_ARGS ${machine} VARIANTS debug-iommu)
 npu_guest_test(kernel-faults COMMAND kernel-driver --gtest_filter=*UnderLoad*
-    VM_ARGS ${machine} LONG_VARIANTS stock debug)
+    VM_ARGS ${machine} LONG_VARIANTS stock debug vfio)
 # The debug kernel's DMA checks take many mappings of one page for a driver's mistake.
 npu_guest_test(kernel-limits COMMAND kernel-driver --gtest_filter=LargeLimits.*
     VM_ARGS ${machine} LONG_VARIANTS iommu)
 npu_guest_test(kernel-reboot COMMAND kernel-driver --gtest_filter=Reboot.*
-    VM_ARGS ${machine} VARIANTS iommu LONG_VARIANTS debug)
+    VM_ARGS ${machine} VARIANTS iommu vfio ${NPU_ARM64_VARIANTS} LONG_VARIANTS debug)

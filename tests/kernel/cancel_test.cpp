@@ -16,7 +16,7 @@ namespace {
 using Cancel = DriverTest;
 using InheritErrors = DriverTest;
 
-constexpr drm_npu_submit kFaulty{.stream_address = kPage, .stream_size = 8};
+const drm_npu_submit kFaulty{.stream_address = kPage, .stream_size = 8};
 
 // Another driver's fence. vgem signals it by itself after ten seconds.
 class VgemFence {

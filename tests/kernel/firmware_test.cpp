@@ -64,6 +64,9 @@ TEST_F(Firmware, AMissingFileIsNamed) {
 }
 
 TEST_F(Firmware, TheReasonGoesWithTheDeviceAndWithTheModule) {
+    if (!npu(0).is_pci()) {
+        GTEST_SKIP() << kNoHotPlug;
+    }
     std::filesystem::remove(path_);
     npu(1).unplug();
     shell("npu-vm-ctl plug npu1");

@@ -71,7 +71,7 @@ TEST_F(Job, ThoseOfAQueueRunInOrder) {
 }
 
 TEST_F(Job, SeesPartOfABufferMappedAcrossPageTables) {
-    constexpr uint64_t kStart = (4ULL << 30) - 2 * kPage;
+    const uint64_t kStart = (4ULL << 30) - 2 * kPage;
     Client client;
     const Buffer whole = client.allocate(8 * kPage);
     const Buffer output = client.allocate(4 * kPage);

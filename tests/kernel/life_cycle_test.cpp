@@ -133,10 +133,16 @@ TEST_F(LifeCycle, UnbindingEndsJobsAndKeepsCpuMappings) {
 }
 
 TEST_F(LifeCycle, HotRemovalEndsJobsAndKeepsCpuMappings) {
+    if (!npu(0).is_pci()) {
+        GTEST_SKIP() << kNoHotPlug;
+    }
     expect_clean_removal([] { npu(0).unplug(); }, [] { npu(0).plug(); });
 }
 
 TEST_F(LifeCycle, ADeviceThatVanishedCanBeUnpluggedAndReplaced) {
+    if (!npu(0).is_pci()) {
+        GTEST_SKIP() << kNoHotPlug;
+    }
     expect_clean_removal(
         [] {
             npu(0).inject("surprise-removal");

@@ -30,7 +30,8 @@ TEST_F(Monitoring, FdinfoCountsEachClientsOwnWork) {
 
     const std::string info = fdinfo(busy);
     EXPECT_TRUE(contains(info, "drm-driver:\tnpu\n"));
-    EXPECT_TRUE(contains(info, "drm-pdev:\t" + npu(0).address()));
+    // DRM names only a PCI device.
+    EXPECT_EQ(contains(info, "drm-pdev:\t" + npu(0).address()), npu(0).is_pci());
     EXPECT_GT(number_after(info, "drm-engine-npu:"), 0U);
     EXPECT_EQ(number_after(info, "drm-cycles-npu:"), busy.state(queue).cycles);
     EXPECT_TRUE(contains(info, "drm-maxfreq-npu:\t1000000000 Hz\n"));

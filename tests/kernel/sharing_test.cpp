@@ -22,6 +22,25 @@ using Isolation = DriverTest;
 using Scheduling = DriverTest;
 using DmaBuf = DriverTest;
 
+TEST_F(Isolation, AMappingEndsWithTheDevicesPageWhateverTheCpusIs) {
+    Client client;
+    constexpr uint64_t kAddress = 1ULL << 32;
+    const uint64_t page = client.limits().page_size;
+    const Buffer buffer = client.allocate(16 * page);
+    ASSERT_EQ(client.try_map(buffer.handle, kAddress, 4 * page, 3 * page), 0);
+    const auto fills = [&](uint64_t address, uint32_t size) {
+        return client.run(client.create_queue(),
+                          Stream().fill(memory(address), size, 7).upload(client));
+    };
+
+    EXPECT_TRUE(fills(kAddress, 4 * page));
+    EXPECT_FALSE(fills(kAddress + 4 * page, 1));
+    EXPECT_FALSE(fills(kAddress - 1, 1));
+    EXPECT_TRUE(is_filled(buffer.bytes.first(3 * page), 0));
+    EXPECT_TRUE(is_filled(buffer.bytes.subspan(3 * page, 4 * page), 7));
+    EXPECT_TRUE(is_filled(buffer.bytes.subspan(7 * page), 0));
+}
+
 TEST_F(Isolation, AClientCannotReachAnothersMemory) {
     Client owner;
     const Buffer secret = owner.allocate(kPage);
@@ -176,7 +195,7 @@ Buffer read_and_fill(Client& client, uint64_t address, uint32_t size, uint8_t va
 }
 
 TEST_F(DmaBuf, TheDeviceReadsAndWritesAUdmabufInPlace) {
-    constexpr uint32_t kSize = 16 * kPage;
+    constexpr uint32_t kSize = 64 << 10;
     const Fd memfd(checked(memfd_create("test", MFD_ALLOW_SEALING), "memfd_create"));
     ASSERT_EQ(ftruncate(memfd.get(), kSize), 0);
     ASSERT_EQ(fcntl(memfd.get(), F_ADD_SEALS, F_SEAL_SHRINK), 0);
@@ -196,7 +215,7 @@ TEST_F(DmaBuf, TheDeviceReadsAndWritesAUdmabufInPlace) {
 }
 
 TEST_F(DmaBuf, TwoDevicesShareABufferThatOutlivesItsExporter) {
-    constexpr uint32_t kSize = 16 * kPage;
+    constexpr uint32_t kSize = 64 << 10;
     std::optional<Client> exporter(std::in_place, npu(1).node());
     const Buffer shared = exporter->allocate(kSize);
     read_and_fill(*exporter, shared.address, kSize, 1);

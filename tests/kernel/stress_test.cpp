@@ -199,7 +199,7 @@ TEST_F(FailedAllocation, InBoCreateIsClean) {
 }
 
 TEST_F(FailedAllocation, InMapLeavesNothingMapped) {
-    constexpr uint64_t kAddress = (1ULL << 30) - kPage;
+    const uint64_t kAddress = (1ULL << 30) - kPage;
     const Client neighbour(npu(1).node());
     Client client;
     ASSERT_TRUE(CopyJob(client).works());

@@ -55,7 +55,10 @@ def test_the_provider_builds_against_the_installed_library(prefix):
 
 
 def test_firmware_that_clang_built_runs_mobilenet(prefix, tmp_path):
-    assert install_part("firmware", prefix, f"-DNPU_RISCV_CXX={which('clang++')}") == {"npu.bin"}
+    assert install_part("firmware", prefix, f"-DNPU_RISCV_CXX={which('clang++')}") == {
+        "npu.bin",
+        "npu.elf",
+    }
     image = prefix / "lib/firmware/npu/npu.bin"
     assert image.read_bytes() != (BUILD / "firmware/npu.bin").read_bytes()
     check_command(tmp_path, "sim", BUILD / "bin/npu", NPU_SIM=f"firmware={image}")

@@ -4,6 +4,7 @@
 import difflib
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -116,3 +117,23 @@ def test_a_version_that_cannot_be_fetched_names_the_way_out(tree, tmp_path, monk
     with pytest.raises(DevError, match=r"QEMU 1:10\.0\.1\+ds-1.*run \./dev update"):
         qemu.install(Cache(tmp_path / "cache"), tree, tmp_path / "build")
     assert not (tree / "pristine").exists()
+
+
+def test_the_manuals_recipe_makes_the_tree_that_our_qemu_is_built_from(tmp_path):
+    fetched, build = Path(os.environ["NPU_SETUP_CACHE"]) / "qemu", Path(os.environ["NPU_BUILD"])
+    if build.resolve() != CHECKOUT / "build" or not (fetched / "pristine").is_dir():
+        pytest.skip("the manual's recipe is for build/, after ./dev build")
+    page = (CHECKOUT / "docs/guides/own-vm.md").read_text()
+    recipe = page.rpartition("```sh\n")[2].partition("```")[0]
+    by_hand, ours = tmp_path / "by-hand", tmp_path / "ours"
+    for folder in ("accel", "hw/arm", "hw/core", "hw/misc"):
+        for copy in (by_hand, ours):
+            shutil.copytree(fetched / "pristine" / folder, copy / folder)
+    subprocess.run(
+        ["sh", "-ec", recipe], cwd=by_hand, env=os.environ | {"NPU": CHECKOUT}, check=True
+    )
+    (tmp_path / "source").mkdir()
+    with patches.applied(ours, list(qemu._patch_files().values()), tmp_path / "source") as draft:
+        qemu._add_device(draft, build / "lib/libnpu-sim.so.1")
+    for folder in ("accel", "hw"):
+        subprocess.run(["diff", "-r", by_hand / folder, tmp_path / "source" / folder], check=True)

@@ -91,22 +91,23 @@ class Case:
         return report
 
 
-def check_in_guest(cases, folder, devices):
+def check_in_guest(cases, folder, devices, machine=()):
     """Boots once with a device for each configuration, and runs every case on every device."""
+    program = "npu" if "--arch" in machine else BIN / "npu"
     script = ["set -e"]
     runs = []
     for number, configuration in enumerate(devices):
         node = f"/dev/accel/accel{number}"
         for index, case in enumerate(cases):
             place = folder / f"{number}-{index}"
-            command = shlex.join(map(str, [BIN / "npu", *case.write(place), "--device", node]))
+            command = shlex.join(map(str, [program, *case.write(place), "--device", node]))
             script.append(f"{command} >{shlex.quote(str(place / 'report.json'))}")
             runs.append((case, place, node, configuration))
         script.append(f"cat /sys/class/accel/accel{number}/device/jobs_completed")
     (folder / "run.sh").write_text("\n".join(script) + "\n")
     options = [word for configuration in devices for word in ("--npu", configuration)]
     guest = subprocess.run(
-        [BIN / "npu-vm", *options, "--timeout", "1500", "--", "sh", "run.sh"],
+        [BIN / "npu-vm", *machine, *options, "--timeout", "1500", "--", "sh", "run.sh"],
         cwd=folder,
         env={**os.environ, "NPU_CACHE": "off"},
         capture_output=True,

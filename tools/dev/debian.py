@@ -12,7 +12,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import shell
+from . import files, shell
 from .cache import Cache
 from .shell import DevError
 
@@ -101,7 +101,11 @@ class Suite:
             settings = _CONFIGURATION.format(state=self._state, architecture=architecture)
             (self._state / "apt.conf").write_text(settings)
             entry = f"[signed-by={KEYRING}] {address} {name} main"
-            (self._state / "sources.list").write_text(f"deb {entry}\ndeb-src {entry}\n")
+            lines = [f"deb {entry}", f"deb-src {entry}"]
+            if name.endswith("-backports"):
+                # Its packages depend on those of the release.
+                lines.append(f"deb {entry.replace('-backports main', ' main')}")
+            (self._state / "sources.list").write_text("".join(f"{line}\n" for line in lines))
             try:
                 shell.step(f"reading Debian's {name}", self._apt("get", "update", "--error-on=any"))
             except DevError as error:
@@ -111,7 +115,9 @@ class Suite:
                 ) from error
 
     def _apt(self, tool: str, *arguments: str) -> list[str]:
-        return [f"apt-{tool}", "-c", str(self._state / "apt.conf"), *arguments]
+        preferred = ["-t", self._name] * self._name.endswith("-backports")
+        options = [] if "update" in arguments else preferred
+        return [f"apt-{tool}", "-c", str(self._state / "apt.conf"), *options, *arguments]
 
     def package(self, name: str) -> Package:
         """The newest version of a binary package."""
@@ -132,10 +138,15 @@ class Suite:
             raise DevError(f"Debian's {self._name} has no source package {name}")
         return max(versions, key=functools.cmp_to_key(_compare_versions))
 
+    def with_dependencies(self, names: list[str]) -> list[str]:
+        """What apt would install for these on an empty system."""
+        command = self._apt("get", "install", "--simulate", "--no-install-recommends", *names)
+        return re.findall(r"^Inst (\S+)", shell.output(command), re.MULTILINE)
+
     def unpack(self, names: list[str], folder: Path) -> None:
         """Put the files of binary packages under a folder, without installing them."""
         with tempfile.TemporaryDirectory(dir=folder) as downloads:
-            title = f"downloading {', '.join(names)}"
+            title = f"downloading {', '.join(names[:6])}" + " and more" * (len(names) > 6)
             shell.step(title, self._apt("get", "download", *names), cwd=Path(downloads))
             for archive in sorted(Path(downloads).glob("*.deb")):
                 shell.output(["dpkg-deb", "-x", archive, folder])
@@ -158,6 +169,22 @@ def extract(archive: Path, folder: Path, *members: str) -> None:
         f"unpacking {archive.name}",
         ["tar", "-xf", archive, "-C", folder, *options, *(f"*/{member}" for member in members)],
     )
+
+
+def run_with_own_libraries(script: Path, program: Path, root: Path, *lines: str) -> None:
+    """Write a script that starts a program of another release, which is unpacked under `root`.
+
+    The `lines` come first. They may use $root, and set the program's arguments.
+    """
+    libraries = '"$root/usr/lib/x86_64-linux-gnu'
+    text = [
+        "#!/bin/sh",
+        f'root=$(dirname "$(realpath "$0")")/{os.path.relpath(root, script.parent)}',
+        *lines,
+        f'exec {libraries}/ld-linux-x86-64.so.2" --library-path {libraries}" \\',
+        f'    --argv0 "$0" "$root/{program.relative_to(root)}" "$@"',
+    ]
+    files.write_if_changed(script, "".join(f"{line}\n" for line in text).encode(), 0o755)
 
 
 def _compare_versions(left: str, right: str) -> int:

@@ -3,7 +3,7 @@
 
 from pathlib import Path
 
-from . import driver, files, parts, shell
+from . import driver, files, host, parts, shell
 from .cache import Cache
 from .shell import DevError
 
@@ -52,10 +52,12 @@ def _is_built(tree: Path) -> bool:
 
 def build(cache: Cache) -> Path:
     """Build the kernel if need be, and return its part's folder."""
+    host.check_resources(cache, [parts.DEBUG_KERNEL])
     tree = cache.get(parts.DEBUG_KERNEL)
     if not _is_built(tree):
         with cache.lock(parts.DEBUG_KERNEL.name):
             if not _is_built(tree):
+                host.install(host.DEBUG_KERNEL_PACKAGES)
                 _configure(tree)
                 title = "building the debug kernel (about 10 minutes the first time)"
                 shell.step(title, _make(tree, "bzImage", "modules"))
@@ -94,6 +96,7 @@ def build_module(cache: Cache, module: Path) -> None:
     with cache.lock(parts.DEBUG_KERNEL.name):
         if module.exists() and stamp.exists() and stamp.read_text() == key:
             return
+        host.install(host.DEBUG_KERNEL_PACKAGES)
         _add_driver(tree)
         command = _make(tree, f"CFLAGS_MODULE={_FULL_DEBUG_INFO}", f"{_IN_TREE}/npu.ko")
         shell.step("building the driver in the debug kernel", command)

@@ -6,6 +6,14 @@ from pathlib import Path
 from . import files, shell
 from .cache import Cache
 
+# Debian 12's compiler is older than the one that built the stock kernels, and lacks one option.
+_ARM64 = (
+    "ARCH=arm64",
+    "CROSS_COMPILE=aarch64-linux-gnu-",
+    "CC=aarch64-linux-gnu-gcc",
+    "CONFIG_CC_HAS_MIN_FUNCTION_ALIGNMENT=",
+)
+
 
 def sources() -> dict[str, Path]:
     """The files that make up the module, by their paths in the checkout."""
@@ -42,6 +50,8 @@ def kbuild(cache: Cache, kernel: Path, folder: Path, *options: str) -> tuple[she
     stage = _stage(cache, folder / f"stage-{files.short_hash(bytes(kernel))}")
     # BTF would need pahole, and nothing here reads it.
     settings = [f"M={stage}", "CONFIG_DEBUG_INFO_BTF_MODULES=", *options]
+    if "\nCONFIG_ARM64=y\n" in (kernel / ".config").read_text():
+        settings += _ARM64
     command = ["make", "--no-print-directory", "-C", str(kernel), f"-j{shell.JOBS}", *settings]
     return [*command, "modules"], stage / "kernel/npu.ko"
 

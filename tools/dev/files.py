@@ -16,6 +16,12 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 BUILD = CHECKOUT / "build"
 
 
+def version() -> str:
+    text = (CHECKOUT / "CMakeLists.txt").read_text()
+    found: str = re.findall(r"project\(npu-stack VERSION ([0-9.]+)", text)[0]
+    return found
+
+
 def is_plain(path: Path) -> bool:
     """Whether make and configure scripts, which quote nothing, can work under this path."""
     return re.fullmatch(r"[A-Za-z0-9_./+@-]+", str(path.resolve())) is not None

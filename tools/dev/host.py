@@ -18,14 +18,14 @@ _MEMORY_MEGABYTES = 3500
 _BUILD_MEGABYTES = 1000
 
 _TOOLS = "ca-certificates cmake debian-archive-keyring g++ make ninja-build pkgconf xz-utils zstd"
-_GENERATORS = "flatbuffers-compiler gcc-riscv64-unknown-elf"
+_GENERATORS = "flatbuffers-compiler fonts-dejavu-core gcc-riscv64-unknown-elf"
 LIBRARIES = """
     libcli11-dev libcsv-dev libdrm-dev libexif-dev libflatbuffers-dev libfmt-dev libfp16-dev
     libgemmlowp-dev libgif-dev libgmock-dev libgtest-dev libjpeg62-turbo-dev libminizip-dev
     libpng-dev libprotozero-dev libsndfile1-dev libstb-dev libturbojpeg0-dev libudev-dev
     libutf8proc-dev libwebp-dev libxxhash-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
 """
-_QEMU = "bzip2 libattr1-dev libglib2.0-dev patch python3-setuptools python3-venv"
+_QEMU = "bzip2 libattr1-dev libglib2.0-dev libslirp-dev patch python3-setuptools python3-venv"
 _MODULE = "libelf-dev"
 
 BUILD_PACKAGES = f"{_TOOLS} {_GENERATORS} {LIBRARIES} {_QEMU} {_MODULE}".split()
@@ -33,8 +33,13 @@ TEST_PACKAGES = ["gdb", "git", "kmod", "python3-yaml", "qemu-user"]
 DEBUG_KERNEL_PACKAGES = ["bc", "bison", "flex", "perl"]
 FUZZ_PACKAGES = ["clang", "libclang-rt-dev"]
 PARTS_TEST_PACKAGES = ["clang", "lld", "llvm"]
-LONG_TEST_PACKAGES = ["g++-aarch64-linux-gnu", "lintian"]
+ARM64_MODULE_PACKAGES = ["gcc-aarch64-linux-gnu"]
+ARM64_PACKAGES = ["g++-aarch64-linux-gnu"]
+ARM64_QEMU_PACKAGES = ["libfdt-dev"]
+VM_TEST_PACKAGES = ["busybox-static", "device-tree-compiler", "dt-schema"]
+LONG_TEST_PACKAGES = ["libvirt-daemon-driver-qemu", "lintian"]
 DEB_PACKAGES = ["build-essential", "debhelper", "dh-dkms", "dpkg-dev"]
+WHEEL_PACKAGES = ["patchelf"]
 IMAGE_PACKAGES = ["e2fsprogs", "genext2fs", "mmdebstrap", "uidmap"]
 LINT_PACKAGES = ["clang", "clang-format", "git", "perl", "shellcheck", "sparse"]
 

@@ -19,6 +19,7 @@ _MAY_KNOW = {
     "include/*": "",
     "device/sim": "include/hw include/spec",
     "device/qemu": f"include/hw {_SIMULATOR_API}",
+    "device/vfio-user": f"include/hw {_SIMULATOR_API}",
     "firmware": "include/hw",
     "kernel": "include/hw include/uapi",
     # The library is linked as a whole.

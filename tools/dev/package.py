@@ -16,12 +16,6 @@ RESULTS = files.BUILD / "package"
 SOURCES = "CMakeLists.txt Kbuild cmake device firmware include kernel packaging plugins tools umd"
 
 
-def _version() -> str:
-    text = (files.CHECKOUT / "CMakeLists.txt").read_text()
-    version: str = re.findall(r"project\(npu-stack VERSION ([0-9.]+)", text)[0]
-    return version
-
-
 def _copy_sources(tree: Path) -> None:
     """Unchanged files keep their times, so a second build compiles only what has changed."""
     for name in SOURCES.split():
@@ -45,7 +39,7 @@ def _add_debian_folder(tree: Path) -> None:
     maintainer = re.findall(r"^Maintainer: (.*)$", control, re.MULTILINE)[0]
     date = email.utils.formatdate(int(os.environ.get("SOURCE_DATE_EPOCH", 0)) or None, True)
     (tree / "debian/changelog").write_text(
-        f"npu-stack ({_version()}) {debian.host_suite()}; urgency=medium\n\n"
+        f"npu-stack ({files.version()}) {debian.host_suite()}; urgency=medium\n\n"
         f"  * Built from the project's source.\n\n -- {maintainer}  {date}\n"
     )
 

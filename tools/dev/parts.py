@@ -11,6 +11,7 @@ from .shell import DevError, say
 
 # The suite whose QEMU and Mesa we use, whichever suite the host runs.
 _SOURCES = "trixie"
+BACKPORTS = f"{_SOURCES}-backports"
 
 
 def _decompress_kernel(image: Path, program: Path) -> None:
@@ -31,6 +32,14 @@ def stock_kernel_origin() -> tuple[str, str]:
     return "trixie", "amd64"
 
 
+def relocate_headers(headers: Path, common: str) -> None:
+    """Debian's makefile names the common headers by the path where they would be installed."""
+    (headers / "Makefile").write_text(
+        "KBUILD_OUTPUT := $(realpath $(dir $(lastword $(MAKEFILE_LIST))))\n"
+        f"include $(KBUILD_OUTPUT)/../{common}/Makefile\n"
+    )
+
+
 def _stock_kernel(cache: Cache) -> Release:
     """vmlinux, modules/, headers/ and built-using."""
     suite_name, flavour = stock_kernel_origin()
@@ -42,11 +51,7 @@ def _stock_kernel(cache: Cache) -> Release:
     def unpack(folder: Path) -> None:
         kbuild = headers.dependency("linux-kbuild-")
         suite.unpack([f"linux-image-{release}", headers.name, common, kbuild], folder)
-        # Debian's makefile names the common headers by the path where they would be installed.
-        (folder / "usr/src" / headers.name / "Makefile").write_text(
-            "KBUILD_OUTPUT := $(realpath $(dir $(lastword $(MAKEFILE_LIST))))\n"
-            f"include $(KBUILD_OUTPUT)/../{common}/Makefile\n"
-        )
+        relocate_headers(folder / "usr/src" / headers.name, common)
         modules = next(folder.glob(f"**/lib/modules/{release}"))
         files.link(folder / "modules", modules.relative_to(folder))
         files.link(folder / "headers", Path("usr/src") / headers.name)
@@ -59,12 +64,11 @@ def _stock_kernel(cache: Cache) -> Release:
 def _debug_kernel(cache: Cache) -> Release:
     """source/, of the newest kernel that Debian has."""
     try:
-        suite = debian.suite(cache, f"{_SOURCES}-backports")
-        newest = suite.package("linux-source")
+        suite = debian.suite(cache, BACKPORTS)
     except DevError:
-        say(f"{_SOURCES}-backports offers no kernel source; taking that of {_SOURCES}")
+        say(f"{BACKPORTS} cannot be read; taking the kernel source of {_SOURCES}")
         suite = debian.suite(cache, _SOURCES)
-        newest = suite.package("linux-source")
+    newest = suite.package("linux-source")
     package = suite.package(newest.dependency("linux-source-"))
 
     def unpack(folder: Path) -> None:

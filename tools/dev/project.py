@@ -26,6 +26,12 @@ class BuildFolder:
         title = f"building {', '.join(targets) or 'everything'} in {self.path.name}/"
         shell.step(title, [*command, *(targets or ["all"])])
 
+    def build_if_needed(self, *targets: str) -> None:
+        """Says nothing unless that takes a while."""
+        title = f"building {', '.join(targets)} in {self.path.name}/"
+        command: shell.Command = ["ninja", "-C", self.path, f"-j{shell.JOBS}", *targets]
+        shell.step(title, command, quiet_seconds=2)
+
     def test(self, labels: list[str], *options: str) -> bool:
         command = ["ctest", "--test-dir", str(self.path), "--output-on-failure", "--no-tests=error"]
         selection = ["-L", f"^({'|'.join(labels)})$"]
@@ -40,7 +46,8 @@ def _sanitized(name: str, sanitizers: str, *options: str) -> BuildFolder:
     return BuildFolder(files.CHECKOUT / f"build-{name}", (f"-DNPU_SANITIZE={sanitizers}", *options))
 
 
-MAIN = BuildFolder(files.BUILD, ("-DNPU_WERROR=ON",) if os.environ.get("NPU_WERROR") == "1" else ())
+WERROR = os.environ.get("NPU_WERROR") == "1"
+MAIN = BuildFolder(files.BUILD, ("-DNPU_WERROR=ON",) if WERROR else ())
 ARM64 = BuildFolder(
     files.CHECKOUT / "build-arm64", (f"-DCMAKE_TOOLCHAIN_FILE={files.CHECKOUT}/cmake/arm64.cmake",)
 )

@@ -92,10 +92,17 @@ def output(command: Command, *, cwd: Path | None = None, env: Environment | None
 
 
 def step(
-    title: str, command: Command, *, cwd: Path | None = None, env: Environment | None = None
+    title: str,
+    command: Command,
+    *,
+    cwd: Path | None = None,
+    env: Environment | None = None,
+    quiet_seconds: float = 0,
 ) -> None:
     """Run a long command that must succeed, showing its progress in place of its output."""
-    say(title)
+    announced = not quiet_seconds
+    if announced:
+        say(title)
     on_terminal = sys.stderr.isatty()
     interval = 0.2 if on_terminal else 30.0
     start = shown = time.monotonic()
@@ -107,7 +114,10 @@ def step(
             if not count:
                 tail.append(line)
             now = time.monotonic()
-            if now - shown >= interval and line.strip():
+            if not announced and now - start >= quiet_seconds:
+                announced = True
+                say(title)
+            if announced and now - shown >= interval and line.strip():
                 shown = now
                 text = count.group() if count else " ".join(line.split())[:56]
                 status = f"     {duration(now - start)}  {text}"

@@ -4,7 +4,18 @@
 import argparse
 from pathlib import Path
 
-from . import debug_kernel, driver, qemu, shell
+from . import (
+    arm64,
+    arm64_kernel,
+    debug_kernel,
+    driver,
+    host,
+    parts,
+    qemu,
+    shell,
+    stock_qemu,
+    wheels,
+)
 from .cache import Cache
 
 
@@ -12,26 +23,44 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="dev.targets")
     parser.add_argument("cache", type=Path)
     steps = parser.add_subparsers(dest="step", required=True)
-    emulator = steps.add_parser("qemu")
-    emulator.add_argument("build", type=Path)
-    emulator.add_argument("tree", type=Path)
+    steps.add_parser("qemu").add_argument("build", type=Path)
     steps.add_parser("debug-kernel")
     steps.add_parser("debug-module").add_argument("module", type=Path)
     module = steps.add_parser("module")
     module.add_argument("module", type=Path)
     module.add_argument("kernel", type=Path)
     module.add_argument("options", nargs="*")
+    steps.add_parser("stock-qemu").add_argument("architecture")
+    steps.add_parser("arm64-qemu").add_argument("build", type=Path)
+    steps.add_parser("arm64-module").add_argument("pages")
+    steps.add_parser("arm64-init")
+    steps.add_parser("arm64-root")
+    steps.add_parser("wheel-parts")
     arguments = parser.parse_args()
 
     cache = Cache(arguments.cache)
-    if arguments.step == "qemu":
-        qemu.install(cache, arguments.tree, arguments.build)
-    elif arguments.step == "debug-kernel":
-        debug_kernel.build(cache)
-    elif arguments.step == "debug-module":
-        debug_kernel.build_module(cache, arguments.module)
-    else:
-        driver.build_module(cache, arguments.kernel, arguments.module, *arguments.options)
+    match arguments.step:
+        case "qemu":
+            qemu.install(cache, cache.get(parts.QEMU), arguments.build)
+        case "debug-kernel":
+            debug_kernel.build(cache)
+        case "debug-module":
+            debug_kernel.build_module(cache, arguments.module)
+        case "stock-qemu":
+            cache.get(stock_qemu.BY_ARCHITECTURE[arguments.architecture])
+        case "arm64-qemu":
+            host.install(host.ARM64_QEMU_PACKAGES)
+            qemu.install(cache, cache.get(parts.QEMU), arguments.build, qemu.AARCH64)
+        case "arm64-module":
+            arm64_kernel.build_module(cache, arguments.pages)
+        case "arm64-init":
+            arm64.build(cache, "npu-vm-init")
+        case "arm64-root":
+            arm64.build_root(cache)
+        case "wheel-parts":
+            wheels.fetch_parts(cache)
+        case _:
+            driver.build_module(cache, arguments.kernel, arguments.module, *arguments.options)
     return 0
 
 

@@ -59,6 +59,9 @@ def _units() -> list[_Unit]:
     for entry in json.loads((files.BUILD / "compile_commands.json").read_text()):
         source, words = Path(entry["file"]), shlex.split(entry["command"])
         if source.suffix == ".cpp" and not source.is_relative_to(files.BUILD):
+            if "-Winvalid-pch" in words:
+                # That, -include and the precompiled header.
+                del words[(start := words.index("-Winvalid-pch")) : start + 3]
             options = (*words[1 : words.index("-o")], *_CLANG_OPTIONS)
             units.setdefault(source, _Unit(source, Path(entry["directory"]), options))
     return list(units.values())

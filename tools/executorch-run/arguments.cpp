@@ -2,12 +2,14 @@
 #include "tools/executorch-run/arguments.hpp"
 
 #include <getopt.h>
+#include <npu/npu.h>
 
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
 
 #include "tools/npu/error.hpp"
+#include "tools/npu/spelling.hpp"
 
 namespace npu::cli {
 namespace {
@@ -28,24 +30,21 @@ Usage: npu-executorch-run --model FILE.pte --dataset PATH [OPTION]...
   --device DEVICE     sim, a node's path or auto (NPU_DEVICE, or auto)
   --firmware FILE     Boot the in-process device from this image
   --config KEY=VALUE  Configure the in-process device, as NPU_SIM does; may repeat
+  --version           Print the version
+
+Example:
+  $ npu-executorch-run --model resnet.pte --dataset pictures/ --truth classes.csv
 )";
 
 constexpr option kOptions[] = {
-    {"model", required_argument, nullptr, 'm'},
-    {"method", required_argument, nullptr, 'M'},
-    {"dataset", required_argument, nullptr, 'i'},
-    {"pixels", no_argument, nullptr, 'p'},
-    {"mean", required_argument, nullptr, 'a'},
-    {"std", required_argument, nullptr, 's'},
-    {"keep-state", no_argument, nullptr, 'k'},
-    {"output", required_argument, nullptr, 'o'},
-    {"truth", required_argument, nullptr, 't'},
-    {"device", required_argument, nullptr, 'd'},
-    {"config", required_argument, nullptr, 'c'},
-    {"firmware", required_argument, nullptr, 'f'},
-    {"order", required_argument, nullptr, 'O'},
-    {"help", no_argument, nullptr, 'h'},
-    {},
+    {"model", required_argument, nullptr, 'm'},   {"method", required_argument, nullptr, 'M'},
+    {"dataset", required_argument, nullptr, 'i'}, {"pixels", no_argument, nullptr, 'p'},
+    {"mean", required_argument, nullptr, 'a'},    {"std", required_argument, nullptr, 's'},
+    {"keep-state", no_argument, nullptr, 'k'},    {"output", required_argument, nullptr, 'o'},
+    {"truth", required_argument, nullptr, 't'},   {"device", required_argument, nullptr, 'd'},
+    {"config", required_argument, nullptr, 'c'},  {"firmware", required_argument, nullptr, 'f'},
+    {"order", required_argument, nullptr, 'O'},   {"version", no_argument, nullptr, 'V'},
+    {"help", no_argument, nullptr, 'h'},          {},
 };
 
 std::vector<double> parse_numbers(std::string_view flag, std::string_view text, bool allow_zero) {
@@ -91,6 +90,15 @@ std::string with_settings(std::string device, const std::string& settings) {
     return device + settings;
 }
 
+[[noreturn]] void refuse_option(const char* word) {
+    std::vector<std::string> flags;
+    for (const option* each = kOptions; each->name != nullptr; ++each) {
+        flags.push_back(fmt::format("--{}", each->name));
+    }
+    const std::string guess = did_you_mean(word, flags);
+    fail<UsageError>("there is no option {}{}", word, guess.empty() ? "; see --help" : guess);
+}
+
 }  // namespace
 
 std::optional<RunnerArguments> parse_arguments(int count, char** words) {
@@ -112,8 +120,9 @@ std::optional<RunnerArguments> parse_arguments(int count, char** words) {
         case 'c': settings += fmt::format(",{}", optarg); break;
         case 'f': settings += fmt::format(",firmware={}", optarg); break;
         case 'h': fmt::print("{}", kHelp); return std::nullopt;
+        case 'V': fmt::print("{}\n", npu_version()); return std::nullopt;
         case ':': fail<UsageError>("{} needs a value", words[optind - 1]);
-        default: fail<UsageError>("there is no option {}; see --help", words[optind - 1]);
+        default: refuse_option(words[optind - 1]);
         }
     }
     if (optind < count) {

@@ -60,6 +60,7 @@ add_library(npu-files STATIC
     io/zip.cpp
     pixels.cpp
     shapes.cpp
+    spelling.cpp
     tensors.cpp
     waveform.cpp)
 target_include_directories(npu-files SYSTEM PUBLIC "${STB_INCLUDE_DIR}"
@@ -81,6 +82,7 @@ add_executable(npu
     compile/config.cpp
     compile/settings.cpp
     compile/tables.cpp
+    help.cpp
     json.cpp
     main.cpp
     profile/charts.cpp
@@ -93,6 +95,7 @@ add_executable(npu
     quit_key.cpp
     results/detections.cpp
     results/draw.cpp
+    results/font.cpp
     results/mask.cpp
     results/reader.cpp
     session.cpp
@@ -101,6 +104,15 @@ add_executable(npu
 target_link_libraries(npu PRIVATE
     npu-files CLI11::CLI11 nlohmann_json::nlohmann_json "${NPU_YAML_LIBRARY}")
 
-# These are mostly templates that run once, and take long to optimise.
-set_source_files_properties(compile/config.cpp io/documents.cpp json.cpp main.cpp
-    PROPERTIES COMPILE_OPTIONS -O1)
+npu_precompile(npu-files npu/npu.hpp tools/npu/error.hpp)
+npu_precompile(npu npu/npu.hpp tools/npu/error.hpp)
+# This code runs once, and takes long to optimise.
+target_compile_options(npu PRIVATE "$<$<NOT:$<CONFIG:Debug>>:-O1>")
+set_source_files_properties(io/documents.cpp PROPERTIES
+    COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+
+find_file(NPU_FONT DejaVuSans.ttf REQUIRED NO_CMAKE_FIND_ROOT_PATH
+    PATHS /usr/share/fonts PATH_SUFFIXES truetype/dejavu dejavu-sans-fonts TTF
+    DOC "The TrueType font that is built into npu, for --draw")
+set_source_files_properties(results/font.cpp PROPERTIES
+    COMPILE_DEFINITIONS "NPU_FONT=\"${NPU_FONT}\"" OBJECT_DEPENDS "${NPU_FONT}")

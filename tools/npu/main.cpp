@@ -13,6 +13,7 @@
 #include "tools/npu/commands/commands.hpp"
 #include "tools/npu/compile/settings.hpp"
 #include "tools/npu/error.hpp"
+#include "tools/npu/help.hpp"
 
 namespace npu::cli {
 namespace {
@@ -20,7 +21,15 @@ namespace {
 class CommandLine {
 public:
     CommandLine() {
-        app_.set_version_flag("--version", npu_version());
+        app_.formatter_fn([](const CLI::App* command, const std::string&, CLI::AppFormatMode) {
+            return help_page(*command);
+        });
+        app_.option_defaults()->group("Options");
+        app_.set_help_flag("-h,--help", "Print this help");
+        add_version(app_);
+        app_.footer(
+            "npu run model.tflite -i picture.jpg -l labels.txt\nnpu profile model.onnx\n"
+            "npu run --help");
         app_.require_subcommand(0, 1);
         add_run();
         add_bench();
@@ -30,7 +39,8 @@ public:
         add_ops();
         add_info();
         add_top();
-        add_command("doctor", "Say what keeps an NPU from working, and how to mend it", doctor);
+        add_command("doctor", "Say what keeps an NPU from working, and how to mend it", doctor)
+            .footer("npu doctor\nnpu-vm -- npu doctor");
     }
 
     int execute(int argc, char** argv) {
@@ -39,9 +49,7 @@ public:
         } catch (const CLI::Success& request) {
             return app_.exit(request);
         } catch (const CLI::ParseError& error) {
-            const auto chosen = app_.get_subcommands();
-            fail<UsageError>("{}; see `npu {}--help`", error.what(),
-                             chosen.empty() ? "" : chosen[0]->get_name() + " ");
+            fail<UsageError>("{}", explain(app_, error));
         }
         if (!action_) {
             fmt::print(stderr, "{}", app_.help());
@@ -52,7 +60,13 @@ public:
 
 private:
     CLI::App& add_command(const char* name, const char* help, const std::function<int()>& action) {
-        return *app_.add_subcommand(name, help)->callback([this, action] { action_ = action; });
+        CLI::App& command = *app_.add_subcommand(name, help);
+        add_version(command);
+        return *command.callback([this, action] { action_ = action; });
+    }
+
+    static void add_version(CLI::App& command) {
+        command.set_version_flag("--version", npu_version(), "Print the version");
     }
 
     static CLI::Validator count() { return CLI::Range(1, 100'000'000).description(""); }
@@ -80,7 +94,7 @@ private:
         // The library never falls back to the CPU. The flag is for scripts that also drive
         // plug-ins.
         command.add_flag("--strict")
-            ->description("Refuse a node that would fall back to the CPU (always so)");
+            ->description("Has no effect: this command never falls back to the CPU");
 
         for (const CompilerOption& option : kCompilerOptions) {
             add_compiler_option(command, option, model.options)->group("Compiler");
@@ -110,6 +124,10 @@ private:
 
     void add_run() {
         auto& command = add_command("run", "Run a model", [this] { return run(run_); });
+        command.footer(
+            "npu run mobilenet.tflite -i cat.jpg -l labels.txt\n"
+            "npu run detector.tflite -i street.jpg --draw boxes.png\n"
+            "npu run model.onnx -i pictures/ --truth classes.csv --mean 127.5 --std 127.5");
         add_model(command, run_.model);
         command
             .add_option("-i,--input", run_.inputs, "A picture, sound, array or folder, per input")
@@ -157,6 +175,7 @@ private:
 
     void add_bench() {
         auto& command = add_command("bench", "Time a model", [this] { return bench(bench_); });
+        command.footer("npu bench model.tflite --runs 500");
         add_model(command, bench_.model);
         command.add_option("--runs", bench_.runs, "Time this many runs, after the first [100]")
             ->check(count())
@@ -167,6 +186,9 @@ private:
     void add_profile() {
         auto& command = add_command("profile", "Show where a model's modelled cycles go",
                                     [this] { return profile(profile_); });
+        command.footer(
+            "npu profile model.tflite --html profile.html\n"
+            "npu profile model.tflite --sweep macs=512,2048,sram=256K,2M");
         add_model(command, profile_.model);
         add_target(command, profile_.target, "Model a device with these settings");
         command
@@ -187,6 +209,9 @@ private:
     void add_compile() {
         auto& command = add_command("compile", "Compile a model to an .npu program",
                                     [this] { return compile(compile_); });
+        command.footer(
+            "npu compile model.tflite -o model.npu\n"
+            "npu compile model.onnx --target sram=256K --compress-weights -o model.c");
         add_model(command, compile_.model);
         command.get_option("MODEL")->description("A model, or a YAML file that names one");
         add_target(command, compile_.target, "Compile for a device with these settings");
@@ -206,18 +231,22 @@ private:
     void add_inspect() {
         add_command("inspect", "Show a program's commands, or explain a crash dump",
                     [this] { return inspect(inspected_); })
-            .add_option("FILE", inspected_, "A program, a model or a devcoredump")
+            .footer("npu inspect model.npu\nnpu inspect /sys/class/devcoredump/devcd1/data")
+            ->add_option("FILE", inspected_, "A program, a model or a devcoredump")
             ->required();
     }
 
     void add_ops() {
-        add_command("ops", "List the supported operators", [this] {
-            return ops(markdown_);
-        }).add_flag("--markdown", markdown_, "Print a Markdown table");
+        auto& command = add_command("ops", "List the supported operators",
+                                    [this] { return ops(operator_, markdown_); });
+        command.footer("npu ops\nnpu ops softmax\nnpu ops conv");
+        command.add_option("NAME", operator_, "Only this one, or those that have it in their name");
+        command.add_flag("--markdown", markdown_, "Print a Markdown table");
     }
 
     void add_info() {
         auto& command = add_command("info", "Describe the device", [this] { return info(info_); });
+        command.footer("npu info\nnpu info --device sim:sram=256K --json");
         add_device(command, info_.device);
         add_json(command, info_.json);
     }
@@ -225,6 +254,7 @@ private:
     void add_top() {
         auto& command = add_command("top", "Show each NPU's load, and the processes that use it",
                                     [this] { return top(top_); });
+        command.footer("npu top\nnpu top -n 10 -d 0.5 --json");
         command.add_option("-d,--delay", top_.seconds, "Seconds between reports [1]")
             ->check(CLI::Range(0.01, 3600.0).description(""))
             ->type_name("S");
@@ -243,6 +273,7 @@ private:
     InfoArguments info_;
     TopArguments top_;
     std::string inspected_;
+    std::string operator_;
     bool markdown_ = false;
 };
 

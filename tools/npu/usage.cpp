@@ -129,14 +129,15 @@ void UsageMonitor::add_processes(std::vector<DeviceUsage>& devices) {
         }
         for (const fs::path& fd : entries_of(process / "fd")) {
             std::error_code ignored;
-            if (!fs::read_symlink(fd, ignored).native().starts_with("/dev/accel/")) {
+            const std::string node = fs::read_symlink(fd, ignored);
+            const auto device = std::ranges::find(devices, node, &DeviceUsage::node);
+            if (device == devices.end()) {
                 continue;
             }
             auto fields = read_fdinfo(process / "fdinfo" / fd.filename());
-            const Key key{fields["drm-pdev"], fields["drm-client-id"]};
-            const auto device = std::ranges::find(devices, key.first, &DeviceUsage::bus_id);
+            const Key key{device->bus_id, fields["drm-client-id"]};
             // A client counts once, however many descriptors and processes share it.
-            if (device == devices.end() || current_.contains(key)) {
+            if (fields["drm-driver"] != "npu" || current_.contains(key)) {
                 continue;
             }
             if (device->processes.empty() || device->processes.back().pid != pid) {

@@ -1,28 +1,11 @@
 # SPDX-License-Identifier: MIT
 
-add_executable(npu-vm-init
-    guest/channel.cpp
-    guest/command.cpp
-    guest/control.cpp
-    guest/devices.cpp
-    guest/filesystems.cpp
-    guest/leftovers.cpp
-    guest/main.cpp
-    guest/network.cpp
-    guest/plan.cpp
-    guest/processes.cpp
-    guest/relay.cpp
-    guest/system.cpp)
-target_link_options(npu-vm-init PRIVATE -static -s)
-set_target_properties(npu-vm-init PROPERTIES
-    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/libexec")
-
 # The system's Python comes first, since a version manager's shim is slow and may change.
 find_program(NPU_PYTHON python3 HINTS /usr/bin REQUIRED)
 configure_file(npu-vm.in "${PROJECT_BINARY_DIR}/bin/npu-vm" @ONLY FILE_PERMISSIONS
     OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 add_custom_target(npu-vm ALL)
-add_dependencies(npu-vm npu-vm-init npu-firmware)
+add_dependencies(npu-vm npu-vm-init npu-firmware npu-vfio-user)
 
 # The module and QEMU are built from what ./dev has fetched, and are left out without it.
 set(python "${CMAKE_COMMAND}" -E env "PYTHONPATH=${PROJECT_SOURCE_DIR}/tools" "${NPU_PYTHON}")
@@ -51,16 +34,17 @@ else()
 endif()
 
 if(EXISTS "${NPU_SETUP_CACHE}/qemu")
-    file(REAL_PATH "${NPU_SETUP_CACHE}/qemu" tree)
     file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/device/qemu/*"
         "${PROJECT_SOURCE_DIR}/device/qemu/patches/*"
         "${PROJECT_SOURCE_DIR}/device/sim/include/*" "${PROJECT_SOURCE_DIR}/include/hw/*"
         "${PROJECT_SOURCE_DIR}/tools/dev/patches.py" "${PROJECT_SOURCE_DIR}/tools/dev/qemu*.py")
     set(qemu "${PROJECT_BINARY_DIR}/bin/npu-qemu")
+    # So that another version of QEMU is built as well.
+    file(REAL_PATH "${NPU_SETUP_CACHE}/qemu/built-using" version)
     add_custom_command(OUTPUT "${qemu}"
-        COMMAND ${step} qemu "${PROJECT_BINARY_DIR}" "${tree}"
+        COMMAND ${step} qemu "${PROJECT_BINARY_DIR}"
         COMMAND "${CMAKE_COMMAND}" -E touch "${qemu}"
-        DEPENDS ${sources} USES_TERMINAL VERBATIM)
+        DEPENDS ${sources} "${version}" USES_TERMINAL VERBATIM)
     add_custom_target(npu-qemu DEPENDS "${qemu}")
     add_dependencies(npu-qemu npu-sim)
     add_dependencies(npu-vm npu-qemu)

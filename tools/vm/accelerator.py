@@ -5,6 +5,8 @@ import os
 import re
 from pathlib import Path
 
+from .architecture import Architecture
+
 
 def _kvm_is_promising() -> bool:
     # Without the processor's help, a /dev/kvm runs only kernels that were made for it.
@@ -16,8 +18,10 @@ def _kvm_is_promising() -> bool:
     return flags is not None
 
 
-def candidates(wanted: str) -> list[str]:
+def candidates(wanted: str, architecture: Architecture) -> list[str]:
     """What to try, in order."""
+    if "kvm" not in architecture.processors:
+        return ["tcg"]
     if wanted != "auto":
         return [wanted]
     return ["kvm", "tcg"] if _kvm_is_promising() else ["tcg"]

@@ -5,12 +5,12 @@ import shutil
 import sys
 from pathlib import Path
 
-from .kernel import stock_kernel
+from .kernel import EXTRAS, stock_kernel
 
 
 def main() -> None:
     stock, driver, folder = map(Path, sys.argv[1:])
-    modules = stock_kernel(stock, driver).modules()
+    modules = stock_kernel(stock, driver).modules(EXTRAS)
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     for name, content in modules.items():

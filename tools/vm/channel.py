@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: MIT
-"""The host's end of the virtio-serial port to the guest's init."""
+"""Messages on a virtio-serial port to the guest, or on a kept guest's socket."""
 
 import contextlib
 import enum
+import signal
 import socket
 import struct
 import threading
@@ -26,7 +27,8 @@ class Kind(enum.Enum):
     EXIT = b"X"  # the command's status, or minus the signal that ended it
     FAILURE = b"F"  # why init cannot go on
     # From the host
-    START = b"s"  # answers READY, with the number of this boot
+    WELCOME = b"h"  # answers HELLO
+    START = b"s"  # answers READY, with what launch.py makes; to a kept guest's socket, a Request
     INPUT = b"0"  # empty at the end of the input
     CLOSE_OUTPUT = b"c"  # nobody reads this descriptor any more
     SIGNAL = b"k"
@@ -34,7 +36,7 @@ class Kind(enum.Enum):
     REPLY = b"q"  # the ticket, a null, a status digit and a text
     LIST_PROCESSES = b"l"
     REBOOT = b"b"
-    POWER_OFF = b"p"  # answers EXIT and FAILURE
+    POWER_OFF = b"p"  # answers EXIT and FAILURE; to a kept guest's socket, stops it
 
 
 class Channel:
@@ -45,7 +47,7 @@ class Channel:
 
     def send(self, kind: Kind, data: bytes = b"") -> None:
         """For any thread. That QEMU has gone is left for receive() to report."""
-        with self._sending, contextlib.suppress(ConnectionError):
+        with self._sending, contextlib.suppress(OSError):
             self._connection.sendall(_HEADER.pack(kind.value, len(data)) + data)
 
     def receive(self) -> tuple[Kind, bytes] | None:
@@ -54,6 +56,14 @@ class Channel:
             kind, size = _HEADER.unpack(self._reader.read(_HEADER.size))
             if size > _MAX_SIZE:
                 raise ValueError
-            return Kind(kind), self._reader.read(size)
+            data = self._reader.read(size)
+            return (Kind(kind), data) if len(data) == size else None
         except (struct.error, ConnectionError):
             return None
+
+
+def exit_status(data: bytes) -> int:
+    """That of a Kind.EXIT. Raises ValueError if it is none."""
+    if not -signal.NSIG < int(data) < 256:
+        raise ValueError
+    return int(data)

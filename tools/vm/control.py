@@ -4,12 +4,15 @@
 import json
 import math
 import re
+import threading
 import time
+from dataclasses import replace
 
+from . import devices, npus
 from .channel import Channel, Kind
+from .devices import Devices
 from .errors import VmError
-from .machine import npu_properties
-from .options import Options
+from .machine import Machine
 from .qmp import Qmp
 
 USAGE = """\
@@ -20,25 +23,27 @@ usage: npu-vm-ctl inject FAULTS [DEVICE]       arm faults: NAME[@N[xCOUNT]]+...
        npu-vm-ctl reboot | reset               with or without a shutdown; COMMAND starts again
        npu-vm-ctl qmp JSON                     send a QMP command, if npu-vm has --allow-qmp
 DEVICE is npu0 (the default), npu1, ...
+example: npu-vm-ctl inject stuck-job@3
 """
 _UNPLUG_SECONDS = 300
-# QEMU's own properties, such as driver and romfile, reach the host's files.
-_PLUG_KEYS = "sram macs clock bandwidth threads simd trace fault vendor-id device-id"
+_NAME = re.compile(r"npu[0-9]+")
 
 
 class Control:
-    def __init__(self, channel: Channel, qmp: Qmp, options: Options) -> None:
+    def __init__(self, channel: Channel, qmp: Qmp, npus: Devices, machine: Machine) -> None:
         self._channel = channel
         self._qmp = qmp
-        self._allow_qmp = options.allow_qmp
-        self._settings = {f"npu{index}": settings for index, settings in enumerate(options.npus)}
+        self._npus = npus
+        self._machine = machine
+        self._first = {npu.name: npu for npu in machine.npus}
+        self._plugging = threading.Lock()
 
     def serve(self, request: bytes) -> None:
         """Carry out one request, which may take long, and answer it."""
         ticket, _, rest = request.partition(b"\0")
         try:
             status, text = self._dispatch(rest.decode(errors="replace").split("\0")[1:-1])
-        except (VmError, ValueError, OverflowError) as error:
+        except (VmError, OSError, ValueError, OverflowError) as error:
             status, text = 1, f"npu-vm-ctl: {error}\n"
         if text is not None:
             self._channel.send(Kind.REPLY, ticket + f"\0{status}{text}".encode())
@@ -47,8 +52,7 @@ class Control:
         """The status, and the text; there is none if the asker will not live to hear it."""
         match words:
             case ["inject", faults, *device] if len(device) <= 1:
-                path = self._present(*device)
-                self._qmp.execute("qom-set", {"path": path, "property": "fault", "value": faults})
+                self._npus.inject(self._qmp, self._present(*device), faults)
             case ["unplug", *device] if len(device) <= 1:
                 self._unplug(self._present(*device))
             case ["plug", settings] if "=" in settings:
@@ -65,46 +69,60 @@ class Control:
                 self._qmp.execute("set-action", {"reboot": "reset"})
                 self._qmp.execute("system_reset")
                 return 0, None
-            case ["qmp", _] if not self._allow_qmp:
+            case ["qmp", _] if not self._machine.options.allow_qmp:
                 raise VmError("QMP reaches the host's files, so it needs `npu-vm --allow-qmp`")
             case ["qmp", text]:
                 return 0, json.dumps(self._qmp.send(json.loads(text))) + "\n"
             case ["--help" | "-h"]:
                 return 0, USAGE
+            case ["--version"]:
+                return 0, f"{self._machine.layout.version}\n"
             case _:
                 return 2, USAGE
         return 0, ""
 
     def _devices(self) -> list[str]:
         children = self._qmp.execute("qom-list", {"path": "/machine/peripheral"})
-        return sorted(child["name"] for child in children if child["type"] == "child<npu>")
+        kinds = [f"child<{name}>" for name in devices.TYPES]
+        ours = (child["name"] for child in children if child["type"] in kinds)
+        return sorted(filter(_NAME.fullmatch, ours))
 
     def _present(self, device: str = "npu0") -> str:
-        if device not in (devices := self._devices()):
-            raise VmError(f"there is no device {device}; there is {', '.join(devices) or 'none'}")
+        if device not in (present := self._devices()):
+            raise VmError(f"there is no device {device}; there is {', '.join(present) or 'none'}")
         return device
 
     def _unplug(self, device: str) -> None:
+        if device in self._first and self._first[device].bus == "platform":
+            raise VmError(f"{device} is on the platform bus, which has no hot-plug")
         self._qmp.execute("device_del", {"id": device})
         deadline = time.monotonic() + _UNPLUG_SECONDS
         while device in self._devices():
             if time.monotonic() > deadline:
                 raise VmError(f"the guest has not let go of {device}")
             time.sleep(0.05)
+        with self._plugging:
+            if device not in self._devices():
+                self._npus.remove(device)
 
     def _plug(self, device: str = "npu0", settings: str | None = None) -> None:
-        if not re.fullmatch(r"npu[0-9]+", device):
+        if not _NAME.fullmatch(device):
             raise VmError(f"a device is called npu0, npu1, ..., and '{device}' is not")
-        for setting in filter(None, (settings or "").split(",")):
-            if (key := setting.partition("=")[0]) not in _PLUG_KEYS.split():
-                raise VmError(f"there is no setting '{key}'; there are: {_PLUG_KEYS}")
-        if settings is None:
+        npu = npus.parse(self._machine.layout.simulator, device, settings or "")
+        if settings is None and (first := self._first.get(device)):
             # The same device again, without the faults that it was born with.
-            first = self._settings.get(device, "").split(",")
-            settings = ",".join(word for word in first if not word.startswith("fault="))
-        properties = npu_properties(device, settings)
-        ids = {key: int(value, 0) for key, value in properties.items() if key.endswith("-id")}
-        self._qmp.execute("device_add", properties | ids)
+            kept = {key: value for key, value in first.settings.items() if key != "fault"}
+            npu = replace(first, settings=kept)
+        if npu.bus == "platform":
+            raise VmError("the platform bus has no hot-plug")
+        with self._plugging:
+            if device in self._devices():
+                raise VmError(f"{device} is already plugged in")
+            try:
+                self._qmp.execute("device_add", self._npus.add(npu))
+            except VmError:
+                self._npus.remove(device)
+                raise
 
     def _pause(self, seconds: float) -> None:
         if not 0 <= seconds < math.inf:

@@ -9,9 +9,9 @@ from .kernel import Kernel
 _SECTION = re.compile(r"^[\w.-]+ 0x[0-9a-f]+$", re.MULTILINE)
 
 
-def script(kernel: Kernel, port: int, sections: str) -> str:
+def script(kernel: Kernel, architecture: str, port: int, sections: str) -> str:
     """gdb commands that load the symbols and attach. `sections` is the data of Kind.READY."""
-    lines = ["set confirm off", "set architecture i386:x86-64"]
+    lines = ["set confirm off", f"set architecture {architecture}"]
     if kernel.symbols:
         lines.append(f'file "{kernel.symbols}"')
     if sections:

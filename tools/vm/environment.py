@@ -1,11 +1,9 @@
 # SPDX-License-Identifier: MIT
 """Which of the caller's variables a guest gets."""
 
-import os
 import re
-from pathlib import Path
 
-from .options import Options
+from .request import Request
 
 # Python's own names have no underscore, but for a few. LD_ is also a prefix of others' API keys.
 _NEEDED = re.compile(
@@ -22,23 +20,28 @@ _NEEDED = re.compile(
     """,
     re.VERBOSE,
 )
+# These name the host's programs and libraries.
+_OF_THE_HOST = re.compile(
+    r"""
+    PATH | SHELL | PKG_CONFIG_PATH | LOCPATH | TERMINFO(_DIRS)? | PYTHON(PATH|HOME|USERBASE)
+    | VIRTUAL_ENV | CONDA_PREFIX | PYENV_\w+ | LD_(LIBRARY_PATH|PRELOAD|AUDIT) | GGML_BACKEND_PATH
+    """,
+    re.VERBOSE,
+)
 
 
-def _callers() -> dict[str, str]:
-    # Python may have added to os.environ.
-    entries = os.fsdecode(Path("/proc/self/environ").read_bytes()).split("\0")
-    return dict(entry.split("=", 1) for entry in entries if "=" in entry)
-
-
-def choose(options: Options) -> dict[str, str]:
-    callers = _callers()
+def choose(request: Request, has_own_root: bool) -> dict[str, str]:
+    callers = request.variables
     chosen = {
-        name: value for name, value in callers.items() if options.env_all or _NEEDED.fullmatch(name)
+        name: value
+        for name, value in callers.items()
+        if (request.env_all or _NEEDED.fullmatch(name))
+        and not (has_own_root and _OF_THE_HOST.fullmatch(name))
     }
     # The guest has its own of these, unless --env says otherwise.
     for name in ("TMPDIR", "NPU_DEVICE"):
         chosen.pop(name, None)
-    for setting in options.env:
+    for setting in request.env:
         name, equals, value = setting.partition("=")
         if equals or name in callers:
             chosen[name] = value if equals else callers[name]

@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: MIT
 """How npu-vm speaks for itself."""
 
+import signal
 import sys
+from collections.abc import Callable
 
 
 class VmError(Exception):
@@ -10,3 +12,16 @@ class VmError(Exception):
 
 def say(message: str) -> None:
     print(f"npu-vm: {message}", file=sys.stderr, flush=True)
+
+
+def status_of(work: Callable[[], int]) -> int:
+    """Runs a program's body, and turns its failure into a message and a status."""
+    try:
+        return work()
+    except VmError as error:
+        say(f"error: {error}")
+    except OSError as error:
+        say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return 1

@@ -4,11 +4,8 @@
 import os
 import shlex
 from pathlib import Path
-from urllib.parse import unquote_to_bytes
 
-from .errors import say
-from .qmp import Qmp
-from .view import View
+from .view import View, is_system
 
 _OUTPUT_KEPT = 1 << 16
 _PATHS_SHOWN = 3
@@ -18,26 +15,31 @@ class Hints:
     def __init__(self, view: View) -> None:
         self._view = view
         self._output = b""
-        self._refused: list[Path] = []
+        self.refused: list[Path] = []  # what the guest has asked for in vain, the latest first
 
     def note_output(self, data: bytes) -> None:
         self._output = (self._output + data)[-_OUTPUT_KEPT:]
 
-    def note_refusals(self, qmp: Qmp) -> None:
-        uris = qmp.execute("qom-get", {"path": "root", "property": "refused"}).split()
-        names = (unquote_to_bytes(uri.removeprefix("file://")) for uri in reversed(uris))
-        self._refused = [Path(name) for name in map(os.fsdecode, names) if name.isprintable()]
-
-    def give(self) -> None:
-        mentioned = [path for path in self._refused if os.fsencode(path) in self._output]
-        likely = mentioned or [path for path in self._refused if not self._is_routine(path)]
-        for path in likely[:_PATHS_SHOWN]:
-            say(f"{path} is hidden from the guest; `--ro {shlex.quote(str(path))}` shows it")
+    def lines(self, guess: bool) -> list[str]:
+        """With `guess`, also about paths that the command's output does not name."""
+        refused = [path for path in self.refused if str(path).isprintable()]
+        likely = [path for path in refused if os.fsencode(path) in self._output]
+        if guess and not likely:
+            likely = [path for path in refused if not self._is_routine(path)]
+        lines = [
+            f"{path} is hidden from the guest; `--ro {shlex.quote(str(path))}` shows it"
+            for path in likely[:_PATHS_SHOWN]
+        ]
         if b"Read-only file system" in self._output:
-            say("the guest can write only in the current folder and in those given with --rw DIR")
+            lines.append(
+                "the guest can write only in the current folder and in those given with --rw DIR"
+            )
+        return lines
 
     def _is_routine(self, path: Path) -> bool:
         """Most programs look for the user's settings and caches, and do without."""
+        if not self._view.with_system and is_system(path):
+            return True
         return any(
             path.is_relative_to(home) and str(path.relative_to(home)).startswith(".")
             for home in self._view.homes

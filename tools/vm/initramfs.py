@@ -3,21 +3,21 @@
 
 import os
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from .kernel import Kernel
-from .layout import Layout
 from .options import Options
 from .shares import Shares
-from .terminal import is_interactive
 
-OWN_FOLDER = "/run/npu-vm"
-FIRMWARE_FOLDER = f"{OWN_FOLDER}/firmware"
-_DRIVER = f"{OWN_FOLDER}/npu.ko"
-_FIRMWARE = f"{FIRMWARE_FOLDER}/npu/npu.bin"
-_CONTROL = f"{OWN_FOLDER}/bin/npu-vm-ctl"
-_TEMPORARY = f"{OWN_FOLDER}/tmp"
+_OWN_FOLDER = "/run/npu-vm"
+FIRMWARE_FOLDER = f"{_OWN_FOLDER}/firmware"
+DRIVER = f"{_OWN_FOLDER}/npu.ko"
+FIRMWARE = f"{FIRMWARE_FOLDER}/npu/npu.bin"
+PROGRAMS = f"{_OWN_FOLDER}/bin"
+KEEPER = f"{_OWN_FOLDER}/npu-vm-keep"
+TEMPORARY = f"{_OWN_FOLDER}/tmp"
+_CONTROL = f"{PROGRAMS}/npu-vm-ctl"
 _HOST_NAME = "npu-vm"
 
 
@@ -49,57 +49,44 @@ class _Archive:
             self.data += bytes(-len(self.data) % 4)
 
 
-def _environment(kernel: Kernel, chosen: Mapping[str, str]) -> list[str]:
-    variables = {"NPU_DEVICE": "/dev/accel/accel0", "TMPDIR": _TEMPORARY, **chosen}
-    variables.pop("NPU_VM_BOOT", None)
-    variables |= {
-        "PATH": f"{variables.get('PATH', os.defpath)}:/usr/sbin:{os.path.dirname(_CONTROL)}",
-        "PWD": os.getcwd(),
-        "NPU_VM_KERNEL": kernel.kind,
-        "NPU_VM_MODULE": _DRIVER,
-        "NPU_VM_FIRMWARE": _FIRMWARE,
-    }
-    return [f"{name}={value}" for name, value in variables.items()]
-
-
 def build(
-    layout: Layout,
+    init: Path,
     options: Options,
     kernel: Kernel,
     firmware: Path | None,
     shares: Shares,
-    variables: Mapping[str, str],
+    file_ports: bool,
 ) -> bytes:
     archive = _Archive()
     file, program = stat.S_IFREG | 0o644, stat.S_IFREG | 0o755
-    archive.add(_CONTROL, program, layout.init.read_bytes())
-    archive.add("/init", stat.S_IFLNK | 0o777, _CONTROL.encode())
-    archive.add(_DRIVER, file, kernel.driver.read_bytes())
-    archive.add(f"{OWN_FOLDER}/etc/hostname", file, f"{_HOST_NAME}\n".encode())
-    archive.add(f"{OWN_FOLDER}/etc/hosts", file, f"127.0.0.1 localhost {_HOST_NAME}\n".encode())
-    archive.add_folder(PurePosixPath(_FIRMWARE).parent)
+    archive.add(_CONTROL, program, init.read_bytes())
+    for link in ("/init", KEEPER):
+        archive.add(link, stat.S_IFLNK | 0o777, _CONTROL.encode())
+    archive.add(DRIVER, file, kernel.driver.read_bytes())
+    settings = {"hostname": _HOST_NAME, "hosts": f"127.0.0.1 localhost {_HOST_NAME}"}
+    if options.net:
+        settings["resolv.conf"] = "nameserver 10.0.2.3"
+    for name, line in settings.items():
+        archive.add(f"{_OWN_FOLDER}/etc/{name}", file, f"{line}\n".encode())
+    archive.add_folder(PurePosixPath(FIRMWARE).parent)
     if firmware:
-        archive.add(_FIRMWARE, file, firmware.read_bytes())
-    modules = {f"/modules/{name}.ko": module for name, module in kernel.modules().items()}
+        archive.add(FIRMWARE, file, firmware.read_bytes())
+    extras = ["virtio_net"] * options.has_network + ["9pnet_fd"] * file_ports
+    modules = {f"/modules/{name}.ko": module for name, module in kernel.modules(extras).items()}
     for path, module in modules.items():
         archive.add(path, file, module)
 
-    mask = os.umask(0)
-    os.umask(mask)
     plan: dict[str, Iterable[object]] = {
         "modules": modules,
         "host_name": [_HOST_NAME],
-        "in_scratch": shares.view.in_scratch(),
+        "in_scratch": shares.in_scratch,
         "writable": shares.writable,
+        "layers": shares.layers,
+        "file_ports": [int(file_ports)],
+        "network": [int(options.has_network)],
         "load_driver": [int(not options.no_load)],
-        "command": options.command,
-        "environment": _environment(kernel, variables),
-        "folder": [Path.cwd()],
         "user": [0 if options.root else os.getuid()],
-        "groups": [0] if options.root else [os.getgid(), *os.getgroups()],
-        "mask": [mask],
-        "terminal": [int(is_interactive())],
-        "terminal_stderr": [int(is_interactive() and os.isatty(2))],
+        "group": [0 if options.root else os.getgid()],
     }
     for field, words in plan.items():
         content = os.fsencode("".join(f"{word}\0" for word in words))

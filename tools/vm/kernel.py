@@ -4,21 +4,23 @@
 import gzip
 import lzma
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from .architecture import ARM64, Architecture
 from .errors import VmError
 from .layout import Layout
 from .options import Options
 
 # Each is loaded if the kernel has it as a module.
 _BASICS = ("virtio_pci", "virtio_console", "9pnet_virtio", "9p", "overlay", "udmabuf", "vgem")
+EXTRAS = ("9pnet_fd", "virtio_net")
 _TREE_NEEDS = (
-    "BLK_DEV_INITRD DEVTMPFS TMPFS UNIX MODULES SERIAL_8250_CONSOLE VIRTIO_PCI VIRTIO_CONSOLE "
+    "BLK_DEV_INITRD DEVTMPFS TMPFS UNIX MODULES VIRTIO_PCI VIRTIO_CONSOLE "
     "NET_9P_VIRTIO 9P_FS OVERLAY_FS DRM_ACCEL"
 )
 _SIGNED = b"~Module signature appended~\n"
-_IMAGE_IN_TREE = "arch/x86/boot/bzImage"
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,8 @@ class Kernel:
         config = self.folder / ".config"
         return config.exists() and "CONFIG_DEBUG_KMEMLEAK=y" in config.read_text()
 
-    def modules(self) -> dict[str, bytes]:
-        """What to load before the driver, in order."""
+    def modules(self, extras: Sequence[str]) -> dict[str, bytes]:
+        """What to load before the driver, in order. `extras` are some of EXTRAS."""
         order = self.folder / "modules.order"
         listed = order.read_text().split() if order.exists() else []
         places = {_name(line): line.rpartition(".")[0] for line in listed}
@@ -47,7 +49,7 @@ class Kernel:
                     add(dependency)
                 found[name] = _lightened(module)
 
-        for name in (*_BASICS, *_dependencies(self.driver.read_bytes())):
+        for name in (*_BASICS, *extras, *_dependencies(self.driver.read_bytes())):
             add(name)
         return found
 
@@ -82,14 +84,15 @@ def _dependencies(module: bytes) -> list[str]:
     return [_name(name) for name in match[1].decode().split(",") if name] if match else []
 
 
-def _check_tree(tree: Path) -> None:
-    for name in (".config", _IMAGE_IN_TREE):
+def _check_tree(tree: Path, architecture: Architecture) -> None:
+    for name in (".config", architecture.image_in_tree):
         if not (tree / name).is_file():
             raise VmError(
                 f"there is no {tree / name}; --kernel takes stock, debug or a built kernel tree"
             )
     enabled = re.findall(r"^CONFIG_(\w+)=[ym]$", (tree / ".config").read_text(), re.MULTILINE)
-    if missing := [f"CONFIG_{name}" for name in _TREE_NEEDS.split() if name not in enabled]:
+    needed = [*_TREE_NEEDS.split(), architecture.console_option]
+    if missing := [f"CONFIG_{name}" for name in needed if name not in enabled]:
         raise VmError(f"{tree} was built without {', '.join(missing)}")
 
 
@@ -102,6 +105,10 @@ def choose(layout: Layout, options: Options) -> Kernel:
     given = options.module and options.module.resolve()
     if given and not given.is_file():
         raise VmError(f"--module: there is no file {options.module}")
+    architecture = options.architecture
+    if options.kernel == "stock" and architecture is ARM64:
+        folder, driver = layout.arm64_kernel(options.pages or "4K")
+        return Kernel("stock", folder / "Image", None, folder / "modules", given or driver)
     if options.kernel == "stock":
         return stock_kernel(layout.stock_kernel, given or layout.stock_module)
     if options.kernel == "debug":
@@ -109,6 +116,6 @@ def choose(layout: Layout, options: Options) -> Kernel:
         driver = given or layout.debug_module()
     else:
         kind, tree = "tree", Path(options.kernel).resolve()
-        _check_tree(tree)
+        _check_tree(tree, architecture)
         driver = given or layout.module_for(tree)
-    return Kernel(kind, tree / _IMAGE_IN_TREE, tree / "vmlinux", tree, driver)
+    return Kernel(kind, tree / architecture.image_in_tree, tree / "vmlinux", tree, driver)

@@ -39,10 +39,14 @@ class Leftovers:
     """The guest is not trusted: it can make plain files and folders, in a new private folder."""
 
     def __init__(self, command: list[str]) -> None:
-        self._command = command
+        self._command = list(command)
         self._folder: Path | None = None
         self._tops: set[Path] = set()  # as the guest names them
         self._dropped: list[Path] = []
+
+    def expect(self, command: list[str]) -> None:
+        """One more command may name files in /tmp."""
+        self._command += [word for word in command if str(_TMP) in word]
 
     def receive(self, message: bytes) -> None:
         """Takes the data of a Kind.LEFTOVER. Raises ValueError if that is malformed."""

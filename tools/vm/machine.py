@@ -1,52 +1,29 @@
 # SPDX-License-Identifier: MIT
-"""QEMU's command line, and its process."""
+"""All that makes one guest, and the part of QEMU's command line that describes it."""
 
-import ctypes
-import os
-import signal
-import socket
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import emulator, initramfs, kernel, npus, shares
+from .architecture import X86_64
+from .emulator import Emulator
 from .errors import VmError
-from .initramfs import FIRMWARE_FOLDER
 from .kernel import Kernel
+from .launch import Launch
 from .layout import Layout
+from .npus import Npu
 from .options import Options
 from .shares import Shares
 
-_CPUS = min(max(len(os.sched_getaffinity(0)), 2), 4)
-# TCG runs `rep movsb` a byte at a time, so its guest is not told that string operations are fast.
-_MODELS = {
-    "kvm": "max,la57=off",
-    "tcg": "max,la57=off,erms=off,fsrm=off,fzrm=off,fsrs=off,fsrc=off",
-}
 _FUNCTIONS = 8
-_PR_SET_PDEATHSIG = 1
-
-
-def npu_properties(name: str, settings: str) -> dict[str, str]:
-    """The properties of the device called npuN, from KEY=VALUE,..."""
-    properties = {"driver": "npu", "id": name, "bus": f"{name}-port"}
-    for setting in filter(None, settings.split(",")):
-        key, equals, value = setting.partition("=")
-        if not equals:
-            raise VmError(f"an NPU's setting is KEY=VALUE, and '{setting}' is not")
-        if key == "fault" and key in properties:
-            value = f"{properties[key]}+{value}"
-        properties[key] = value
-    return properties
-
-
-def _quoted(path: Path) -> str:
-    return str(path).replace(",", ",,")
 
 
 @dataclass(frozen=True)
 class Machine:
     layout: Layout
     options: Options
+    emulator: Emulator
+    npus: list[Npu]
     kernel: Kernel
     firmware: Path | None
     shares: Shares
@@ -54,19 +31,15 @@ class Machine:
 
     def _kernel_line(self) -> str:
         words = [
-            "console=ttyS0,115200",
+            self.options.architecture.kernel_words,
             f"loglevel={7 if self.options.console else 5}",
             "printk.time=1 printk.devkmsg=on sysrq_always_enabled",
-            f"oops=panic panic={0 if self.options.gdb else -1} reboot=acpi",
-            # An NMI is how a frozen guest is made to show the stack of each CPU.
-            "unknown_nmi_panic panic_print=0x40",
-            f"firmware_class.path={FIRMWARE_FOLDER}",
+            f"oops=panic panic={0 if self.options.gdb else -1} panic_print=0x40",
+            f"firmware_class.path={initramfs.FIRMWARE_FOLDER}",
             # None of these does anything for a throwaway guest but slow it.
-            "nokaslr mitigations=off no_timer_check cryptomgr.notests audit=0 lsm=capability",
-            "ipv6.disable=1 init_on_alloc=0 8250.nr_uarts=1 lpj=1000000",
+            "nokaslr mitigations=off cryptomgr.notests audit=0 lsm=capability",
+            "ipv6.disable=1 init_on_alloc=0",
             "initcall_blacklist=jent_mod_init,load_system_certificate_list,init_encrypted",
-            # A busy host makes the clocks drift apart, which is no fault of the guest's.
-            "tsc=reliable",
         ]
         if self.options.iommu:
             words.append("intel_iommu=on iommu.strict=1")
@@ -76,14 +49,26 @@ class Machine:
             words.append("slab_debug=Z,kmalloc-*")
         return " ".join(words + self.options.append)
 
-    def _virtio(self, rules: str) -> list[str]:
-        words, devices = [], ["virtio-serial-pci,max_ports=2"]
-        exports = {"root": f"rules={rules}"}
-        for index, folder in enumerate(self.shares.writable):
-            exports[f"rw{index}"] = f"folder={_quoted(folder)}"
-        for tag, settings in exports.items():
-            words += ["-device", f"npu-view,id={tag},{settings}"]
-            devices.append(f"virtio-9p-pci,fsdev={tag},mount_tag={tag}")
+    def _iommu(self) -> list[str]:
+        if not self.options.iommu:
+            return []
+        if self.options.architecture is not X86_64:
+            return ["-machine", "iommu=smmuv3"]
+        # A device in another process must be told of each mapping.
+        caching = "off" if self.emulator.has_npu else "on"
+        return ["-device", f"intel-iommu,intremap=on,caching-mode={caching}"]
+
+    def _network(self) -> list[str]:
+        settings = ["user", "id=net", "ipv6=off", f"restrict={'off' if self.options.net else 'on'}"]
+        for host, guest in self.options.forwards:
+            settings.append(f"hostfwd=tcp:127.0.0.1:{host}-10.0.2.15:{guest}")
+        return ["-netdev", ",".join(settings)]
+
+    def _virtio(self, devices: list[str]) -> list[str]:
+        words = []
+        if self.options.has_network:
+            words += self._network()
+            devices = [*devices, "virtio-net-pci,netdev=net,romfile="]
         for index, device in enumerate(devices):
             port, function = divmod(index, _FUNCTIONS)
             if function == 0:
@@ -94,72 +79,45 @@ class Machine:
             # On a root port, and without a soft reset, 9p lives through a suspend.
             place = f"bus=virtio{port},addr=0.{function},multifunction=on"
             words += ["-device", f"{device},{place},x-pcie-pm-no-soft-reset=on"]
-        return [*words, "-device", "virtserialport,chardev=channel,name=npu-vm"]
-
-    def _npus(self) -> list[str]:
-        words = []
-        # One port more than there are devices, for hot-plug.
-        for index in range(len(self.options.npus) + 1):
-            words += ["-device", f"pcie-root-port,id=npu{index}-port,chassis=2,slot={index}"]
-        for index, settings in enumerate(self.options.npus):
-            properties = npu_properties(f"npu{index}", settings).items()
-            words += ["-device", ",".join(f"{key}={value}" for key, value in properties)]
         return words
 
-    def arguments(
-        self, accelerator: str, files: dict[str, int], sockets: dict[str, int]
-    ) -> list[str]:
-        paths = {name: f"/proc/self/fd/{descriptor}" for name, descriptor in files.items()}
-        words = [str(self.layout.qemu), "-L", str(self.layout.roms)]
-        words += ["-nodefaults", "-no-user-config", "-display", "none", "-no-reboot"]
-        words += ["-machine", "q35,sata=off,smbus=off,smm=off,kernel-irqchip=split"]
-        # With memory above 4 GiB, a bus address that was cut to 32 bits shows.
-        words += ["-machine", "max-ram-below-4g=1G"]
-        words += ["-accel", accelerator, "-cpu", _MODELS[accelerator], "-smp", str(_CPUS)]
-        words += ["-m", self.options.memory]
-        words += ["-kernel", str(self.kernel.image), "-initrd", paths["initramfs"]]
-        words += ["-append", self._kernel_line()]
-        for name, descriptor in sockets.items():
-            words += ["-chardev", f"socket,id={name},fd={descriptor}"]
-        words += ["-serial", "chardev:console", "-mon", "qmp,mode=control"]
-        if self.options.iommu:
-            words += ["-device", "intel-iommu,intremap=on"]
-        if self.options.gdb:
-            words += ["-gdb", f"tcp:127.0.0.1:{self.options.gdb}"]
-        return words + self._virtio(paths["rules"]) + self._npus() + self.options.qemu_args
+    def arguments(self, accelerator: str, virtio: list[str]) -> list[str]:
+        """All but the NPUs, and what QEMU gets through descriptors."""
+        options, architecture = self.options, self.options.architecture
+        words = ["-nodefaults", "-no-user-config", "-display", "none", "-no-reboot"]
+        words += ["-machine", architecture.machine, "-accel", accelerator]
+        words += ["-cpu", architecture.processors[accelerator], "-smp", str(options.cpus)]
+        words += ["-m", options.memory]
+        if not self.emulator.has_npu:
+            words += ["-object", f"memory-backend-memfd,id=ram,size={options.memory},share=on"]
+            words += ["-machine", "memory-backend=ram"]
+        words += ["-kernel", str(self.kernel.image), "-append", self._kernel_line()]
+        if options.gdb:
+            words += ["-gdb", f"tcp:127.0.0.1:{options.gdb}"]
+        words += self._iommu() + self._virtio(virtio)
+        # One spare port, for hot-plug.
+        for index in range(len(self.npus) + 1):
+            words += ["-device", f"pcie-root-port,id=npu{index}-port,chassis=2,slot={index}"]
+        return words
 
 
-def _die_with_parent() -> None:
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+def _firmware(layout: Layout, choice: str | None) -> Path | None:
+    if choice == "none":
+        return None
+    if choice and not Path(choice).is_file():
+        raise VmError(f"--firmware: there is no file {choice}")
+    return Path(choice) if choice else layout.firmware
 
 
-def _in_memory(name: str, content: bytes) -> int:
-    descriptor = os.memfd_create(name)
-    with open(descriptor, "wb", closefd=False) as file:
-        file.write(content)
-    return descriptor
-
-
-class Qemu:
-    """A running QEMU, which cannot outlive us, and our ends of its connections."""
-
-    def __init__(self, machine: Machine, accelerator: str) -> None:
-        pairs = {name: socket.socketpair() for name in ("channel", "console", "qmp")}
-        self.channel, self.console, self.qmp = (ours for ours, _ in pairs.values())
-        theirs = {name: pair[1].detach() for name, pair in pairs.items()}
-        # The initramfs has the caller's variables in it, so it never touches a disk.
-        contents = {"initramfs": machine.initramfs, "rules": machine.shares.view.encode()}
-        files = {name: _in_memory(name, content) for name, content in contents.items()}
-        descriptors = [*files.values(), *theirs.values()]
-        self.process = subprocess.Popen(
-            machine.arguments(accelerator, files, theirs),
-            # The simulator must be the one beside this QEMU.
-            env={name: value for name, value in os.environ.items() if name[:3] != "LD_"},
-            stdin=subprocess.DEVNULL,
-            stdout=2,
-            pass_fds=descriptors,
-            start_new_session=True,
-            preexec_fn=_die_with_parent,
-        )
-        for descriptor in descriptors:
-            os.close(descriptor)
+def assemble(layout: Layout, options: Options, launch: Launch) -> Machine:
+    """Whatever is missing is built, so what is quickly checked comes first."""
+    devices = [
+        npus.parse(layout.simulator, f"npu{index}", text) for index, text in enumerate(options.npus)
+    ]
+    firmware = _firmware(layout, options.firmware)
+    qemu = emulator.choose(layout, options, devices)
+    shared = shares.choose(layout, options, launch.request, launch.command, launch.variables)
+    guest = kernel.choose(layout, options)
+    init = layout.init(options.architecture)
+    image = initramfs.build(init, options, guest, firmware, shared, not qemu.has_view)
+    return Machine(layout, options, qemu, devices, guest, firmware, shared, image)

@@ -7,10 +7,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from .architecture import ARM64
 from .errors import VmError, say
 from .installations import Installations
 from .layout import Layout
 from .options import Options
+from .request import Request
 from .view import ROOT, View
 
 # --model=PATH, input=PATH, -IPATH and @PATH
@@ -21,6 +23,20 @@ _LABELLED = re.compile(r"(?:[\w.-]+=|-[A-Za-z](?=[./])|@)(.+)", re.DOTALL)
 class Shares:
     view: View  # read-only
     writable: list[Path]  # in the order of mounting
+    in_scratch: list[Path]  # what the guest mounts at the top of its scratch folders
+    layers: list[Path]  # of a root of the guest's own, the uppermost first
+
+    def exports(self) -> dict[str, View | Path]:
+        """By their tags: what the guest may read, or a folder that it may write."""
+        exports: dict[str, View | Path] = {"root": self.view}
+        if self.layers:
+            exports["system"] = system = View(with_system=False)
+            for layer in self.layers:
+                system.show(layer)
+        return exports | {f"rw{index}": folder for index, folder in enumerate(self.writable)}
+
+    def is_writable(self, path: Path) -> bool:
+        return any(map(path.is_relative_to, self.writable))
 
 
 def _paths_in(word: str) -> Iterator[str]:
@@ -35,7 +51,10 @@ def _paths_in(word: str) -> Iterator[str]:
 
 
 def _add_named(view: View, installations: Installations, command: list[str]) -> None:
-    installations.add_command(command[0])
+    if view.with_system:
+        installations.add_command(command[0])
+    elif "/" in command[0]:
+        installations.add_program(Path(command[0]))
     for name in {name for word in command[1:] for name in _paths_in(word) if name}:
         path = Path(name)
         real = view.infer(path)
@@ -50,9 +69,10 @@ def _add_named(view: View, installations: Installations, command: list[str]) -> 
 
 
 def _add_own(view: View, installations: Installations, layout: Layout) -> None:
-    installations.add_program(layout.launcher)
-    for name in ("bin", "lib", "python", "firmware", "kernel", "examples"):
-        installations.add_code(layout.prefix / name)
+    if view.with_system:
+        installations.add_program(layout.launcher)
+        for name in ("bin", "lib", "python", "firmware", "kernel", "examples"):
+            installations.add_code(layout.prefix / name)
     if layout.tools:
         # Set-up's models, programs and environments. The store also has apt's configuration.
         for part in layout.cache.glob("*"):
@@ -74,23 +94,52 @@ def _writable(view: View, asked: list[Path]) -> list[Path]:
     return sorted(folders)
 
 
-def choose(layout: Layout, options: Options, environment: Mapping[str, str]) -> Shares:
-    view = View()
-    writable = _writable(view, options.rw)
-    installations = Installations(view, environment)
-    installations.add_environment()
-    _add_own(view, installations, layout)
-    _add_named(view, installations, options.command)
+def _layers(layout: Layout, options: Options) -> list[Path]:
+    if options.rootfs:
+        if not any((options.rootfs / name).is_dir() for name in ("bin", "usr/bin")):
+            raise VmError(f"--rootfs: {options.rootfs} is no folder with a system's bin/ in it")
+        return [options.rootfs.resolve()]
+    return [path.resolve() for path in layout.arm64_root()] if options.architecture is ARM64 else []
 
-    for path in options.ro:
-        if not path.exists():
-            raise VmError(f"--ro: there is no file or folder {path}")
-    readable = [*options.ro, *map(Path, filter(None, os.environ.get("NPU_VM_RO", "").split(":")))]
+
+def add_needs(
+    view: View, request: Request, command: list[str], environment: Mapping[str, str]
+) -> list[Path]:
+    """Show what a command needs, from the current folder. Returns what it asked for by name."""
+    installations = Installations(view, environment)
+    if view.with_system:
+        installations.add_environment()
+    _add_named(view, installations, command)
+    for name in request.ro:
+        if not os.path.exists(name):
+            raise VmError(f"--ro: there is no file or folder {name}")
+    listed = filter(None, request.variables.get("NPU_VM_RO", "").split(":"))
+    readable = [Path(name) for name in (*request.ro, *listed)]
     for path in readable:
         view.show(path)
+    return readable
+
+
+def choose(
+    layout: Layout,
+    options: Options,
+    request: Request,
+    command: list[str],
+    environment: Mapping[str, str],
+) -> Shares:
+    view = View(with_system=not options.has_own_root)
+    writable = _writable(view, options.rw)
+    _add_own(view, Installations(view, environment), layout)
+    readable = add_needs(view, request, command, environment)
 
     here = Path.cwd()
     if not any(here.is_relative_to(path.resolve()) for path in (*writable, *readable)):
         remedy = "--ro DIR and --rw DIR share folders" if here == ROOT else "`--rw .` shares it"
         say(f"{here} is not shared just because the command starts there; {remedy}")
-    return Shares(view, writable)
+    # A file that is mounted by itself could not follow the host's, as a kept guest's must.
+    in_scratch = [
+        path
+        for path in view.in_scratch()
+        if not (options.start and path.parent == Path("/tmp") and path.is_file())
+    ]
+    return Shares(view, writable, in_scratch, _layers(layout, options))

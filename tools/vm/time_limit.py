@@ -6,7 +6,7 @@ import re
 import time
 
 from .channel import Channel, Kind
-from .machine import Qemu
+from .qemu import Qemu
 from .qmp import Qmp
 
 _ANSWER_SECONDS = 15
@@ -34,6 +34,8 @@ def processes(channel: Channel, answers: "queue.Queue[str]") -> str | None:
 def processors(qmp: Qmp) -> str:
     """Where each is, as QEMU sees it."""
     text = qmp.execute("human-monitor-command", {"command-line": "info registers -a"})
+    if counters := re.findall(r" PC=(\w+)", text):
+        return "".join(f"CPU {number}: at 0x{at}\n" for number, at in enumerate(counters))
     states = re.findall(r"[RE]IP=(\w+) [RE]FL=(\w+) .* HLT=(\d)", text)
     return "".join(
         f"CPU {number}: {'halted' if halted == '1' else 'running'} at 0x{address}, interrupts "
@@ -43,6 +45,6 @@ def processors(qmp: Qmp) -> str:
 
 
 def force_panic(qmp: Qmp) -> None:
-    """Even a kernel that spins with interrupts off then logs the stack of each CPU."""
+    """On x86-64, even a kernel that spins with interrupts off then logs the stack of each CPU."""
     qmp.execute("inject-nmi")
     time.sleep(_ANSWER_SECONDS)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Which of the host's files a guest sees, as rules for QEMU (device/qemu/npu-view.c)."""
+"""Which of the host's files a guest sees, as rules for device/qemu/npu-view.c or file_server/."""
 
 import contextlib
 import enum
@@ -21,7 +21,7 @@ _COMMON = "/home /media /mnt /root /srv /var /var/tmp"
 _MAX_LINKS = 40
 
 
-class _Rule(enum.Enum):
+class Rule(enum.Enum):
     ALL = "a"
     PUBLIC = "p"
     EMPTY = "e"
@@ -39,25 +39,35 @@ def _is_kernels(path: Path) -> bool:
     return any(map(path.is_relative_to, _KERNELS)) and not path.is_relative_to("/dev/shm")
 
 
-def _all_may_read(path: Path) -> bool:
-    mode = path.stat().st_mode
+def is_public(mode: int) -> bool:
     needed = stat.S_IROTH | (stat.S_IXOTH if stat.S_ISDIR(mode) else 0)
     return mode & needed == needed
 
 
-class View:
-    """At first: the system's public files, and an empty home folder."""
+def _all_may_read(path: Path) -> bool:
+    return is_public(path.stat().st_mode)
 
-    def __init__(self) -> None:
-        self._rules = {ROOT: _Rule.EMPTY} | dict.fromkeys(_KERNELS, _Rule.EMPTY)
+
+def is_system(path: Path) -> bool:
+    """Whether a guest with a root of its own has its own files at this path."""
+    places = (Path(os.path.abspath(path)), Path(os.path.realpath(path)))
+    return any(place.is_relative_to(name) for place in places for name in _SYSTEM.split())
+
+
+class View:
+    """At first: an empty home folder and, `with_system`, the system's public files."""
+
+    def __init__(self, with_system: bool) -> None:
+        self.with_system = with_system
+        self._rules = {ROOT: Rule.EMPTY} | dict.fromkeys(_KERNELS, Rule.EMPTY)
         for folder in SCRATCH:
             self.lead_to(folder)
         self.homes = {home for name in _homes() if (home := self.lead_to(name))}
         # A service's home may lie among the system's files.
-        self._rules |= dict.fromkeys(self.homes, _Rule.EMPTY)
-        for name in _SYSTEM.split():
+        self._rules |= dict.fromkeys(self.homes, Rule.EMPTY)
+        for name in _SYSTEM.split() if with_system else ():
             if (real := self.lead_to(Path(name))) and _all_may_read(real):
-                self._rules[real] = _Rule.PUBLIC
+                self._rules[real] = Rule.PUBLIC
 
     def holds_a_home(self, folder: Path) -> bool:
         return folder == ROOT or any(home.is_relative_to(folder) for home in self.homes)
@@ -81,7 +91,7 @@ class View:
                 return None
             if not os.path.lexists(place):
                 return None
-            self._rules.setdefault(place, _Rule.INHERIT)
+            self._rules.setdefault(place, Rule.INHERIT)
             if place.is_symlink():
                 if (links := links + 1) > _MAX_LINKS:
                     return None
@@ -92,28 +102,30 @@ class View:
     def show(self, path: Path) -> None:
         """Show a file or a whole folder, as the user has asked."""
         if real := self.lead_to(path):
-            self._rules[real] = _Rule.ALL
+            self._rules[real] = Rule.ALL
             if real in SCRATCH:
-                self._rules |= dict.fromkeys(real.iterdir(), _Rule.ALL)
+                self._rules |= dict.fromkeys(real.iterdir(), Rule.ALL)
 
     def infer(self, path: Path) -> Path | None:
         """Show what the command seems to need, within reason. Returns the real path if shown.
 
         A public folder of the system keeps its private files.
         """
+        if not self.with_system and is_system(path):
+            return None
         real = self.lead_to(path)
         if real is None or self.is_too_wide(real):
             return None
         if not self._is_public(real):
-            self._rules[real] = _Rule.ALL
+            self._rules[real] = Rule.ALL
         return real
 
     def _is_public(self, path: Path) -> bool:
         for place in (path, *path.parents):
             rule = self._rules.get(place)
-            if rule is _Rule.EMPTY or not _all_may_read(place):
+            if rule is Rule.EMPTY or not _all_may_read(place):
                 break
-            if rule is _Rule.PUBLIC:
+            if rule is Rule.PUBLIC:
                 return True
         return False
 
@@ -121,12 +133,11 @@ class View:
         """What is shown at the top of the guest's scratch folders."""
         return sorted(path for path in self._rules if path.parent in SCRATCH)
 
-    def encode(self) -> bytes:
+    def rules(self) -> dict[Path, Rule]:
         """Leaves out the rules that a folder which is shown whole overrides."""
-        whole = {path for path, rule in self._rules.items() if rule is _Rule.ALL}
-        rules = (
-            f"{rule.value}{path}\0"
+        whole = {path for path, rule in self._rules.items() if rule is Rule.ALL}
+        return {
+            path: rule
             for path, rule in self._rules.items()
             if whole.isdisjoint(path.parents) or any(map(path.is_relative_to, _KERNELS))
-        )
-        return os.fsencode("".join(rules))
+        }

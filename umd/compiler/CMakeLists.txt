@@ -30,3 +30,5 @@ target_include_directories(npu-compiler SYSTEM PRIVATE "${generated}"
     "${NPU_PROTOZERO_INCLUDE}")
 target_link_libraries(npu-compiler PUBLIC fmt::fmt
     PRIVATE PkgConfig::XXHASH "${NPU_FLATBUFFERS_LIB}")
+npu_precompile(npu-compiler fmt/ranges.h umd/common/error.hpp umd/graph/builder.hpp
+    umd/graph/operator.hpp umd/graph/shapes.hpp umd/program/program.hpp)

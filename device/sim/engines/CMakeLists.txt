@@ -21,6 +21,7 @@ add_library(npu-sim-engines STATIC
     weight_feed.cpp
     workers.cpp)
 target_link_libraries(npu-sim-engines PRIVATE fmt::fmt Threads::Threads)
+npu_precompile(npu-sim-engines thread fmt/core.h)
 # No engine reads errno or the exception flags, and keeping them up prevents vectorisation.
 target_compile_options(npu-sim-engines PRIVATE -fno-math-errno -fno-trapping-math)
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * libnpu-sim: the NPU, without its bus. The host (QEMU's PCI device, or the in-process back end)
- * forwards register accesses, and provides memory and an interrupt line.
+ * libnpu-sim: the NPU, without its bus. The host (a device in QEMU, the vfio-user server or the
+ * in-process back end) forwards register accesses, and provides memory and an interrupt line.
  *
  * Each device has one thread of its own, the device thread, and only that thread calls the host's
  * callbacks. A callback may call nothing of the library but npu_sim_write32() on the doorbell, and
@@ -79,6 +79,9 @@ typedef struct npu_sim_host {
  */
 NPU_SIM_API npu_sim* npu_sim_create(const char* config, const npu_sim_host* host,
                                     npu_sim_error* error);
+
+/* Whether npu_sim_create() would accept `config`; if not, `*error` says why. */
+NPU_SIM_API bool npu_sim_check(const char* config, npu_sim_error* error);
 
 /* Stops whatever runs, paused or not, and joins the threads. Accepts null. */
 NPU_SIM_API void npu_sim_destroy(npu_sim* sim);

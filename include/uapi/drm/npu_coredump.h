@@ -25,7 +25,7 @@
  * @time_ns: CLOCK_REALTIME of the failure
  * @firmware_major: major version of the firmware's protocol
  * @firmware_minor: its minor version
- * @device: PCI address, NUL-terminated
+ * @device: its name on its bus, such as a PCI address, NUL-terminated
  * @reason: what the driver saw, in words, NUL-terminated
  */
 struct npu_dump_header {

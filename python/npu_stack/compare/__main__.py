@@ -7,13 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
+from .. import _command
 from .._arguments import parse_options
 from .._device import Device
 from . import TOLERANCE, compare
 
 
 def _arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="python -m npu_stack.compare", description=__doc__)
+    parser = _command.parser(
+        "npu_stack.compare", __doc__, "model.tflite", "model.onnx -i x.npy --all"
+    )
     add = parser.add_argument
     add("model", type=Path, metavar="MODEL", help="a .tflite or .onnx file")
     add("-i", "--input", action="append", default=[], metavar="NPY", help="one for each input")

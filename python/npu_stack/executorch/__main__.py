@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from .. import _command
 from .._files import write_whole
 from . import NpuPartitioner, lower, quantize
 from ._sources import read_model, read_samples
@@ -29,7 +30,9 @@ def _option(text: str) -> tuple[str, str]:
 
 
 def _parse(words: Sequence[str] | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="python -m npu_stack.executorch", description=__doc__)
+    parser = _command.parser(
+        "npu_stack.executorch", __doc__, "model.py:load --delegate -o model.pte"
+    )
     add = parser.add_argument
     add(
         "model",

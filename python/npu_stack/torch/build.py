@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """python -m npu_stack.torch.build: compiles the device for the PyTorch that is installed."""
 
-import argparse
 import os
 import shlex
 import subprocess
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import torch
 
+from .. import _command
 from .._torch import library
 
 
@@ -49,7 +49,7 @@ def _build(target: Path) -> None:
 
 
 def _main() -> None:
-    argparse.ArgumentParser(f"python -m {library.BUILD_MODULE}", description=__doc__).parse_args()
+    _command.parser(library.BUILD_MODULE, __doc__, "").parse_args()
     if library.find() is None:
         print(f"Building the NPU device for torch {torch.__version__}", flush=True)
         try:

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <uapi/drm/npu_accel.h>
+#include <unistd.h>
 
 #include <cstdint>
 #include <filesystem>
@@ -14,7 +15,8 @@
 
 namespace npu::test {
 
-inline constexpr uint64_t kPage = 4096;
+// The CPU's, which buffers are made of. The device's own may be smaller.
+inline const uint64_t kPage = sysconf(_SC_PAGESIZE);
 inline constexpr uint64_t kMiB = 1 << 20;
 
 // Returns `result`, or throws errno if it is negative.

@@ -91,8 +91,11 @@ Setting watchdog_timeout(std::chrono::milliseconds timeout) {
     return {"/sys/module/npu/parameters/timeout_ms", std::to_string(timeout.count())};
 }
 
-Npu::Npu(std::string name, std::string address)
-    : name_(std::move(name)), address_(std::move(address)) {}
+Npu::Npu(std::string name, fs::path sysfs)
+    : name_(std::move(name)),
+      sysfs_(std::move(sysfs)),
+      address_(sysfs_.filename()),
+      bus_(fs::canonical(sysfs_ / "subsystem")) {}
 
 fs::path Npu::node() const {
     const fs::directory_iterator entry(sysfs() / "accel");
@@ -113,15 +116,15 @@ uint64_t Npu::counter(const std::string& name) const {
 }
 
 int Npu::try_bind() const {
-    return try_write_file(fs::path(kDriverFolder) / "bind", address_);
+    return try_write_file(bus_ / "drivers/npu/bind", address_);
 }
 
 void Npu::bind() const {
-    write_file(fs::path(kDriverFolder) / "bind", address_);
+    write_file(bus_ / "drivers/npu/bind", address_);
 }
 
 void Npu::unbind() const {
-    write_file(fs::path(kDriverFolder) / "unbind", address_);
+    write_file(bus_ / "drivers/npu/unbind", address_);
 }
 
 void Npu::reset_function() const {
@@ -145,12 +148,12 @@ void Npu::plug() const {
 const Npu& npu(int index) {
     static const std::vector<Npu> devices = [] {
         variable("NPU_VM_KERNEL");
-        std::vector<std::string> addresses;
+        std::vector<fs::path> folders;
         for (const auto& entry : fs::directory_iterator("/sys/class/accel")) {
-            addresses.push_back(fs::canonical(entry.path() / "device").filename());
+            folders.push_back(fs::canonical(entry.path() / "device"));
         }
-        std::ranges::sort(addresses);
-        return std::vector<Npu>{{"npu0", addresses.at(0)}, {"npu1", addresses.at(1)}};
+        std::ranges::sort(folders);
+        return std::vector<Npu>{{"npu0", folders.at(0)}, {"npu1", folders.at(1)}};
     }();
     return devices.at(index);
 }

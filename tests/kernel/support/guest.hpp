@@ -15,8 +15,6 @@ namespace npu::test {
 // How long anything may take before it counts as never.
 inline constexpr std::chrono::seconds kPatience{120};
 
-inline constexpr std::string_view kDriverFolder = "/sys/bus/pci/drivers/npu";
-
 std::string read_file(const std::filesystem::path& path);
 // Returns errno, or 0.
 int try_write_file(const std::filesystem::path& path, std::string_view text);
@@ -55,10 +53,11 @@ Setting watchdog_timeout(std::chrono::milliseconds timeout);
 // One of the guest's NPUs. Its node's name may change each time that it is bound.
 class Npu {
 public:
-    Npu(std::string name, std::string address);
+    Npu(std::string name, std::filesystem::path sysfs);
 
     const std::string& address() const { return address_; }
-    std::filesystem::path sysfs() const { return "/sys/bus/pci/devices/" + address_; }
+    const std::filesystem::path& sysfs() const { return sysfs_; }
+    bool is_pci() const { return bus_.filename() == "pci"; }
     std::filesystem::path node() const;
     std::filesystem::path debugfs() const;
     bool is_bound() const;
@@ -74,10 +73,14 @@ public:
 
 private:
     std::string name_;
+    std::filesystem::path sysfs_;
     std::string address_;
+    std::filesystem::path bus_;
 };
 
 const Npu& npu(int index);
+
+inline constexpr const char* kNoHotPlug = "the platform bus has no hot-plug";
 
 // Fails a test that leaves a queue or a buffer behind in the driver.
 class DriverTest : public testing::Test {

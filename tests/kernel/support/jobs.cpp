@@ -9,7 +9,7 @@
 namespace npu::test {
 namespace {
 
-constexpr uint32_t kCopyBytes = 3 * kPage;
+const uint32_t kCopyBytes = 3 * kPage;
 constexpr npu_region kEverything{.address = 0, .size = 1ULL << 39};
 
 }  // namespace

@@ -20,7 +20,7 @@ npu_dma_operand sram(uint64_t offset);
 class Stream {
 public:
     // The SRAM below this is the test's, and busy() uses a few bytes above.
-    static constexpr uint32_t kScratch = 16 * kPage;
+    static constexpr uint32_t kScratch = 64 << 10;
 
     Stream& fill(const npu_dma_operand& to, uint32_t size, uint8_t value);
     Stream& copy(const npu_dma_operand& to, const npu_dma_operand& from, uint32_t size);

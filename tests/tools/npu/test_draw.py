@@ -17,7 +17,7 @@ from cli_support import (
     write_model,
 )
 from detector import MOBILEDET, assert_finds_the_person_and_the_tie, detector_arguments
-from PIL import Image, ImageOps
+from PIL import Image, ImageFont, ImageOps
 from places import corpus
 from reference import run_reference
 
@@ -125,7 +125,43 @@ def test_a_mask_is_stretched_over_each_picture_of_a_folder(tmp_path, shape):
     mask = np.asarray(grey) > 127.5 if shape[3] == 1 else small.argmax(2) != 0
     assert mask.any()
     changed = painted(tmp_path / "in/corner.png", tmp_path / "out/corner.png")
-    np.testing.assert_array_equal(changed, mask.repeat(10, 0).repeat(10, 1))
+    beside_the_legend = np.s_[:, 24:]
+    expected = mask.repeat(10, 0).repeat(10, 1)
+    np.testing.assert_array_equal(changed[beside_the_legend], expected[beside_the_legend])
+
+
+def legend_of(tmp_path, classes, *labels):
+    """Draws a mask whose classes lie along the bottom of a black picture, and gives the rest."""
+    model = write_model(tmp_path / "model.tflite", np.uint8, (1, 64, 64, 3))
+    picture = np.zeros((448, 448, 3), np.uint8)
+    for place, index in enumerate(classes):
+        picture[-70:, 140 * place : 140 * (place + 1), index] = 255
+    Image.fromarray(picture).save(tmp_path / "in.png")
+    (tmp_path / "labels").write_text("".join(f"{name}\n" for name in labels))
+    options = ["-l", tmp_path / "labels"] * bool(labels)
+    npu("run", model, "-i", tmp_path / "in.png", *options, "--draw", tmp_path / "out.png")
+    return pixels_of(tmp_path / "out.png")[:300]
+
+
+def test_a_mask_has_a_legend_even_without_labels_or_objects(tmp_path):
+    assert legend_of(tmp_path, [1]).any()
+    assert legend_of(tmp_path, [0]).any()
+
+
+def test_tags_are_lettered_as_freetype_would_and_do_not_overprint(tmp_path):
+    labels = ["background", "Zebra crossing", "Straßencafé"]
+    font = ImageFont.truetype("DejaVuSans.ttf", 2400)
+    # Our tags are 24 pixels from the font's ascent to its descent.
+    scale = 24 / sum(font.getmetrics())
+    alone = [legend_of(tmp_path, [index], *labels) for index in (1, 2)]
+    both = legend_of(tmp_path, [1, 2], *labels)
+    for tag, label in zip(alone, labels[1:], strict=True):
+        ground = tag[0, 0].astype(float)
+        width = np.flatnonzero(tag[0].any(axis=1))[-1] + 1
+        ink = (1 - tag[:24, :width].sum(axis=2) / ground.sum()).sum()
+        expected = np.asarray(font.getmask(label)).sum() / 255 * scale**2
+        assert ink == pytest.approx(expected, rel=0.05)
+    assert both.sum() == sum(tag.sum() for tag in alone)
 
 
 def test_a_png_is_turned_upright_like_a_photograph(tmp_path):

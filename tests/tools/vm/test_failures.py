@@ -50,8 +50,23 @@ def last_line(result):
         ("--rw /", 1, "/ cannot be writable"),
         ("--kernel nowhere", 1, "--kernel takes stock, debug or a built kernel tree"),
         ("--console nowhere/log", 1, "nowhere/log: No such file"),
-        ("--npu sram", 1, "KEY=VALUE"),
-        ("--npu colour=red", 1, "colour"),
+        ("--npu sram", 1, "key=value"),
+        ("--npu colour=red", 1, "bad device settings: unknown key 'colour': use sram, macs,"),
+        ("--npu bus=isa", 1, "give pci or platform"),
+        ("--npu bus=platform", 1, "--arch arm64"),
+        ("--npu device-id=x", 1, "16 bits"),
+        ("--memroy 1G", 2, "did you mean --memory?"),
+        ("--cpus 0", 2, "no count from 1 to 255"),
+        ("--forward 0.0.0.0:80:80", 2, "it is on 127.0.0.1"),
+        ("--arch riscv", 2, "neither x86_64 nor arm64"),
+        ("--pages 16K", 2, "--arch arm64"),
+        ("--arch arm64 --kernel debug", 2, "the debug kernel is for x86_64"),
+        ("--rootfs nowhere", 1, "--rootfs: nowhere is no folder"),
+        ("--qemu nowhere", 1, "there is no program nowhere"),
+        ("--qemu true", 1, "has no vfio-user-pci"),
+        ("--start mine", 2, "a command goes with --in"),
+        ("--in ../mine", 2, "is no name"),
+        ("--in mine --memory 1G", 2, "--memory goes with --start"),
         ("--npu sram=1", 1, "sram"),
         ("--npu fault=gremlins", 1, "gremlins"),
         ("--qemu-arg -no-such-option", 1, "-no-such-option: invalid option"),
@@ -165,7 +180,7 @@ def test_the_timeout_tells_a_frozen_qemu_from_a_stuck_guest():
 def test_what_the_guest_sends_gdb_is_only_sections_and_addresses():
     code = (
         "from unittest.mock import Mock; from vm.debugger import script;"
-        "print(script(Mock(), 1, '.text 0xff00\\n.data 1+1\\n'))"
+        "print(script(Mock(), 'aarch64', 1, '.text 0xff00\\n.data 1+1\\n'))"
     )
     script = subprocess.check_output(
         [sys.executable, "-c", code], cwd=CHECKOUT / "tools", text=True

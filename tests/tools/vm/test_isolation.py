@@ -17,7 +17,7 @@ from types import SimpleNamespace
 import pytest
 from vm_support import NPU_VM, PATIENCE, bare_environment, make_files
 
-KERNEL = os.environ.get("NPU_TEST_KERNEL", "stock")
+MACHINE = os.environ.get("NPU_TEST_MACHINE", "").split()
 SECRET = "s3cret"
 PRIVATE = (
     "home/notes",
@@ -169,7 +169,7 @@ def guest(request, tmp_path_factory, system):
         **dict.fromkeys(("API_TOKEN", "LD_SDK_KEY", "PYTHON_INDEX_TOKEN"), SECRET),
         **dict.fromkeys(("NPU_LOG", "LC_TIME", "ASKED"), "C"),
     }
-    options = ["--kernel", KERNEL, "--timeout", str(PATIENCE), "--ro", top / "given"]
+    options = [*MACHINE, "--timeout", str(PATIENCE), "--ro", top / "given"]
     options += ["--env", "ASKED", "--env", "SET=a=b", *["--root"] * (request.param == "root")]
     words = [data / "word", f"--option={data}/an option", "../data/link", data / "folder"]
     words += [home / "scripts/main.py", home, "/", "/proc/self/environ", system or "."]
@@ -235,8 +235,8 @@ def test_the_guests_root_gains_nothing_by_mounting(guest):
 
 def test_npu_vm_ctl_reaches_only_the_npus(guest):
     assert "--allow-qmp" in guest.facts["qmp"]
-    assert "there is no setting 'romfile'" in guest.facts["romfile"]
-    assert "there is no setting 'driver'" in guest.facts["driver"]
+    assert "unknown key 'romfile'" in guest.facts["romfile"]
+    assert "unknown key 'driver'" in guest.facts["driver"]
     assert "there is no device root" in guest.facts["unplug"]
 
 

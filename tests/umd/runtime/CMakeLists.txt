@@ -29,6 +29,6 @@ npu_finish_test(runtime.long long 900 NPU_REPEAT=20)
 
 set(machine --root --npu threads=1 --npu threads=1)
 npu_guest_test(runtime COMMAND runtime --gtest_filter=-InProcess*
-    VM_ARGS ${machine} VARIANTS stock debug-iommu)
+    VM_ARGS ${machine} VARIANTS stock debug-iommu vfio-iommu ${NPU_ARM64_VARIANTS})
 npu_guest_test(runtime COMMAND runtime --gtest_filter=*Endurance.*
     VM_ARGS ${machine} LONG_VARIANTS stock debug)

@@ -117,17 +117,18 @@ TEST(NodeUnbind, HandlesFailAsLostAndCanStillBeReleased) {
     const Layer layer(4, 32, 16, 1);
     const Floats x = layer.input(1);
     const DeviceEntry entry = list_devices().at(1);
+    const std::string driver = entry.sysfs_path + "/subsystem/drivers/npu";
     {
         const Device device(entry.node);
         const LoadedLayer loaded(device, layer);
         const Floats y = loaded.run(x);
-        ASSERT_TRUE(std::ofstream("/sys/bus/pci/drivers/npu/unbind") << entry.bus_id << std::flush);
+        ASSERT_TRUE(std::ofstream(driver + "/unbind") << entry.bus_id << std::flush);
         EXPECT_EQ(floats_in(loaded.output), y);
         EXPECT_TRUE(fails(NPU_ERROR_DEVICE_LOST, {"is gone"}, [&] { loaded.run(x); }));
         EXPECT_TRUE(fails(NPU_ERROR_DEVICE_LOST, {}, [&] { Buffer(device, 1 << 20); }));
         EXPECT_EQ(list_devices().at(1).state, NPU_DEVICE_NOT_BOUND);
     }
-    ASSERT_TRUE(std::ofstream("/sys/bus/pci/drivers/npu/bind") << entry.bus_id << std::flush);
+    ASSERT_TRUE(std::ofstream(driver + "/bind") << entry.bus_id << std::flush);
     EXPECT_EQ(LoadedLayer(Device(list_devices().at(1).node), layer).run(x), layer.expected(x));
 }
 

@@ -10,7 +10,8 @@ from ..python_env import PYTEST, SHARED, environment
 from . import Framework, Suite
 
 # An ExecuTorch wheel works with one release of torch.
-_FRAMEWORKS = "executorch==1.6.0 torch==2.15.0 torchao==0.18.0"
+_EXECUTORCH = "executorch==1.6.0"
+_FRAMEWORKS = f"{_EXECUTORCH} torch==2.15.0 torchao==0.18.0"
 
 # The stock torch links these, so it cannot be imported without them, even where there is no GPU.
 _CUDA = """
@@ -43,6 +44,11 @@ ENVIRONMENT = environment(
     *f"{_FRAMEWORKS} {_CUDA} {_MODELS} {_IMPORTED}".split(),
     PYTEST,
     *SHARED,
+)
+
+# All that the backend needs to be built, for pip.
+EXECUTORCH = environment(
+    "python-executorch", "ExecuTorch's headers", 150, "--no-deps", "--no-compile", _EXECUTORCH
 )
 
 # For the test that rebuilds the device. It borrows all else from the environment above.

@@ -83,7 +83,7 @@ struct TopArguments {
 int top(const TopArguments& arguments);
 
 int inspect(const std::string& path);
-int ops(bool markdown);
+int ops(const std::string& name, bool markdown);
 int doctor();
 
 }  // namespace npu::cli

@@ -9,14 +9,14 @@
 namespace npu::cli {
 
 Device open_target(const std::vector<std::string>& settings) {
-    constexpr std::array kKeys = {"sram", "macs", "clock", "bandwidth", "threads"};
+    // The device itself refuses a key that it does not have.
+    constexpr std::array kOfTheEmulator = {"simd", "trace", "fault", "firmware"};
     std::string spec = "sim";
     for (const std::string& setting : settings) {
         const std::string key = setting.substr(0, setting.find('='));
-        if (std::ranges::count(kKeys, key) == 0 || setting.find(',') != std::string::npos) {
+        if (std::ranges::count(kOfTheEmulator, key) > 0 || setting.find(',') != std::string::npos) {
             fail<UsageError>(
-                "bad target setting '{}': the keys are sram, macs, clock, bandwidth and threads",
-                setting);
+                "a target cannot have '{}': give sram, macs, clock, bandwidth or threads", setting);
         }
         spec += (spec == "sim" ? ':' : ',') + setting;
     }

@@ -23,6 +23,9 @@ std::vector<std::vector<std::string>> parse_sweep(const std::vector<std::string>
         const std::size_t equals = word.find('=');
         key = equals != std::string::npos ? word.substr(0, equals) : key;
         if (std::ranges::count(kKeys, key) == 0) {
+            if (!key.empty()) {
+                open_target({word});
+            }
             fail<UsageError>(
                 "cannot sweep '{}': give values for macs, sram, clock or bandwidth, as in "
                 "macs=512,2048,sram=256K,2M",

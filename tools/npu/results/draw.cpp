@@ -2,12 +2,13 @@
 #include "tools/npu/results/draw.hpp"
 
 #include <fmt/core.h>
-#include <stb_easy_font.h>
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "tools/npu/classes.hpp"
+#include "tools/npu/results/font.hpp"
 
 namespace npu::cli {
 namespace {
@@ -20,10 +21,14 @@ struct Rectangle {
     int top;
     int right;
     int bottom;
+
+    bool overlaps(const Rectangle& other) const {
+        return left < other.right && other.left < right && top < other.bottom && other.top < bottom;
+    }
 };
 
-constexpr Colour kBlack{};
-constexpr int kTagHeight = 12;  // in the font's units
+constexpr Colour kWhite{255, 255, 255};
+constexpr int kTagHeight = 12;  // in a canvas's units
 
 // Bright enough for black text. Steps of the golden angle keep neighbouring classes' hues apart.
 Colour colour_of(std::size_t index) {
@@ -44,7 +49,7 @@ public:
 
     int width() const { return static_cast<int>(picture_.width); }
     int height() const { return static_cast<int>(picture_.height); }
-    // The thickness of lines and of the font's strokes.
+    // The thickness of lines.
     int unit() const { return 1 + std::min(width(), height()) / 400; }
     int tag_height() const { return kTagHeight * unit(); }
 
@@ -56,65 +61,92 @@ public:
         fill({box.right - line, box.top, box.right, box.bottom}, colour);
     }
 
-    // Black text on a coloured ground, moved left if it would leave the picture.
-    void tag(int left, int top, std::string text, Colour colour) {
-        // The font has printable ASCII only.
-        std::erase_if(text, [](unsigned char c) { return (c & 0xc0) == 0x80; });
-        std::ranges::replace_if(
-            text, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
-        constexpr int kMargin = 2;
-        const int size = (stb_easy_font_width(text.data()) + 2 * kMargin) * unit();
-        left = std::max(std::min(left, width() - size), 0);
-        fill({left, top, left + size, top + tag_height()}, colour);
-
-        // Each stroke of a letter is a rectangle, given as four corners from the top left.
-        struct Corner {
-            float x, y, z;
-            std::uint32_t colour;
-        };
-        constexpr std::size_t kMostStrokes = 16;
-        std::vector<std::array<Corner, 4>> strokes(kMostStrokes * text.size());
-        strokes.resize(stb_easy_font_print(kMargin, kMargin, text.data(), nullptr, strokes.data(),
-                                           static_cast<int>(strokes.size() * sizeof strokes[0])));
-        const auto scaled = [&](float position) { return static_cast<int>(position) * unit(); };
-        for (const auto& corners : strokes) {
-            fill({left + scaled(corners[0].x), top + scaled(corners[0].y),
-                  left + scaled(corners[2].x), top + scaled(corners[2].y)},
-                 kBlack);
+    // Black text on a coloured ground, at the free place that is nearest to the one asked for. If
+    // there is none, it is left out.
+    void tag(int left, int top, const std::string& text, Colour colour) {
+        const Lettering line = letter(text, tag_height(), width());
+        const std::optional<Rectangle> place = free_place(left, top, line);
+        if (!place) {
+            return;
+        }
+        tags_.push_back(*place);
+        for (int y = place->top; y < std::min(place->bottom, height()); ++y) {
+            for (int x = place->left; x < place->right; ++x) {
+                const int ground = 255 - line.ink[(y - place->top) * line.width + x - place->left];
+                std::ranges::transform(colour, pixel(x, y),
+                                       [ground](int value) { return value * ground / 255; });
+            }
         }
     }
 
 private:
+    // Such a place is the one asked for, or lies against the edges of other tags.
+    std::optional<Rectangle> free_place(int left, int top, const Lettering& line) const {
+        std::vector<int> lefts{left};
+        std::vector<int> tops{top};
+        for (const Rectangle& other : tags_) {
+            lefts.insert(lefts.end(), {other.right, other.left - line.width});
+            tops.insert(tops.end(), {other.bottom, other.top - line.height});
+        }
+        std::optional<Rectangle> best;
+        double least = INFINITY;
+        for (int y : tops) {
+            y = std::max(std::min(y, height() - line.height), 0);
+            for (int x : lefts) {
+                x = std::clamp(x, 0, width() - line.width);
+                const Rectangle place{x, y, x + line.width, y + line.height};
+                const double distance = std::pow(x - left, 2) + std::pow(y - top, 2);
+                const auto is_hit = [&](const Rectangle& other) { return place.overlaps(other); };
+                if (distance < least && std::ranges::none_of(tags_, is_hit)) {
+                    best = place;
+                    least = distance;
+                }
+            }
+        }
+        return best;
+    }
+
+    std::uint8_t* pixel(int x, int y) { return &picture_.pixels[(y * picture_.width + x) * 3]; }
+
     void fill(const Rectangle& area, Colour colour) {
         for (int y = std::max(area.top, 0); y < std::min(area.bottom, height()); ++y) {
             for (int x = std::max(area.left, 0); x < std::min(area.right, width()); ++x) {
-                std::ranges::copy(colour,
-                                  &picture_.pixels[(y * picture_.width + x) * colour.size()]);
+                std::ranges::copy(colour, pixel(x, y));
             }
         }
     }
 
     Picture& picture_;
+    std::vector<Rectangle> tags_;
 };
 
 int to_pixels(double share, int extent) {
     return static_cast<int>(std::lround(std::fmin(std::fmax(share, 0), 1) * extent));
 }
 
+// A name in a script that the font lacks would look like any other.
+std::string legible_name(std::size_t index, const std::string& label) {
+    return class_name(index, can_letter(label) ? label : "");
+}
+
 }  // namespace
 
 void draw_detections(Picture& picture, const std::vector<Detection>& detections) {
     Canvas canvas(picture);
-    // The best is painted last, so that nothing covers it.
+    const auto box_of = [&canvas](const Detection& found) {
+        const auto [top, left, bottom, right] = found.box;
+        return Rectangle{to_pixels(left, canvas.width()), to_pixels(top, canvas.height()),
+                         to_pixels(right, canvas.width()), to_pixels(bottom, canvas.height())};
+    };
+    // The best box is painted last, and its tag chooses first.
     for (auto found = detections.rbegin(); found != detections.rend(); ++found) {
-        const auto [top, left, bottom, right] = found->box;
-        const Rectangle box{to_pixels(left, canvas.width()), to_pixels(top, canvas.height()),
-                            to_pixels(right, canvas.width()), to_pixels(bottom, canvas.height())};
-        const Colour colour = colour_of(found->index);
-        canvas.outline(box, colour);
-        canvas.tag(box.left, std::max(box.top - canvas.tag_height(), 0),
-                   fmt::format("{} {:.2f}", class_name(found->index, found->label), found->score),
-                   colour);
+        canvas.outline(box_of(*found), colour_of(found->index));
+    }
+    for (const Detection& found : detections) {
+        const Rectangle box = box_of(found);
+        canvas.tag(box.left, box.top - canvas.tag_height(),
+                   fmt::format("{} {:.2f}", legible_name(found.index, found.label), found.score),
+                   colour_of(found.index));
     }
 }
 
@@ -136,13 +168,10 @@ void draw_mask(Picture& picture, const Mask& mask, const std::vector<Segment>& s
         }
     }
     Canvas canvas(picture);
-    int top = 0;
     for (const Segment& segment : segments) {
-        // The legend takes at most the top third.
-        if (segment.index != 0 && !segment.label.empty() &&
-            3 * (top + canvas.tag_height()) <= canvas.height()) {
-            canvas.tag(0, top, segment.label, colour_of(segment.index));
-            top += canvas.tag_height();
+        if (segment.index != 0 || segments.size() == 1) {
+            canvas.tag(0, 0, legible_name(segment.index, segment.label),
+                       segment.index != 0 ? colour_of(segment.index) : kWhite);
         }
     }
 }

@@ -15,10 +15,12 @@ struct [[gnu::packed]] Header {
     uint32_t size;
 };
 
-Fd open_port() {
+}  // namespace
+
+Fd open_port(const std::string& name) {
     for (int attempt = 0; attempt < 6000; ++attempt) {
         for (const Path& port : list("/sys/class/virtio-ports")) {
-            if (exists(port / "name") && read_file(port / "name") == "npu-vm\n") {
+            if (exists(port / "name") && read_file(port / "name") == name + "\n") {
                 return open_file("/dev" / port.filename(), O_RDWR);
             }
         }
@@ -27,9 +29,7 @@ Fd open_port() {
     throw std::runtime_error("no virtio-serial port; the kernel needs CONFIG_VIRTIO_CONSOLE");
 }
 
-}  // namespace
-
-Channel::Channel() : port_(open_port()) {
+Channel::Channel(const std::string& port) : port_(open_port(port)) {
     send(Kind::Hello);
 }
 
@@ -41,20 +41,17 @@ void Channel::send(Kind kind, std::string_view data) {
 
 Message Channel::receive() {
     Header header{};
-    read_exactly(&header, sizeof header);
+    read_exactly(fd(), &header, sizeof header);
     Message message{header.kind, std::string(header.size, '\0')};
-    read_exactly(message.data.data(), message.data.size());
+    read_exactly(fd(), message.data.data(), message.data.size());
     return message;
 }
 
-void Channel::read_exactly(void* data, size_t size) {
-    for (size_t done = 0; done < size;) {
-        const long part =
-            TEMP_FAILURE_RETRY(read(fd(), static_cast<char*>(data) + done, size - done));
-        if (part <= 0) {
-            throw std::runtime_error("the port to npu-vm has closed");
+std::string Channel::await(Kind kind) {
+    while (true) {
+        if (Message message = receive(); message.kind == kind) {
+            return std::move(message.data);
         }
-        done += part;
     }
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The guest's end of the virtio-serial port to npu-vm. channel.py describes each kind of message.
+// The guest's end of a virtio-serial port to npu-vm. channel.py describes each message.
 #pragma once
 
 #include "tools/vm/guest/system.hpp"
@@ -17,6 +17,7 @@ enum class Kind : char {
     Leftover = 'T',
     Exit = 'X',
     Failure = 'F',
+    Welcome = 'h',
     Start = 's',
     Input = '0',
     CloseOutput = 'c',
@@ -33,18 +34,21 @@ struct Message {
     std::string data;
 };
 
+// Waits for the port to appear.
+Fd open_port(const std::string& name);
+
 class Channel {
 public:
-    // Waits for the port to appear, and says hello.
-    Channel();
+    // Says hello.
+    explicit Channel(const std::string& port);
 
     int fd() const { return port_.get(); }
     void send(Kind kind, std::string_view data = {});
     Message receive();
+    // The data of the next message of this kind. Those before it are dropped.
+    std::string await(Kind kind);
 
 private:
-    void read_exactly(void* data, size_t size);
-
     Fd port_;
 };
 

@@ -38,37 +38,58 @@ std::vector<char*> pointers_to(const std::vector<std::string>& words) {
     return pointers;
 }
 
-void become(const Plan& plan, const Streams& streams) {
+void become(const Launch& launch, const Streams& streams) {
     check(setsid(), "start a session");
     for (int fd = 0; fd < 3; ++fd) {
         check(dup2(streams.at(fd).get(), fd), "set up the streams");
         // Otherwise the user could not open /dev/stdout.
-        check(fchown(fd, plan.user, plan.groups.at(0)), "set up the streams");
+        check(fchown(fd, launch.user, launch.groups.at(0)), "set up the streams");
     }
-    if (plan.terminal) {
+    if (launch.terminal) {
         check(ioctl(STDIN_FILENO, TIOCSCTTY, 0), "take the terminal");
+    }
+    for (int number = 1; number < NSIG; ++number) {
+        std::signal(number, SIG_DFL);
     }
     sigset_t none{};
     sigprocmask(SIG_SETMASK, &none, nullptr);
-    umask(plan.mask);
-    std::filesystem::current_path(plan.folder);
-    check(setgroups(plan.groups.size(), plan.groups.data()), "set the groups");
-    check(setgid(plan.groups.at(0)), "set the group");
-    check(setuid(plan.user), "set the user");
+    umask(launch.mask);
+    std::filesystem::current_path(launch.folder);
+    check(setgroups(launch.groups.size(), launch.groups.data()), "set the groups");
+    check(setgid(launch.groups.at(0)), "set the group");
+    check(setuid(launch.user), "set the user");
 
-    const std::vector<char*> arguments = pointers_to(plan.command);
-    std::vector<char*> environment = pointers_to(plan.environment);
-    const std::string what = "run " + plan.command.at(0);
+    const std::vector<char*> arguments = pointers_to(launch.command);
+    std::vector<char*> environment = pointers_to(launch.environment);
+    const std::string what = "run " + launch.command.at(0);
     environ = environment.data();
     check(execvp(arguments[0], arguments.data()), what);
 }
 
 }  // namespace
 
-Command Command::start(const Plan& plan) {
+Launch::Launch(const std::string& data) {
+    for (const std::string& word : split_words(data)) {
+        const std::string value = word.substr(1);
+        switch (word.at(0)) {
+        case 'a': command.push_back(value); break;
+        case 'e': environment.push_back(value); break;
+        case 'd': folder = value; break;
+        case 'u': user = std::stoul(value); break;
+        case 'g': groups.push_back(std::stoul(value)); break;
+        case 'm': mask = std::stoul(value); break;
+        case 't': terminal = value == "1"; break;
+        case 'T': terminal_stderr = value == "1"; break;
+        case 's': stale = value == "1"; break;
+        default: break;
+        }
+    }
+}
+
+Command Command::start(const Launch& launch) {
     Command command;
     Streams theirs;
-    if (plan.terminal) {
+    if (launch.terminal) {
         command.input = open_file("/dev/ptmx", O_RDWR);
         check(unlockpt(command.input.get()), "make a terminal");
         command.output = duplicate(command.input);
@@ -78,7 +99,7 @@ Command Command::start(const Plan& plan) {
         make_pipe(theirs[0], command.input);
         make_pipe(command.output, theirs[1]);
     }
-    if (plan.terminal_stderr) {
+    if (launch.terminal_stderr) {
         theirs[2] = duplicate(theirs[0]);
     } else {
         make_pipe(command.errors, theirs[2]);
@@ -90,7 +111,7 @@ Command Command::start(const Plan& plan) {
     command.pid = static_cast<pid_t>(check(fork(), "fork"));
     if (command.pid == 0) {
         try {
-            become(plan, theirs);
+            become(launch, theirs);
         } catch (const std::system_error& error) {
             dprintf(STDERR_FILENO, "npu-vm: %s\n", error.what());
             _exit(error.code() == std::errc::no_such_file_or_directory ? 127 : 126);

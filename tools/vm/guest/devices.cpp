@@ -25,6 +25,11 @@ std::vector<Path> npus() {
             found.push_back(device);
         }
     }
+    for (const Path& device : list("/sys/bus/platform/devices")) {
+        if (device.extension() == ".npu") {
+            found.push_back(device);
+        }
+    }
     return found;
 }
 
@@ -77,7 +82,7 @@ NodeOwner::NodeOwner(const Plan& plan)
     : events_(socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_KOBJECT_UEVENT),
               "listen for devices"),
       user_(plan.user),
-      group_(plan.groups.at(0)) {
+      group_(plan.group) {
     const sockaddr_nl kernel{.nl_family = AF_NETLINK, .nl_groups = 1};
     check(bind(fd(), reinterpret_cast<const sockaddr*>(&kernel), sizeof kernel),
           "listen for devices");

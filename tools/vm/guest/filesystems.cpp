@@ -6,18 +6,32 @@
 
 #include <fstream>
 
+#include "tools/vm/guest/file_ports.hpp"
+
 namespace npu::vm {
 namespace {
 
 namespace fs = std::filesystem;
-
-const std::string kNineP = "trans=virtio,version=9p2000.L,msize=512000,";
 
 void mount_at(const Path& place, const char* type, const std::string& options = "",
               const std::string& source = "none", unsigned long flags = 0) {
     fs::create_directories(place);
     const std::string what = std::string("mount ") + type + " on " + place.string();
     check(mount(source.c_str(), place.c_str(), type, flags, options.c_str()), what);
+}
+
+void mount_export(const Plan& plan, const std::string& tag, const Path& place, bool writable) {
+    std::string options = "version=9p2000.L,msize=512000,cache=";
+    options += writable ? "mmap" : "loose";
+    Fd socket;
+    if (plan.file_ports) {
+        socket = connect_to_export(tag);
+        const std::string number = std::to_string(socket.get());
+        options += ",noxattr,trans=fd,rfdno=" + number + ",wfdno=" + number;
+    } else {
+        options += ",trans=virtio";
+    }
+    mount_at(place, "9p", options, tag, writable ? 0 : MS_RDONLY);
 }
 
 // A kernel of the user's own need not have all of these.
@@ -30,9 +44,29 @@ void mount_optional_filesystems() {
     }
 }
 
-void bind(const Path& source, const Path& place) {
+void bind_mount(const Path& source, const Path& place) {
     const std::string what = "mount " + source.string() + " on " + place.string();
     check(mount(source.c_str(), place.c_str(), nullptr, MS_BIND, nullptr), what);
+}
+
+// Another system lies over what the host shows, which keeps its paths.
+Path mount_root(const Plan& plan) {
+    Path host = "/host";
+    mount_export(plan, "root", host, false);
+    if (plan.layers.empty()) {
+        return host;
+    }
+    mount_export(plan, "system", "/system", false);
+    std::string layers = "lowerdir=";
+    for (size_t i = 0; i < plan.layers.size(); ++i) {
+        // Its own name may have the option's punctuation in it.
+        const std::string layer = "/layer" + std::to_string(i);
+        fs::create_directory(layer);
+        bind_mount("/system" + plan.layers[i], layer);
+        layers += layer + ":";
+    }
+    mount_at("/merged", "overlay", layers + host.string(), "none", MS_RDONLY);
+    return "/merged";
 }
 
 void make_scratch_folder(const Path& folder) {
@@ -53,7 +87,7 @@ void mount_scratch_over_tmp() {
 void show_in_scratch(const std::vector<std::string>& paths) {
     const Path host = kOwnFolder / "host";
     fs::create_directory(host);
-    bind("/", host);
+    bind_mount("/", host);
     for (const Path place : paths) {
         const Path source = host / place.relative_path();
         const fs::file_status status = fs::symlink_status(source);
@@ -62,12 +96,12 @@ void show_in_scratch(const std::vector<std::string>& paths) {
             fs::copy_symlink(source, place);
         } else if (fs::is_directory(status) && place != kOwnFolder) {
             fs::create_directory(place);
-            bind(source, place);
+            bind_mount(source, place);
         } else if (fs::is_regular_file(status)) {
             if (!present) {
                 const std::ofstream made(place);
             }
-            bind(source, place);
+            bind_mount(source, place);
         }
     }
     check(umount2(host.c_str(), MNT_DETACH), "unmount " + host.string());
@@ -77,7 +111,18 @@ void show_in_scratch(const std::vector<std::string>& paths) {
 void cover_network_files() {
     for (const Path& file : list(kOwnFolder / "etc")) {
         if (const Path place = "/etc" / file.filename(); fs::exists(place)) {
-            bind(file, place);
+            bind_mount(file, place);
+        } else if (fs::is_symlink(place)) {
+            // A resolver's daemon keeps the file in /run, where only another file system's is no
+            // leftover.
+            const Path target = ("/etc" / fs::read_symlink(place)).lexically_normal();
+            if (target.string().starts_with("/run/")) {
+                fs::create_directories(target.parent_path());
+                const std::ofstream made(target);
+                mount_at(kOwnFolder / "covers", "tmpfs");
+                fs::copy_file(file, kOwnFolder / "covers/file");
+                bind_mount(kOwnFolder / "covers/file", target);
+            }
         }
     }
 }
@@ -91,11 +136,11 @@ void mount_kernel_filesystems(const Path& root) {
 }
 
 void enter_host_root(const Plan& plan) {
-    const Path host = "/host";
-    mount_at(host, "9p", kNineP + "cache=loose", "root", MS_RDONLY);
+    const Path host = mount_root(plan);
     mount_kernel_filesystems(host);
     mount_at(host / "run", "tmpfs", "mode=1777");
-    fs::copy(kOwnFolder, host / kOwnFolder.relative_path(), fs::copy_options::recursive);
+    fs::copy(kOwnFolder, host / kOwnFolder.relative_path(),
+             fs::copy_options::recursive | fs::copy_options::copy_symlinks);
 
     fs::current_path(host);
     check(mount(".", "/", nullptr, MS_MOVE, nullptr), "move the root");
@@ -113,7 +158,7 @@ void enter_host_root(const Plan& plan) {
     show_in_scratch(plan.in_scratch);
     cover_network_files();
     for (size_t i = 0; i < plan.writable.size(); ++i) {
-        mount_at(plan.writable[i], "9p", kNineP + "cache=mmap", "rw" + std::to_string(i));
+        mount_export(plan, "rw" + std::to_string(i), plan.writable[i], true);
     }
 }
 

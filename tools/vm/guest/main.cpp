@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The guest's init, and, as any other process, npu-vm-ctl.
+// The guest's init, and, under other names, npu-vm-keep and npu-vm-ctl.
 #include <sys/reboot.h>
 #include <unistd.h>
 
@@ -8,14 +8,17 @@
 #include "tools/vm/guest/control.hpp"
 #include "tools/vm/guest/devices.hpp"
 #include "tools/vm/guest/filesystems.hpp"
+#include "tools/vm/guest/keeper.hpp"
 #include "tools/vm/guest/leftovers.hpp"
 #include "tools/vm/guest/network.hpp"
 #include "tools/vm/guest/relay.hpp"
+#include "tools/vm/guest/supervisor.hpp"
 
 namespace npu::vm {
 namespace {
 
-int run(Plan& plan, Channel& channel) {
+int run(const Plan& plan, Channel& channel) {
+    channel.await(Kind::Welcome);
     enter_host_root(plan);
     set_up_network(plan);
     // The boot was quiet for speed, but the driver's every word belongs in the log.
@@ -27,13 +30,7 @@ int run(Plan& plan, Channel& channel) {
     }
 
     channel.send(Kind::Ready, driver_sections());
-    Message start = channel.receive();
-    while (start.kind != Kind::Start) {
-        start = channel.receive();
-    }
-    plan.environment.push_back("NPU_VM_BOOT=" + start.data);
-
-    const int status = relay_command(plan, channel);
+    const int status = supervise(plan, Launch(channel.await(Kind::Start)), channel);
     send_leftovers(plan, channel);
     sync();
     scan_for_leaks();
@@ -44,20 +41,20 @@ void init() {
     mount_kernel_filesystems("/");
     // The host's modprobe knows nothing of this kernel.
     write_file("/proc/sys/kernel/modprobe", "\n");
-    Plan plan = Plan::read();
+    block_signals();
+    const Plan plan = Plan::read();
     for (const std::string& module : plan.modules) {
         load_module(module);
     }
 
-    Channel channel;
+    Channel channel("npu-vm");
     try {
         channel.send(Kind::Exit, std::to_string(run(plan, channel)));
     } catch (const std::exception& error) {
         channel.send(Kind::Failure, error.what());
     }
     // Closing the port would drop what the host has yet to take.
-    while (channel.receive().kind != Kind::PowerOff) {
-    }
+    channel.await(Kind::PowerOff);
 }
 
 }  // namespace
@@ -66,8 +63,12 @@ void init() {
 int main(int argc, char** argv) {
     const bool is_init = getpid() == 1 && std::string_view(argv[0]) == "/init";
     try {
+        const std::span words(argv, argc);
+        if (std::string_view(words[0]).ends_with("/npu-vm-keep")) {
+            npu::vm::keep(words.subspan(1));
+        }
         if (!is_init) {
-            return npu::vm::control({argv, static_cast<size_t>(argc)});
+            return npu::vm::control(words);
         }
         npu::vm::init();
     } catch (const std::exception& error) {

@@ -5,7 +5,7 @@
 
 namespace npu::vm {
 
-// Names the guest, and brings loopback up.
+// Names the guest, and brings up loopback and, if the plan has it, QEMU's user network.
 void set_up_network(const Plan& plan);
 
 }  // namespace npu::vm

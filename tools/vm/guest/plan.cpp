@@ -15,24 +15,18 @@ unsigned number(const char* field) {
 }  // namespace
 
 Plan Plan::read() {
-    Plan plan{
+    return {
         .modules = words("modules"),
         .host_name = words("host_name").at(0),
         .in_scratch = words("in_scratch"),
         .writable = words("writable"),
+        .layers = words("layers"),
+        .file_ports = number("file_ports") != 0,
+        .network = number("network") != 0,
         .load_driver = number("load_driver") != 0,
-        .command = words("command"),
-        .environment = words("environment"),
-        .folder = words("folder").at(0),
         .user = number("user"),
-        .mask = number("mask"),
-        .terminal = number("terminal") != 0,
-        .terminal_stderr = number("terminal_stderr") != 0,
+        .group = number("group"),
     };
-    for (const std::string& group : words("groups")) {
-        plan.groups.push_back(std::stoul(group));
-    }
-    return plan;
 }
 
 }  // namespace npu::vm

@@ -19,16 +19,14 @@ struct Plan {
     std::string host_name;
     std::vector<std::string> in_scratch;  // what the host shows at the top of the scratch folders
     std::vector<std::string> writable;    // folder N has the 9p tag "rwN"; parents come first
+    // Folders of the export "system" that make the root, the uppermost first. With none, the
+    // host's own system is the root.
+    std::vector<std::string> layers;
+    bool file_ports;  // the exports are reached through file_ports.hpp
+    bool network;
     bool load_driver;
-
-    std::vector<std::string> command;
-    std::vector<std::string> environment;
-    Path folder;
-    uid_t user;
-    std::vector<gid_t> groups;  // the primary one first
-    mode_t mask;
-    bool terminal;         // stdin and stdout are one
-    bool terminal_stderr;  // and so is stderr
+    uid_t user;  // of the devices
+    gid_t group;
 };
 
 }  // namespace npu::vm

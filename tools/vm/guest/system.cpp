@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <stdexcept>
 #include <system_error>
 
 namespace npu::vm {
@@ -31,6 +32,17 @@ std::string read_some(int fd) {
     static std::array<char, 65536> buffer;
     const long size = TEMP_FAILURE_RETRY(::read(fd, buffer.data(), buffer.size()));
     return {buffer.data(), size > 0 ? static_cast<size_t>(size) : 0};
+}
+
+void read_exactly(int fd, void* data, size_t size) {
+    for (size_t done = 0; done < size;) {
+        const long part =
+            TEMP_FAILURE_RETRY(::read(fd, static_cast<char*>(data) + done, size - done));
+        if (part <= 0) {
+            throw std::runtime_error("the port to npu-vm has closed");
+        }
+        done += part;
+    }
 }
 
 void write_all(int fd, std::string_view data) {

@@ -37,6 +37,8 @@ private:
 Fd open_file(const Path& path, int flags);
 // What one read() gives: nothing at the end of the input, or if it would block.
 std::string read_some(int fd);
+// Throws at the end of the input.
+void read_exactly(int fd, void* data, size_t size);
 void write_all(int fd, std::string_view data);
 std::string read_file(const Path& path);
 void write_file(const Path& path, std::string_view data);

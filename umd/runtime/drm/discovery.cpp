@@ -5,6 +5,7 @@
 #include <grp.h>
 #include <hw/firmware.h>
 #include <hw/pci_ids.h>
+#include <hw/platform.h>
 #include <libudev.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdlib>
 #include <fstream>
 #include <memory>
 #include <system_error>
@@ -21,8 +23,6 @@
 
 namespace npu::umd {
 namespace {
-
-constexpr const char* kDriverPath = "/sys/bus/pci/drivers/npu";
 
 template <auto unref>
 struct Unref {
@@ -51,9 +51,22 @@ std::vector<UdevDevice> scan(udev* context, const char* subsystem) {
     return devices;
 }
 
-DeviceEntry entry_for(udev_device* pci) {
-    return {.bus_id = text(udev_device_get_sysname(pci)),
-            .sysfs_path = text(udev_device_get_syspath(pci))};
+DeviceEntry entry_for(udev_device* device) {
+    return {.bus_id = text(udev_device_get_sysname(device)),
+            .sysfs_path = text(udev_device_get_syspath(device))};
+}
+
+// A board's own name for the block may come first in a device tree's list.
+bool is_npu(udev_device* device) {
+    const auto property = [&](const std::string& name) {
+        return text(udev_device_get_property_value(device, name.c_str()));
+    };
+    for (int i = 0; i < std::atoi(property("OF_COMPATIBLE_N").c_str()); ++i) {
+        if (property(fmt::format("OF_COMPATIBLE_{}", i)) == NPU_DT_COMPATIBLE) {
+            return true;
+        }
+    }
+    return property("PCI_ID") == fmt::format("{:04X}:{:04X}", NPU_PCI_VENDOR_ID, NPU_PCI_DEVICE_ID);
 }
 
 std::string permission_fix(const std::string& node) {
@@ -96,14 +109,15 @@ std::string probe_error(const DeviceEntry& entry, const char* file) {
     return line;
 }
 
-void diagnose_unbound(DeviceEntry& entry) {
-    if (::access(kDriverPath, F_OK) != 0) {
+void diagnose_unbound(DeviceEntry& entry, const char* bus) {
+    const auto driver = fmt::format("/sys/bus/{}/drivers/npu", bus);
+    if (::access(driver.c_str(), F_OK) != 0) {
         entry.state = DeviceState::NoModule;
         entry.problem = "the npu kernel module is not loaded";
         entry.fix = "run `sudo modprobe npu`, or `sudo insmod npu.ko` for one that you built";
         return;
     }
-    const auto bind = fmt::format("run `echo {} | sudo tee {}/bind`", entry.bus_id, kDriverPath);
+    const auto bind = fmt::format("run `echo {} | sudo tee {}/bind`", entry.bus_id, driver);
     entry.state = DeviceState::NotBound;
     entry.problem = "the npu driver is loaded, but not bound to it";
     entry.fix = bind;
@@ -136,9 +150,9 @@ std::vector<DeviceEntry> list_nodes() {
     std::vector<DeviceEntry> entries;
     const Udev context(udev_new());
     for (const UdevDevice& accel : scan(context.get(), "accel")) {
-        udev_device* pci = udev_device_get_parent(accel.get());
-        if (pci != nullptr && text(udev_device_get_driver(pci)) == "npu") {
-            DeviceEntry& entry = entries.emplace_back(entry_for(pci));
+        udev_device* device = udev_device_get_parent(accel.get());
+        if (device != nullptr && text(udev_device_get_driver(device)) == "npu") {
+            DeviceEntry& entry = entries.emplace_back(entry_for(device));
             entry.node = text(udev_device_get_devnode(accel.get()));
             diagnose_node(entry);
         }
@@ -153,11 +167,11 @@ std::vector<DeviceEntry> list_nodes() {
 std::vector<DeviceEntry> list_devices() {
     std::vector<DeviceEntry> entries = list_nodes();
     const Udev context(udev_new());
-    const auto id = fmt::format("{:04X}:{:04X}", NPU_PCI_VENDOR_ID, NPU_PCI_DEVICE_ID);
-    for (const UdevDevice& pci : scan(context.get(), "pci")) {
-        if (text(udev_device_get_property_value(pci.get(), "PCI_ID")) == id &&
-            text(udev_device_get_driver(pci.get())) != "npu") {
-            diagnose_unbound(entries.emplace_back(entry_for(pci.get())));
+    for (const char* bus : {"pci", "platform"}) {
+        for (const UdevDevice& device : scan(context.get(), bus)) {
+            if (is_npu(device.get()) && text(udev_device_get_driver(device.get())) != "npu") {
+                diagnose_unbound(entries.emplace_back(entry_for(device.get())), bus);
+            }
         }
     }
     return entries;

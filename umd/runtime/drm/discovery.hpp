@@ -8,7 +8,7 @@ namespace npu::umd {
 
 enum class DeviceState { Ready, NoModule, NoFirmware, WrongFirmware, NotBound, NoPermission };
 
-// An NPU on the machine's PCI bus, and what, if anything, keeps this process from using it.
+// An NPU on PCI or in the device tree, and what, if anything, keeps this process from using it.
 struct DeviceEntry {
     DeviceState state = DeviceState::Ready;
     std::string bus_id;
@@ -21,7 +21,7 @@ struct DeviceEntry {
 // The NPUs that the driver has, in the order of their nodes' numbers.
 std::vector<DeviceEntry> list_nodes();
 
-// Those, and then the NPUs that it does not have. Slower, as it looks at every PCI device.
+// Those, and then the NPUs that it does not have. Slower, as it looks at every device.
 std::vector<DeviceEntry> list_devices();
 
 // Throws the best account there is of why open() failed on `node` with errno value `error`.

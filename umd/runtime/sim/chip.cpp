@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdlib>
 #include <cstring>
 #include <thread>
 
@@ -43,8 +44,8 @@ Chip::Chip(Bus& bus, const std::string& config, std::span<const std::byte> firmw
     npu_sim_error error{};
     sim_.reset(npu_sim_create(config.c_str(), &host, &error));
     if (!sim_) {
-        fail(ErrorKind::InvalidArgument, "bad settings for the in-process device (NPU_SIM): {}",
-             error.message);
+        fail(ErrorKind::InvalidArgument, "bad device settings{}: {}",
+             std::getenv("NPU_SIM") != nullptr ? " (NPU_SIM)" : "", error.message);
     }
 }
 

@@ -46,7 +46,8 @@ function(npu_tuned_engines name highway_target)
     target_compile_definitions(npu-sim-${name} PRIVATE NPU_TARGET=${name}
         HWY_BASELINE_TARGETS=${highway_target} HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES
         HWY_IS_DEBUG_BUILD=0)
-    target_compile_options(npu-sim-${name} PRIVATE -fno-math-errno -fno-trapping-math)
+    target_compile_options(npu-sim-${name} PRIVATE -fno-math-errno -fno-trapping-math -Wno-psabi)
+    npu_precompile(npu-sim-${name} thread hwy/highway.h)
     if(NPU_SANITIZE)
         target_compile_definitions(npu-sim-${name} PRIVATE NPU_SANITIZED)
     else()

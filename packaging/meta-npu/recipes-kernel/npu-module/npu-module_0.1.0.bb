@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 SUMMARY = "Kernel driver of the npu-stack NPU"
-DESCRIPTION = "A DRM accel driver for Linux 6.12 or later, and a udev rule for the group render."
+DESCRIPTION = "A DRM accel driver for Linux 6.12 or later, on PCI or in a device tree, with a udev rule."
 SECTION = "kernel"
 LICENSE = "GPL-2.0-only | MIT"
 LIC_FILES_CHKSUM = "\
@@ -22,11 +22,15 @@ S = "${UNPACKDIR}"
 
 inherit module
 
+COMPATIBLE_HOST = "(x86_64|aarch64)-.*"
+
 EXTRA_OEMAKE += "-C ${STAGING_KERNEL_DIR} M=${S}"
 
 do_install:append() {
     install -D -m 0644 -t ${D}${nonarch_base_libdir}/udev/rules.d ${S}/packaging/install/60-npu.rules
+    install -D -m 0644 -t ${D}${datadir}/npu-stack/bindings/npu ${S}/kernel/bindings/npu/*.yaml
 }
 
 FILES:${PN} += "${nonarch_base_libdir}/udev/rules.d"
+FILES:${PN}-dev += "${datadir}/npu-stack"
 RDEPENDS:${PN} += "npu-firmware"

@@ -18,6 +18,7 @@ DEPENDS += "\
     minizip \
     nlohmann-json \
     stb \
+    ttf-dejavu \
     utf8proc \
     yaml-cpp \
     zlib \
@@ -27,7 +28,7 @@ inherit npu_stack
 
 NPU_PART = "tools"
 
-EXTRA_OECMAKE += "-DNPU_STATIC_FORMATS=OFF"
+EXTRA_OECMAKE += "-DNPU_STATIC_FORMATS=OFF -DNPU_FONT=${STAGING_DATADIR}/fonts/truetype/DejaVuSans.ttf"
 
 # It is loaded by name, when there is sound to read.
 RDEPENDS:${PN} += "libsndfile1"

@@ -27,7 +27,7 @@ static int npu_pci_attach(struct npu_device *ndev)
 	if (IS_ERR(ndev->registers))
 		return PTR_ERR(ndev->registers);
 
-	err = pci_alloc_irq_vectors(pdev, 1, NPU_MSIX_VECTORS, PCI_IRQ_MSIX);
+	err = pci_alloc_irq_vectors(pdev, 1, NPU_MSIX_VECTORS, PCI_IRQ_MSIX | PCI_IRQ_MSI);
 	if (err < 0)
 		return err;
 

@@ -25,8 +25,21 @@ struct NpuPlatformState {
     qemu_irq irq;
 };
 
-void npu_platform_add_fdt_node(void *fdt, const char *parent, hwaddr base,
-                               int spi)
+typedef struct NpuPlace {
+    hwaddr base;
+    int spi;
+} NpuPlace;
+
+static unsigned npu_count;
+static GArray *npu_places;      /* while the tree is being made */
+
+static gint npu_highest_first(gconstpointer a, gconstpointer b)
+{
+    return ((const NpuPlace *)a)->base < ((const NpuPlace *)b)->base ? 1 : -1;
+}
+
+static void npu_platform_describe(void *fdt, const char *parent, hwaddr base,
+                                  int spi)
 {
     g_autofree char *node = g_strdup_printf("%s/npu@%" PRIx64, parent, base);
 
@@ -36,6 +49,32 @@ void npu_platform_add_fdt_node(void *fdt, const char *parent, hwaddr base,
     qemu_fdt_setprop_cells(fdt, node, "interrupts", GIC_FDT_IRQ_TYPE_SPI, spi,
                            GIC_FDT_IRQ_FLAGS_EDGE_LO_HI);
     qemu_fdt_setprop(fdt, node, "dma-coherent", NULL, 0);
+}
+
+/*
+ * Linux numbers the devices in the tree's order, which should be that of the
+ * command line, and so of their addresses. We are called in any order, and a
+ * new node goes in front.
+ */
+void npu_platform_add_fdt_node(void *fdt, const char *parent, hwaddr base,
+                               int spi)
+{
+    NpuPlace place = { base, spi };
+
+    if (!npu_places) {
+        npu_places = g_array_new(false, false, sizeof(place));
+    }
+    g_array_append_val(npu_places, place);
+    if (npu_places->len < npu_count) {
+        return;
+    }
+
+    g_array_sort(npu_places, npu_highest_first);
+    for (unsigned i = 0; i < npu_count; i++) {
+        place = g_array_index(npu_places, NpuPlace, i);
+        npu_platform_describe(fdt, parent, place.base, place.spi);
+    }
+    g_clear_pointer(&npu_places, g_array_unref);
 }
 
 static void npu_platform_interrupt(void *opaque)
@@ -88,6 +127,7 @@ static void npu_platform_realize(DeviceState *dev, Error **errp)
                                 &npu->control);
     sysbus_init_mmio(SYS_BUS_DEVICE(dev), &npu->window);
     sysbus_init_irq(SYS_BUS_DEVICE(dev), &npu->irq);
+    npu_count++;
 }
 
 static const Property npu_platform_properties[] = {

@@ -9,7 +9,7 @@ namespace {
 
 // Where the capabilities are.
 constexpr std::size_t kPower = 0x40;
-constexpr std::size_t kMsix = 0x50;
+constexpr std::size_t kMsi = 0x50;
 constexpr std::size_t kExpress = 0x80;
 
 }  // namespace
@@ -26,15 +26,14 @@ ConfigSpace::ConfigSpace() {
     define(PCI_CAPABILITY_LIST, 1, kPower);
     define(PCI_INTERRUPT_LINE, 1, 0, 0xff);
 
-    define(kPower, 2, PCI_CAP_ID_PM | kMsix << 8);
+    define(kPower, 2, PCI_CAP_ID_PM | kMsi << 8);
     define(kPower + PCI_PM_PMC, 2, 3);  // version 1.2
     define(kPower + PCI_PM_CTRL, 2, PCI_PM_CTRL_NO_SOFT_RESET, PCI_PM_CTRL_STATE_MASK);
 
-    define(kMsix, 2, PCI_CAP_ID_MSIX | kExpress << 8);
-    define(kMsix + PCI_MSIX_FLAGS, 2, NPU_MSIX_VECTORS - 1,
-           PCI_MSIX_FLAGS_ENABLE | PCI_MSIX_FLAGS_MASKALL);
-    define(kMsix + PCI_MSIX_TABLE, 4, NPU_MSIX_TABLE_OFFSET);
-    define(kMsix + PCI_MSIX_PBA, 4, NPU_MSIX_PBA_OFFSET);
+    define(kMsi, 2, PCI_CAP_ID_MSI | kExpress << 8);
+    define(kMsi + PCI_MSI_FLAGS, 2, PCI_MSI_FLAGS_64BIT, PCI_MSI_FLAGS_ENABLE);
+    define(kMsi + PCI_MSI_ADDRESS_LO, 8, 0, ~std::uint64_t{3});
+    define(kMsi + PCI_MSI_DATA_64, 2, 0, 0xffff);
 
     constexpr unsigned kOneLane = PCI_EXP_LNKSTA_CLS_2_5GB | PCI_EXP_LNKSTA_NLW_X1;
     define(kExpress, 2, PCI_CAP_ID_EXP);

@@ -7,7 +7,9 @@
 
 namespace npu::vfio_user {
 
-// The function's PCI configuration space, with power management, MSI-X and PCI Express.
+// The function's PCI configuration space, with power management, MSI and PCI Express.
+//
+// The built-in device has MSI-X. QEMU 11.1 aborts when a vfio-user device with that is unplugged.
 class ConfigSpace {
 public:
     static constexpr std::size_t kSize = 4096;

@@ -15,7 +15,7 @@
 
 namespace npu::vfio_user {
 
-// The PCI function around libnpu-sim. The VMM keeps the MSI-X table, and masks the vector.
+// The PCI function around libnpu-sim. The VMM turns its one interrupt into a message.
 class Function {
 public:
     // Throws std::runtime_error if `settings` are no configuration.

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "device/vfio-user/session.hpp"
 
-#include <hw/registers.h>
 #include <linux/vfio.h>
 
 #include <algorithm>
@@ -58,8 +57,8 @@ std::string describe_region(const Request& request) {
 std::uint32_t vectors_of(std::uint32_t index) {
     require(index < VFIO_PCI_NUM_IRQS, EINVAL);
     switch (index) {
-    case VFIO_PCI_MSIX_IRQ_INDEX: return NPU_MSIX_VECTORS;
-    // It never fires, but QEMU warns of an Express function that lacks it.
+    case VFIO_PCI_MSI_IRQ_INDEX:
+    // This one never fires, but QEMU warns of an Express function that lacks it.
     case VFIO_PCI_ERR_IRQ_INDEX: return 1;
     default: return 0;
     }
@@ -76,7 +75,7 @@ void set_interrupts(Request& request, Function& function) {
     const auto set = body_of<IrqSet>(request);
     const std::uint32_t vectors = vectors_of(set.index);
     require(set.start <= vectors && set.count <= vectors - set.start, EINVAL);
-    if (set.index != VFIO_PCI_MSIX_IRQ_INDEX) {
+    if (set.index != VFIO_PCI_MSI_IRQ_INDEX) {
         return;
     }
     require((set.flags & VFIO_IRQ_SET_ACTION_TYPE_MASK) == VFIO_IRQ_SET_ACTION_TRIGGER, ENOTSUP);

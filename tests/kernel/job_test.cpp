@@ -28,11 +28,11 @@ drm_npu_queue_get_state run_to_fault(Client& client, const drm_npu_submit& job) 
 
 TEST_F(Job, MovesBytesAndIsCounted) {
     Client client;
-    const Buffer input = client.allocate(5 * kPage);
-    const Buffer output = client.allocate(5 * kPage);
+    const Buffer input = client.allocate(3 * kPage);
+    const Buffer output = client.allocate(3 * kPage);
     scribble(input.bytes, 1);
     const drm_npu_submit job =
-        Stream().move(output.address, input.address, 5 * kPage).upload(client);
+        Stream().move(output.address, input.address, 3 * kPage).upload(client);
     const uint32_t queue = client.create_queue();
 
     ASSERT_TRUE(client.run(queue, job));
@@ -45,8 +45,8 @@ TEST_F(Job, MovesBytesAndIsCounted) {
     EXPECT_EQ(state.status, DRM_NPU_QUEUE_OK);
     EXPECT_EQ(state.completed, 2U);
     EXPECT_EQ(state.cycles, 2 * cycles);
-    EXPECT_EQ(state.bytes_read, 10 * kPage);
-    EXPECT_EQ(state.bytes_written, 10 * kPage);
+    EXPECT_EQ(state.bytes_read, 6 * kPage);
+    EXPECT_EQ(state.bytes_written, 6 * kPage);
 }
 
 TEST_F(Job, ThoseOfAQueueRunInOrder) {

@@ -9,8 +9,14 @@ from . import files, shell
 from .cache import Cache, Part, Release
 
 
-def environment(name: str, title: str, megabytes: int, *requirements: str) -> Part:
-    """A virtual environment. `requirements` are words for `pip install`."""
+def environment(
+    name: str, title: str, megabytes: int, *requirements: str, imports: str = ""
+) -> Part:
+    """A virtual environment. `requirements` are words for `pip install`.
+
+    The modules in `imports` get their bytecode, which a guest could not store, even with
+    --no-compile.
+    """
     version = files.short_hash(" ".join((platform.python_version(), *requirements)).encode())
 
     # The folder is renamed afterwards, so its programs must be run as `python -m NAME`.
@@ -18,6 +24,8 @@ def environment(name: str, title: str, megabytes: int, *requirements: str) -> Pa
         shell.output([sys.executable, "-m", "venv", folder])
         pip = [str(folder / "bin/python"), "-m", "pip", "install", "--only-binary=:all:"]
         shell.step(f"installing {' '.join(requirements)}", [*pip, *requirements])
+        if imports:
+            shell.output([folder / "bin/python", "-I", "-c", f"import {imports}"])
 
     return Part(name, title, megabytes, lambda _: Release(version, unpack), pinned=version)
 

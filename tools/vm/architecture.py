@@ -47,7 +47,8 @@ ARM64 = Architecture(
     machine="virt,gic-version=3,acpi=off",
     # It has 16K pages, and no pointer authentication, which is very slow to emulate.
     processors={"tcg": "cortex-a76"},
-    kernel_words="console=ttyAMA0",
+    # A port that sleeps would need QEMU to wake it for a hot-plug, and QEMU does not.
+    kernel_words="console=ttyAMA0 pcie_port_pm=off",
     image_in_tree="arch/arm64/boot/Image",
     console_option="SERIAL_AMBA_PL011_CONSOLE",
     gdb="aarch64",

@@ -18,7 +18,7 @@ import pytest
 BUILD = Path(os.environ["NPU_BUILD"])
 SERVER = BUILD / "bin/npu-vfio-user"
 VERSION, DMA_MAP, DMA_UNMAP, SET_IRQS, READ, WRITE, RESET = 1, 2, 3, 8, 9, 10, 13
-BAR, CONFIG, MSIX = 0, 7, 2
+BAR, CONFIG, MSI = 0, 7, 1
 # docs/reference/hardware.md
 SRAM_SIZE, BOOT, BOOT_ADDRESS, BOOT_SIZE, IRQ_ENABLE = 0x10, 0x104, 0x108, 0x110, 0x208
 WINDOW, WINDOW_SIZE, CORE_STATE = 0x118, 0x120, 0x400
@@ -63,7 +63,7 @@ class Vmm:
         self.ask(DMA_UNMAP, struct.pack("<IIQQ", 24, 0, address, size))
 
     def listen(self, event):
-        self.ask(SET_IRQS, struct.pack("<5I", 20, 0x24, MSIX, 0, 1), event)
+        self.ask(SET_IRQS, struct.pack("<5I", 20, 0x24, MSI, 0, 1), event)
 
     def start(self):
         settings = {BOOT_ADDRESS: BASE, BOOT_SIZE: self.firmware_size, IRQ_ENABLE: 3}
@@ -186,7 +186,7 @@ def test_a_peer_that_wedges_its_device_loses_only_that(server, vmm):
     os.eventfd_write(full, 2**64 - 2)
     vmm.listen(full)
     vmm.start()
-    vmm.send(SET_IRQS, struct.pack("<5I", 20, 0x21, MSIX, 0, 1))
+    vmm.send(SET_IRQS, struct.pack("<5I", 20, 0x21, MSI, 0, 1))
     vmm.send(RESET, b"")
     vmm.socket.close()
     server.assert_serves_the_next()

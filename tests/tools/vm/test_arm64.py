@@ -43,7 +43,7 @@ def test_the_tools_find_a_device_on_each_bus_and_the_tree_fits_the_binding(tmp_p
     watched = json.loads((tmp_path / "top").read_text())["devices"]
     assert [device["bus_id"].endswith(".npu") for device in watched] == [False, True]
     for device in watched:
-        assert [process["pid"] for process in device["processes"]] == [int(facts[device["node"]])]
+        assert [process["pid"] for process in device["processes"]] == [int(facts[device["device"]])]
 
     board = tmp_path / "board.dtb"
     assert b"npu-stack,npu\0" in board.read_bytes()

@@ -14,7 +14,8 @@ namespace {
 
 class NodeSharing : public testing::Test {
 protected:
-    static constexpr std::uint32_t kCount = 1024;
+    // A dma-buf is whole pages, which may have 16 KiB.
+    static constexpr std::uint32_t kCount = 4096;
     static constexpr std::uint32_t kBytes = kCount * sizeof(float);
 
     Buffer zeros(const Device& owner) const {
@@ -47,7 +48,7 @@ protected:
 };
 
 TEST_F(NodeSharing, AModelRunsInPlaceOnTheCallersOwnMemory) {
-    const Layer layer(16, 64, 64, 1);
+    const Layer layer(64, 64, 64, 1);
     const Floats x = layer.input(2);
     const UniqueFd memory(::memfd_create("frame", MFD_ALLOW_SEALING));
     ASSERT_EQ(::ftruncate(memory.get(), 2 * kBytes), 0);

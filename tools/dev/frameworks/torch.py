@@ -44,6 +44,7 @@ ENVIRONMENT = environment(
     *f"{_FRAMEWORKS} {_CUDA} {_MODELS} {_IMPORTED}".split(),
     PYTEST,
     *SHARED,
+    imports="executorch.exir, pytest, torch._dynamo, torchvision, transformers.modeling_utils",
 )
 
 # All that the backend needs to be built, for pip.

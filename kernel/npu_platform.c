@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* The NPU as a node of a device tree. Its binding is in bindings/. */
+/* The NPU as a node of a device tree. Its binding is in devicetree/. */
 
 #include <linux/mod_devicetable.h>
 #include <linux/module.h>

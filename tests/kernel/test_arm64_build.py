@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from places import CHECKOUT
 
-BINDING = CHECKOUT / "kernel/bindings/npu/npu-stack,npu.yaml"
+BINDING = CHECKOUT / "kernel/devicetree/bindings/npu/npu-stack,npu.yaml"
 HEADERS = Path(os.environ["NPU_SETUP_CACHE"]) / "arm64-kernel-4K/usr/src"
 BOARD = """
 /dts-v1/;
@@ -49,7 +49,7 @@ def test_only_the_files_of_the_buses_know_a_bus():
 
 
 def test_the_binding_is_a_valid_schema():
-    assert output("dt-doc-validate", BINDING) == b""
+    assert output("dt-doc-validate", "-u", BINDING.parents[1], BINDING) == b""
 
 
 @pytest.mark.parametrize(

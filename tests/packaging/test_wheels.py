@@ -21,7 +21,7 @@ PYTHONS = {"bookworm": "3.11", "trixie": "3.13"}
 STEPS = """
 set -e
 cd /work
-export HOME=/work/home
+export HOME=$(mktemp -d)
 python3 -m venv env
 . env/bin/activate
 start=$(date +%s)
@@ -41,11 +41,9 @@ npu-vfio-user --version
 
 @pytest.fixture(scope="module")
 def wheels():
-    reuse = CHECKOUT / "tests/support/reuse-object.sh"
+    reuse = f"-DCMAKE_CXX_COMPILER_LAUNCHER={CHECKOUT}/tests/support/reuse-object.sh"
     shutil.rmtree(BUILD / "package/wheel-build", ignore_errors=True)
-    call(
-        CHECKOUT / "dev", "package", "--wheels", CMAKE_CXX_COMPILER_LAUNCHER=reuse, NPU_BUILD=BUILD
-    )
+    call(CHECKOUT / "dev", "package", "--wheels", CMAKE_ARGS=reuse, NPU_BUILD=BUILD)
     shutil.rmtree(BUILD / "package/wheel-build")
     first, second = sorted((BUILD / "package").glob("*.whl"))
     return first, second
@@ -57,8 +55,11 @@ def test_auditwheel_accepts_them_for_glibc_2_34(wheels):
     for wheel in wheels:
         shown = call(CACHE / "python-wheels/bin/python", "-m", "auditwheel", "show", wheel)
         assert int(re.search(r"manylinux_2_(\d+)_x86_64.whl", wheel.name)[1]) <= 34
-        # It cannot tell the tag of a plug-in without the framework's libraries.
-        assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", shown))) <= 34
+        # The first wheel also needs the frameworks' own libraries, which `show` cannot be told of.
+        tag = re.search(
+            r'constrains the platform tag to "manylinux_2_(\d+)_', " ".join(shown.split())
+        )
+        assert int(tag[1]) <= 34
 
 
 def test_they_have_every_part_and_say_where_the_sources_are(wheels):
@@ -81,7 +82,7 @@ def test_an_ordinary_user_installs_them_and_runs_mobilenet_in_a_guest(wheels, su
     with tempfile.TemporaryDirectory(dir="/var/tmp", prefix="npu-wheels-") as name:
         top, work = Path(name), Path(name) / "work"
         top.chmod(0o755)
-        (work / "home").mkdir(parents=True)
+        work.mkdir()
         scores = mobilenet_in(work)
         for wheel in wheels:
             shutil.copy(wheel, work)

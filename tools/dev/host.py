@@ -39,7 +39,6 @@ ARM64_QEMU_PACKAGES = ["libfdt-dev"]
 VM_TEST_PACKAGES = ["busybox-static", "device-tree-compiler", "dt-schema"]
 LONG_TEST_PACKAGES = ["libvirt-daemon-driver-qemu", "lintian"]
 DEB_PACKAGES = ["build-essential", "debhelper", "dh-dkms", "dpkg-dev"]
-WHEEL_PACKAGES = ["patchelf"]
 IMAGE_PACKAGES = ["e2fsprogs", "genext2fs", "mmdebstrap", "uidmap"]
 LINT_PACKAGES = ["clang", "clang-format", "git", "perl", "shellcheck", "sparse"]
 

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """./dev package --wheels: npu_stack and npu_stack_vm, with the libraries that a system may lack."""
 
+import os
 import re
 import shutil
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from . import commands, debian, files, frameworks, host, package, parts, project, python_env, shell
 from .cache import Cache, Part, Release
+from .download import unpack_conda_package
 from .frameworks import litert, onnxruntime, torch
 from .frameworks.package import BUILD
 from .shell import say
@@ -16,6 +18,9 @@ from .shell import say
 TOOLS = python_env.environment(
     "python-wheels", "the wheels' tools", 40, "auditwheel==6.8.2", "wheel==0.48.0"
 )
+# Debian 12's is too old for auditwheel.
+_PATCHELF_RELEASE = "0.17.2-h58526e2_0"
+_PATCHELF_SHA256 = "eb355ac225be2f698e19dba4dcab7cb0748225677a9799e9cc8e4cadc3cb738f"
 # The framework that loads a plug-in has these.
 _OF_THE_FRAMEWORKS = ("libc10.so", "libtorch_cpu.so", "libexecutorch.so", "libggml-base.so*")
 # The C and C++ runtimes. manylinux would also let us count on GLib, which a small system lacks.
@@ -38,6 +43,19 @@ def _later_python(cache: Cache) -> Release:
 
 
 _LATER_PYTHON = Part("later-python", "a later Python's headers", 30, _later_python)
+
+
+def _unpack_patchelf(folder: Path) -> None:
+    unpack_conda_package(f"patchelf-{_PATCHELF_RELEASE}", _PATCHELF_SHA256, "bin", folder / "bin")
+
+
+_PATCHELF = Part(
+    "patchelf",
+    "patchelf",
+    2,
+    lambda _: Release(_PATCHELF_RELEASE, _unpack_patchelf),
+    pinned=_PATCHELF_RELEASE,
+)
 
 
 def fetch_parts(cache: Cache) -> None:
@@ -84,7 +102,8 @@ def _pack(cache: Cache, tree: Path, results: Path) -> None:
     (wheel,) = tree.parent.glob("*.whl")
     excluded = [f"--exclude={name}" for name in _OF_THE_FRAMEWORKS]
     command: shell.Command = [python, "-m", "auditwheel", "repair", *excluded, "-w", results, wheel]
-    shell.step(f"checking {wheel.name}", command)
+    path = {"PATH": f"{cache.get(_PATCHELF)}/bin:{os.environ['PATH']}"}
+    shell.step(f"checking {wheel.name}", command, env=path)
     wheel.unlink()
 
 
@@ -156,7 +175,7 @@ def _stage_vm(cache: Cache, work: Path, simulator: Path) -> Path:
     for name, path in libraries.items():
         shutil.copy(path, home / "lib" / name)
     for path in (*home.glob("bin/*"), *home.glob("lib/*")):
-        shell.output(["patchelf", "--set-rpath", "$ORIGIN/../lib", path])
+        shell.output([cache.get(_PATCHELF) / "bin/patchelf", "--set-rpath", "$ORIGIN/../lib", path])
     shell.output(["strip", *home.glob("bin/*")])
 
     bundled = (cache.get(part) / "built-using" for part in (parts.STOCK_KERNEL, parts.QEMU))
@@ -169,7 +188,7 @@ def _stage_vm(cache: Cache, work: Path, simulator: Path) -> Path:
 
 def run(cache: Cache) -> int:
     needs = frameworks.everything()
-    commands.set_up(cache, [*needs.packages, *host.WHEEL_PACKAGES], *needs.build, TOOLS)
+    commands.set_up(cache, list(needs.packages), *needs.build, TOOLS, _PATCHELF)
     project.MAIN.build("npu-vm")
     with (
         files.lock(package.RESULTS / "lock"),

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -118,14 +119,17 @@ def test_the_libvirt_domain_works(folder, initramfs):
         assert old in domain
         domain = domain.replace(old, new)
     (place / "domain.xml").write_text(domain)
-    # A libvirt of the test's own, which needs no daemon and leaves QEMU the caller's rights.
+    # A libvirt of the test's own, which needs no daemon. As root it would need a user for QEMU.
     (place / "libvirt/etc").mkdir(parents=True)
-    (place / "libvirt/etc/qemu.conf").write_text(
-        f'user = "+{os.getuid()}"\ngroup = "+{os.getgid()}"\ndynamic_ownership = 0\n'
-        'security_driver = "none"\nstdio_handler = "file"\nnamespaces = []\n'
-        "cgroup_controllers = []\nremember_owner = 0\n"
-    )
-    run = ["virt-qemu-run", "--root", place / "libvirt", place / "domain.xml"]
-    done = subprocess.run(run, capture_output=True, text=True, timeout=900)
-    assert done.returncode == 0, done.stderr
-    assert CLASSIFIED in (place / "console").read_text()
+    (place / "libvirt/etc/qemu.conf").write_text('stdio_handler = "file"\n')
+    run = ["unshare", "--map-user=nobody", "--map-group=nogroup"] * (os.getuid() == 0)
+    run += ["virt-qemu-run", "--root", place / "libvirt", place / "domain.xml"]
+    env = {"PATH": os.defpath, "HOME": str(place)}
+    console = place / "console"
+    console.touch()
+    # It does not end with its domain.
+    with subprocess.Popen(["timeout", "--kill-after=10", "900", *run], env=env) as libvirt:
+        while libvirt.poll() is None and "Power down" not in console.read_text():
+            time.sleep(0.2)
+        libvirt.terminate()
+    assert CLASSIFIED in console.read_text()

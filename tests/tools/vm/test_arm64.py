@@ -47,7 +47,7 @@ def test_the_tools_find_a_device_on_each_bus_and_the_tree_fits_the_binding(tmp_p
 
     board = tmp_path / "board.dtb"
     assert b"npu-stack,npu\0" in board.read_bytes()
-    validate = ["dt-validate", "-m", "-s", CHECKOUT / "kernel/bindings", board]
+    validate = ["dt-validate", "-m", "-s", CHECKOUT / "kernel/devicetree/bindings", board]
     said = subprocess.run(validate, capture_output=True, text=True, check=True)
     assert "npu@" not in said.stdout + said.stderr
 

@@ -235,3 +235,11 @@ def test_a_copy_of_qemu_loads_the_simulator_beside_it(tmp_path):
         shutil.copy(BUILD / name, tmp_path / name)
     libraries = subprocess.check_output(["ldd", tmp_path / "bin/npu-qemu"], text=True)
     assert f"{tmp_path}/bin/../lib/libnpu-sim.so.1" in libraries
+
+
+def test_the_manuals_line_gives_qemu_the_device():
+    page = (CHECKOUT / "docs/reference/npu-vm.md").read_text()
+    (line,) = re.findall(r"^build/bin/npu-qemu (.*) \.\.\.$", page, re.MULTILINE)
+    command = [BUILD / "bin/npu-qemu", *line.split(), "-nodefaults", "-S", "-monitor", "stdio"]
+    listed = subprocess.check_output(command, input="info qtree\nquit\n", text=True)
+    assert 'dev: npu, id "npu0"' in listed

@@ -69,7 +69,7 @@ int doctor() {
     const std::vector<DeviceEntry> entries = list_devices();
     bool healthy = !entries.empty();
     if (entries.empty()) {
-        print_problem("buses", "this machine has no NPU, on PCI or in its device tree",
+        print_problem("PCI and the device tree", "this machine has no NPU",
                       "run your command in a guest that has one, with `npu-vm -- COMMAND`, or use "
                       "the in-process device");
     }

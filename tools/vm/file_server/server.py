@@ -239,7 +239,7 @@ class Server:
 
     def _set_mode(self, names: Names, mode: int) -> None:
         """The guest has applied its umask, and ours must not count as well."""
-        with self._folder.handle(names) as handle:
+        with contextlib.suppress(PermissionError), self._folder.handle(names) as handle:
             inherited = os.fstat(handle).st_mode & stat.S_ISGID
             os.chmod(_proper(handle), mode & 0o1777 | inherited)
 
@@ -265,14 +265,14 @@ class Server:
         fid, name, mode = self._fid(fields), _name(fields), fields.number()
         with self._folder.handle(fid.names) as parent:
             os.mkdir(name, mode & 0o1777, dir_fd=parent)
-        with contextlib.suppress(PermissionError):
-            self._set_mode((*fid.names, name), mode)
+        self._set_mode((*fid.names, name), mode)
         return self._qid((*fid.names, name))
 
     def _mknod(self, fields: Fields) -> bytes:
         fid, name, mode = self._fid(fields), _name(fields), _harmless(fields.number())
         with self._folder.handle(fid.names) as parent:
             os.mknod(name, mode & 0o177777, dir_fd=parent)
+        self._set_mode((*fid.names, name), mode)
         return self._qid((*fid.names, name))
 
     def _symlink(self, fields: Fields) -> bytes:

@@ -28,7 +28,7 @@ EXTRA_OEMAKE += "-C ${STAGING_KERNEL_DIR} M=${S}"
 
 do_install:append() {
     install -D -m 0644 -t ${D}${nonarch_base_libdir}/udev/rules.d ${S}/packaging/install/60-npu.rules
-    install -D -m 0644 -t ${D}${datadir}/npu-stack/bindings/npu ${S}/kernel/bindings/npu/*.yaml
+    install -D -m 0644 -t ${D}${datadir}/npu-stack/bindings/npu ${S}/kernel/devicetree/bindings/npu/*.yaml
 }
 
 FILES:${PN} += "${nonarch_base_libdir}/udev/rules.d"

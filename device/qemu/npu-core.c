@@ -17,6 +17,11 @@
 #include "npu-core.h"
 #include "registers.h"
 
+/* libnpu-sim parses these, and has their defaults. */
+static const char *const npu_keys[NPU_SETTINGS] = {
+    "sram", "macs", "clock", "bandwidth", "threads", "simd", "trace",
+};
+
 static void npu_host_thread_start(void *opaque)
 {
     rcu_register_thread();
@@ -156,13 +161,9 @@ static npu_sim *npu_create_sim(NpuCore *core, Error **errp)
     npu_sim_error error;
     npu_sim *sim;
 
-    npu_add_key(config, "sram", core->sram);
-    npu_add_key(config, "macs", core->macs);
-    npu_add_key(config, "clock", core->clock);
-    npu_add_key(config, "bandwidth", core->bandwidth);
-    npu_add_key(config, "threads", core->threads);
-    npu_add_key(config, "simd", core->simd);
-    npu_add_key(config, "trace", core->trace);
+    for (int i = 0; i < NPU_SETTINGS; i++) {
+        npu_add_key(config, npu_keys[i], core->settings[i]);
+    }
     npu_add_key(config, "fault", core->first_faults);
 
     sim = npu_sim_create(config->str, &host, &error);
@@ -210,41 +211,68 @@ void npu_core_unrealize(NpuCore *core)
     migrate_del_blocker(&core->migration_blocker);
 }
 
-static NpuCore *npu_core_at(Object *obj, void *offset)
+/* Each property's opaque pointer is the offset of its string in the device. */
+static char **npu_string_at(Object *obj, void *offset)
 {
     return (void *)obj + GPOINTER_TO_SIZE(offset);
+}
+
+static void npu_get_string(Object *obj, Visitor *v, const char *name,
+                           void *offset, Error **errp)
+{
+    char *text = *npu_string_at(obj, offset) ?: (char *)"";
+
+    visit_type_str(v, name, &text, errp);
+}
+
+static void npu_set_string(Object *obj, Visitor *v, const char *name,
+                           void *offset, Error **errp)
+{
+    char *text;
+
+    if (DEVICE(obj)->realized) {
+        qdev_prop_set_after_realize(DEVICE(obj), name, errp);
+    } else if (visit_type_str(v, name, &text, errp)) {
+        g_free(*npu_string_at(obj, offset));
+        *npu_string_at(obj, offset) = text;
+    }
+}
+
+static void npu_release_string(Object *obj, const char *name, void *offset)
+{
+    g_free(*npu_string_at(obj, offset));
 }
 
 static void npu_set_fault(Object *obj, Visitor *v, const char *name,
                           void *offset, Error **errp)
 {
-    NpuCore *core = npu_core_at(obj, offset);
+    NpuCore *core = container_of(npu_string_at(obj, offset), NpuCore,
+                                 first_faults);
     g_autofree char *faults = NULL;
     npu_sim_error error;
 
-    if (!visit_type_str(v, name, &faults, errp)) {
-        return;
-    }
     if (!core->sim) {
-        g_free(core->first_faults);
-        core->first_faults = g_steal_pointer(&faults);
-    } else if (!npu_sim_inject(core->sim, faults, &error)) {
+        npu_set_string(obj, v, name, offset, errp);
+    } else if (visit_type_str(v, name, &faults, errp) &&
+               !npu_sim_inject(core->sim, faults, &error)) {
         error_setg(errp, "%s", error.message);
     }
 }
 
-static void npu_release_fault(Object *obj, const char *name, void *offset)
-{
-    g_free(npu_core_at(obj, offset)->first_faults);
-}
-
 void npu_core_class_init(DeviceClass *dc, size_t offset)
 {
+    ObjectClass *oc = OBJECT_CLASS(dc);
+
     dc->desc = "Neural processing unit";
     set_bit(DEVICE_CATEGORY_MISC, dc->categories);
-    object_class_property_add(OBJECT_CLASS(dc), "fault", "string", NULL,
-                              npu_set_fault, npu_release_fault,
-                              GSIZE_TO_POINTER(offset));
-    object_class_property_set_description(OBJECT_CLASS(dc), "fault",
+    for (int i = 0; i < NPU_SETTINGS; i++) {
+        object_class_property_add(oc, npu_keys[i], "str", npu_get_string,
+            npu_set_string, npu_release_string,
+            GSIZE_TO_POINTER(offset + offsetof(NpuCore, settings[i])));
+    }
+    object_class_property_add(oc, "fault", "str", NULL, npu_set_fault,
+        npu_release_string,
+        GSIZE_TO_POINTER(offset + offsetof(NpuCore, first_faults)));
+    object_class_property_set_description(oc, "fault",
         "faults to inject, as NAME[@N[xCOUNT]]+...; qom-set adds more");
 }

@@ -13,14 +13,10 @@
 #include "npu-dma.h"
 #include "npu_sim.h"
 
+#define NPU_SETTINGS 7
+
 typedef struct NpuCore {
-    char *sram;
-    char *macs;
-    char *clock;
-    char *bandwidth;
-    char *threads;
-    char *simd;
-    char *trace;
+    char *settings[NPU_SETTINGS];
     char *first_faults;
 
     DeviceState *dev;
@@ -34,17 +30,7 @@ typedef struct NpuCore {
     Error *migration_blocker;
 } NpuCore;
 
-/* libnpu-sim parses these, and has their defaults. */
-#define DEFINE_NPU_PROPERTIES(state)                                \
-    DEFINE_PROP_STRING("sram", state, core.sram),                   \
-    DEFINE_PROP_STRING("macs", state, core.macs),                   \
-    DEFINE_PROP_STRING("clock", state, core.clock),                 \
-    DEFINE_PROP_STRING("bandwidth", state, core.bandwidth),         \
-    DEFINE_PROP_STRING("threads", state, core.threads),             \
-    DEFINE_PROP_STRING("simd", state, core.simd),                   \
-    DEFINE_PROP_STRING("trace", state, core.trace)
-
-/* Adds the property "fault", for a device that has its NpuCore at @offset. */
+/* Adds the properties, for a device that has its NpuCore at @offset. */
 void npu_core_class_init(DeviceClass *dc, size_t offset);
 
 /*

@@ -142,7 +142,6 @@ static void npu_realize(PCIDevice *pci, Error **errp)
 static const Property npu_properties[] = {
     DEFINE_PROP_UINT16("vendor-id", NpuState, vendor_id, NPU_PCI_VENDOR_ID),
     DEFINE_PROP_UINT16("device-id", NpuState, device_id, NPU_PCI_DEVICE_ID),
-    DEFINE_NPU_PROPERTIES(NpuState),
 };
 
 static void npu_class_init(ObjectClass *oc, void *data)

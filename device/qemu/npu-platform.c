@@ -130,10 +130,6 @@ static void npu_platform_realize(DeviceState *dev, Error **errp)
     npu_count++;
 }
 
-static const Property npu_platform_properties[] = {
-    DEFINE_NPU_PROPERTIES(NpuPlatformState),
-};
-
 static void npu_platform_class_init(ObjectClass *oc, void *data)
 {
     DeviceClass *dc = DEVICE_CLASS(oc);
@@ -141,7 +137,6 @@ static void npu_platform_class_init(ObjectClass *oc, void *data)
     dc->realize = npu_platform_realize;
     dc->hotpluggable = false;
     RESETTABLE_CLASS(oc)->phases.hold = npu_platform_reset_hold;
-    device_class_set_props(dc, npu_platform_properties);
     npu_core_class_init(dc, offsetof(NpuPlatformState, core));
 }
 

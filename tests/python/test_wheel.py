@@ -85,7 +85,14 @@ def test_the_built_wheel_runs_mobilenet_and_pins_no_framework(tmp_path):
     check_installed(tmp_path)
 
 
-def test_pip_installs_from_git(tmp_path):
+def test_pip_installs_from_git_with_an_empty_cache_and_names_what_it_leaves_out(tmp_path):
     """This takes the last commit, and needs the package index."""
-    call(*new_environment(tmp_path), SETTING, f"git+{CHECKOUT.as_uri()}", cwd=tmp_path)
+    setting = SETTING.replace(f"={CACHE};", f"={tmp_path}/cache;")
+    command = [*new_environment(tmp_path), "--verbose", setting, f"git+{CHECKOUT.as_uri()}"]
+    done = subprocess.run(command, cwd=tmp_path, env=CLEAN, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
     check_installed(tmp_path)
+    libraries = {path.name for path in tmp_path.glob("env/lib/*/site-packages/npu_stack/lib/*")}
+    assert {f"libnpu-{name}.so" for name in ("litert", "onnxruntime", "executorch")} <= libraries
+    left_out = re.findall(r"is built without the (\S+)", " ".join(done.stderr.split()))
+    assert sorted(left_out) == ["PyTorch", "llama.cpp"]

@@ -14,7 +14,6 @@ from . import (
     qemu,
     shell,
     stock_qemu,
-    wheels,
 )
 from .cache import Cache
 
@@ -58,6 +57,9 @@ def main() -> int:
         case "arm64-root":
             arm64.build_root(cache)
         case "wheel-parts":
+            # This reads pyproject.toml, which a Debian package's source lacks.
+            from . import wheels
+
             wheels.fetch_parts(cache)
         case _:
             driver.build_module(cache, arguments.kernel, arguments.module, *arguments.options)

@@ -73,3 +73,5 @@ def test_it_times_the_guest_in_turns_with_the_host():
     outside, inside, difference = map(number, rows(done.stdout, str(MOBILENET))[-1])
     assert difference == pytest.approx(inside - outside, abs=0.02)
     assert number(rows(done.stdout, "An empty job's round trip in the guest, µs")[0][0]) > 0
+    assert number(rows(done.stdout, "An empty job over vfio-user / built in")[0][0]) > 0
+    assert number(rows(done.stdout, "`npu-vm --in NAME -- true`, s")[0][0]) > 0

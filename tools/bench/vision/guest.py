@@ -17,6 +17,7 @@ from . import litert, programs
 from .programs import BenchError, Program
 
 _EMPTY_RUNS = 500
+_KEPT_COMMANDS = 20
 
 
 class _Guest:
@@ -53,9 +54,9 @@ class _Guest:
 
 
 @contextlib.contextmanager
-def _boot(*shown: Path) -> Iterator[_Guest]:
+def _boot(*shown: Path, options: Sequence[str] = ()) -> Iterator[_Guest]:
     settings = f"{os.environ.get('NPU_SIM', '')},threads=1".lstrip(",")
-    command = [str(programs.tool("npu-vm")), "--accel", "tcg", "--npu", settings]
+    command = [str(programs.tool("npu-vm")), "--accel", "tcg", "--npu", settings, *options]
     command += [*(f"--ro={path}" for path in shown), "--", "sh"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as vm:
         yield _Guest(vm)
@@ -84,6 +85,37 @@ def _whole_run(guest: _Guest, program: Program) -> float:
     return guest.median_ms("sh", "-c", f"{bench} | tr -d '\\n'; echo")
 
 
+def _over_vfio_user(
+    built_in: _Guest, shown: Sequence[Path], program: Program, rounds: int
+) -> list[list[str]]:
+    if not (programs.folder("NPU_SETUP_CACHE") / "stock-qemu-x86_64").exists():
+        return [["Over vfio-user", "not measured; `npu-vm --qemu stock -- true` fetches its QEMU"]]
+    with _boot(*shown, options=("--qemu", "stock")) as served:
+        whole = [_whole_run(served, program) / _whole_run(built_in, program) for _ in range(rounds)]
+        empty = [
+            served.probe("empty", _EMPTY_RUNS) / built_in.probe("empty", _EMPTY_RUNS)
+            for _ in range(rounds)
+        ]
+    return [
+        [f"{program.model.name} over vfio-user / built in", tables.with_spread(whole, ".2f")],
+        ["An empty job over vfio-user / built in", tables.with_spread(empty, ".2f")],
+    ]
+
+
+def _in_a_kept_guest() -> list[str]:
+    vm, name = programs.tool("npu-vm"), f"bench-{os.getpid()}"
+    subprocess.run([vm, "--start", name, "--accel", "tcg", "--timeout", "600"], check=True)
+    seconds = []
+    try:
+        for _ in range(_KEPT_COMMANDS):
+            start = time.perf_counter()
+            subprocess.run([vm, "--in", name, "--", "true"], stdin=subprocess.DEVNULL, check=True)
+            seconds.append(time.perf_counter() - start)
+    finally:
+        subprocess.run([vm, "--stop", name], check=True)
+    return ["`npu-vm --in NAME -- true`, s", tables.with_spread(seconds, ".2f")]
+
+
 def report(compiled: Sequence[Program], rounds: int) -> tuple[str, list[list[str]]]:
     """A table of the programs, and rows of single figures."""
     shown = (programs.folder("NPU_BUILD"), Path(litert.__file__), compiled[0].model.path)
@@ -98,6 +130,8 @@ def report(compiled: Sequence[Program], rounds: int) -> tuple[str, list[list[str
         figures = [
             ["An empty job's round trip in the guest, µs", tables.with_spread(empty, ".0f")],
             ["An idle device's share of a core, in QEMU", f"{idle:.2%}"],
+            *_over_vfio_user(guest, shown, compiled[0], rounds),
+            _in_a_kept_guest(),
         ]
 
         # One inference on the guest's CPU takes seconds.

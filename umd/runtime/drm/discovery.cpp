@@ -13,7 +13,6 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstdlib>
 #include <fstream>
 #include <memory>
 #include <system_error>
@@ -61,7 +60,7 @@ bool is_npu(udev_device* device) {
     const auto property = [&](const std::string& name) {
         return text(udev_device_get_property_value(device, name.c_str()));
     };
-    for (int i = 0; i < std::atoi(property("OF_COMPATIBLE_N").c_str()); ++i) {
+    for (int i = 0; !property(fmt::format("OF_COMPATIBLE_{}", i)).empty(); ++i) {
         if (property(fmt::format("OF_COMPATIBLE_{}", i)) == NPU_DT_COMPATIBLE) {
             return true;
         }

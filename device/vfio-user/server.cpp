@@ -22,7 +22,7 @@
 namespace npu::vfio_user {
 namespace {
 
-// A VMM that replaces its device may connect again before it has let go of the old one.
+// A VMM that replaces its device may connect again before the old one has ended.
 constexpr int kHandOverMs = 2000;
 
 [[noreturn]] void run_device(const Fd& peer, const Listener& control, const std::string& settings) {
@@ -127,13 +127,12 @@ void serve(const std::string& socket, const std::string& settings) {
             device.reset();
         } else if (sources[Control].revents != 0) {
             answer_control(control, [](const auto&) { return "no VMM is connected"; });
-        } else if (Fd peer = listener.accept()) {
-            if (device && ::poll(&sources[Peer], 1, kHandOverMs) == 0) {
-                say("refused a second VMM; start a server for each device");
-            } else {
-                device.reset();
+        } else if (!device) {
+            if (Fd peer = listener.accept()) {
                 device = std::make_unique<DeviceProcess>(std::move(peer), control, settings);
             }
+        } else if (::poll(sources.data(), Peer + 1, kHandOverMs) == 0 && listener.accept()) {
+            say("refused a second VMM; start a server for each device");
         }
     }
 }

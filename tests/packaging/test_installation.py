@@ -69,7 +69,7 @@ def test_the_manual_page_has_every_flag_and_no_other(prefix, command):
     record = (CHECKOUT / "tests/compatibility/interface.txt").read_text()
     flags = set(re.findall(rf"^flag {command} .*?(--\S+)$", record, re.MULTILINE))
     page = (prefix / f"share/man/man1/{command}.1").read_text().replace("\\-", "-")
-    assert set(re.findall(r"--[a-z][-a-z0-9]*", page)) - {"--version"} == flags
+    assert set(re.findall(r"--[a-z][-a-z0-9]*", page)) == flags
 
 
 def test_the_drivers_source_is_whole_and_names_the_oldest_kernel(prefix):

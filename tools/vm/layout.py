@@ -110,7 +110,7 @@ class Layout:
 
     def _build(self, wish: str, *step: str | Path) -> None:
         if self.tools is None:
-            raise VmError(f"{wish} needs the npu-vm of a checkout, which can build for it")
+            raise VmError(f"{wish} needs a checkout, whose npu-vm can build for it")
         result = subprocess.run(
             [sys.executable, "-m", "dev.targets", self.cache, *step],
             env={**os.environ, "PYTHONPATH": str(self.tools)},

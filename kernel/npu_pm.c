@@ -41,7 +41,9 @@ int npu_pm_resume(struct device *dev)
 	struct npu_device *ndev = dev_get_drvdata(dev);
 
 	guard(mutex)(&ndev->boot_lock);
-	/* After hibernation, the kernel that loaded the image may have booted it. */
+	/* After hibernation its bus may have been reset, or another kernel may have booted it. */
+	if (ndev->state != NPU_STATE_GONE)
+		ndev->bus->set_master(ndev, true);
 	npu_fw_halt(ndev);
 	npu_pm_set_draining(ndev, false);
 	npu_fw_start(ndev);

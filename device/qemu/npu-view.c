@@ -305,6 +305,7 @@ static bool npu_view_read_rules(NpuView *view, Error **errp)
         return false;
     }
     QEMU_LOCK_GUARD(&view->lock);
+    g_hash_table_remove_all(view->rules);
     for (char *rule = text; rule < text + size; rule += strlen(rule) + 1) {
         if (!rule[0] || !strchr("apei", rule[0]) || rule[1] != '/') {
             error_setg(errp, "'%s' is no rule", rule);

@@ -110,7 +110,9 @@ std::string explain(const CLI::App& program, const CLI::ParseError& error) {
     const auto chosen = program.get_subcommands();
     const CLI::App& command = chosen.empty() ? program : *chosen[0];
     std::string reason = error.what();
-    if (const std::vector<std::string> rest = program.remaining(true); !rest.empty()) {
+    std::vector<std::string> rest = program.remaining(true);
+    std::erase(rest, "--");
+    if (!rest.empty()) {
         reason = unexpected(command, rest[0]);
     } else if (error.get_name() == "ArgumentMismatch") {
         const std::string flag = reason.substr(0, reason.find(':'));

@@ -67,3 +67,25 @@ def exit_status(data: bytes) -> int:
     if not -signal.NSIG < int(data) < 256:
         raise ValueError
     return int(data)
+
+
+def take_message(received: bytearray) -> tuple[Kind, bytes] | None:
+    """Removes the first message, if all of it is there. Raises ValueError if it is none."""
+    if len(received) < _HEADER.size:
+        return None
+    kind, size = _HEADER.unpack_from(received)
+    if size > _MAX_SIZE:
+        raise ValueError("the guest sent a malformed message")
+    if len(received) < (end := _HEADER.size + size):
+        return None
+    data = bytes(received[_HEADER.size : end])
+    del received[:end]
+    return Kind(kind), data
+
+
+def drain(*ends: socket.socket) -> None:
+    """Drop what a guest's last boot has left on its way, which may be half a message."""
+    for end in ends:
+        with contextlib.suppress(BlockingIOError):
+            while end.recv(1 << 20, socket.MSG_DONTWAIT):
+                pass

@@ -79,7 +79,7 @@ def build(
     plan: dict[str, Iterable[object]] = {
         "modules": modules,
         "host_name": [_HOST_NAME],
-        "in_scratch": shares.in_scratch,
+        "in_scratch": shares.view.in_scratch(),
         "writable": shares.writable,
         "layers": shares.layers,
         "file_ports": [int(file_ports)],

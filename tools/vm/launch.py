@@ -23,7 +23,9 @@ class Launch:
     command: list[str]
     variables: dict[str, str]  # those that come from the caller
 
-    def encode(self, kernel: str, boot: int, stale: bool = False) -> bytes:
+    def encode(
+        self, kernel: str, boot: int, changes: int = 0, in_scratch: Iterable[Path] = ()
+    ) -> bytes:
         request = self.request
         variables = {"NPU_DEVICE": "/dev/accel/accel0", "TMPDIR": initramfs.TEMPORARY}
         variables |= self.variables | {
@@ -43,7 +45,8 @@ class Launch:
             "m": [request.mask],
             "t": [int(request.terminal)],
             "T": [int(request.terminal_stderr)],
-            "s": [int(stale)],
+            "c": [changes],
+            "s": in_scratch,
         }
         words = (f"{letter}{word}\0" for letter, values in fields.items() for word in values)
         return os.fsencode("".join(words))

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 _PR_SET_PDEATHSIG = 1
-# A child is signalled when the thread that started it ends, so one lasting thread starts them all.
+# A child is signalled when the thread that started it ends, so other threads leave it to this.
 _STARTER = ThreadPoolExecutor(1)
 
 
@@ -43,4 +43,6 @@ def start(
             preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL),
         )
 
+    if threading.current_thread() is threading.main_thread():
+        return popen()
     return _STARTER.submit(popen).result()

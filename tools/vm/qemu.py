@@ -23,14 +23,16 @@ class Qemu:
             devices.BuiltIn() if emulator.has_npu else devices.Served(machine.layout.server)
         )
         pairs = {name: socket.socketpair() for name in ("console", "qmp", _MAIN_PORT, *more_ports)}
-        self.console, self.qmp, self.channel, *self.ports = (ours for ours, _ in pairs.values())
+        self.console, self.qmp, self.channel, *_ = (ours for ours, _ in pairs.values())
+        # Both ends of each, so that they can be drained.
+        self.ports = [pairs[name] for name in more_ports]
         theirs = {name: pair[1] for name, pair in pairs.items()} | self.exports.ports
         ports = [_MAIN_PORT, *more_ports, *self.exports.ports]
 
         with contextlib.ExitStack() as given, contextlib.ExitStack() as on_failure:
             on_failure.callback(self.devices.close)
-            for _, end in pairs.values():
-                given.enter_context(end)
+            for name in pairs.keys() - more_ports:
+                given.enter_context(theirs[name])
             image = given.enter_context(open(os.memfd_create("initramfs"), "wb"))
             image.write(machine.initramfs)
             image.flush()

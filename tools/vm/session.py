@@ -44,8 +44,7 @@ class Session:
         self.last_seen = ""  # what a guest that timed out was doing
         self.interrupted_by: int | None = None  # a signal that could not wait for the command
         self.unable_to_boot = False  # so another accelerator is worth a try
-        self.greetings = 0  # boots that have got as far as init
-        self.boots = 0  # and as far as the command
+        self.boots = 0  # that have got as far as the command
         self.hints = Hints(machine.shares.view)
         self.leftovers = Leftovers(launch.command)
 
@@ -55,6 +54,8 @@ class Session:
         binutils = machine.options.architecture.binutils
         symbols = Symbols(machine.kernel.driver, machine.firmware, binutils)
         self.log = KernelLog(self.qemu.console, console, symbols)
+        self.on_boot: list[Callable[[], None]] = [self.qemu.exports.restart]
+        self._greeted = False
         self._launch = launch
         self._accelerator = accelerator
         self._channel = Channel(self.qemu.channel)
@@ -81,7 +82,7 @@ class Session:
                 f"QEMU ended with status {qemu_status}" if qemu_status else "the guest stopped"
             )
             self.failure = f"{stopped} before the command had {'ended' if self.boots else 'begun'}"
-            self.unable_to_boot = not self.greetings and not self.interrupted_by
+            self.unable_to_boot = not self._greeted and not self.interrupted_by
         elif qemu_status and self.failure is None:
             self.failure = f"QEMU ended with status {qemu_status}"
 
@@ -103,11 +104,12 @@ class Session:
         self._streams.handle(kind, data)
         match kind:
             case Kind.HELLO:
-                self.greetings += 1
+                self._greeted = True
                 self._streams.running = False
                 # Only a reboot that npu-vm-ctl asked for starts the command again.
                 self.qmp.execute("set-action", {"reboot": "shutdown"})
-                self.qemu.exports.restart()
+                for restart in self.on_boot:
+                    restart()
                 self._channel.send(Kind.WELCOME)
             case Kind.READY:
                 self._start(data.decode())
@@ -164,7 +166,7 @@ class Session:
             while (state := self.qmp.execute("query-status")["status"]) != "internal-error":
                 if state != "running":
                     deadline = time.monotonic() + _KVM_BOOT_SECONDS
-                elif not self.greetings and time.monotonic() > deadline:
+                elif not self._greeted and time.monotonic() > deadline:
                     break
                 time.sleep(2)
             self.failure = "KVM cannot run the guest on this host (--accel tcg does without it)"

@@ -23,7 +23,6 @@ _LABELLED = re.compile(r"(?:[\w.-]+=|-[A-Za-z](?=[./])|@)(.+)", re.DOTALL)
 class Shares:
     view: View  # read-only
     writable: list[Path]  # in the order of mounting
-    in_scratch: list[Path]  # what the guest mounts at the top of its scratch folders
     layers: list[Path]  # of a root of the guest's own, the uppermost first
 
     def exports(self) -> dict[str, View | Path]:
@@ -136,10 +135,4 @@ def choose(
     if not any(here.is_relative_to(path.resolve()) for path in (*writable, *readable)):
         remedy = "--ro DIR and --rw DIR share folders" if here == ROOT else "`--rw .` shares it"
         say(f"{here} is not shared just because the command starts there; {remedy}")
-    # A file that is mounted by itself could not follow the host's, as a kept guest's must.
-    in_scratch = [
-        path
-        for path in view.in_scratch()
-        if not (options.start and path.parent == Path("/tmp") and path.is_file())
-    ]
-    return Shares(view, writable, in_scratch, _layers(layout, options))
+    return Shares(view, writable, _layers(layout, options))

@@ -40,6 +40,7 @@ def test_the_examples_parse(tmp_path, monkeypatch):
         ("run model --jsn", "there is no option --jsn; did you mean --json?"),
         ("run --lables=x model", "there is no option --lables; did you mean --labels?"),
         ("run model picture", "'picture' follows no option"),
+        ("run --top 0 -- model", "--top: Value 0 not in range"),
         ("run model --top", "--top needs a value"),
         ("run model --top 1 --top 2", "--top takes one value only"),
     ],

@@ -129,6 +129,32 @@ def test_a_named_file_is_shown_as_it_now_is_and_its_neighbour_is_not(guest):
     assert guest.output("sh", "-c", f"cat {data}/neighbour", options=["--ro", data]) == "private"
 
 
+def test_a_file_that_was_open_when_it_changed_is_right_once_it_is_closed(guest):
+    held = guest.top / "held"
+    held.write_text("old")
+    with guest.begin("sh", "-c", 'exec < "$0"; cat; echo; exec sleep 1000', held) as holder:
+        assert holder.stdout.readline() == "old\n"
+        held.write_text("new and longer")
+        guest.output("true")
+        holder.terminate()
+    assert guest.output("cat", held) == "new and longer"
+
+
+@pytest.mark.parametrize("scratch", ["/tmp", "/dev/shm"])
+def test_the_hosts_file_in_a_scratch_folder_is_read_only_and_followed(guest, scratch):
+    with tempfile.NamedTemporaryFile(dir=scratch) as file:
+        for text in ("first", "a longer text"):
+            Path(file.name).write_text(text)
+            assert guest.output("cat", file.name) == text
+        assert "Read-only file system" in guest.run("tee", file.name).stderr
+
+
+def test_what_is_left_in_the_background_may_go_on_printing(guest):
+    guest.output("sh", "-c", "(until [ -e go ]; do sleep 0.1; done; seq 99999; touch alive) &")
+    (guest.folder / "go").touch()
+    wait_until((guest.folder / "alive").exists)
+
+
 def test_a_program_that_the_host_rebuilds_runs_anew(guest):
     for folder in (guest.folder, guest.top):
         for program, status in (("true", 0), ("false", 1)):
@@ -211,14 +237,25 @@ def test_a_guest_that_cannot_boot_says_why_and_frees_its_name(tmp_path):
         assert (done.returncode, "-no-such-option: invalid option" in done.stderr) == (1, True)
 
 
-def test_a_guests_life_with_a_network_a_reboot_trouble_and_a_stop(tmp_path, listener):
+def test_a_guests_life_with_a_network_a_reset_trouble_and_a_stop(tmp_path, listener):
+    (tmp_path / "home").mkdir()
     with Guest(tmp_path).started("--net") as guest, tempfile.TemporaryDirectory(dir="/tmp") as name:
         guest.output("perl", "-e", CALL_THE_HOST, listener.port)
         assert listener.socket.accept()[0].recv(100) == b"from the guest"
         assert guest.output("cat", "/etc/resolv.conf") == "nameserver 10.0.2.3\n"
 
-        assert "the guest restarted" in guest.run("npu-vm-ctl", "reboot").stderr
-        assert guest.output("sh", "-c", "echo $NPU_VM_BOOT") == "2\n"
+        with guest.begin("yes") as printing:
+            printing.stdout.readline()
+            assert "the guest restarted" in guest.run("npu-vm-ctl", "reset").stderr
+            printing.stdout.read()
+            assert printing.wait() == 1
+        later = [guest.begin("sh", "-c", f"echo {n} $NPU_VM_BOOT; sleep 1") for n in range(3)]
+        assert [each.communicate()[0] for each in later] == [f"{n} 2\n" for n in range(3)]
+
+        (tmp_path / "home/notes").write_text("asked for")
+        script = f"cat {tmp_path}/home/notes"
+        assert guest.run("sh", "-c", script).returncode == 1
+        assert guest.output("sh", "-c", script, options=["--ro", tmp_path]) == "asked for"
 
         warned = guest.run("sh", "-c", "echo '<2>WARNING: made up' > /dev/kmsg", options=["--root"])
         assert (warned.returncode, "the kernel reported: WARNING" in warned.stderr) == (1, True)

@@ -91,8 +91,8 @@ TEST(InProcessDevice, TakesItsConfigurationFromTheSpec) {
     EXPECT_EQ(info.sram_bytes, 256U << 10);
     EXPECT_EQ(info.macs_per_cycle, 512U);
     EXPECT_EQ(info.clock_hz, 500'000'000U);
-    EXPECT_TRUE(
-        fails(NPU_ERROR_INVALID_ARGUMENT, {"NPU_SIM", "colour"}, [] { Device{"sim:colour=1"}; }));
+    EXPECT_TRUE(fails(NPU_ERROR_INVALID_ARGUMENT, {"device settings", "colour"},
+                      [] { Device{"sim:colour=1"}; }));
 }
 
 TEST(InProcessDevice, SaysThatItCannotShareWithTheKernel) {

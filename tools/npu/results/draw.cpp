@@ -28,7 +28,8 @@ struct Rectangle {
 };
 
 constexpr Colour kWhite{255, 255, 255};
-constexpr int kTagHeight = 12;  // in a canvas's units
+constexpr int kFarthestRows = 3;  // from its box, so that a tag still belongs to it
+constexpr int kTagHeight = 12;    // in a canvas's units
 
 // Bright enough for black text. Steps of the golden angle keep neighbouring classes' hues apart.
 Colour colour_of(std::size_t index) {
@@ -62,7 +63,7 @@ public:
     }
 
     // Black text on a coloured ground, at the free place that is nearest to the one asked for. If
-    // there is none, it is left out.
+    // there is none close by, it is left out.
     void tag(int left, int top, const std::string& text, Colour colour) {
         const Lettering line = letter(text, tag_height(), width());
         const std::optional<Rectangle> place = free_place(left, top, line);
@@ -82,11 +83,17 @@ public:
 private:
     // Such a place is the one asked for, or lies against the edges of other tags.
     std::optional<Rectangle> free_place(int left, int top, const Lettering& line) const {
+        left = std::clamp(left, 0, width() - line.width);
+        top = std::max(std::min(top, height() - line.height), 0);
+        const Rectangle close_by{left - line.width, top - kFarthestRows * line.height,
+                                 left + 2 * line.width, top + (kFarthestRows + 1) * line.height};
         std::vector<int> lefts{left};
         std::vector<int> tops{top};
         for (const Rectangle& other : tags_) {
-            lefts.insert(lefts.end(), {other.right, other.left - line.width});
-            tops.insert(tops.end(), {other.bottom, other.top - line.height});
+            if (other.overlaps(close_by)) {
+                lefts.insert(lefts.end(), {other.right, other.left - line.width});
+                tops.insert(tops.end(), {other.bottom, other.top - line.height});
+            }
         }
         std::optional<Rectangle> best;
         double least = INFINITY;
@@ -168,9 +175,18 @@ void draw_mask(Picture& picture, const Mask& mask, const std::vector<Segment>& s
         }
     }
     Canvas canvas(picture);
-    for (const Segment& segment : segments) {
-        if (segment.index != 0 || segments.size() == 1) {
-            canvas.tag(0, 0, legible_name(segment.index, segment.label),
+    std::vector<Segment> named = segments;
+    std::erase_if(named,
+                  [&](const Segment& each) { return each.index == 0 && segments.size() > 1; });
+    // The legend has the largest classes, in at most half of the picture's height.
+    const std::size_t rows = std::max(canvas.height() / canvas.tag_height() / 2, 2);
+    for (std::size_t row = 0; row < std::min(named.size(), rows); ++row) {
+        const Segment& segment = named[row];
+        const int top = static_cast<int>(row) * canvas.tag_height();
+        if (row + 1 == rows && named.size() > rows) {
+            canvas.tag(0, top, fmt::format("{} more", named.size() - row), kWhite);
+        } else {
+            canvas.tag(0, top, legible_name(segment.index, segment.label),
                        segment.index != 0 ? colour_of(segment.index) : kWhite);
         }
     }

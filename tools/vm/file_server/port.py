@@ -6,6 +6,7 @@ import select
 import socket
 import threading
 
+from ..channel import drain
 from ..processes import in_background
 from . import wire
 from .folder import Folder
@@ -22,12 +23,8 @@ class Port:
         in_background(self._serve)
 
     def restart(self) -> None:
-        """Drop what the last boot has left on its way, which may be half a message."""
         with self._lock:
-            for end in (self._ours, self.theirs):
-                with contextlib.suppress(BlockingIOError):
-                    while end.recv(wire.MAX_MESSAGE, socket.MSG_DONTWAIT):
-                        pass
+            drain(self._ours, self.theirs)
             self._received.clear()
             self._unsent.clear()
 

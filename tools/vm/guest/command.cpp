@@ -80,7 +80,8 @@ Launch::Launch(const std::string& data) {
         case 'm': mask = std::stoul(value); break;
         case 't': terminal = value == "1"; break;
         case 'T': terminal_stderr = value == "1"; break;
-        case 's': stale = value == "1"; break;
+        case 'c': changes = std::stoul(value); break;
+        case 's': in_scratch.push_back(value); break;
         default: break;
         }
     }

@@ -20,7 +20,11 @@ struct Launch {
     mode_t mask = 0;
     bool terminal = false;         // stdin and stdout are one
     bool terminal_stderr = false;  // and so is stderr
-    bool stale = false;            // files have changed on the host since the guest read them
+
+    // For a guest that stays: how often files that it has read have changed on the host, and what
+    // is now shown at the top of its scratch folders.
+    unsigned changes = 0;
+    std::vector<std::string> in_scratch;
 };
 
 // The user's command, and our ends of its streams, which do not block.

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "tools/vm/guest/filesystems.hpp"
 
+#include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
 
 #include "tools/vm/guest/file_ports.hpp"
@@ -83,12 +87,21 @@ void mount_scratch_over_tmp() {
              "lowerdir=/tmp,upperdir=" + kTmpChanges.string() + ",workdir=" + work.string());
 }
 
+bool is_mounted(const Path& place) {
+    struct statx status {};
+    return statx(AT_FDCWD, place.c_str(), AT_SYMLINK_NOFOLLOW, 0, &status) == 0 &&
+           (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+}
+
 // The host's files stay read-only in a scratch folder, so that a write to them is refused.
 void show_in_scratch(const std::vector<std::string>& paths) {
     const Path host = kOwnFolder / "host";
     fs::create_directory(host);
     bind_mount("/", host);
     for (const Path place : paths) {
+        if (is_mounted(place)) {
+            continue;
+        }
         const Path source = host / place.relative_path();
         const fs::file_status status = fs::symlink_status(source);
         const bool present = fs::exists(fs::symlink_status(place));
@@ -133,6 +146,29 @@ void mount_kernel_filesystems(const Path& root) {
     mount_at(root / "dev", "devtmpfs");
     mount_at(root / "proc", "proc");
     mount_at(root / "sys", "sysfs");
+}
+
+void follow_host(const std::vector<std::string>& in_scratch, bool changed) {
+    const Fd lock = open_file(kOwnFolder, O_RDONLY);
+    check(flock(lock.get(), LOCK_EX), "wait for another command's mounts");
+    if (changed) {
+        // A mount would keep a file as it was.
+        for (const Path place : in_scratch) {
+            if (is_mounted(place) && !fs::is_directory(place)) {
+                check(umount2(place.c_str(), MNT_DETACH), "unmount " + place.string());
+                if (place.parent_path() != "/tmp") {
+                    fs::remove(place);
+                }
+            }
+        }
+        // An overlay holds on to what is below it, which so goes only in a second round.
+        for (int round = 0; round < 2; ++round) {
+            write_file("/proc/sys/vm/drop_caches", "3");
+        }
+    }
+    if (!std::ranges::all_of(in_scratch, is_mounted)) {
+        show_in_scratch(in_scratch);
+    }
 }
 
 void enter_host_root(const Plan& plan) {

@@ -5,26 +5,19 @@
 
 #include <csignal>
 
+#include "tools/vm/guest/filesystems.hpp"
+#include "tools/vm/guest/processes.hpp"
 #include "tools/vm/guest/relay.hpp"
 
 namespace npu::vm {
 namespace {
 
-// An overlay holds on to what is below it, which so goes only in a second round.
-void forget_files() {
-    for (int round = 0; round < 2; ++round) {
-        write_file("/proc/sys/vm/drop_caches", "3");
-    }
-}
-
 int run(const Launch& launch, Channel& channel) {
-    if (launch.stale) {
-        forget_files();
-    }
     Relay relay(launch, channel);
     for (std::vector<pollfd> none;; relay.step(none)) {
         if (const std::optional<int> status = relay.status()) {
             relay.flush();
+            relay.discard_the_rest();
             return *status;
         }
     }
@@ -32,9 +25,16 @@ int run(const Launch& launch, Channel& channel) {
 
 [[noreturn]] void serve(const char* port) {
     Channel channel(port);
+    unsigned changes_followed = 0;
     while (true) {
         const Launch launch(channel.await(Kind::Start));
         try {
+            const bool changed = launch.changes != changes_followed;
+            // What a process has open cannot be forgotten, so the next command must try again.
+            if (changed && !has_foreign_processes()) {
+                changes_followed = launch.changes;
+            }
+            follow_host(launch.in_scratch, changed);
             channel.send(Kind::Exit, std::to_string(run(launch, channel)));
         } catch (const std::exception& error) {
             channel.send(Kind::Failure, error.what());

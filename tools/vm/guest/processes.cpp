@@ -43,4 +43,12 @@ std::string describe_processes() {
     return text;
 }
 
+bool has_foreign_processes() {
+    return std::ranges::any_of(list("/proc"), [](const Path& process) {
+        std::error_code none;
+        const Path program = std::filesystem::read_symlink(process / "exe", none);
+        return !none && program.filename() != "npu-vm-ctl";
+    });
+}
+
 }  // namespace npu::vm

@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: MIT
 #include "tools/vm/guest/relay.hpp"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
+#include <thread>
 
 namespace npu::vm {
 namespace {
@@ -26,6 +29,12 @@ sigset_t our_signals() {
 Fd watch_children() {
     const sigset_t signals = our_signals();
     return {signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "watch children"};
+}
+
+void discard(const Fd& stream) {
+    fcntl(stream.get(), F_SETFL, 0);
+    for (std::array<char, 4096> data; read(stream.get(), data.data(), data.size()) > 0;) {
+    }
 }
 
 }  // namespace
@@ -77,6 +86,14 @@ void Relay::flush() {
     for (int reads = 0; reads < kLastReads && forward(command_.output, Kind::Stdout); ++reads) {
     }
     for (int reads = 0; reads < kLastReads && forward(command_.errors, Kind::Stderr); ++reads) {
+    }
+}
+
+void Relay::discard_the_rest() {
+    for (Fd* stream : {&command_.output, &command_.errors}) {
+        if (*stream) {
+            std::thread(discard, std::move(*stream)).detach();
+        }
     }
 }
 

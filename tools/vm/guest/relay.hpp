@@ -29,6 +29,8 @@ public:
 
     // Sends what the command had written by its end.
     void flush();
+    // Lets what it has left in the background go on writing, to nobody.
+    void discard_the_rest();
 
 private:
     bool forward(const Fd& stream, Kind kind);

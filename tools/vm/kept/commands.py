@@ -1,128 +1,43 @@
 # SPDX-License-Identifier: MIT
 """Runs each client's command through a port of its own, so that a slow reader delays no other."""
 
-import contextlib
-import functools
 import os
 import queue
-import select
-import signal
 import socket
 import threading
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from .. import launch, shares, streams
-from ..channel import Channel, Kind, exit_status
+from ..channel import Channel, Kind
 from ..errors import VmError
 from ..hints import Hints
-from ..processes import in_background
 from ..request import Request
 from ..session import Session
+from .port import Client, Port
 
 PORTS = [f"npu-vm-command{number}" for number in range(8)]
-_OF_THE_STREAMS = (Kind.INPUT, Kind.CLOSE_OUTPUT, Kind.SIGNAL, Kind.WINDOW_SIZE)
-
-
-class _Client:
-    """One `npu-vm --in`, from its request to its status."""
-
-    def __init__(self, connection: socket.socket, channel: Channel, request: Request) -> None:
-        self.connection = connection
-        self.channel = channel
-        self.request = request
-
-    def say(self, line: str) -> None:
-        self.channel.send(Kind.STDERR, os.fsencode(f"npu-vm: {line}\n"))
-
-    def has_left(self) -> bool:
-        poller = select.poll()
-        poller.register(self.connection, select.POLLRDHUP)
-        return bool(poller.poll(0))
-
-
-class _Port:
-    """Our end of one of the keeper's ports (guest/keeper.hpp)."""
-
-    def __init__(self, end: socket.socket) -> None:
-        self._channel = Channel(end)
-        self._boot = 0
-        # One at a time, so that a client which does not read holds up its command.
-        self._messages: queue.Queue[tuple[Kind, bytes]] = queue.Queue(1)
-        self._greeted = threading.Condition()
-        self._client: _Client | None = None
-        self._sending = threading.Lock()
-
-    def listen(self, session: Session) -> None:
-        """Until the guest ends, or sends nonsense."""
-        with contextlib.suppress(ValueError):
-            while message := self._channel.receive():
-                if self._client:
-                    self._messages.put(message)
-                if message[0] is Kind.HELLO:
-                    with self._greeted:
-                        self._boot = session.greetings
-                        self._greeted.notify_all()
-            return
-        session.failure = "the guest sent a malformed message"
-        session.qemu.process.kill()
-
-    def await_boot(self, number: int) -> None:
-        with self._greeted:
-            self._greeted.wait_for(lambda: self._boot >= number)
-
-    def run(self, start: bytes, client: _Client, hints: Hints) -> int:
-        self._messages, self._client = queue.Queue(1), client
-        try:
-            self._channel.send(Kind.START, start)
-            in_background(lambda: self._forward(client))
-            client.channel.send(Kind.READY)
-            while True:
-                match self._messages.get():
-                    case Kind.EXIT, data:
-                        return exit_status(data)
-                    case Kind.FAILURE, data:
-                        raise VmError(data.decode(errors="replace"))
-                    case Kind.HELLO, _:
-                        raise VmError("the guest restarted before the command had ended")
-                    case (Kind.STDOUT | Kind.STDERR | Kind.WANT_INPUT) as kind, data:
-                        hints.note_output(data)
-                        client.channel.send(kind, data)
-        finally:
-            with self._sending:
-                self._client = None
-
-    def _forward(self, client: _Client) -> None:
-        """A command does not outlive its client, and hears nothing from an earlier one."""
-
-        def send(kind: Kind, data: bytes) -> None:
-            with self._sending:
-                if self._client is client:
-                    self._channel.send(kind, data)
-
-        while message := client.channel.receive():
-            if message[0] in _OF_THE_STREAMS:
-                send(*message)
-        send(Kind.SIGNAL, b"%d" % signal.SIGKILL)
 
 
 class Commands:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._free: queue.LifoQueue[_Port] = queue.LifoQueue()
+        self._free: queue.LifoQueue[Port] = queue.LifoQueue()
         self._preparing = threading.Lock()
-        self._ports = [_Port(end) for end in session.qemu.ports]
+        self._changes = 0
+        self._ports = [Port(*ends) for ends in session.qemu.ports]
         for port in self._ports:
             self._free.put(port)
-            in_background(functools.partial(port.listen, session))
+            session.on_boot.append(port.restart)
 
     def await_guest(self) -> None:
         for port in self._ports:
-            port.await_boot(1)
+            port.await_keeper()
 
     def run(self, connection: socket.socket, channel: Channel, request: Request) -> None:
         """Waits for a free port. If the guest ends meanwhile, the client is left to hear why."""
-        client = _Client(connection, channel, request)
+        client = Client(connection, channel, request)
         port = self._free.get()
         try:
             ending = Kind.EXIT, b"%d" % self._run(client, port)
@@ -131,8 +46,8 @@ class Commands:
         channel.send(*ending)
         self._free.put(port)
 
-    def _prepare(self, client: _Client) -> bytes:
-        """Show the guest what the command needs. Returns the data of Kind.START."""
+    def _prepare(self, client: Client) -> Callable[[], bytes]:
+        """Show the guest what the command needs. Returns what makes the data of Kind.START."""
         session, options = self._session, self._session.machine.options
         shared, request = session.machine.shares, client.request
         request = replace(
@@ -156,13 +71,15 @@ class Commands:
                 client.say(
                     f"{folder} is {state}, since the guest was started without `--rw` for it"
                 )
-            stale = session.qemu.exports.refresh(session.qmp)
+            self._changes += session.qemu.exports.refresh(session.qmp)
+            in_scratch = [path for path in shared.view.in_scratch() if not shared.is_writable(path)]
         session.leftovers.expect(command.command)
-        return command.encode(session.machine.kernel.kind, session.boots, stale)
+        kernel = session.machine.kernel.kind
+        return lambda: command.encode(kernel, session.boots, self._changes, in_scratch)
 
-    def _run(self, client: _Client, port: _Port) -> int:
+    def _run(self, client: Client, port: Port) -> int:
         session = self._session
-        port.await_boot(session.greetings)
+        port.await_keeper()
         since, hints = session.log.count(), Hints(session.machine.shares.view)
         if client.has_left():
             raise VmError("the client has left")

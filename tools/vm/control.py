@@ -62,11 +62,11 @@ class Control:
             case ["pause", seconds]:
                 self._pause(float(seconds))
             case ["reboot"]:
-                self._qmp.execute("set-action", {"reboot": "reset"})
+                self._expect_restart()
                 self._channel.send(Kind.REBOOT)
                 return 0, None
             case ["reset"]:
-                self._qmp.execute("set-action", {"reboot": "reset"})
+                self._expect_restart()
                 self._qmp.execute("system_reset")
                 return 0, None
             case ["qmp", _] if not self._machine.options.allow_qmp:
@@ -80,6 +80,12 @@ class Control:
             case _:
                 return 2, USAGE
         return 0, ""
+
+    def _expect_restart(self) -> None:
+        # QEMU aborts if it cannot tell a server of the new memory map.
+        for device in self._npus.dead():
+            self._unplug(device)
+        self._qmp.execute("set-action", {"reboot": "reset"})
 
     def _devices(self) -> list[str]:
         children = self._qmp.execute("qom-list", {"path": "/machine/peripheral"})

@@ -24,6 +24,9 @@ class Devices(Protocol):
 
     def inject(self, qmp: Qmp, name: str, faults: str) -> None: ...
 
+    def dead(self) -> list[str]:
+        """Those whose server has ended."""
+
     def close(self) -> None: ...
 
 
@@ -41,6 +44,9 @@ class BuiltIn:
 
     def inject(self, qmp: Qmp, name: str, faults: str) -> None:
         qmp.execute("qom-set", {"path": name, "property": "fault", "value": faults})
+
+    def dead(self) -> list[str]:
+        return []
 
     def close(self) -> None:
         pass
@@ -84,6 +90,9 @@ class Served:
         )
         if result.returncode != 0:
             raise VmError(result.stderr.removeprefix("npu-vfio-user: ").strip())
+
+    def dead(self) -> list[str]:
+        return [name for name, server in list(self._servers.items()) if server.poll() is not None]
 
     def close(self) -> None:
         for name in list(self._servers):

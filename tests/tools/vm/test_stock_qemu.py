@@ -46,19 +46,21 @@ def test_files_behave_as_on_the_host_under_a_qemu_that_is_named_by_its_path(tmp_
     subprocess.run(compare, check=True)
 
 
-def test_a_guest_outlives_its_server_and_takes_a_new_device(tmp_path):
+def test_a_guest_outlives_its_server_reboots_and_takes_a_new_device(tmp_path):
     script = f"""
         npu={BUILD}/bin/npu
         model=$NPU_TEFLON/mobilenet_v1_1.0_224_quant.tflite
-        $npu bench $model --runs 1000000 2> lost &
-        until [ "$(cat /sys/class/accel/accel0/device/jobs_completed)" -gt 2 ]; do sleep 0.1; done
-        echo busy
-        wait $! || true
-        $npu doctor | grep accel1
-        npu-vm-ctl unplug
+        if [ $NPU_VM_BOOT = 1 ]; then
+            $npu bench $model --runs 1000000 2> lost &
+            until [ $(cat /sys/class/accel/accel0/device/jobs_completed) -gt 2 ]; do sleep 0.1; done
+            echo busy
+            wait $! || true
+            $npu doctor | grep accel1
+            npu-vm-ctl reboot
+        fi
         npu-vm-ctl plug sram=512K
-        until [ -w /dev/accel/accel0 ]; do sleep 0.1; done
-        $npu run $model -i $NPU_DEMO_PICTURE --top 1 --json > result
+        until [ -w /dev/accel/accel1 ]; do sleep 0.1; done
+        $npu run $model --device /dev/accel/accel1 -i $NPU_DEMO_PICTURE --top 1 --json > result
     """
     command = vm_command(script, *STOCK, "--npu", "", "--npu", "")
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -73,7 +75,7 @@ def test_a_guest_outlives_its_server_and_takes_a_new_device(tmp_path):
         printed, said = vm.communicate()
     assert vm.returncode == 0, said
     assert "/dev/accel/accel1: ok" in printed
-    assert "lost" in (tmp_path / "lost").read_text() or "gone" in (tmp_path / "lost").read_text()
+    assert "the device is gone" in (tmp_path / "lost").read_text()
     report = json.loads((tmp_path / "result").read_text())
-    assert (report["device"], report["counters"]["jobs"]) == ("/dev/accel/accel0", 1)
+    assert (report["device"], report["counters"]["jobs"]) == ("/dev/accel/accel1", 1)
     assert report["outputs"][0]["top"][0]["index"] == 653

@@ -4,7 +4,7 @@
 import struct
 from pathlib import Path
 
-from . import debian, driver, files, host, parts, project, shell
+from . import debian, driver, files, host, parts, project
 from .cache import Cache, Part, Release
 
 _ELF = b"\x7fELF"
@@ -17,9 +17,7 @@ def _decompress(image: Path, plain: Path) -> None:
         plain.write_bytes(data)
         return
     offset, size = struct.unpack_from("<II", data, 8)
-    packed = plain.with_suffix(".zst")
-    packed.write_bytes(data[offset : offset + size])
-    shell.output(["zstd", "--decompress", "--rm", packed, "-o", plain])
+    parts.decompress(data[offset : offset + size], plain)
 
 
 def _adopt_kbuild(folder: Path) -> None:
@@ -59,7 +57,7 @@ def _part(pages: str, flavour: str) -> Part:
 BY_PAGES = {"4K": _part("4K", "arm64"), "16K": _part("16K", "arm64-16k")}
 
 
-def build_module(cache: Cache, pages: str, *options: str) -> Path:
+def build_module(cache: Cache, pages: str, *options: str) -> None:
     """Bring the driver for one of them up to date."""
     host.install([*host.BUILD_PACKAGES, *host.ARM64_MODULE_PACKAGES])
     kernel = cache.get(BY_PAGES[pages])
@@ -68,4 +66,3 @@ def build_module(cache: Cache, pages: str, *options: str) -> Path:
     if not (module.exists() and stamp.exists() and stamp.read_text() == key):
         driver.build_module(cache, kernel / "headers", module, *options)
         stamp.write_text(key)
-    return module

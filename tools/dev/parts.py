@@ -14,15 +14,20 @@ _SOURCES = "trixie"
 BACKPORTS = f"{_SOURCES}-backports"
 
 
+def decompress(content: bytes, plain: Path) -> None:
+    """zstd also reads xz and gzip."""
+    packed = plain.with_suffix(".zst")
+    packed.write_bytes(content)
+    shell.output(["zstd", "--decompress", "--rm", packed, "-o", plain])
+
+
 def _decompress_kernel(image: Path, program: Path) -> None:
     """QEMU can start the ELF file inside a bzImage, which spares the guest unpacking it."""
     data = image.read_bytes()
     offset, size = struct.unpack_from("<II", data, 0x248)
     start = (data[0x1F1] + 1) * 512 + offset
-    packed = program.with_suffix(".zst")
-    # The last word is the unpacked size. zstd also reads xz and gzip.
-    packed.write_bytes(data[start : start + size - 4])
-    shell.output(["zstd", "--decompress", "--rm", packed, "-o", program])
+    # The last word is the unpacked size.
+    decompress(data[start : start + size - 4], program)
 
 
 def stock_kernel_origin() -> tuple[str, str]:
@@ -136,10 +141,9 @@ def _picture(cache: Cache) -> Release:
     return Release(package.version, unpack)
 
 
-def _highway(cache: Cache) -> Release:
-    """include/. Debian 12's release is too old, and its licence would not suit QEMU."""
-    suite = debian.suite(cache, _SOURCES)
-    package = suite.package("libhwy-dev")
+def headers_of(suite: debian.Suite, name: str) -> Release:
+    """A package's include/, and no more."""
+    package = suite.package(name)
 
     def unpack(folder: Path) -> None:
         suite.unpack([package.name], folder)
@@ -147,6 +151,11 @@ def _highway(cache: Cache) -> Release:
         shutil.rmtree(folder / "usr")
 
     return Release(package.version, unpack)
+
+
+def _highway(cache: Cache) -> Release:
+    """Debian 12's release is too old, and its licence would not suit QEMU."""
+    return headers_of(debian.suite(cache, _SOURCES), "libhwy-dev")
 
 
 HIGHWAY = Part("highway", "Highway's headers", 10, _highway)

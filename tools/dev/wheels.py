@@ -32,14 +32,7 @@ _VM_COMMANDS = ("npu-vm", "npu-qemu", "npu-vfio-user")
 
 def _later_python(cache: Cache) -> Release:
     suite = debian.suite(cache, "trixie")
-    headers = suite.package(suite.package("libpython3-dev").dependency("libpython3."))
-
-    def unpack(folder: Path) -> None:
-        suite.unpack([headers.name], folder)
-        (folder / "usr/include").rename(folder / "include")
-        shutil.rmtree(folder / "usr")
-
-    return Release(headers.version, unpack)
+    return parts.headers_of(suite, suite.package("libpython3-dev").dependency("libpython3."))
 
 
 _LATER_PYTHON = Part("later-python", "a later Python's headers", 30, _later_python)

@@ -110,6 +110,10 @@ TEST_F(ControlCore, ReservedAndForeignEncodingsAreIllegal) {
              0xffffffffU,  // likewise
              0x00000004U,  // c.addi4spn of zero
              0x00002000U,  // c.fld
+             0x00006000U,  // c.flw
+             0x0000e002U,  // c.fswsp
+             0x00000053U,  // fadd.s f0, f0, f0
+             0x02000057U,  // vadd.vv v0, v0, v0
              0x00006101U,  // c.addi16sp of zero
              0x00006281U,  // c.lui of zero
              0x00009005U,  // c.srli by 33

@@ -6,17 +6,14 @@
 #include <cstring>
 #include <utility>
 
+#include "device/sim/riscv/integer.hpp"
+
 namespace npu::sim {
 namespace {
 
 using Word = std::uint32_t;
 
 constexpr std::size_t kDecodedEntries = 4096;
-
-// Wide enough that no product or quotient overflows.
-std::int64_t as_signed(Word value) {
-    return static_cast<std::int32_t>(value);
-}
 
 }  // namespace
 
@@ -65,6 +62,51 @@ std::byte* Core::in_ram(std::uint32_t address, unsigned size) {
     return offset <= NPU_CORE_RAM_SIZE - size ? &ram_[offset] : nullptr;
 }
 
+// One instruction under way: the machine that riscv::execute_integer() asks for.
+struct Core::Execution {
+    Core& core;
+    const riscv::Instruction& instruction;
+    Word own_pc;
+    Word next_pc;
+
+    Word pc() const { return own_pc; }
+    static Outcome next() { return {}; }
+    Outcome call(Word& link) { return jump(own_pc + instruction.immediate, link); }
+
+    Outcome jump(Word address, Word& link) {
+        link = std::exchange(next_pc, address);
+        return {};
+    }
+
+    Outcome branch(bool taken) {
+        if (taken) {
+            next_pc = own_pc + instruction.immediate;
+        }
+        return {};
+    }
+
+    template <typename T>
+    Outcome load(Word address, Word& destination) {
+        return core.load<T>(address, destination);
+    }
+
+    template <typename T>
+    Outcome store(Word address, T value) {
+        return core.store(address, value);
+    }
+
+    Outcome other() {
+        if (instruction.operation != riscv::Operation::System) {
+            return kIllegalInstruction;
+        }
+        core.cpu_.pc = own_pc;
+        core.next_pc_ = next_pc;
+        const Outcome outcome = core.execute_system(instruction.immediate);
+        next_pc = core.next_pc_;
+        return outcome;
+    }
+};
+
 [[gnu::always_inline]] Core::Outcome Core::step(Word& pc) {
     Word fetched = 0;
     if (const std::byte* code = in_ram(pc, 4)) {
@@ -82,82 +124,13 @@ std::byte* Core::in_ram(std::uint32_t address, unsigned size) {
     if (instruction.fetched != fetched) {
         instruction = riscv::decode(fetched);
     }
-    Word next_pc = pc + instruction.length;
-    const Outcome outcome = execute(instruction, pc, next_pc);
+    Execution execution{*this, instruction, pc, pc + instruction.length};
+    const Outcome outcome = riscv::execute_integer(instruction, cpu_.x.data(), execution);
     if (!outcome.raised()) {
         cpu_.x[0] = 0;
-        pc = next_pc;
+        pc = execution.next_pc;
     }
     return outcome;
-}
-
-[[gnu::always_inline]] Core::Outcome Core::execute(const riscv::Instruction& instruction, Word pc,
-                                                   Word& next_pc) {
-    Word& rd = cpu_.x[instruction.rd];
-    const Word immediate = instruction.immediate;
-    const Word a = cpu_.x[instruction.rs1];
-    const Word rs2 = cpu_.x[instruction.rs2];
-    const Word b = rs2 + immediate;
-    const auto branch_if = [&](bool taken) {
-        if (taken) {
-            next_pc = pc + immediate;
-        }
-    };
-
-    switch (instruction.operation) {
-        using enum riscv::Operation;
-    case Illegal: return kIllegalInstruction;
-    case Fence: break;  // every access completes in order
-    case System: {
-        cpu_.pc = pc;
-        next_pc_ = next_pc;
-        const Outcome outcome = execute_system(immediate);
-        next_pc = next_pc_;
-        return outcome;
-    }
-
-    case Lui: rd = immediate; break;
-    case Auipc: rd = pc + immediate; break;
-    case Jal: rd = std::exchange(next_pc, pc + immediate); break;
-    case Jalr: rd = std::exchange(next_pc, (a + immediate) & ~1U); break;
-
-    case Beq: branch_if(a == rs2); break;
-    case Bne: branch_if(a != rs2); break;
-    case Blt: branch_if(as_signed(a) < as_signed(rs2)); break;
-    case Bge: branch_if(as_signed(a) >= as_signed(rs2)); break;
-    case Bltu: branch_if(a < rs2); break;
-    case Bgeu: branch_if(a >= rs2); break;
-
-    case Lb: return load<std::int8_t>(a + immediate, rd);
-    case Lh: return load<std::int16_t>(a + immediate, rd);
-    case Lw: return load<Word>(a + immediate, rd);
-    case Lbu: return load<std::uint8_t>(a + immediate, rd);
-    case Lhu: return load<std::uint16_t>(a + immediate, rd);
-    case Sb: return store<std::uint8_t>(a + immediate, rs2);
-    case Sh: return store<std::uint16_t>(a + immediate, rs2);
-    case Sw: return store<Word>(a + immediate, rs2);
-
-    case Add: rd = a + b; break;
-    case Sub: rd = a - b; break;
-    case Sll: rd = a << (b % 32); break;
-    case Slt: rd = as_signed(a) < as_signed(b) ? 1 : 0; break;
-    case Sltu: rd = a < b ? 1 : 0; break;
-    case Xor: rd = a ^ b; break;
-    case Srl: rd = a >> (b % 32); break;
-    case Sra: rd = as_signed(a) >> (b % 32); break;
-    case Or: rd = a | b; break;
-    case And: rd = a & b; break;
-
-    case Mul: rd = a * b; break;
-    case Mulh: rd = (as_signed(a) * as_signed(b)) >> 32; break;
-    case Mulhsu: rd = (as_signed(a) * std::int64_t{b}) >> 32; break;
-    case Mulhu: rd = (std::uint64_t{a} * b) >> 32; break;
-    case Div: rd = b == 0 ? -1 : as_signed(a) / as_signed(b); break;
-    case Divu: rd = b == 0 ? ~Word{0} : a / b; break;
-    case Rem: rd = b == 0 ? a : as_signed(a) % as_signed(b); break;
-    case Remu: rd = b == 0 ? a : a % b; break;
-    }
-    return {};
 }
 
 template <typename T>

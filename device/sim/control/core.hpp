@@ -10,7 +10,7 @@
 #include <span>
 #include <vector>
 
-#include "device/sim/control/decode.hpp"
+#include "device/sim/riscv/decode.hpp"
 
 namespace npu::sim {
 
@@ -83,9 +83,8 @@ private:
     };
 
     // These are parts of run(), which keeps the program counter in a register of the host's.
+    struct Execution;
     inline Outcome step(std::uint32_t& pc);
-    inline Outcome execute(const riscv::Instruction& instruction, std::uint32_t pc,
-                           std::uint32_t& next_pc);
     template <typename T>
     Outcome load(std::uint32_t address, std::uint32_t& destination);
     template <typename T>

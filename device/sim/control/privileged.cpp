@@ -2,7 +2,7 @@
 // The control core's machine mode: CSRs, traps, interrupts and wfi.
 
 #include "device/sim/control/core.hpp"
-#include "device/sim/control/encoding.hpp"
+#include "device/sim/riscv/encoding.hpp"
 
 namespace npu::sim {
 namespace {

@@ -8,12 +8,20 @@ namespace npu::sim::riscv {
 
 enum Opcode : std::uint32_t {
     kLoad = 0x03,
+    kLoadFp = 0x07,
     kMiscMem = 0x0f,
     kOpImm = 0x13,
     kAuipc = 0x17,
     kStore = 0x23,
+    kStoreFp = 0x27,
     kOp = 0x33,
     kLui = 0x37,
+    kMadd = 0x43,
+    kMsub = 0x47,
+    kNmsub = 0x4b,
+    kNmadd = 0x4f,
+    kOpFp = 0x53,
+    kOpV = 0x57,
     kBranch = 0x63,
     kJalr = 0x67,
     kJal = 0x6f,
@@ -33,6 +41,14 @@ constexpr std::uint32_t bits(std::uint32_t word, unsigned high, unsigned low, un
 
 constexpr std::uint32_t sign_extend(std::uint32_t value, unsigned width) {
     return static_cast<std::int32_t>(value << (32 - width)) >> (32 - width);
+}
+
+constexpr std::uint32_t i_immediate(std::uint32_t word) {
+    return sign_extend(bits(word, 31, 20), 12);
+}
+
+constexpr std::uint32_t s_immediate(std::uint32_t word) {
+    return sign_extend(bits(word, 31, 25, 5) | bits(word, 11, 7), 12);
 }
 
 // The 32-bit instruction that a compressed one stands for, or kIllegal.

@@ -15,6 +15,14 @@ enum class Operation : std::uint8_t {
     // The second operand of these is x[rs2] + immediate, one of which is zero.
     Add, Sub, Sll, Slt, Sltu, Xor, Srl, Sra, Or, And,
     Mul, Mulh, Mulhsu, Mulhu, Div, Divu, Rem, Remu,
+
+    // Only the kernel cores have the rest, which decode() calls illegal.
+    Flw, Fsw,
+    Fmadd, Fmsub, Fnmsub, Fnmadd, Fadd, Fsub, Fmul, Fdiv, Fsqrt,
+    Fsgnj, Fsgnjn, Fsgnjx, Fmin, Fmax, Feq, Flt, Fle, Fclass,
+    FcvtWS, FcvtWuS, FcvtSW, FcvtSWu, FmvXW, FmvWX,
+    Vsetvli, Vsetivli, Vsetvl, Vector,
+    EndOfCode,
 };
 // clang-format on
 
@@ -28,7 +36,7 @@ struct Instruction {
     std::uint8_t rs2 = 0;
 };
 
-// `fetched` is the four bytes at the instruction, of which a compressed one uses two.
+// Of RV32IMC. `fetched` is the four bytes at the instruction, of which a compressed one uses two.
 Instruction decode(std::uint32_t fetched);
 
 }  // namespace npu::sim::riscv

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
-#include "device/sim/control/decode.hpp"
+#include "device/sim/riscv/decode.hpp"
 
 #include <array>
 #include <utility>
 
-#include "device/sim/control/encoding.hpp"
+#include "device/sim/riscv/encoding.hpp"
 
 namespace npu::sim::riscv {
 namespace {
@@ -19,14 +19,6 @@ constexpr ByFunct3 kMultiplying = {Mul, Mulh, Mulhsu, Mulhu, Div, Divu, Rem, Rem
 constexpr ByFunct3 kBranches = {Beq, Bne, Illegal, Illegal, Blt, Bge, Bltu, Bgeu};
 constexpr ByFunct3 kLoads = {Lb, Lh, Lw, Illegal, Lbu, Lhu, Illegal, Illegal};
 constexpr ByFunct3 kStores = {Sb, Sh, Sw, Illegal, Illegal, Illegal, Illegal, Illegal};
-
-Word i_immediate(Word word) {
-    return sign_extend(bits(word, 31, 20), 12);
-}
-
-Word s_immediate(Word word) {
-    return sign_extend(bits(word, 31, 25, 5) | bits(word, 11, 7), 12);
-}
 
 Word b_immediate(Word word) {
     return sign_extend(bits(word, 31, 31, 12) | bits(word, 30, 25, 5) | bits(word, 11, 8, 1) |

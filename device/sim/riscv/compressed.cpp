@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "device/sim/control/encoding.hpp"
+#include "device/sim/riscv/encoding.hpp"
 
 namespace npu::sim::riscv {
 namespace {
@@ -28,8 +28,8 @@ Word r_type(Word funct3, Word rd, Word rs1, Word rs2) {
     return i_type(kOp, funct3, rd, rs1, rs2);
 }
 
-Word store_word(Word base, Word source, Word offset) {
-    return bits(offset, 11, 5, 25) | i_type(kStore, kWord, bits(offset, 4, 0), base, source);
+Word store_word(Opcode opcode, Word base, Word source, Word offset) {
+    return bits(offset, 11, 5, 25) | i_type(opcode, kWord, bits(offset, 4, 0), base, source);
 }
 
 Word jump(Word c, Word link) {
@@ -68,8 +68,10 @@ Word quadrant0(Word c) {
             bits(c, 12, 11, 4) | bits(c, 10, 7, 6) | bits(c, 6, 6, 2) | bits(c, 5, 5, 3);
         return amount != 0 ? i_type(kOpImm, kAdd, data, kSp, amount) : kIllegal;
     }
-    case 2: return i_type(kLoad, kWord, data, base, offset);  // c.lw
-    case 6: return store_word(base, data, offset);            // c.sw
+    case 2: return i_type(kLoad, kWord, data, base, offset);    // c.lw
+    case 3: return i_type(kLoadFp, kWord, data, base, offset);  // c.flw
+    case 6: return store_word(kStore, base, data, offset);      // c.sw
+    case 7: return store_word(kStoreFp, base, data, offset);    // c.fsw
     default: return kIllegal;
     }
 }
@@ -132,14 +134,15 @@ Word jump_or_add(Word c) {
 
 Word quadrant2(Word c) {
     const Word rd = bits(c, 11, 7);
+    const Word load_offset = bits(c, 12, 12, 5) | bits(c, 6, 4, 2) | bits(c, 3, 2, 6);
+    const Word store_offset = bits(c, 12, 9, 2) | bits(c, 8, 7, 6);
     switch (bits(c, 15, 13)) {
-    case 0: return i_type(kOpImm, kSll, rd, rd, shift_count(c));  // c.slli
-    case 2: {                                                     // c.lwsp
-        const Word offset = bits(c, 12, 12, 5) | bits(c, 6, 4, 2) | bits(c, 3, 2, 6);
-        return rd != kZero ? i_type(kLoad, kWord, rd, kSp, offset) : kIllegal;
-    }
+    case 0: return i_type(kOpImm, kSll, rd, rd, shift_count(c));                         // c.slli
+    case 2: return rd != kZero ? i_type(kLoad, kWord, rd, kSp, load_offset) : kIllegal;  // c.lwsp
+    case 3: return i_type(kLoadFp, kWord, rd, kSp, load_offset);                         // c.flwsp
     case 4: return jump_or_add(c);
-    case 6: return store_word(kSp, bits(c, 6, 2), bits(c, 12, 9, 2) | bits(c, 8, 7, 6));  // c.swsp
+    case 6: return store_word(kStore, kSp, bits(c, 6, 2), store_offset);    // c.swsp
+    case 7: return store_word(kStoreFp, kSp, bits(c, 6, 2), store_offset);  // c.fswsp
     default: return kIllegal;
     }
 }

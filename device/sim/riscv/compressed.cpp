@@ -8,8 +8,6 @@
 namespace npu::sim::riscv {
 namespace {
 
-using Word = std::uint32_t;
-
 constexpr Word kZero = 0;
 constexpr Word kRa = 1;
 constexpr Word kSp = 2;

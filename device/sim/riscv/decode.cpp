@@ -10,7 +10,6 @@ namespace npu::sim::riscv {
 namespace {
 
 using enum Operation;
-using Word = std::uint32_t;
 using ByFunct3 = std::array<Operation, 8>;
 
 constexpr ByFunct3 kBasic = {Add, Sll, Slt, Sltu, Xor, Srl, Or, And};

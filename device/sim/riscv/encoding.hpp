@@ -6,6 +6,8 @@
 
 namespace npu::sim::riscv {
 
+using Word = std::uint32_t;
+
 enum Opcode : std::uint32_t {
     kLoad = 0x03,
     kLoadFp = 0x07,

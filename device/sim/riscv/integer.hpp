@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "device/sim/riscv/decode.hpp"
+#include "device/sim/riscv/encoding.hpp"
 
 namespace npu::sim::riscv {
 
@@ -25,7 +26,6 @@ constexpr std::int64_t as_signed(std::uint32_t value) {
 template <typename Machine>
 [[gnu::always_inline]] inline auto execute_integer(const Instruction& instruction, std::uint32_t* x,
                                                    Machine& machine) {
-    using Word = std::uint32_t;
     // Each is read only by the instructions that use it.
     const auto rd = [&]() -> Word& { return x[instruction.rd]; };
     const auto a = [&] { return x[instruction.rs1]; };

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 # npu_add_kernels(), for this project and for those that find it installed.
 
+cmake_policy(VERSION 3.25)
+
 # npu_add_kernels(TARGET OUTPUT file.elf SOURCES file... [OPTIONS flag...] [PLACE number])
 #
 # Compiles C sources into one file of kernels, as `npu cc` does. OUTPUT is taken from the current

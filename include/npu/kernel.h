@@ -59,7 +59,9 @@
     } npu_record_of_##name = {name, #name "\0" #parameters "\0" shapes};          \
     void name parameters
 #else
-#define NPU_KERNEL(name, parameters, shapes) void name parameters
+#define NPU_KERNEL(name, parameters, shapes) \
+    void name parameters;                    \
+    void name parameters
 #endif
 
 // An operand that stays in memory, of which the kernel moves the parts that it needs.

@@ -10,6 +10,7 @@
 #include <drm/drm_ioctl.h>
 #include <drm/drm_managed.h>
 
+#include <hw/kernel_core.h>
 #include <hw/mmu.h>
 
 #include "npu_coredump.h"
@@ -61,7 +62,7 @@ static const struct drm_driver npu_drm_driver = {
 	.name = "npu",
 	.desc = "npu-stack neural processing unit",
 	.major = 1,
-	.minor = 1,
+	.minor = 2,
 };
 
 static void npu_destroy_workqueue(struct drm_device *drm, void *wq)
@@ -121,11 +122,15 @@ static int npu_read_configuration(struct npu_device *ndev)
 	info->threads = npu_read(ndev, NPU_REG_THREADS);
 	info->command_set = npu_read(ndev, NPU_REG_COMMAND_SET);
 	info->features = npu_read(ndev, NPU_REG_FEATURES);
+	info->cores = npu_read(ndev, NPU_REG_CORES);
 
 	if (info->sram_size < NPU_SRAM_SIZE_MIN || info->sram_size > NPU_SRAM_SIZE_MAX ||
 	    !IS_ALIGNED(info->sram_size, NPU_PAGE_SIZE))
 		return npu_probe_error(ndev->drm.dev, -ENODEV, NPU_PROBE_DEVICE,
 				       "the device claims %u bytes of SRAM", info->sram_size);
+	if (info->cores > NPU_MAX_CORES)
+		return npu_probe_error(ndev->drm.dev, -ENODEV, NPU_PROBE_DEVICE,
+				       "the device claims %u kernel cores", info->cores);
 	return 0;
 }
 

@@ -89,10 +89,15 @@ static void npu_queue_release_slot(struct npu_queue *queue)
 	ndev->stats.queues--;
 }
 
-/* Where the device keeps a preempted job's SRAM. The mapping holds the only reference. */
+static u64 npu_queue_save_area_size(const struct npu_queue *queue)
+{
+	return npu_save_area_size(queue->ndev->info.sram_size, queue->ndev->info.cores);
+}
+
+/* Where the device keeps a preempted job's state. The mapping holds the only reference. */
 static int npu_queue_map_save_area(struct npu_queue *queue)
 {
-	u64 size = npu_save_area_size(queue->ndev->info.sram_size);
+	u64 size = npu_queue_save_area_size(queue);
 	struct drm_gem_object *obj = npu_bo_create(queue->ndev, size);
 	int err;
 
@@ -108,7 +113,7 @@ static int npu_queue_map_save_area(struct npu_queue *queue)
 static void npu_queue_unmap_save_area(struct npu_queue *queue)
 {
 	npu_vm_unmap(queue->file->vm, npu_save_area_address(queue->slot),
-		     npu_save_area_size(queue->ndev->info.sram_size));
+		     npu_queue_save_area_size(queue));
 }
 
 static struct dma_fence *npu_queue_prepare_job(struct drm_sched_job *base,

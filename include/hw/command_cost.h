@@ -301,4 +301,11 @@ static inline struct npu_cost npu_resize_cost(const struct npu_cost_config *conf
 	return npu_vector_cost(config, npu_map_elements(&cmd->output) * npu_resize_steps(cmd->mode));
 }
 
+/* Only of fetching the image, over a path of the cores' own. The kernel decides the rest. */
+static inline struct npu_cost npu_launch_cost(const struct npu_cost_config *config,
+					      const struct npu_cmd_launch *cmd)
+{
+	return npu_transfer_cost(config, 0, (__u64)cmd->image.rom_size + cmd->image.data_size, 0);
+}
+
 #endif /* NPU_HW_COMMAND_COST_H */

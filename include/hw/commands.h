@@ -24,7 +24,7 @@
 
 #include "types.h"
 
-#define NPU_COMMAND_SET_VERSION	3
+#define NPU_COMMAND_SET_VERSION	4
 
 /* Optional parts of the command set. A program records those that it uses. */
 #define NPU_FEATURE_FLOAT	(1u << 0)	/* fp16, bf16 and fp32 arithmetic */
@@ -61,6 +61,7 @@ enum npu_fault {
 	NPU_FAULT_WORK_LIMIT = 9,	/* the work asked for */
 	NPU_FAULT_INDEX = 10,		/* the gather or scatter index that is out of range */
 	NPU_FAULT_BUDGET = 11,		/* the modelled cycles used */
+	NPU_FAULT_KERNEL = 12,		/* an enum npu_kernel_cause, above 32 bits of the pc */
 };
 
 enum npu_opcode {
@@ -86,6 +87,8 @@ enum npu_opcode {
 	NPU_OP_REDUCE = 0x33,		/* struct npu_cmd_reduce */
 	NPU_OP_RESIZE = 0x34,		/* struct npu_cmd_resize */
 	NPU_OP_CHAIN = 0x35,		/* struct npu_cmd_chain; since command set 3 */
+
+	NPU_OP_LAUNCH = 0x40,		/* struct npu_cmd_launch; since command set 4 */
 };
 
 struct npu_cmd_header {
@@ -680,6 +683,79 @@ struct npu_cmd_resize {
 	__u8 reserved[6];
 };
 
+/* ---- Kernel cores ---- */
+
+/*
+ * A launch has a grid of items, which the device shares out among its cores in order, in whole
+ * granules and as evenly as it can. Below, a core has `count` items from `first` on.
+ */
+enum npu_argument_kind {
+	NPU_ARGUMENT_FIRST = 0,		/* value + first * step */
+	NPU_ARGUMENT_COUNT = 1,		/* value + count * step */
+	NPU_ARGUMENT_CORE = 2,		/* value + the core's number * step */
+};
+
+struct npu_kernel_argument {
+	__u32 value;
+	__u32 step;
+	__u32 kind;		/* enum npu_argument_kind */
+};
+
+/* The arguments are a0 to a7, the bits of fa0 to fa7, and the words from the stack pointer up. */
+#define NPU_KERNEL_INTEGER_ARGUMENTS	8
+#define NPU_KERNEL_FLOAT_ARGUMENTS	8
+#define NPU_KERNEL_STACK_ARGUMENTS	16
+#define NPU_KERNEL_ARGUMENTS		32
+#define NPU_KERNEL_OPERANDS		12
+
+enum npu_operand_use {
+	NPU_USE_NONE = 0,	/* the operand is all zero */
+	NPU_USE_INPUT = 1,
+	NPU_USE_OUTPUT = 2,	/* the kernel writes all of it */
+	NPU_USE_SCRATCH = 3,	/* it holds nothing before the launch, or after it */
+	NPU_USE_PRIVATE = 4,	/* likewise, and core n has the @step bytes from n * @step on */
+};
+
+/*
+ * SRAM that a kernel works on, by which the launch is ordered among the other commands. A core's
+ * part is count * step bytes from first * step on, or with a step of 0 all of it. Operands that
+ * are written overlap no other.
+ */
+struct npu_kernel_operand {
+	__u32 address;
+	__u32 size;
+	__u32 step;
+	__u32 use;		/* enum npu_operand_use */
+};
+
+/*
+ * A kernel's program, in the addresses of kernel_core.h. It is @rom_size bytes of code and
+ * constants, and then @data_size bytes that each core's variables start from.
+ */
+struct npu_kernel_image {
+	__u32 rom;		/* its address */
+	__u32 library_size;	/* of the code at its start, whose faults count as the caller's */
+	__u32 code_size;	/* instructions follow each other up to here, the library's included */
+	__u32 rom_size;
+	__u32 data;		/* the variables' address, a multiple of 16; the stack is below it */
+	__u32 data_size;
+};
+
+/* Calls a function on the kernel cores, and ends when each call and its commands have. */
+struct npu_cmd_launch {
+	struct npu_cmd_header header;
+	__u64 offset;		/* of the image */
+	__u32 region;		/* of the image; not NPU_REGION_SRAM */
+	__u32 report;		/* the region of a struct npu_kernel_report; likewise */
+	struct npu_kernel_image image;
+	__u32 entry;
+	__u32 items;
+	__u32 granule;
+	__u32 cores;		/* the most that may take part */
+	struct npu_kernel_argument argument[NPU_KERNEL_ARGUMENTS];
+	struct npu_kernel_operand operand[NPU_KERNEL_OPERANDS];
+};
+
 NPU_STATIC_ASSERT(sizeof(struct npu_region) == 16, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_cmd_header) == 8, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_cmd_branch) == 24, "fixed layout");
@@ -710,5 +786,6 @@ NPU_STATIC_ASSERT(sizeof(struct npu_cmd_pool) == 112, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_cmd_reduce) == 128, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_resize_tap) == 16, "fixed layout");
 NPU_STATIC_ASSERT(sizeof(struct npu_cmd_resize) == 80, "fixed layout");
+NPU_STATIC_ASSERT(sizeof(struct npu_cmd_launch) == 640, "fixed layout");
 
 #endif /* NPU_HW_COMMANDS_H */

@@ -97,10 +97,15 @@ static inline __u64 npu_save_area_address(unsigned int queue)
 	return NPU_VA_USER_END + queue * NPU_SAVE_AREA_STRIDE;
 }
 
-/* A save area is one page of context, followed by a copy of SRAM. */
-static inline __u64 npu_save_area_size(__u32 sram_size)
+#define NPU_CORE_CONTEXT_SIZE	0xa000
+
+/*
+ * A save area is one page of context, a copy of SRAM, and then the state of each
+ * kernel core, which only a job that is within a launch uses.
+ */
+static inline __u64 npu_save_area_size(__u32 sram_size, __u32 cores)
 {
-	return NPU_PAGE_SIZE + sram_size;
+	return NPU_PAGE_SIZE + sram_size + (__u64)cores * NPU_CORE_CONTEXT_SIZE;
 }
 
 #endif /* NPU_HW_MMU_H */

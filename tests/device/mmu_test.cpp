@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <hw/kernel_core.h>
 #include <algorithm>
 
 #include "tests/support/device/fixture.hpp"
@@ -36,7 +37,8 @@ TEST(PageTableArithmetic, TheUserRangeExcludesPageZeroSaveAreasAndOverflow) {
     EXPECT_FALSE(npu_va_is_user_range(kPage - 1, 1));
     EXPECT_FALSE(npu_va_is_user_range(NPU_VA_USER_END - 1, 2));
     EXPECT_FALSE(npu_va_is_user_range(2 * kPage, -std::uint64_t{kPage}));
-    EXPECT_LE(npu_save_area_address(NPU_MAX_QUEUES - 1) + npu_save_area_size(NPU_SRAM_SIZE_MAX),
+    EXPECT_LE(npu_save_area_address(NPU_MAX_QUEUES - 1) +
+                  npu_save_area_size(NPU_SRAM_SIZE_MAX, NPU_MAX_CORES),
               NPU_VA_END);
 }
 

@@ -145,7 +145,7 @@ TEST_F(Sharing, AHostThatDeclinesPreemptionGetsNone) {
 
 TEST_F(Sharing, ASaveAreaAmongTheJobsOwnAddressesFaultsOnlyThatJob) {
     npu_message job = client.job(1, Stream().nop().nop());
-    job.submit.job.save_area = client.buffer(npu_save_area_size(Client::kJobSram)).address;
+    job.submit.job.save_area = client.buffer(npu_save_area_size(Client::kJobSram, 0)).address;
     interrupt(job);
     EXPECT_EQ(driver.receive().report.fault, NPU_FAULT_UNMAPPED);
     EXPECT_EQ(queues_of_next_replies(1), std::vector{2});

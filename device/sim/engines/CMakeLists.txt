@@ -1,11 +1,18 @@
 # SPDX-License-Identifier: MIT
 add_library(npu-sim-engines STATIC
+    ../cores/access_checker.cpp
+    ../cores/grid.cpp
+    ../cores/image.cpp
+    ../cores/kernel_cores.cpp
+    ../cores/report.cpp
+    ../cores/services.cpp
     ../stream/checker.cpp
     ../stream/command_processor.cpp
     ../stream/cycle_model.cpp
     ../stream/describe.cpp
     ../stream/fetch.cpp
     ../stream/validate_dma.cpp
+    ../stream/validate_launch.cpp
     ../stream/validate_mac.cpp
     ../stream/validate_vector.cpp
     block_matmul.cpp

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "device/sim/stream/checker.hpp"
 
+#include <hw/kernel_core.h>
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -147,6 +149,20 @@ void OperandChecker::scattered_destination(const Layout& layout) {
     }
 }
 
+void OperandChecker::further_destination(const Layout& layout) {
+    const SramSpan span = in_sram(layout);
+    SramSpan& all = footprint_.destination;
+    all = all.end == 0 ? span
+                       : SramSpan{std::min(all.begin, span.begin), std::max(all.end, span.end)};
+}
+
+void OperandChecker::report_region(std::uint32_t index) {
+    report_ = region_at(index);
+    if (report_.size < sizeof(npu_kernel_report) || report_.size > UINT64_MAX - report_.address) {
+        throw Fault{NPU_FAULT_REGION, index};
+    }
+}
+
 void OperandChecker::source(const Layout& layout, bool may_be_destination) {
     if (layout.region != NPU_REGION_SRAM) {
         return in_memory(layout, Access::Read);
@@ -172,13 +188,18 @@ SramSpan OperandChecker::in_sram(const Layout& layout) const {
     return {static_cast<std::uint32_t>(begin), static_cast<std::uint32_t>(end)};
 }
 
-void OperandChecker::in_memory(const Layout& layout, Access access) {
-    if (layout.region >= std::min<std::uint32_t>(job_.region_count, NPU_MAX_REGIONS)) {
-        throw Fault{NPU_FAULT_REGION, layout.region};
+npu_region OperandChecker::region_at(std::uint32_t index) const {
+    if (index >= std::min<std::uint32_t>(job_.region_count, NPU_MAX_REGIONS)) {
+        throw Fault{NPU_FAULT_REGION, index};
     }
     npu_region region{};
-    read_memory(memory_, job_.regions + layout.region * sizeof region,
+    read_memory(memory_, job_.regions + index * sizeof region,
                 std::as_writable_bytes(std::span(&region, 1)));
+    return region;
+}
+
+void OperandChecker::in_memory(const Layout& layout, Access access) {
+    const npu_region region = region_at(layout.region);
     const auto [begin, end] = span_of(layout);
     if (begin < 0 || end > region.size || region.address + end > UINT64_MAX) {
         throw Fault{NPU_FAULT_REGION, layout.region};

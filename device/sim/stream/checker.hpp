@@ -80,15 +80,20 @@ public:
     void destination(const Layout& layout);
     // A destination in which bytes may be written twice.
     void scattered_destination(const Layout& layout);
+    // One of several, which count as the span from the lowest to the highest.
+    void further_destination(const Layout& layout);
     void source(const Layout& layout, bool may_be_destination = false);
+    void report_region(std::uint32_t index);
 
     std::uint32_t stream_size() const { return job_.stream_size; }
     const Footprint& footprint() const { return footprint_; }
     // The address of the region that an operand named.
     DeviceAddress region() const { return region_; }
+    const npu_region& report() const { return report_; }
 
 private:
     SramSpan in_sram(const Layout& layout) const;
+    npu_region region_at(std::uint32_t index) const;
     void in_memory(const Layout& layout, Access access);
 
     const JobContext& job_;
@@ -98,6 +103,7 @@ private:
     unsigned sources_ = 0;
     std::uint64_t destination_address_ = 0;
     DeviceAddress region_ = 0;
+    npu_region report_{};
 };
 
 }  // namespace npu::sim

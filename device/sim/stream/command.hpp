@@ -19,7 +19,7 @@ using Command =
     std::variant<Nop, npu_cmd_branch, npu_cmd_copy, npu_cmd_fill, npu_cmd_indexed,
                  npu_cmd_decompress, npu_cmd_conv, npu_cmd_matmul, npu_cmd_stream_matmul,
                  npu_cmd_block_matmul, npu_cmd_elementwise, npu_cmd_lookup, npu_cmd_pool,
-                 npu_cmd_reduce, npu_cmd_resize, npu_cmd_chain, npu_cmd_fused>;
+                 npu_cmd_reduce, npu_cmd_resize, npu_cmd_chain, npu_cmd_fused, npu_cmd_launch>;
 
 inline const npu_cmd_header& header_of(const Command& command) {
     return std::visit([](const auto& c) -> const npu_cmd_header& { return c.header; }, command);

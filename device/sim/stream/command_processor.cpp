@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <concepts>
 #include <cstring>
+#include <optional>
 #include <utility>
 
+#include "device/sim/cores/kernel_cores.hpp"
 #include "device/sim/engines/block_matmul.hpp"
 #include "device/sim/engines/dma.hpp"
 #include "device/sim/engines/fused.hpp"
@@ -50,13 +52,17 @@ struct CommandProcessor::State {
           tuned(tuned_engines(isa)),
           costs(cost_config(config)),
           trace(std::move(hooks.trace)),
+          timed(std::move(hooks.timed)),
           storage(sram_bytes),
           sram(storage.data()),
           workers(config.threads, std::move(hooks.poll)),
           dma(sram, workers),
           feed(sram, workers, isa),
           streams(sram, feed, tuned != nullptr ? tuned->streams : StreamSteps{}),
-          blocks(sram, workers, feed, tuned != nullptr ? tuned->blocks : BlockSteps{}) {
+          blocks(sram, workers, feed, tuned != nullptr ? tuned->blocks : BlockSteps{}),
+          cores(config, hooks, {storage.data(), sram_bytes}, workers,
+                {.admit = std::bind_front(&State::admit_from_kernel, this),
+                 .run = std::bind_front(&State::run, this)}) {
         std::memset(storage.data(), 0, sram_bytes);
     }
 
@@ -87,9 +93,85 @@ struct CommandProcessor::State {
             blocks.run(command, memory, region);
         } else if constexpr (OneOf<Descriptor, npu_cmd_conv, npu_cmd_matmul>) {
             compute(Convolution(command));
-        } else if constexpr (!OneOf<Descriptor, Nop, npu_cmd_branch>) {
+        } else if constexpr (!OneOf<Descriptor, Nop, npu_cmd_branch, npu_cmd_launch>) {
             compute(command);
         }
+    }
+
+    Admitted admit(const JobContext& job, OperandChecker& operands, const Command& command,
+                   std::uint64_t now = 0) const {
+        std::visit([&](const auto& c) { validate(c, operands); }, command);
+        const Slot slot = schedule(job, costs, command, operands.footprint(), now);
+        if (slot.finish > job.cycle_budget) {
+            throw Fault{NPU_FAULT_BUDGET, slot.finish};
+        }
+        return {slot, operands.footprint(), operands.region()};
+    }
+
+    Admitted admit_from_kernel(const JobContext& job, JobMemory& memory, const Command& command,
+                               std::uint64_t now) const {
+        OperandChecker operands(job, job.sram_size, memory);
+        return admit(job, operands, command, now);
+    }
+
+    void announce(const JobContext& job, const Command& command, const Slot& slot) const {
+        if (trace) {
+            trace(fmt::format("{:#06x} tag {} cycles {}-{} {}", job.position, job.tag, slot.start,
+                              slot.finish, describe(command)));
+        }
+    }
+
+    void complete(JobContext& job, const Admitted& admitted) const {
+        retire(job, admitted.slot, admitted.footprint);
+        if (timed) {
+            timed(job.tag, admitted.slot);
+        }
+    }
+
+    void run(JobContext& job, JobMemory& memory, const Command& command, const Admitted& admitted) {
+        announce(job, command, admitted.slot);
+        std::visit([&](const auto& c) { execute(c, memory, admitted.region); }, command);
+        complete(job, admitted);
+    }
+
+    void start_command(JobContext& job, JobMemory& memory) {
+        const Command command = fetch(job, memory);
+        OperandChecker operands(job, job.sram_size, memory);
+        const Admitted admitted = admit(job, operands, command);
+        if (const auto* launching = std::get_if<npu_cmd_launch>(&command)) {
+            cores.begin(job, memory, *launching, admitted, operands.report());
+            launch = {command, admitted};
+            return;
+        }
+        job.launched_cores = 0;
+        run(job, memory, command, admitted);
+        if (AccessChecker* checker = cores.checker()) {
+            checker->note_written(admitted.footprint.destination);
+        }
+        const auto* branch = std::get_if<npu_cmd_branch>(&command);
+        job.position = branch != nullptr && is_taken(*branch, sram)
+                           ? branch->target
+                           : job.position + header_of(command).length;
+    }
+
+    void advance_launch(JobContext& job, JobMemory& memory) {
+        const std::optional<std::uint64_t> finish = cores.advance(job, memory);
+        if (!finish) {
+            return;
+        }
+        auto& [command, admitted] = *launch;
+        Slot& slot = admitted.slot;
+        slot.start = std::min(job.launch_start, *finish);
+        slot.finish = *finish;
+        slot.issued = job.launch_issued;
+        slot.cost.cycles = slot.finish - slot.start;
+        if (slot.finish > job.cycle_budget) {
+            throw Fault{NPU_FAULT_BUDGET, slot.finish};
+        }
+        announce(job, command, slot);
+        complete(job, admitted);
+        job.launched_cores = 0;
+        job.position += sizeof(npu_cmd_launch);
     }
 
     std::uint32_t sram_bytes;
@@ -97,6 +179,7 @@ struct CommandProcessor::State {
     const TunedEngines* tuned;
     npu_cost_config costs;
     std::function<void(std::string_view)> trace;
+    std::function<void(std::uint32_t, const Slot&)> timed;
     PageBuffer storage;
     Sram sram;
     Workers workers;
@@ -104,6 +187,8 @@ struct CommandProcessor::State {
     WeightFeed feed;
     StreamEngine streams;
     BlockEngine blocks;
+    KernelCores cores;
+    std::optional<std::pair<Command, Admitted>> launch;  // the latest since the job resumed
 };
 
 CommandProcessor::CommandProcessor(const EngineConfig& config, EngineHooks hooks)
@@ -115,34 +200,32 @@ std::span<std::byte> CommandProcessor::sram() {
     return {state_->storage.data(), state_->sram_bytes};
 }
 
+KernelCores& CommandProcessor::cores() {
+    return state_->cores;
+}
+
+void CommandProcessor::resume(const JobContext& job) {
+    state_->launch.reset();
+    if (AccessChecker* checker = cores().checker()) {
+        checker->begin_turn(job.sram_size, true);
+    }
+}
+
 bool CommandProcessor::step(JobContext& job, JobMemory& memory) {
     State& state = *state_;
     const DefaultFloatEnvironment environment;
     state.workers.begin_command();
-
-    const Command command = fetch(job, memory);
-    OperandChecker operands(job, std::min(job.sram_size, state.sram_bytes), memory);
-    std::visit([&](const auto& c) { validate(c, operands); }, command);
-
-    const Slot slot = schedule(job, state.costs, command, operands.footprint());
-    if (slot.finish > job.cycle_budget) {
-        throw Fault{NPU_FAULT_BUDGET, slot.finish};
+    job.sram_size = std::min(job.sram_size, state.sram_bytes);
+    if (AccessChecker* checker = cores().checker();
+        checker != nullptr && job.counters.cycles == 0 && job.launched_cores == 0) {
+        checker->begin_turn(job.sram_size, false);
     }
-    if (state.trace) {
-        state.trace(fmt::format("{:#06x} tag {} cycles {}-{} {}", job.position, job.tag, slot.start,
-                                slot.finish, describe(command)));
-    }
-
     try {
-        std::visit([&](const auto& c) { state.execute(c, memory, operands.region()); }, command);
+        job.launched_cores != 0 && state.launch ? state.advance_launch(job, memory)
+                                                : state.start_command(job, memory);
     } catch (const Abandoned&) {
         return false;
     }
-    retire(job, slot, operands.footprint());
-    const auto* branch = std::get_if<npu_cmd_branch>(&command);
-    job.position = branch != nullptr && is_taken(*branch, state.sram)
-                       ? branch->target
-                       : job.position + header_of(command).length;
     return true;
 }
 

@@ -13,6 +13,10 @@
 
 namespace npu::sim {
 
+class CoreDebugger;
+class KernelCores;
+struct Slot;
+
 struct EngineConfig {
     std::uint32_t sram_bytes;
     std::uint32_t macs_per_cycle;
@@ -20,9 +24,11 @@ struct EngineConfig {
     std::uint64_t bandwidth_bytes_per_second;
     unsigned threads;  // the device thread included
     Isa simd;          // the most that the engines may use, if the host has it
+    unsigned cores = 4;
+    bool checks_kernels = false;
 };
 
-// Both are called on the device thread alone.
+// These are called on the device thread alone.
 struct EngineHooks {
     // Called every millisecond or so during a long command, while no pointer from JobMemory is in
     // use. The workers carry on meanwhile, so it must leave SRAM alone. Returning false abandons
@@ -30,6 +36,11 @@ struct EngineHooks {
     std::function<bool()> poll;
     // If set, receives a line of text for each command.
     std::function<void(std::string_view)> trace;
+    // If set, receives the place of each command that has run, and the tag that it counts for.
+    std::function<void(std::uint32_t tag, const Slot&)> timed;
+    // If set, receives the cycles of each instruction of a kernel, waiting included.
+    std::function<void(std::uint32_t tag, std::uint32_t pc, std::uint64_t cycles)> spent;
+    CoreDebugger* debugger = nullptr;
 };
 
 // Walks a job's stream and drives the engines. It owns SRAM and the worker threads.
@@ -39,8 +50,13 @@ public:
     ~CommandProcessor();
 
     std::span<std::byte> sram();
+    KernelCores& cores();
 
-    // Runs the next command of an unfinished job and updates the context, or throws a Fault.
+    // Says that this job goes on after a preemption, with its SRAM and its cores restored.
+    void resume(const JobContext& job);
+
+    // Runs the next command of an unfinished job, or a bounded part of a launch, and updates the
+    // context; or throws a Fault.
     // Returns false if poll abandoned the command. The workers touch no memory once it returns.
     bool step(JobContext& job, JobMemory& memory);
 

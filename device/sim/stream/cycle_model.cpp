@@ -19,7 +19,7 @@ struct InFlight {
 struct Pipeline {
     std::uint64_t commands;
     std::uint64_t issued;
-    std::array<std::uint64_t, 4> engine_free;  // by Engine
+    std::array<std::uint64_t, 5> engine_free;  // by Engine
     std::array<InFlight, NPU_ISSUE_WINDOW> window;
 };
 static_assert(sizeof(Pipeline) <= sizeof(JobContext::pipeline));
@@ -30,13 +30,10 @@ Pipeline pipeline_of(const JobContext& job) {
     return pipeline;
 }
 
-std::uint64_t after(std::uint64_t time, std::uint64_t delay) {
-    return time > UINT64_MAX - delay ? UINT64_MAX : time + delay;
-}
-
 // A MAC command whose weights come from memory holds the DMA engine as well as its own.
 std::size_t feeder_of(Engine engine, const npu_cost& cost) {
-    return static_cast<std::size_t>(cost.bytes_read != 0 ? Engine::Dma : engine);
+    return static_cast<std::size_t>(engine == Engine::Mac && cost.bytes_read != 0 ? Engine::Dma
+                                                                                  : engine);
 }
 
 struct Pricer {
@@ -90,16 +87,20 @@ struct Pricer {
     Price operator()(const npu_cmd_resize& c) const {
         return {Engine::Vector, npu_resize_cost(config, &c)};
     }
+    Price operator()(const npu_cmd_launch& c) const {
+        return {Engine::Cores, npu_launch_cost(config, &c)};
+    }
 };
 
 }  // namespace
 
 Slot schedule(const JobContext& job, const npu_cost_config& config, const Command& command,
-              const Footprint& footprint) {
+              const Footprint& footprint, std::uint64_t now) {
     const Pipeline pipeline = pipeline_of(job);
     const auto [engine, cost] = std::visit(Pricer{&config}, command);
     const InFlight& oldest = pipeline.window[pipeline.commands % NPU_ISSUE_WINDOW];
-    const std::uint64_t issued = after(std::max(pipeline.issued, oldest.finish), NPU_ISSUE_CYCLES);
+    const std::uint64_t issued =
+        after(std::max({pipeline.issued, oldest.finish, now}), NPU_ISSUE_CYCLES);
 
     std::uint64_t start = std::max({issued, pipeline.engine_free[static_cast<std::size_t>(engine)],
                                     pipeline.engine_free[feeder_of(engine, cost)]});
@@ -116,7 +117,7 @@ Slot schedule(const JobContext& job, const npu_cost_config& config, const Comman
 void retire(JobContext& job, const Slot& slot, const Footprint& footprint) {
     Pipeline pipeline = pipeline_of(job);
     pipeline.window[pipeline.commands++ % NPU_ISSUE_WINDOW] = {slot.finish, footprint};
-    pipeline.issued = slot.issued;
+    pipeline.issued = std::max(pipeline.issued, slot.issued);
     pipeline.engine_free[static_cast<std::size_t>(slot.engine)] = slot.finish;
     pipeline.engine_free[feeder_of(slot.engine, slot.cost)] = slot.finish;
     std::memcpy(job.pipeline.data(), &pipeline, sizeof pipeline);

@@ -15,7 +15,7 @@
 
 namespace npu::sim {
 
-enum class Engine { None, Dma, Mac, Vector };
+enum class Engine { None, Dma, Mac, Vector, Cores };
 
 // A command's place on the job's timeline, in cycles.
 struct Slot {
@@ -26,9 +26,15 @@ struct Slot {
     std::uint64_t finish;
 };
 
-// The command is valid.
+// Saturates.
+inline std::uint64_t after(std::uint64_t time, std::uint64_t delay) {
+    return time > UINT64_MAX - delay ? UINT64_MAX : time + delay;
+}
+
+// The command is valid, and comes from the stream or, at the cycle `now`, from a kernel. The slot
+// of a launch ends where its cores start.
 Slot schedule(const JobContext& job, const npu_cost_config& config, const Command& command,
-              const Footprint& footprint);
+              const Footprint& footprint, std::uint64_t now = 0);
 
 // Enters a command that has run in the job's pipeline and counters.
 void retire(JobContext& job, const Slot& slot, const Footprint& footprint);

@@ -114,6 +114,10 @@ std::string text(const npu_cmd_resize& c) {
     return fmt::format("RESIZE mode {}, {}", c.mode, maps(c.input, c.output));
 }
 
+std::string text(const npu_cmd_launch& c) {
+    return fmt::format("LAUNCH {:#x} on {} items", c.entry, c.items);
+}
+
 }  // namespace
 
 std::string describe(const Command& command) {

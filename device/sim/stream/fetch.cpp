@@ -49,6 +49,7 @@ Command fetch(JobContext& job, JobMemory& memory) {
     case NPU_OP_POOL: return fetch_body<npu_cmd_pool>(job, memory, header);
     case NPU_OP_REDUCE: return fetch_body<npu_cmd_reduce>(job, memory, header);
     case NPU_OP_RESIZE: return fetch_body<npu_cmd_resize>(job, memory, header);
+    case NPU_OP_LAUNCH: return fetch_body<npu_cmd_launch>(job, memory, header);
     default: throw Fault{NPU_FAULT_OPCODE, header.opcode};
     }
 }

@@ -41,8 +41,8 @@ struct Counters {
     std::uint64_t bytes_written = 0;
 };
 
-// All of a job's state but its SRAM. Preemption stores it in memory, so no bit pattern in it may
-// make the command processor misbehave.
+// All of a job's state but its SRAM and its cores. Preemption stores it in memory, so no bit
+// pattern in it may make the command processor misbehave.
 struct JobContext {
     DeviceAddress stream = 0;
     DeviceAddress regions = 0;
@@ -51,9 +51,11 @@ struct JobContext {
     std::uint32_t region_count = 0;
     std::uint32_t sram_size = 0;
 
-    std::uint32_t position = 0;  // offset of the next command; after a fault, of the culprit
-    std::uint32_t tag = 0;       // of the last command fetched
-    std::uint32_t reserved = 0;
+    std::uint32_t position = 0;        // offset of the next command; after a fault, of the culprit
+    std::uint32_t tag = 0;             // of the last command fetched
+    std::uint32_t launched_cores = 0;  // not 0 while that command is a launch that has begun
+    std::uint64_t launch_issued = 0;
+    std::uint64_t launch_start = 0;
     Counters counters;
     std::array<std::uint64_t, 256> pipeline{};  // the cycle model's own; zero when a job starts
 

@@ -39,4 +39,6 @@ void validate(const npu_cmd_pool& command, OperandChecker& operands);
 void validate(const npu_cmd_reduce& command, OperandChecker& operands);
 void validate(const npu_cmd_resize& command, OperandChecker& operands);
 
+void validate(const npu_cmd_launch& command, OperandChecker& operands);
+
 }  // namespace npu::sim

@@ -91,6 +91,8 @@ struct drm_npu_query {
  * @threads: host threads behind the emulated engines
  * @command_set: version of the command set
  * @features: optional parts of the command set, as the device reports them
+ * @cores: kernel cores; since version 1.2
+ * @pad: zero
  */
 struct drm_npu_device_info {
 	__u32 sram_size;
@@ -100,6 +102,8 @@ struct drm_npu_device_info {
 	__u32 threads;
 	__u32 command_set;
 	__u64 features;
+	__u32 cores;
+	__u32 pad;
 };
 
 /**

@@ -133,7 +133,7 @@ Buffer Client::buffer(std::span<const std::uint8_t> contents) {
 npu_message Client::job(std::uint16_t queue, const Stream& stream, npu_job_priority priority,
                         std::uint32_t sram_size) {
     if (queues_.insert(queue).second) {
-        const std::size_t size = npu_save_area_size(sram_size);
+        const std::size_t size = npu_save_area_size(sram_size, 0);
         map(npu_save_area_address(queue), machine_.allocate(size), size, kReadWrite);
     }
     const auto& regions = stream.regions();

@@ -17,6 +17,7 @@ add_library(npu-umd SHARED
     api/fence.cpp
     api/graph.cpp
     api/handles.cpp
+    api/kernels.cpp
     api/options.cpp
     api/profile.cpp
     api/program.cpp
@@ -26,6 +27,7 @@ add_library(npu-umd SHARED
     common/os.cpp
     program/cache.cpp
     runtime/allocator.cpp
+    runtime/budget.cpp
     runtime/buffer.cpp
     runtime/device.cpp
     runtime/drm/crash_dump.cpp
@@ -48,7 +50,8 @@ add_library(npu-umd SHARED
     runtime/sim/job_ring.cpp
     runtime/sim/page_table.cpp
     runtime/sim/sim_backend.cpp
-    runtime/state.cpp)
+    runtime/state.cpp
+    runtime/timing.cpp)
 target_link_libraries(npu-umd PRIVATE
     npu-compiler npu-sim fmt::fmt PkgConfig::LIBDRM PkgConfig::LIBUDEV
     PkgConfig::XXHASH Threads::Threads)

@@ -39,6 +39,7 @@ typedef struct npu_buffer npu_buffer;
 typedef struct npu_queue npu_queue;
 typedef struct npu_fence npu_fence;
 typedef struct npu_graph npu_graph;
+typedef struct npu_kernels npu_kernels;
 typedef struct npu_program npu_program;
 typedef struct npu_executable npu_executable;
 
@@ -117,6 +118,8 @@ typedef struct npu_device_info {
     uint64_t sram_bytes;
     uint64_t clock_hz;
     uint64_t bandwidth_bytes_per_second;
+    uint32_t kernel_cores;
+    uint32_t reserved;
 } npu_device_info;
 
 /* Totals since the device was opened, for this handle's work alone. */
@@ -422,6 +425,41 @@ NPU_API npu_status npu_graph_may_fail(const npu_graph* graph, int* may_fail);
 /* Calls `visit` for each node. A graph with no unsupported node compiles. */
 NPU_API npu_status npu_graph_check(const npu_graph* graph, npu_placement_fn visit, void* context);
 
+/* ---- Kernels --------------------------------------------------------------------------------- */
+
+/* Reads the ELF file that `npu cc` made of one or more kernels; see <npu/kernel.h>. */
+NPU_API npu_status npu_kernels_load(const void* data, size_t size, npu_kernels** kernels);
+NPU_API npu_status npu_kernels_load_file(const char* path, npu_kernels** kernels);
+NPU_API void npu_kernels_release(npu_kernels* kernels);
+
+/* An input or an output of a kernel. */
+typedef struct npu_kernel_tensor {
+    const char* name;
+    npu_dtype type; /* 0 for any, or for an output that of the first input */
+    uint32_t rank;
+    const char* const* dimensions; /* as they were declared, such as "n..." or "2 * k" */
+} npu_kernel_tensor;
+
+typedef struct npu_kernel_info {
+    uint32_t struct_size;
+    uint32_t input_count;
+    uint32_t output_count;
+    uint32_t attribute_count;
+    const char* name;
+    const char* kind; /* of its nodes: "kernel." and the name */
+    const char* declaration;
+    const npu_kernel_tensor* inputs;
+    const npu_kernel_tensor* outputs;
+    const npu_attribute* attributes; /* INT or FLOAT; each value is its default, or NULL */
+} npu_kernel_info;
+
+NPU_API uint32_t npu_kernels_count(const npu_kernels* kernels);
+NPU_API npu_status npu_kernels_get(const npu_kernels* kernels, uint32_t index,
+                                   npu_kernel_info* info);
+
+/* From now on the graph's nodes may have their kinds. A program keeps the kernels that it uses. */
+NPU_API npu_status npu_graph_add_kernels(npu_graph* graph, const npu_kernels* kernels);
+
 /* ---- Programs -------------------------------------------------------------------------------- */
 
 /* Compiles for `device`, or for the default configuration if that is NULL. */
@@ -483,7 +521,8 @@ typedef enum NPU_ENUM(npu_engine) {
     NPU_ENGINE_NONE = 0,
     NPU_ENGINE_DMA = 1,
     NPU_ENGINE_MAC = 2,
-    NPU_ENGINE_VECTOR = 3
+    NPU_ENGINE_VECTOR = 3,
+    NPU_ENGINE_CORES = 4 /* the kernel cores */
 } npu_engine;
 
 /* The modelled cycles, from the run's start, for which one command holds its engine. */
@@ -493,6 +532,14 @@ typedef struct npu_busy_span {
     npu_engine engine;
     uint32_t reserved;
 } npu_busy_span;
+
+/* The modelled cycles that all cores together spent on a line of a kernel, waiting included. */
+typedef struct npu_line_profile {
+    const char* file; /* empty for code that has no line */
+    uint32_t line;
+    uint32_t reserved;
+    uint64_t cycles;
+} npu_line_profile;
 
 /* A node's part in one run. Over all nodes, `cycles` to `bytes_written` add up to npu_counters. */
 typedef struct npu_node_profile {
@@ -510,17 +557,25 @@ typedef struct npu_node_profile {
     uint64_t vector_cycles;
     const npu_busy_span* spans;
     uint64_t span_count;
+    uint64_t core_cycles;          /* for which it keeps the kernel cores busy */
+    const npu_line_profile* lines; /* the hottest first */
+    uint64_t line_count;
 } npu_node_profile;
 
-/* Its strings and spans last until the callback returns. */
+/* Its strings, spans and lines last until the callback returns. */
 typedef void (*npu_profile_fn)(void* context, uint32_t node, const npu_node_profile* profile);
 
 /*
- * Times a run on `device` by the cycle model, and runs nothing. Calls `visit` for each node of the
- * placement, and once more, with an empty kind, if some commands belong to no node.
+ * Times a run on `device` by the cycle model, and gives the device no work. Calls `visit` for each
+ * node of the placement, and once more, with an empty kind, if some commands belong to no node.
+ * Only a run tells what kernels take, so a program that has any runs on this thread, on zeros.
  */
 NPU_API npu_status npu_program_profile(const npu_program* program, const npu_device* device,
                                        npu_profile_fn visit, void* context);
+/* The same on the bytes of each of the program's inputs, in order. NULL stands for zeros. */
+NPU_API npu_status npu_program_profile_on(const npu_program* program, const npu_device* device,
+                                          const void* const* inputs, size_t input_count,
+                                          npu_profile_fn visit, void* context);
 
 /* Where a detector's results are, as indices among the outputs. Models order them differently. */
 typedef struct npu_detector {

@@ -335,16 +335,44 @@ struct Placement {
     }
 };
 
+struct LineProfile {
+    std::string file;
+    std::uint32_t line;
+    std::uint64_t cycles;
+};
+
 struct NodeProfile {
     std::string kind, name;
     npu_node_profile figures;  // with null pointers
     std::vector<npu_busy_span> spans;
+    std::vector<LineProfile> lines = {};
 
     static void append(void* list, std::uint32_t /*node*/, const npu_node_profile* p) {
         NodeProfile node{p->kind, p->name, *p, {p->spans, p->spans + p->span_count}};
         node.figures.kind = node.figures.name = nullptr;
         node.figures.spans = nullptr;
+        node.figures.lines = nullptr;
+        for (const npu_line_profile& line : std::span(p->lines, p->line_count)) {
+            node.lines.push_back({line.file, line.line, line.cycles});
+        }
         static_cast<std::vector<NodeProfile>*>(list)->push_back(std::move(node));
+    }
+};
+
+class Kernels : public detail::Handle<npu_kernels, npu_kernels_release> {
+public:
+    explicit Kernels(const std::string& path)
+        : Handle(detail::result_of<npu_kernels*>(npu_kernels_load_file, path.c_str())) {}
+    explicit Kernels(std::span<const std::byte> elf)
+        : Handle(detail::result_of<npu_kernels*>(npu_kernels_load, elf.data(), elf.size())) {}
+
+    // These point into the handle.
+    std::vector<npu_kernel_info> list() const {
+        std::vector<npu_kernel_info> all(npu_kernels_count(get()));
+        for (std::uint32_t i = 0; i < all.size(); ++i) {
+            all[i] = detail::result_of<npu_kernel_info>(npu_kernels_get, get(), i);
+        }
+        return all;
     }
 };
 
@@ -357,6 +385,8 @@ public:
     explicit Graph(std::span<const std::byte> model, const Options& options = {})
         : Handle(detail::result_of<npu_graph*>(npu_graph_load, model.data(), model.size(),
                                                detail::c_options(options).data())) {}
+
+    void add_kernels(const Kernels& kernels) { check(npu_graph_add_kernels(get(), kernels.get())); }
 
     std::uint32_t add_tensor(const Tensor& t, std::span<const std::byte> constant = {}) {
         const npu_tensor tensor = t.view(constant);
@@ -466,9 +496,10 @@ public:
         return nodes;
     }
 
-    std::vector<NodeProfile> profile(const Device& device) const {
+    std::vector<NodeProfile> profile(const Device& device, List<const void*> inputs = {}) const {
         std::vector<NodeProfile> nodes;
-        check(npu_program_profile(get(), device.get(), NodeProfile::append, &nodes));
+        check(npu_program_profile_on(get(), device.get(), inputs.data(), inputs.size(),
+                                     NodeProfile::append, &nodes));
         return nodes;
     }
 

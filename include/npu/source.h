@@ -82,6 +82,9 @@ NPU_API npu_status npu_source_set_tensor(npu_source* source, uint32_t id,
  */
 NPU_API npu_status npu_source_select_body(npu_source* source, uint32_t body);
 
+/* A custom operator that has the name of one of these kernels, in any domain, is computed by it. */
+NPU_API npu_status npu_source_add_kernels(npu_source* source, const npu_kernels* kernels);
+
 /* Operators are numbered from 0 as they are added, and come after those that they read from. */
 NPU_API npu_status npu_source_add_operator(npu_source* source, const npu_source_operator* op);
 

@@ -87,6 +87,10 @@ public:
 
     void select_body(std::uint32_t body) { check(npu_source_select_body(get(), body)); }
 
+    void add_kernels(const Kernels& kernels) {
+        check(npu_source_add_kernels(get(), kernels.get()));
+    }
+
     void add_operator(const SourceOperator& op) {
         std::vector<npu_attribute> attributes;
         attributes.reserve(op.attributes.size());

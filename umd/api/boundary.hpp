@@ -53,8 +53,7 @@ inline std::span<const std::byte> bytes_of(const void* data, std::size_t size) {
     return array_of(static_cast<const std::byte*>(data), size, "data");
 }
 
-// The size that the caller gave its struct. Every struct still has its first size; one that grows
-// must pass that as `smallest`.
+// The size that the caller gave its struct. One that has grown passes its first size as `smallest`.
 template <typename Struct>
 std::size_t declared_size(const Struct* given, const char* name,
                           std::size_t smallest = sizeof(Struct)) {
@@ -81,8 +80,9 @@ Struct copy_in(const Struct* given, const char* name) {
 
 // Fields of a later release read as zero.
 template <typename Struct>
-void copy_out(Struct value, Struct* result, const char* name) {
-    const std::size_t size = declared_size(result, name);
+void copy_out(Struct value, Struct* result, const char* name,
+              std::size_t smallest = sizeof(Struct)) {
+    const std::size_t size = declared_size(result, name, smallest);
     value.struct_size = result->struct_size;
     std::memset(static_cast<void*>(result), 0, size);
     std::memcpy(result, &value, std::min(size, sizeof(Struct)));

@@ -6,6 +6,7 @@
 #include "umd/api/handles.hpp"
 #include "umd/api/model_handles.hpp"
 #include "umd/common/log.hpp"
+#include "umd/graph/kernel/library.hpp"
 #include "umd/program/cache.hpp"
 #include "umd/program/container.hpp"
 #include "umd/recipe/recipe.hpp"
@@ -57,6 +58,23 @@ npu_program follow(const Recipe& recipe, const Target& target, Options options) 
                                  std::string(result.signatures[0]));
     }
     return result;
+}
+
+// What the cache must know of the options: the content of a file of kernels, and not its name.
+std::vector<std::string> with_kernels(const Options& options) {
+    std::vector<std::string> all = options.given;
+    for (const auto& library : options.import.kernels) {
+        const Digest digest = library->file().elf.digest();
+        all.push_back(fmt::format("kernels={:016x}{:016x}", digest[0], digest[1]));
+    }
+    return all;
+}
+
+Recipe recipe_of(Source source, const Options& options) {
+    for (const auto& library : options.import.kernels) {
+        add_library(source.kernels, library);
+    }
+    return Recipe::of(std::move(source), options.given);
 }
 
 bool has_range(const ImportOptions& options) {
@@ -116,6 +134,9 @@ npu_program with_signature(const npu_program& general, const std::string& signat
 }  // namespace
 
 npu_program compile_graph(Graph graph, const npu_device* device, const Options& options) {
+    for (const auto& library : options.import.kernels) {
+        add_library(graph.kernels, library);
+    }
     return {compile_for(std::move(graph), target_of(device), options)};
 }
 
@@ -138,7 +159,8 @@ npu_program compile_model(const std::function<SharedBytes()>& identity, const So
     CacheKey key;
     if (cache) {
         static_assert(std::has_unique_object_representations_v<Target>);
-        key = cache->key(identity().bytes, options.given, std::as_bytes(std::span(&target, 1)));
+        key = cache->key(identity().bytes, with_kernels(options),
+                         std::as_bytes(std::span(&target, 1)));
         if (auto program = cache->find(key)) {
             return {std::move(*program)};
         }
@@ -146,7 +168,7 @@ npu_program compile_model(const std::function<SharedBytes()>& identity, const So
 
     const std::shared_ptr<const Source> source = read(reading);
     if (has_range(reading) || signatures_of(*source).size() > 1) {
-        npu_program general = follow(Recipe::of(*source, options.given), target, options);
+        npu_program general = follow(recipe_of(*source, options), target, options);
         if (has_range(reading)) {
             check_least_shapes(*general.recipe->source, reading);
         }

@@ -85,8 +85,9 @@ npu_status npu_device_get_info(const npu_device* device, npu_device_info* info) 
                   .macs_per_cycle = known.macs_per_cycle,
                   .sram_bytes = known.sram_bytes,
                   .clock_hz = known.clock_hz,
-                  .bandwidth_bytes_per_second = known.bandwidth},
-                 info, "info");
+                  .bandwidth_bytes_per_second = known.bandwidth,
+                  .kernel_cores = known.cores},
+                 info, "info", offsetof(npu_device_info, kernel_cores));
     });
 }
 

@@ -212,6 +212,9 @@ npu_status npu_graph_apply(npu_graph* graph, const npu_node* node, const npu_ten
         try {
             for (const Value& value : builder.add(given.kind, builder.inputs_of(given),
                                                   std::move(given.attributes), encodings)) {
+                expect(made.count < NPU_MAX_RESULTS,
+                       "it has more than {} outputs, so add it with npu_graph_add_node()",
+                       NPU_MAX_RESULTS);
                 made.ids[made.count++] = value.id();
             }
         } catch (const Error& error) {

@@ -42,6 +42,10 @@ SharedBytes contents_of(const char* path);
 // With the means to read the files that the model at `path` names.
 Options options_for_file(const char* path, const char* const* options);
 
+// kernels.cpp
+std::shared_ptr<const KernelLibrary> read_kernels(const std::string& path);
+const std::shared_ptr<const KernelLibrary>& library_of(const npu_kernels* kernels);
+
 // compile.cpp
 npu_program compile_graph(Graph graph, const npu_device* device, const Options& options);
 // Reads a model and compiles it, unless the cache has a program for the bytes that identify it.

@@ -12,6 +12,8 @@
 #include <fstream>
 
 #include "umd/api/boundary.hpp"
+#include "umd/api/model_handles.hpp"
+#include "umd/graph/kernel/library.hpp"
 
 namespace npu::umd {
 namespace {
@@ -62,6 +64,10 @@ void set_loop_limit(Options& options, std::string_view value) {
 
 void add_output(Options& options, std::string_view name) {
     options.import.outputs.emplace_back(name);
+}
+
+void add_kernels(Options& options, std::string_view path) {
+    add_library(options.import.kernels, read_kernels(std::string(path)));
 }
 
 void set_sram(Options& options, std::string_view value) {
@@ -158,6 +164,7 @@ constexpr std::array kKeys = {
     Key{"signature", set_signature},
     Key{"loop_limit", set_loop_limit},
     Key{"keep_unsupported", keep_unsupported},
+    Key{"kernels", add_kernels},
     Key{"sram", set_sram},
     Key{"disable_pass", disable_pass},
     Key{"dump_passes", dump_passes},
@@ -187,7 +194,9 @@ Options parse_options(const char* const* list) {
                  known);
         }
         key->apply(options, option.substr(equals + 1));
-        options.given.emplace_back(option);
+        if (key->apply != add_kernels) {
+            options.given.emplace_back(option);
+        }
     }
     return options;
 }

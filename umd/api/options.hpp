@@ -16,7 +16,7 @@ struct Options {
     ImportOptions import;
     CompileOptions compile;
     std::optional<std::uint32_t> sram_bytes;
-    std::vector<std::string> given;  // as they were written
+    std::vector<std::string> given;  // as they were written, but for the files of kernels
 };
 
 // `list` is null or ends with null. Throws InvalidArgument for an unknown key or a bad value.

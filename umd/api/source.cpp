@@ -7,6 +7,7 @@
 
 #include "umd/api/boundary.hpp"
 #include "umd/api/model_handles.hpp"
+#include "umd/graph/kernel/library.hpp"
 #include "umd/import/onnx/reader.hpp"
 #include "umd/import/tflite/reader.hpp"
 
@@ -171,6 +172,9 @@ struct Fingerprint {
 SharedBytes fingerprint(const Source& source) {
     Fingerprint print;
     print.add_all(source.dialect == &onnx::dialect(), source.opset, source.tensors, source.bodies);
+    for (const auto& library : source.kernels) {
+        print.add(library->file().elf.bytes);
+    }
     return copy_of(std::as_bytes(std::span(print.bytes)));
 }
 
@@ -205,6 +209,11 @@ npu_status npu_source_select_body(npu_source* source, uint32_t body) {
         bodies.resize(std::max<std::size_t>(bodies.size(), body + 1));
         source->body = body;
     });
+}
+
+npu_status npu_source_add_kernels(npu_source* source, const npu_kernels* kernels) {
+    return guarded(
+        [&] { add_library(required(source, "source")->source.kernels, library_of(kernels)); });
 }
 
 npu_status npu_source_add_operator(npu_source* source, const npu_source_operator* op) {

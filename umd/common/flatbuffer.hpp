@@ -4,6 +4,7 @@
 #include <flatbuffers/flatbuffers.h>
 
 #include <cstring>
+#include <span>
 #include <vector>
 
 namespace npu::umd {
@@ -17,6 +18,14 @@ std::vector<T> numbers_of(const flatbuffers::Vector<T>* stored) {
         std::memcpy(values.data(), stored->Data(), values.size() * sizeof(T));
     }
     return values;
+}
+
+inline std::span<const std::byte> bytes_of(const flatbuffers::Vector<std::uint8_t>& stored) {
+    return std::as_bytes(std::span(stored.data(), stored.size()));
+}
+
+inline auto write_bytes(flatbuffers::FlatBufferBuilder& builder, std::span<const std::byte> bytes) {
+    return builder.CreateVector(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
 }
 
 // Each object is built by a statement of its own, since the order in which a call's arguments are

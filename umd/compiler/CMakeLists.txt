@@ -19,12 +19,29 @@ foreach(schema IN ITEMS import/tflite/model program/container recipe/recipe)
     list(APPEND headers "${generated}/${name}_generated.h")
 endforeach()
 
+# Each source is a file of its own, so that a program carries only the kernels that it uses.
+file(GLOB kernels CONFIGURE_DEPENDS "${umd}/kernels/*.c")
+set(embedded "")
+foreach(source IN LISTS kernels)
+    cmake_path(GET source STEM name)
+    npu_add_kernels(npu-kernels-${name} OUTPUT "${generated}/${name}.elf" SOURCES "${source}" PLACE 0
+        OPTIONS -gline-tables-only "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/="
+                -fdebug-compilation-dir=. -Wextra -Wshadow $<$<BOOL:${NPU_WERROR}>:-Werror>)
+    string(APPEND embedded "NPU_EMBED(npu_${name}_kernels, \"${generated}/${name}.elf\")\n")
+    list(APPEND kernel_files "${generated}/${name}.elf")
+    list(APPEND kernel_targets npu-kernels-${name})
+endforeach()
+file(CONFIGURE OUTPUT "${generated}/built_in_kernels.inc" CONTENT "${embedded}" @ONLY)
+set_source_files_properties("${umd}/graph/kernel/built_in.cpp" PROPERTIES
+    OBJECT_DEPENDS "${kernel_files}")
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
     "${umd}/graph/*.cpp" "${umd}/import/*.cpp" "${umd}/compiler/*.cpp" "${umd}/program/*.cpp"
     "${umd}/recipe/*.cpp")
 # The cache is keyed on the shared library's build id, so it is built there.
 list(REMOVE_ITEM sources "${umd}/program/cache.cpp")
 add_library(npu-compiler STATIC ${sources} ${headers})
+add_dependencies(npu-compiler npu-kernel-runtime ${kernel_targets})
 target_include_directories(npu-compiler SYSTEM PRIVATE "${generated}"
     "${NPU_FLATBUFFERS_INCLUDE}" "${NPU_FP16_INCLUDE}" "${NPU_GEMMLOWP_INCLUDE}"
     "${NPU_PROTOZERO_INCLUDE}")

@@ -9,6 +9,7 @@
 #include "umd/compiler/passes/lossy.hpp"
 #include "umd/compiler/passes/passes.hpp"
 #include "umd/compiler/plan/allocate.hpp"
+#include "umd/compiler/plan/launch.hpp"
 #include "umd/compiler/plan/passes.hpp"
 #include "umd/compiler/plan/protect_inputs.hpp"
 #include "umd/compiler/plan/stripe_layers.hpp"
@@ -169,14 +170,31 @@ bool computes_floats(const Kernel& kernel) {
            std::ranges::any_of(kernel.inputs, [](const View& v) { return is_float(v.type); });
 }
 
+// A program keeps their files, for the lines of a fault or a profile.
+void keep_kernel_files(const Plan& plan, Program& program) {
+    std::vector<const KernelFile*> files;
+    for (const Kernel& kernel : plan.kernels) {
+        if (const auto* launch = std::get_if<kernel::Launch>(&kernel.operation)) {
+            const KernelFile* file = &launch->function->file;
+            const auto index = std::ranges::find(files, file) - files.begin();
+            if (index == std::ssize(files)) {
+                files.push_back(file);
+                program.kernel_files.push_back(file->elf);
+            }
+            program.layers[kernel.layer].kernel_file = static_cast<std::int32_t>(index);
+        }
+    }
+    refuse_if(program.first_shared_region() > NPU_MAX_REGIONS, "so many tensors and a kernel");
+}
+
 void generate_stream(const Plan& plan, const Allocation& allocation, const Target& target,
                      const CompileOptions& options, Program& program) {
     Emitter emitter(plan,
                     {.sram_bytes = target.sram_bytes,
                      .costs = {target.clock_hz, target.bytes_per_second, target.macs_per_cycle},
                      .least_room = least_staging_bytes(target.sram_bytes),
-                     .first_shared_region =
-                         static_cast<std::uint32_t>(kFirstTensorRegion + program.tensors.size()),
+                     .report_region = program.report_region(),
+                     .first_shared_region = program.first_shared_region(),
                      .share_weights = options.share_weights && !options.compress_weights,
                      .compress_weights = options.compress_weights,
                      .double_buffer = is_on(options, kDoubleBuffer),
@@ -198,6 +216,7 @@ void generate_stream(const Plan& plan, const Allocation& allocation, const Targe
         layer.sram_bytes = std::max<std::uint64_t>(layer.sram_bytes, emitter.usage().sram_bytes);
         layer.scratch_bytes =
             std::max<std::uint64_t>(layer.scratch_bytes, allocation.scratch_top[i]);
+        layer.launch_budget = std::max(layer.launch_budget, emitter.usage().launch_budget);
         layer.weight_bytes += emitter.usage().streamed_bytes;
         layer.stored_weight_bytes +=
             layer.model_weight_bytes != 0 ? emitter.usage().stored_bytes : 0;
@@ -259,9 +278,12 @@ Program compile(Graph graph, const Target& target, const CompileOptions& options
     }
     optimise(plan, options);
     protect_inputs(plan);
-    const AllocationOptions memory{.sram_bytes = target.sram_bytes,
-                                   .keep_in_sram = is_on(options, kKeepInSram),
-                                   .reuse_memory = is_on(options, kReuseMemory)};
+    AllocationOptions memory{.sram_bytes = target.sram_bytes,
+                             .keep_in_sram = is_on(options, kKeepInSram),
+                             .reuse_memory = is_on(options, kReuseMemory)};
+    for (const Kernel& kernel : plan.kernels) {
+        memory.least_room = std::max(memory.least_room, smallest_tile_bytes(kernel));
+    }
     Allocation allocation = allocate(plan, memory);
     if (is_on(options, kStripeLayers)) {
         stripe_layers(plan, memory, allocation);
@@ -275,6 +297,7 @@ Program compile(Graph graph, const Target& target, const CompileOptions& options
             program.tensors.push_back(graph.tensor(id));
         }
     }
+    keep_kernel_files(plan, program);
     generate_stream(plan, allocation, target, options, program);
     program.scratch_bytes = allocation.scratch_bytes;
     for (const HostCall& call : plan.host_calls) {

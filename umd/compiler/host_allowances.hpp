@@ -4,6 +4,8 @@
 // them.
 #pragma once
 
+#include <cstdint>
+
 namespace npu::umd::host {
 
 // In cycles: for each command, and for each run of a copy. A tiling is also charged for passing
@@ -19,5 +21,8 @@ inline constexpr double kWorkBytes = 0.25;
 inline constexpr double kStripeBytes = 384 << 10;
 // But a product rearranges its weights for each stripe, which takes this many rows to repay.
 inline constexpr double kStripeRows = 96;
+
+// The operands of a launch's tile stay in the host's L2 cache between their copies and the kernel.
+inline constexpr std::int64_t kLaunchBytes = 512 << 10;
 
 }  // namespace npu::umd::host

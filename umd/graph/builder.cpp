@@ -6,6 +6,7 @@
 
 #include "umd/common/error.hpp"
 #include "umd/graph/elements.hpp"
+#include "umd/graph/kernel/library.hpp"
 #include "umd/graph/operator.hpp"
 #include "umd/graph/shapes.hpp"
 
@@ -33,6 +34,9 @@ std::int32_t moved_axis(const NodeView& view, const Shape& to) {
 
 Encoding default_encoding(const NodeView& view, std::size_t index, const Shape& shape) {
     const Operator& op = *view.node.op;
+    if (op.kernel != nullptr) {
+        return output_encoding(view, index);
+    }
     if (op.has(kGivesBool | kGivesIndex | kGivesFloat)) {
         return op.has(kGivesBool)    ? DataType::Bool
                : op.has(kGivesIndex) ? DataType::Int64
@@ -118,7 +122,7 @@ void Builder::insert(Node node) {
     if (node.name.empty()) {
         node.name = fmt::format("{} #{}", node.kind, graph_.nodes.size());
     }
-    node.op = node.op != nullptr ? node.op : &operator_of(node.kind);
+    node.op = node.op != nullptr ? node.op : &operator_of(graph_, node.kind);
     note_writer(graph_.nodes.insert(insertion_, std::move(node)));
     ++added_;
 }
@@ -288,7 +292,8 @@ bool Builder::may_fail() const {
     flat.remove_dead_nodes();
     Builder builder(flat);
     return std::ranges::any_of(flat.nodes, [&](const Node& node) {
-        if (node.kind == "loop" && !node.attributes.has("count")) {
+        if (node.kind.starts_with(kUserKernel) ||
+            (node.kind == "loop" && !node.attributes.has("count"))) {
             return true;
         }
         const Value checked = Call{builder, node}.in(1);

@@ -148,7 +148,7 @@ void Graph::add_node(Node node) {
     };
     check(node.inputs, kNoTensor);
     check(node.outputs, 0);
-    node.op = &operator_of(node.kind);
+    node.op = &operator_of(*this, node.kind);
     nodes.push_back(std::move(node));
 }
 

@@ -29,9 +29,11 @@ using TensorId = std::int32_t;
 inline constexpr TensorId kNoTensor = -1;  // an optional input that is left out
 
 struct Operator;
+class KernelLibrary;
+using KernelLibraries = std::vector<std::shared_ptr<const KernelLibrary>>;
 
 struct Node {
-    std::string kind;  // the name of an operator in umd/graph/operators/
+    std::string kind;  // the name of an operator in umd/graph/operators/, or a kernel's kind
     std::string name;  // how messages and reports call it
     std::vector<TensorId> inputs;
     std::vector<TensorId> outputs;
@@ -56,6 +58,8 @@ struct Graph {
     std::vector<TensorId> inputs;
     std::vector<TensorId> outputs;
     std::vector<TensorId> states;
+
+    KernelLibraries kernels;  // the user's, which its nodes may name
 
     // Validates the tensor, and appends it to the list of its role.
     TensorId add_tensor(Tensor tensor);

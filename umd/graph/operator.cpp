@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "umd/common/error.hpp"
+#include "umd/graph/kernel/library.hpp"
 #include "umd/graph/operators/common.hpp"
 
 namespace npu::umd {
@@ -30,16 +31,24 @@ const std::map<std::string_view, Operator>& operators() {
     return table;
 }
 
-const Operator& operator_of(std::string_view kind) {
+const Operator& operator_of(const Graph& graph, std::string_view kind) {
     static const Operator none{};
-    const auto found = operators().find(kind);
-    return found != operators().end() ? found->second : none;
+    if (const auto found = operators().find(kind); found != operators().end()) {
+        return found->second;
+    }
+    const CoreKernel* kernel =
+        find_kernel(kind.starts_with(kBuiltInKernel) ? built_in_kernels() : graph.kernels, kind);
+    return kernel != nullptr ? kernel->op : none;
 }
 
 void complete(const Graph& graph, Node& node) {
-    const Operator& op = *(node.op = &operator_of(node.kind));
+    const Operator& op = *(node.op = &operator_of(graph, node.kind));
     if (op.kind.empty()) {
-        fail(ErrorKind::Unsupported, "there is no operator '{}'", node.kind);
+        const std::string as_kernel = std::string(kUserKernel) + node.kind;
+        fail(ErrorKind::Unsupported, "there is no operator '{}'{}", node.kind,
+             node.kind.starts_with(kUserKernel) ? "; add its file of kernels to the graph first"
+             : find_kernel(graph.kernels, as_kernel) ? "; the kernel's kind is '" + as_kernel + "'"
+                                                     : "");
     }
     const NodeView view{graph, node};
     expect(node.inputs.size() <= op.inputs.most, "it has {} inputs, but takes at most {}",
@@ -54,7 +63,8 @@ void complete(const Graph& graph, Node& node) {
     for (const AttributeSpec& spec : op.attributes) {
         spec.complete(node.attributes, view.has_input(0) ? view.input().shape.size() : 0);
     }
-    expect(node.attributes.real("min", -HUGE_VAL) <= node.attributes.real("max", HUGE_VAL),
+    expect(op.kernel != nullptr ||
+               node.attributes.real("min", -HUGE_VAL) <= node.attributes.real("max", HUGE_VAL),
            "its `min` is above its `max`");
 }
 

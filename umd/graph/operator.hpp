@@ -63,6 +63,7 @@ struct Arity {
 };
 
 struct Call;
+struct CoreKernel;
 using Folded = std::optional<SharedBytes>;
 using Expansion = Values (*)(const Call&, const Encoding& result);
 
@@ -84,6 +85,8 @@ struct Operator {
 
     // In place of those three and of a lowering, a composite operator says what it is made of.
     Expansion expand = nullptr;
+    // In place of a lowering, if a function on the kernel cores computes it.
+    const CoreKernel* kernel = nullptr;
 
     bool has(std::uint32_t any_of_traits) const { return (traits & any_of_traits) != 0; }
     bool has_attribute(std::string_view name) const;
@@ -98,8 +101,8 @@ inline std::size_t channel_axis_of_weights(const NodeView& view) {
 
 // By kind.
 const std::map<std::string_view, Operator>& operators();
-// For a kind that has none, a definition that no node meets.
-const Operator& operator_of(std::string_view kind);
+// One of those, or a kernel. For a kind that has none, a definition that no node meets.
+const Operator& operator_of(const Graph& graph, std::string_view kind);
 
 // Checks the number of the node's inputs and its attributes, and gives those their one form: with
 // every default, and with axes that count from the front. Throws, with a reason, if they are wrong.

@@ -9,6 +9,7 @@
 
 #include "umd/graph/control.hpp"
 #include "umd/graph/shapes.hpp"
+#include "umd/import/custom.hpp"
 #include "umd/import/translator.hpp"
 
 namespace npu::umd {
@@ -179,8 +180,9 @@ std::vector<Verdict> Translator::check() {
         }
 
         const std::optional<Error> error = attempt([&] { map(op); });
-        const bool may_fit = error && (lacks_rank || error->kind() != ErrorKind::Unsupported) &&
-                             source_.dialect->mappers.contains(op.kind);
+        const bool may_fit =
+            error && (lacks_rank || error->kind() != ErrorKind::Unsupported) &&
+            (source_.dialect->mappers.contains(op.kind) || custom_kernel(source_, graph_, op.kind));
         const bool is_refused = error && !(may_fit && fits_other_shapes(op, open));
         if (is_refused) {
             verdict.support = {Placement::Unsupported, error->what()};

@@ -22,6 +22,8 @@ struct ImportOptions {
     std::vector<std::string> outputs;
     // An operator that cannot be imported becomes a refusal in the graph, and is no error.
     bool keep_unsupported = false;
+    // Kernels for custom operators, besides those that the source has.
+    KernelLibraries kernels;
     // Gives a file that the model names. Empty for a model that has no folder.
     std::function<SharedBytes(const std::string& name)> read_beside;
 };

@@ -70,6 +70,7 @@ struct Source {
     bool has_functions = false;
     std::vector<SourceTensor> tensors;
     std::vector<Body> bodies = {Body()};  // the first runs by default
+    KernelLibraries kernels = {};         // for its custom operators
 };
 
 }  // namespace npu::umd

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "umd/graph/shapes.hpp"
+#include "umd/import/custom.hpp"
 #include "umd/import/translator.hpp"
 
 namespace npu::umd {
@@ -39,13 +40,14 @@ SourceIndices chosen_outputs(const Source& source, const Body& body,
 }
 
 // Names every kind that has no mapping at once, so that nobody finds them one run at a time.
-void refuse_unmapped(const Source& source, const Body& body,
+void refuse_unmapped(const Source& source, const Graph& graph, const Body& body,
                      const std::vector<std::size_t>& operators) {
     std::set<std::string_view> kinds;
     std::string list;
     for (const std::size_t i : operators) {
         const std::string& kind = body.operators[i].kind;
-        if (!source.dialect->mappers.contains(kind) && kinds.insert(kind).second) {
+        if (!source.dialect->mappers.contains(kind) && !custom_kernel(source, graph, kind) &&
+            kinds.insert(kind).second) {
             list += fmt::format("{}{} (node {})", list.empty() ? "" : ", ", kind, i);
         }
     }
@@ -103,6 +105,10 @@ Translator::Translator(const Source& source, const ImportOptions& options,
       goes_on_(options.keep_unsupported),
       tensors_(source, entry_, builder_, options, guess) {
     tensors_.call = std::bind_front(&Translator::call, this);
+    graph_.kernels = source.kernels;
+    for (const auto& library : options.kernels) {
+        add_library(graph_.kernels, library);
+    }
 }
 
 // An operator without outputs is there for its effect, so it counts as needed.
@@ -165,7 +171,10 @@ void Translator::add_inputs() {
 
 void Translator::map(const SourceOperator& op) {
     const auto mapper = source_.dialect->mappers.find(op.kind);
-    if (mapper == source_.dialect->mappers.end()) {
+    const CoreKernel* kernel = mapper == source_.dialect->mappers.end()
+                                   ? custom_kernel(source_, graph_, op.kind)
+                                   : nullptr;
+    if (mapper == source_.dialect->mappers.end() && kernel == nullptr) {
         fail(ErrorKind::Unsupported, "the operator {} is not supported", op.kind);
     }
     refuse_if(++mapped_ > kMaxMapped, "so many operators");
@@ -177,7 +186,8 @@ void Translator::map(const SourceOperator& op) {
     refuse_if(is_counted && !source_.dialect->follows_counts(m), kCountedInput);
 
     const Builder::Mark start = builder_.mark();
-    Values outputs{source_.dialect->map(mapper->second, m)};
+    Values outputs{kernel != nullptr ? map_custom(m, *kernel)
+                                     : source_.dialect->map(mapper->second, m)};
     outputs.insert(outputs.end(), m.further_outputs.begin(), m.further_outputs.end());
     outputs.resize(op.outputs.size());
     for (const Node& node : builder_.nodes_since(is_counted ? start : builder_.mark())) {
@@ -294,7 +304,7 @@ Graph Translator::translate(const std::vector<std::string>& output_names) && {
     const SourceIndices outputs = chosen_outputs(source_, entry_, output_names);
     const std::vector<std::size_t> operators = needs_of(entry_, outputs, 0).operators;
     if (!goes_on_) {
-        refuse_unmapped(source_, entry_, operators);
+        refuse_unmapped(source_, graph_, entry_, operators);
     }
     add_inputs();
     for (const std::size_t index : operators) {

@@ -78,12 +78,16 @@ std::vector<std::byte> write_container(const Program& program) {
            "a program that was compiled with share_weights cannot be saved");
     const bool has_counts =
         std::ranges::any_of(program.tensors, [](const TensorInfo& t) { return t.counted_by >= 0; });
-    return assemble(has_counts ? 2 : 1, Content::Program,
+    return assemble(!program.kernel_files.empty() ? 3
+                    : has_counts                  ? 2
+                                                  : 1,
+                    Content::Program,
                     {write_description(program), program.stream.bytes, program.constants.bytes});
 }
 
 std::vector<std::byte> write_container(const StoredRecipe& recipe) {
-    return assemble(2, Content::Recipe, {recipe.description.bytes, {}, recipe.constants.bytes});
+    return assemble(recipe.has_kernels ? 3 : 2, Content::Recipe,
+                    {recipe.description.bytes, {}, recipe.constants.bytes});
 }
 
 std::variant<Program, StoredRecipe> read_container(const SharedBytes& image) {

@@ -14,12 +14,13 @@
 namespace npu::umd {
 
 // The newest. A file has the first version that can hold what is in it.
-inline constexpr std::uint32_t kContainerVersion = 2;
+inline constexpr std::uint32_t kContainerVersion = 3;
 
 // What a file has in place of a program, for umd/recipe to read.
 struct StoredRecipe {
     SharedBytes description;
     SharedBytes constants;
+    bool has_kernels = false;  // the user's, which need format version 3
 };
 
 // Throws InvalidModel.

@@ -30,7 +30,12 @@ Offset<stored::Layer> write_layer(FlatBufferBuilder& builder, const Layer& layer
         builder, layer.name.c_str(), layer.kind.c_str(), static_cast<std::uint8_t>(layer.placement),
         layer.reason.c_str(), layer.sram_bytes, layer.weight_bytes, layer.scratch_bytes,
         layer.model_weight_bytes, layer.stored_weight_bytes, layer.weight_error,
-        layer.check.empty() ? nullptr : layer.check.c_str());
+        layer.check.empty() ? nullptr : layer.check.c_str(), layer.kernel_file,
+        layer.launch_budget);
+}
+
+Offset<stored::KernelFile> write_kernel_file(FlatBufferBuilder& builder, const SharedBytes& elf) {
+    return stored::CreateKernelFile(builder, write_bytes(builder, elf.bytes));
 }
 
 Offset<stored::Attribute> write_attribute(FlatBufferBuilder& builder,
@@ -104,7 +109,9 @@ Layer read_layer(const stored::Layer& source) {
             source.model_weight_bytes(),
             source.stored_weight_bytes(),
             source.weight_error(),
-            flatbuffers::GetString(source.check())};
+            flatbuffers::GetString(source.check()),
+            source.kernel_file(),
+            source.launch_budget()};
 }
 
 AttributeValue read_attribute(const stored::Attribute& source) {
@@ -185,9 +192,11 @@ std::vector<std::byte> write_description(const Program& program) {
     const auto tensors = write_each(builder, program.tensors, write_tensor);
     const auto layers = write_each(builder, program.layers, write_layer);
     const auto steps = write_each(builder, program.host_steps, write_step);
-    builder.Finish(stored::CreateProgramDirect(
-        builder, program.command_set_version, program.features, program.sram_bytes,
-        program.scratch_bytes, &tensors, &layers, &steps, program.loop_limit));
+    const auto files = write_each(builder, program.kernel_files, write_kernel_file);
+    builder.Finish(
+        stored::CreateProgramDirect(builder, program.command_set_version, program.features,
+                                    program.sram_bytes, program.scratch_bytes, &tensors, &layers,
+                                    &steps, program.loop_limit, files.empty() ? nullptr : &files));
     const auto bytes = std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize()));
     return {bytes.begin(), bytes.end()};
 }
@@ -221,8 +230,18 @@ Program read_description(std::span<const std::byte> bytes) {
         earliest = program.tensors.back().role;
     }
     check_counts(program.tensors);
+    std::size_t file_bytes = 0;
+    for (std::size_t i = 0; source.kernel_files() && i < source.kernel_files()->size(); ++i) {
+        const auto elf = bytes_of(*source.kernel_files()->Get(i)->elf());
+        // Tables may share their vectors, so a small file could ask for endless copies.
+        expect((file_bytes += elf.size()) <= bytes.size(),
+               "its files of kernels repeat each other");
+        program.kernel_files.push_back(SharedBytes::own({elf.begin(), elf.end()}));
+    }
     for (const stored::Layer* layer : *source.layers()) {
-        program.layers.push_back(read_layer(*layer));
+        const std::int32_t file = program.layers.emplace_back(read_layer(*layer)).kernel_file;
+        expect(file >= -1 && file < std::ssize(program.kernel_files),
+               "a layer has a kernel that the program lacks");
     }
     for (const stored::HostStep* step : *source.host_steps()) {
         program.host_steps.push_back(read_step(*step, program));

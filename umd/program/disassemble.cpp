@@ -235,6 +235,19 @@ std::string text(const npu_cmd_resize& c) {
                        c.columns, c.column_origin, text(c.output));
 }
 
+std::string text(const npu_cmd_launch& c) {
+    std::string operands;
+    for (const npu_kernel_operand& operand : c.operand) {
+        if (operand.use != NPU_USE_NONE) {
+            operands +=
+                fmt::format(", {} @{:#x}+{}", use_name(operand.use), operand.address, operand.size);
+            operands += operand.step != 0 ? fmt::format("/{}", operand.step) : "";
+        }
+    }
+    return fmt::format("{:#x} from {}: {} items by {} on up to {} cores{}", c.entry,
+                       place(c.region, c.offset), c.items, c.granule, c.cores, operands);
+}
+
 template <typename Command>
 std::string line(std::string_view mnemonic, std::span<const std::byte> bytes) {
     Command command{};
@@ -268,6 +281,7 @@ std::string line_for(__u16 opcode, std::span<const std::byte> bytes) {
     case NPU_OP_POOL: return line<npu_cmd_pool>("POOL", bytes);
     case NPU_OP_REDUCE: return line<npu_cmd_reduce>("REDUCE", bytes);
     case NPU_OP_RESIZE: return line<npu_cmd_resize>("RESIZE", bytes);
+    case NPU_OP_LAUNCH: return line<npu_cmd_launch>("LAUNCH", bytes);
     default: return fmt::format("unknown opcode {:#x}, of {} bytes", opcode, bytes.size());
     }
 }

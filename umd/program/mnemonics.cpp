@@ -61,4 +61,8 @@ std::string resize_name(unsigned mode) {
     return pick(mode, NPU_RESIZE_NEAREST, {"nearest", "fixed", "float"});
 }
 
+std::string use_name(unsigned use) {
+    return pick(use, NPU_USE_INPUT, {"input", "output", "scratch", "private"});
+}
+
 }  // namespace npu::umd

@@ -13,5 +13,6 @@ std::string function_name(unsigned function);
 std::string pool_name(unsigned kind);
 std::string reduction_name(unsigned reduction);
 std::string resize_name(unsigned mode);
+std::string use_name(unsigned use);
 
 }  // namespace npu::umd

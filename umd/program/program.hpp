@@ -14,11 +14,14 @@
 
 namespace npu::umd {
 
-// The job's region table: these two, then one region for each of Program::tensors, and one for each
-// of Program::shared.
+// The job's region table: these two, then one region for each of Program::tensors, one for the
+// kernels' report if it has any kernel, and one for each of Program::shared.
 inline constexpr std::uint32_t kConstantsRegion = 0;
 inline constexpr std::uint32_t kScratchRegion = 1;
 inline constexpr std::uint32_t kFirstTensorRegion = 2;
+
+// Of the report region, nearly all of which is for what the kernels of one run print.
+inline constexpr std::uint64_t kReportBytes = 64 << 10;
 
 inline constexpr std::size_t kMaxStreamBytes = std::size_t{1} << 28;
 
@@ -40,6 +43,11 @@ struct Layer {
     // A layer checks its data by gathering with an index that is out of range if they are bad. This
     // then says what was wrong with them.
     std::string check;
+
+    // Of a layer that runs on the kernel cores: its index in Program::kernel_files, and the cycles
+    // that the job's budget allows each of its launches.
+    std::int32_t kernel_file = -1;
+    std::uint64_t launch_budget = 0;
 };
 
 // A dense tensor in one of the job's regions.
@@ -85,6 +93,12 @@ struct Program {
     std::vector<TensorInfo> tensors;
     std::vector<Layer> layers;
     std::vector<HostStep> host_steps;
+    std::vector<SharedBytes> kernel_files;  // as `npu cc` made them
+
+    std::uint32_t report_region() const { return kFirstTensorRegion + tensors.size(); }
+    std::uint32_t first_shared_region() const {
+        return report_region() + (kernel_files.empty() ? 0 : 1);
+    }
 };
 
 // The part of Program::tensors that has this role.

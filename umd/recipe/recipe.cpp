@@ -8,6 +8,7 @@
 
 #include "umd/common/error.hpp"
 #include "umd/common/flatbuffer.hpp"
+#include "umd/graph/kernel/library.hpp"
 #include "umd/graph/shapes.hpp"
 #include "umd/import/mapping.hpp"
 #include "umd/import/onnx/reader.hpp"
@@ -122,6 +123,12 @@ public:
                 body.operators.push_back(op(*given));
             }
         }
+        for (std::size_t i = 0; stored_.kernel_files() && i < stored_.kernel_files()->size(); ++i) {
+            const auto elf = bytes_of(*stored_.kernel_files()->Get(i)->elf());
+            spend(elf.size());
+            add_library(source.kernels, std::make_shared<KernelLibrary>(
+                                            SharedBytes::own({elf.begin(), elf.end()})));
+        }
         expect(!source.bodies.empty(), "its model has no graph");
         return Recipe::of(std::move(source), texts(*stored_.options()));
     }
@@ -228,9 +235,10 @@ Recipe Recipe::of(Source source, std::vector<std::string> options) {
             }
         }
     }
-    // A stored program must not make its user write files.
-    std::erase_if(options,
-                  [](std::string_view option) { return option.starts_with("dump_passes="); });
+    // A stored program must not make its user read or write files.
+    std::erase_if(options, [](std::string_view option) {
+        return option.starts_with("dump_passes=") || option.starts_with("kernels=");
+    });
     return {std::make_shared<const Source>(std::move(source)), std::move(options)};
 }
 
@@ -243,12 +251,15 @@ StoredRecipe write_recipe(const Recipe& recipe) {
         write_each(builder, source.tensors, std::bind_front(&Writer::tensor, &writer));
     const auto bodies = write_each(builder, source.bodies, std::bind_front(&Writer::body, &writer));
     const auto options = write_each(builder, recipe.options, write_text);
+    const auto files = write_each(builder, source.kernels, [](auto& to, const auto& library) {
+        return recipe::CreateKernelFile(to, write_bytes(to, library->file().elf.bytes));
+    });
     builder.Finish(recipe::CreateRecipeDirect(builder, source.dialect == &onnx::dialect(),
                                               source.opset, source.is_from_runtime, &tensors,
-                                              &bodies, &options));
+                                              &bodies, &options, files.empty() ? nullptr : &files));
     const auto bytes = std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize()));
     return {SharedBytes::own(std::vector(bytes.begin(), bytes.end())),
-            SharedBytes::own(std::move(constants))};
+            SharedBytes::own(std::move(constants)), !files.empty()};
 }
 
 Recipe read_recipe(const StoredRecipe& stored) {

@@ -44,6 +44,7 @@ struct DeviceInfo {
     std::uint64_t features = 0;
     std::uint32_t sram_bytes = 0;
     std::uint32_t macs_per_cycle = 0;
+    std::uint32_t cores = 0;
     std::uint64_t clock_hz = 0;
     std::uint64_t bandwidth = 0;  // bytes per second
 };

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "umd/program/host_step.hpp"
+#include "umd/runtime/budget.hpp"
 #include "umd/runtime/device.hpp"
-#include "umd/runtime/profile.hpp"
 
 namespace npu::umd {
 namespace {
@@ -25,33 +25,6 @@ std::shared_ptr<Buffer> share(const std::shared_ptr<Device>& device, const Share
         block.write({buffer->data(), block.size});
         return buffer;
     });
-}
-
-std::shared_ptr<const NodeLabels> name_nodes(const std::vector<Layer>& layers) {
-    auto names = std::make_shared<NodeLabels>();
-    for (const Layer& layer : layers) {
-        names->push_back(
-            {fmt::format("node {}, {} '{}'", names->size(), layer.kind, layer.name), layer.check});
-    }
-    return names;
-}
-
-// The cycle model knows the most that a stream can cost before it runs, but for the passes of a
-// loop that the data end. Without such a loop the budget is only a backstop.
-std::uint64_t budget_for(const Program& program, const Device& device) {
-    constexpr std::uint64_t kLeastForLoops = 1 << 28;
-    const auto [cycles, has_open_loop] = time_run(program, device.info());
-    const DeviceLimits& limits = device.backend().limits();
-    const std::uint64_t most = limits.max_cycle_budget;
-    if (cycles > most) {
-        fail(ErrorKind::Unsupported, "a run takes {} modelled cycles, and the limit of a job is {}",
-             cycles, most);
-    }
-    if (!has_open_loop) {
-        return std::clamp(2 * cycles, limits.default_cycle_budget, most);
-    }
-    const std::uint64_t passes = std::min<std::uint64_t>(program.loop_limit, most / (cycles + 1));
-    return std::clamp(cycles * (passes + 1), kLeastForLoops, most);
 }
 
 Region fit(const TensorInfo& tensor, const Region& binding) {
@@ -75,11 +48,12 @@ Executable::Executable(std::shared_ptr<Device> device, const Program& program)
       first_state_(std::ranges::find(tensors_, TensorRole::State, &TensorInfo::role) -
                    tensors_.begin()),
       host_steps_(program.host_steps),
-      nodes_(name_nodes(program.layers)) {
+      has_kernels_(!program.kernel_files.empty()),
+      nodes_(std::make_shared<NodeLabels>(name_nodes(program))) {
     const DeviceInfo& info = device_->info();
     check_runs_on(program, info.command_set, static_cast<std::uint32_t>(info.features),
                   info.sram_bytes);
-    cycle_budget_ = budget_for(program, *device_);
+    cycle_budget_ = budget_for(program, info, device_->backend().limits());
     stream_ = upload(device_, program.stream.bytes);
     constants_ = upload(device_, program.constants.bytes);
     for (const SharedBlock& block : program.shared) {
@@ -119,10 +93,16 @@ FencePtr Executable::run(Queue& queue, std::span<const Region> bindings,
         }
         regions.push_back(Region::whole(*own[i - first_state_]));
     }
+    std::optional<std::size_t> report;
+    if (has_kernels_) {
+        report = regions.size();
+        regions.emplace_back();
+    }
     for (const auto& buffer : shared_) {
         regions.push_back(Region::whole(*buffer));
     }
-    const Work work{Region::whole(*stream_), sram_bytes_, regions, waits, nodes_, cycle_budget_};
+    const Work work{Region::whole(*stream_), sram_bytes_, regions, waits, nodes_,
+                    cycle_budget_,           report};
     return host_steps_.empty() ? queue.submit(work) : run_with_host_steps(queue, work);
 }
 

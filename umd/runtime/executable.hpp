@@ -36,6 +36,7 @@ private:
     std::vector<TensorInfo> tensors_;
     std::size_t first_state_;
     std::vector<HostStep> host_steps_;
+    bool has_kernels_;
     std::shared_ptr<const NodeLabels> nodes_;
     std::shared_ptr<Buffer> stream_;
     std::shared_ptr<Buffer> constants_;

@@ -4,6 +4,10 @@
 #include <fmt/core.h>
 #include <hw/commands.h>
 
+#include <cstring>
+
+#include "umd/program/kernel_report.hpp"
+
 namespace npu::umd {
 namespace {
 
@@ -28,11 +32,46 @@ std::string describe_fault(std::uint32_t code, std::uint64_t value) {
             "it overran its budget, with {} modelled cycles; if a loop needs more, raise the "
             "option loop_limit",
             value);
+    case NPU_FAULT_KERNEL:
+        return fmt::format("a kernel failed at {:#x}, with the cause {} of <hw/kernel_core.h>",
+                           static_cast<std::uint32_t>(value), value >> 32);
     default: return fmt::format("fault {} at address {:#x}", code, value);
     }
 }
 
+// Empty unless a kernel has reported it.
+std::string describe_launch(const Failure& failure, const NodeLabel& node,
+                            std::span<const std::byte> stream, std::span<const std::byte> bytes) {
+    npu_kernel_report report{};
+    npu_cmd_launch launch{};
+    if (bytes.size() < sizeof report || failure.stream_offset + sizeof launch > stream.size()) {
+        return {};
+    }
+    std::memcpy(&report, bytes.data(), sizeof report);
+    std::memcpy(&launch, &stream[failure.stream_offset], sizeof launch);
+    if (report.cause == NPU_KERNEL_OK) {
+        return {};
+    }
+    return describe_kernel_failure(
+        report, launch, node.kernel_file,
+        failure.fault_code == NPU_FAULT_BUDGET
+            ? fmt::format("it overran its budget, with {} modelled cycles; if it does not loop for "
+                          "ever, declare a `budget` or raise the option loop_limit",
+                          failure.address)
+            : "its command was refused: " + describe_fault(failure.fault_code, failure.address));
+}
+
 }  // namespace
+
+NodeLabels name_nodes(const Program& program) {
+    NodeLabels names;
+    for (const Layer& layer : program.layers) {
+        names.push_back(
+            {fmt::format("node {}, {} '{}'", names.size(), layer.kind, layer.name), layer.check,
+             layer.kernel_file >= 0 ? program.kernel_files[layer.kernel_file] : SharedBytes()});
+    }
+    return names;
+}
 
 std::string_view describe(Failure::Cause cause) {
     switch (cause) {
@@ -50,7 +89,8 @@ std::string_view describe(Failure::Cause cause) {
     }
 }
 
-std::string describe(const Failure& failure, std::span<const NodeLabel> nodes) {
+std::string describe(const Failure& failure, std::span<const NodeLabel> nodes,
+                     std::span<const std::byte> stream, std::span<const std::byte> report) {
     if (failure.fault_code == NPU_FAULT_NONE) {
         return fmt::format("the job failed: {}", describe(failure.cause));
     }
@@ -58,9 +98,12 @@ std::string describe(const Failure& failure, std::span<const NodeLabel> nodes) {
                                ? nodes[failure.tag]
                                : NodeLabel{fmt::format("tag {}", failure.tag)};
     const bool checked = failure.fault_code == NPU_FAULT_INDEX && !node.check.empty();
+    const std::string launch = describe_launch(failure, node, stream, report);
     return fmt::format("the job failed at stream offset {:#x} ({}): {}", failure.stream_offset,
                        node.name,
-                       checked ? node.check : describe_fault(failure.fault_code, failure.address));
+                       !launch.empty() ? launch
+                       : checked       ? node.check
+                                       : describe_fault(failure.fault_code, failure.address));
 }
 
 }  // namespace npu::umd

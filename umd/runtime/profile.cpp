@@ -1,61 +1,26 @@
 // SPDX-License-Identifier: MIT
 #include "umd/runtime/profile.hpp"
 
-#include <npu_sim_timing.h>
-
 #include <algorithm>
 #include <array>
 
 #include "umd/common/error.hpp"
-#include "umd/runtime/failure.hpp"
+#include "umd/program/kernel_report.hpp"
+#include "umd/runtime/budget.hpp"
+#include "umd/runtime/timing.hpp"
 
 namespace npu::umd {
 namespace {
-
-npu_cost_config costs_of(const DeviceInfo& device) {
-    return {device.clock_hz, device.bandwidth, device.macs_per_cycle};
-}
-
-// Gives the number of commands that pass, and describes as many as `timings` holds.
-std::size_t time_job(const Program& program, const npu_cost_config& config,
-                     std::span<npu_sim_timing> timings, npu_sim_dry_outcome& outcome) {
-    std::vector<std::uint64_t> regions(kFirstTensorRegion);
-    regions[kConstantsRegion] = program.constants.bytes.size();
-    regions[kScratchRegion] = program.scratch_bytes;
-    for (const TensorInfo& tensor : program.tensors) {
-        regions.push_back(tensor.byte_size());
-    }
-    for (const SharedBlock& block : program.shared) {
-        regions.push_back(block.size);
-    }
-    const npu_sim_dry_job job{program.stream.bytes.data(), regions.data(),
-                              static_cast<std::uint32_t>(program.stream.bytes.size()),
-                              static_cast<std::uint32_t>(regions.size()), program.sram_bytes};
-    return npu_sim_time_job(&config, &job, timings.data(), timings.size(), &outcome);
-}
-
-std::vector<npu_sim_timing> time_commands(const Program& program, const npu_cost_config& config) {
-    npu_sim_dry_outcome outcome{};
-    std::vector<npu_sim_timing> timings(time_job(program, config, {}, outcome));
-    if (outcome.fault != NPU_FAULT_NONE) {
-        const Failure failure{Failure::Cause::Fault, outcome.fault, outcome.address,
-                              outcome.stream_offset, outcome.tag};
-        fail(ErrorKind::InvalidModel, "the program cannot run; in the cycle model, {}",
-             describe(failure, {}));
-    }
-    time_job(program, config, timings, outcome);
-    return timings;
-}
 
 std::uint64_t finish_of(const npu_sim_timing& command) {
     return command.start + command.cost.cycles;
 }
 
-// A cycle goes to the layer on the MAC array, or else on the vector lanes, or else on the DMA
-// engine, or else to the one whose command starts next.
+// A cycle goes to the layer on the MAC array, or else on the vector lanes, or else on the kernel
+// cores, or else on the DMA engine, or else to the one whose command starts next.
 void share_cycles(const std::vector<npu_sim_timing>& commands, std::vector<LayerProfile>& layers) {
-    constexpr std::array kPrecedence{NPU_ENGINE_MAC, NPU_ENGINE_VECTOR, NPU_ENGINE_DMA,
-                                     NPU_ENGINE_NONE};
+    constexpr std::array kPrecedence{NPU_ENGINE_MAC, NPU_ENGINE_VECTOR, NPU_ENGINE_CORES,
+                                     NPU_ENGINE_DMA, NPU_ENGINE_NONE};
     std::array<std::size_t, kPrecedence.size()> next{};  // each engine's first unfinished command
     for (std::uint64_t now = 0;;) {
         const npu_sim_timing* owner = nullptr;
@@ -89,14 +54,15 @@ void share_cycles(const std::vector<npu_sim_timing>& commands, std::vector<Layer
 
 void add_span(LayerProfile& layer, npu_engine engine, std::uint64_t start, std::uint64_t cycles) {
     npu_node_profile& figures = layer.figures;
-    std::uint64_t& busy = engine == NPU_ENGINE_DMA   ? figures.dma_cycles
-                          : engine == NPU_ENGINE_MAC ? figures.mac_cycles
-                                                     : figures.vector_cycles;
-    busy += cycles;
-    figures.bound = figures.dma_cycles >= std::max(figures.mac_cycles, figures.vector_cycles)
-                        ? NPU_ENGINE_DMA
-                    : figures.mac_cycles >= figures.vector_cycles ? NPU_ENGINE_MAC
-                                                                  : NPU_ENGINE_VECTOR;
+    // Of equals, the first is the bound.
+    const std::array<std::pair<npu_engine, std::uint64_t*>, 4> busy{
+        {{NPU_ENGINE_DMA, &figures.dma_cycles},
+         {NPU_ENGINE_MAC, &figures.mac_cycles},
+         {NPU_ENGINE_VECTOR, &figures.vector_cycles},
+         {NPU_ENGINE_CORES, &figures.core_cycles}}};
+    *busy[engine - NPU_ENGINE_DMA].second += cycles;
+    figures.bound =
+        std::ranges::max_element(busy, {}, [](const auto& each) { return *each.second; })->first;
     layer.spans.push_back({start, start + cycles, engine});
 }
 
@@ -120,17 +86,26 @@ void add_command(LayerProfile& layer, const npu_sim_timing& command,
 
 }  // namespace
 
-RunTime time_run(const Program& program, const DeviceInfo& device) {
-    npu_sim_dry_outcome outcome{};
-    time_job(program, costs_of(device), {}, outcome);
-    return {outcome.cycles, outcome.has_open_loop != 0};
-}
-
-std::vector<LayerProfile> profile(const Program& program, const DeviceInfo& device) {
+std::vector<LayerProfile> profile(const Program& program, const Backend& backend,
+                                  std::span<const void* const> inputs) {
+    const DeviceInfo& device = backend.info();
     check_runs_on(program, device.command_set, static_cast<std::uint32_t>(device.features),
                   device.sram_bytes);
     const npu_cost_config config = costs_of(device);
-    std::vector<npu_sim_timing> commands = time_commands(program, config);
+    Timeline timeline = time_commands(program, device);
+    if (!timeline.failure.empty()) {
+        fail(ErrorKind::InvalidModel, "the program cannot run; in the cycle model, {}",
+             timeline.failure);
+    }
+    if (!program.kernel_files.empty()) {
+        timeline =
+            observe_run(program, device, budget_for(program, device, backend.limits()), inputs);
+        if (!timeline.failure.empty()) {
+            fail(ErrorKind::JobFailed, "its kernels must run to be timed, and on {} {}",
+                 inputs.empty() ? "inputs of zeros" : "these inputs", timeline.failure);
+        }
+    }
+    std::vector<npu_sim_timing>& commands = timeline.commands;
     std::vector<LayerProfile> layers(program.layers.size());
     for (npu_sim_timing& command : commands) {
         command.tag = std::min<std::size_t>(command.tag, program.layers.size());
@@ -138,6 +113,12 @@ std::vector<LayerProfile> profile(const Program& program, const DeviceInfo& devi
         add_command(layers[command.tag], command, config);
     }
     share_cycles(commands, layers);
+    for (const auto& [tag, spent] : timeline.spent) {
+        if (tag < program.layers.size() && program.layers[tag].kernel_file >= 0) {
+            layers[tag].lines =
+                hottest_lines(program.kernel_files[program.layers[tag].kernel_file], spent);
+        }
+    }
     return layers;
 }
 

@@ -6,6 +6,7 @@
 
 #include <vector>
 
+#include "umd/program/kernel_report.hpp"
 #include "umd/program/program.hpp"
 #include "umd/runtime/backend.hpp"
 
@@ -14,18 +15,12 @@ namespace npu::umd {
 struct LayerProfile {
     npu_node_profile figures{};  // all but the pointers and what the layer itself records
     std::vector<npu_busy_span> spans;
+    std::vector<LineProfile> lines;
 };
 
 // An entry for each layer, and one more if some commands belong to none. Throws InvalidModel if the
-// device would refuse a command.
-std::vector<LayerProfile> profile(const Program& program, const DeviceInfo& device);
-
-struct RunTime {
-    std::uint64_t cycles;
-    bool has_open_loop;  // which may take more passes than were timed
-};
-
-// Of a whole run, or of the part before the first command that the device would refuse.
-RunTime time_run(const Program& program, const DeviceInfo& device);
+// device would refuse a command. Only a program with kernels is run, and so needs the inputs.
+std::vector<LayerProfile> profile(const Program& program, const Backend& backend,
+                                  std::span<const void* const> inputs);
 
 }  // namespace npu::umd

@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdio>
 #include <cstring>
 #include <limits>
 
 #include "umd/common/log.hpp"
+#include "umd/program/kernel_report.hpp"
 #include "umd/runtime/device.hpp"
 
 namespace npu::umd {
@@ -49,10 +51,12 @@ FencePtr Queue::submit(const Work& work) {
         wait_for(lock, *std::next(in_flight_.begin(), std::ssize(in_flight_) / 2), kNever);
     }
 
-    Job& job = take_job(work.regions.size());
+    Job& job = take_job(work);
     auto* table = reinterpret_cast<npu_region*>(job.region_table->data());
     for (const Region& region : work.regions) {
-        *table++ = {raw(region.address()), region.size};
+        const bool is_report = job.has_report && &region == &work.regions[*work.report_region];
+        const Region place = is_report ? Region::whole(*job.report) : region;
+        *table++ = {raw(place.address()), place.size};
     }
     send(job, work);
 
@@ -142,7 +146,7 @@ void Queue::check(const Work& work) const {
 }
 
 // The job stays in the free list until it has been sent.
-Queue::Job& Queue::take_job(std::size_t region_count) {
+Queue::Job& Queue::take_job(const Work& work) {
     if (free_.empty()) {
         auto done = device_->backend().create_sync();
         Job& created = free_.emplace_front();
@@ -151,11 +155,19 @@ Queue::Job& Queue::take_job(std::size_t region_count) {
         created.done = std::move(done);
     }
     Job& job = free_.front();
-    const std::size_t entries = std::bit_ceil(std::max(region_count, kSmallestTable));
+    const std::size_t entries = std::bit_ceil(std::max(work.regions.size(), kSmallestTable));
     if (!job.region_table || job.region_table->size() < entries * sizeof(npu_region)) {
         job.buffers.reserve(entries + 1);
         job.region_table = std::make_unique<Buffer>(device_, entries * sizeof(npu_region),
                                                     Access::ReadOnly, Sharing::Pooled);
+    }
+    job.has_report = work.report_region.has_value();
+    if (job.has_report) {
+        if (!job.report) {
+            job.report =
+                std::make_unique<Buffer>(device_, kReportBytes, Access::ReadWrite, Sharing::Pooled);
+        }
+        std::memset(job.report->data(), 0, sizeof(npu_kernel_report));
     }
     job.failure.reset();
     return job;
@@ -240,10 +252,9 @@ void Queue::fail_jobs(const Failure& failure) {
     if (in_flight_.empty()) {
         return;
     }
-    const auto& nodes = in_flight_.front().nodes;
     unreported_ = std::make_shared<Error>(
         failure.cause == Failure::Cause::DeviceLost ? ErrorKind::DeviceLost : ErrorKind::JobFailed,
-        describe(failure, nodes ? *nodes : std::span<const NodeLabel>()));
+        explain(in_flight_.front(), failure));
     debug("{}", unreported_->what());
     for (bool first = true; !in_flight_.empty(); first = false) {
         Job& job = in_flight_.front();
@@ -253,7 +264,21 @@ void Queue::fail_jobs(const Failure& failure) {
     }
 }
 
+std::string Queue::explain(const Job& job, const Failure& failure) {
+    const auto nodes = job.nodes ? *job.nodes : std::span<const NodeLabel>();
+    if (!job.has_report) {
+        return describe(failure, nodes);
+    }
+    Buffer& stream = *job.buffers.front();
+    return describe(failure, nodes, {stream.data(), stream.size()},
+                    {job.report->data(), kReportBytes});
+}
+
 void Queue::end(Job& job) {
+    if (job.has_report) {
+        // The kernels' author asked for this.
+        std::fputs(printed_text({job.report->data(), kReportBytes}).c_str(), stderr);
+    }
     job.number = 0;
     job.buffers.clear();
     job.nodes.reset();

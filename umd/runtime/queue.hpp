@@ -4,6 +4,7 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,8 +16,6 @@
 
 namespace npu::umd {
 
-using NodeLabels = std::vector<NodeLabel>;
-
 struct Work {
     Region stream;
     std::uint32_t sram_bytes = 0;
@@ -24,6 +23,8 @@ struct Work {
     std::span<Fence* const> waits;
     std::shared_ptr<const NodeLabels> nodes;  // by tag, for errors; may be null
     std::uint64_t cycle_budget = 0;           // 0 for the device's default
+    // The one of `regions` for which the queue supplies a kernels' report, and prints its text.
+    std::optional<std::size_t> report_region = {};
 };
 
 // Jobs that run in order. A failure ends the hardware queue underneath, and the next submission
@@ -67,6 +68,8 @@ private:
         Jobs::iterator position;
         std::unique_ptr<Sync> done;
         std::unique_ptr<Buffer> region_table;
+        std::unique_ptr<Buffer> report;  // once a job has needed one
+        bool has_report = false;
 
         std::uint64_t number = 0;  // in the hardware queue, from 1; 0 once it has ended
         std::vector<std::shared_ptr<Buffer>> buffers;
@@ -79,11 +82,12 @@ private:
     };
 
     void check(const Work& work) const;
-    Job& take_job(std::size_t region_count);
+    Job& take_job(const Work& work);
     void send(Job& job, const Work& work);
     bool wait_for(Lock& lock, Job& job, Deadline deadline);
     void poll();
     void fail_jobs(const Failure& failure);
+    static std::string explain(const Job& job, const Failure& failure);
     void end(Job& job);
     void let_go(Job& job);
     void report_failure();

@@ -18,6 +18,9 @@ void generate(Emitter& emitter, const Kernel& kernel, const kernel::Indexed& ind
 void generate(Emitter& emitter, const Kernel& kernel, const kernel::Label& label);
 void generate(Emitter& emitter, const Kernel& kernel, const kernel::Branch& branch);
 
+// launch.cpp
+void generate(Emitter& emitter, const Kernel& kernel, const kernel::Launch& launch);
+
 // convolution.cpp
 void generate(Emitter& emitter, const Kernel& kernel, const kernel::Conv& conv);
 void generate(Emitter& emitter, const Kernel& kernel, const kernel::Depthwise& depthwise);

@@ -90,6 +90,7 @@ void Emitter::begin(std::uint32_t tag, std::int64_t sram_top, bool is_in_loop) {
     ends_with_load_ = false;
     staging_.begin(sram_top);
     streamed_bytes_ = 0;
+    launch_budget_ = 0;
     stored_before_ = stored_bytes();
 }
 

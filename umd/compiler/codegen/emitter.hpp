@@ -47,6 +47,7 @@ public:
         std::int64_t sram_bytes = 0;
         std::int64_t streamed_bytes = 0;  // of constants
         std::int64_t stored_bytes = 0;    // that it added to the constants
+        std::uint64_t launch_budget = 0;  // Layer::launch_budget
     };
 
     // Constant bytes in the program, which may be compressed.
@@ -62,6 +63,7 @@ public:
         std::int64_t sram_bytes;
         npu_cost_config costs;
         std::int64_t least_room = 0;  // that any kernel has for its tiles
+        std::uint32_t report_region = 0;
         std::uint32_t first_shared_region = 0;
         bool share_weights = false;
         bool compress_weights;
@@ -81,7 +83,7 @@ public:
     void begin(std::uint32_t tag, std::int64_t sram_top, bool is_in_loop = false);
     bool is_in_loop() const { return is_in_loop_; }
     Usage usage() const {
-        return {staging_.used(), streamed_bytes_, stored_bytes() - stored_before_};
+        return {staging_.used(), streamed_bytes_, stored_bytes() - stored_before_, launch_budget_};
     }
 
     // A constant's buffer joins the program when this first sees it.
@@ -94,6 +96,7 @@ public:
                        Writer write);
     // Of constants that a command reads straight from memory.
     void count_streamed(std::int64_t bytes) { streamed_bytes_ += bytes; }
+    void allow_each_launch(std::uint64_t cycles) { launch_budget_ = cycles; }
     void load_weights(const Stored& weights, const Placed& destination);
 
     template <typename Command>
@@ -145,6 +148,7 @@ private:
     bool ends_with_load_ = false;  // the kernel's last command so far loads one run of constants
     std::int64_t streamed_bytes_ = 0;
     std::int64_t stored_before_ = 0;
+    std::uint64_t launch_budget_ = 0;
 };
 
 }  // namespace npu::umd

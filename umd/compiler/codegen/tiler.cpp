@@ -35,10 +35,17 @@ std::vector<std::size_t> staging_order(const View& view, Need need) {
     return order;
 }
 
-bool satisfies(const View& view, Need need) {
+bool satisfies(const View& view, const std::vector<Reach>& reach, Need need) {
     switch (need) {
     case Need::Rows: return view.has_rows();
     case Need::Dense: return view.rank() == 1 && view.is_dense();
+    case Need::Packed:
+        for (std::size_t d = 1; d < view.rank(); ++d) {
+            if (reach[d].axis != Reach::kNone && element_count(dimensions(view.shape, 0, d)) > 1) {
+                return false;
+            }
+        }
+        return view.is_dense();
     default: return true;
     }
 }
@@ -65,7 +72,8 @@ Tiler::Operand Tiler::add(const View& view, std::vector<Reach> reach, Need need,
     Slot slot{.view = view, .reach = std::move(reach), .need = need, .written = written};
     if (view.present()) {
         slot.resident = emitter_.plan().buffer(view).region == NPU_REGION_SRAM;
-        slot.staged = need != Need::Nothing && !(slot.resident && satisfies(view, need));
+        slot.staged =
+            need != Need::Nothing && !(slot.resident && satisfies(view, slot.reach, need));
         slot.order = staging_order(view, need);
         for (std::size_t d = 0; d < view.rank(); ++d) {
             for (const int axis : {slot.reach[d].axis, slot.reach[d].tap_axis}) {

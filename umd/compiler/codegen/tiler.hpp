@@ -71,6 +71,7 @@ enum class Need {
     AnyStrides,
     Rows,     // View::has_rows()
     Dense,    // View::is_dense()
+    Packed,   // the same for its part, of any rank
     Nothing,  // not even SRAM: the DMA engine reaches it where it lies
 };
 
@@ -133,7 +134,7 @@ private:
 
         // A broadcast dimension is staged once, unless the command cannot take a stride of 0 there.
         bool stays_broadcast(std::size_t d) const {
-            return view.strides[d] == 0 && need != Need::Dense &&
+            return view.strides[d] == 0 && need != Need::Dense && need != Need::Packed &&
                    (need != Need::Rows || d + 1 < view.rank());
         }
     };

@@ -152,6 +152,9 @@ Plan lower(const Graph& graph) {
             control.lower(lowering);
         } else if (node.op->has(kOnHost)) {
             plan.host_calls.push_back(lower_detection(lowering));
+        } else if (node.op->kernel != nullptr) {
+            lower_launch(lowering);
+            lowering.finish();
         } else if (!idle.contains(&node) &&
                    (lowering.output().byte_size() != 0 || node.kind == "require")) {
             lowerers().at(node.kind).lower(lowering);

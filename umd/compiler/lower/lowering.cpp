@@ -81,6 +81,10 @@ void Lowering::add(Kernel::Operation operation, std::vector<View> inputs, const 
     }
 }
 
+void Lowering::launch(kernel::Launch launch, std::vector<View> operands) {
+    plan_.kernels.push_back({std::move(launch), std::move(operands), {}, layer_});
+}
+
 void Lowering::copy(const View& source, const View& destination) {
     add(kernel::Copy{}, {source.broadcast(destination.shape)}, destination);
 }

@@ -44,6 +44,7 @@ public:
 
     // Does nothing if the output is empty.
     void add(Kernel::Operation operation, std::vector<View> inputs, const View& output);
+    void launch(kernel::Launch launch, std::vector<View> operands);
     void copy(const View& source, const View& destination);
     void fill(const View& destination, std::int64_t bits);
 
@@ -81,6 +82,8 @@ struct Lowerer {
 };
 
 using Lowerers = std::vector<Lowerer>;
+
+void lower_launch(Lowering& l);
 
 Lowerers activation_lowerers();
 Lowerers arithmetic_lowerers();

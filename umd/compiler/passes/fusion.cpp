@@ -45,7 +45,7 @@ Value absorb_rounding(const Match& m) {
 
 Value absorb_clamp(const Match& m) {
     const Node* source = m.node.kind == "clamp" ? m.sole_source(m.in()) : nullptr;
-    if (source == nullptr || !source->op->has_attribute("min")) {
+    if (source == nullptr || source->op->kernel != nullptr || !source->op->has_attribute("min")) {
         return {};
     }
     Attributes attributes = source->attributes;

@@ -32,15 +32,29 @@ std::vector<bool> written_by_host(const Graph& graph) {
     return written;
 }
 
+// A kernel's C function has its types.
+std::vector<bool> used_by_kernels(const Graph& graph) {
+    std::vector<bool> used(graph.tensors.size());
+    for (const Node& node : graph.nodes) {
+        for (const auto* ids : {&node.inputs, &node.outputs}) {
+            for (const TensorId id : node.op->kernel != nullptr ? *ids : std::vector<TensorId>()) {
+                used[id] = true;
+            }
+        }
+    }
+    return used;
+}
+
 }  // namespace
 
 void halve_intermediates(Graph& graph) {
     const std::vector<bool> on_host = written_by_host(graph);
+    const std::vector<bool> is_fixed = used_by_kernels(graph);
     for (std::size_t id = 0; id < graph.tensors.size(); ++id) {
         Tensor& tensor = graph.tensors[id];
         const bool is_private =
             tensor.role == TensorRole::Intermediate || tensor.role == TensorRole::Variable;
-        if (is_private && tensor.type == DataType::Float32 && !on_host[id]) {
+        if (is_private && tensor.type == DataType::Float32 && !on_host[id] && !is_fixed[id]) {
             tensor.type = DataType::Float16;
         }
     }

@@ -26,12 +26,14 @@ inline std::int64_t least_staging_bytes(std::int64_t sram_bytes) {
 
 struct AllocationOptions {
     std::int64_t sram_bytes;
-    bool keep_in_sram;  // else every temporary goes to the scratch region
-    bool reuse_memory;  // else no two temporaries share a place
+    bool keep_in_sram;            // else every temporary goes to the scratch region
+    bool reuse_memory;            // else no two temporaries share a place
+    std::int64_t least_room = 0;  // for tiles, if a user's kernel needs more than all others do
 
     // For temporaries. The rest is for staging tiles.
     std::int64_t resident_bytes() const {
-        return keep_in_sram ? sram_bytes - least_staging_bytes(sram_bytes) : -1;
+        return keep_in_sram ? sram_bytes - std::max(least_staging_bytes(sram_bytes), least_room)
+                            : -1;
     }
 };
 

@@ -36,6 +36,9 @@ bool is_worth_folding(const Plan& plan, const Uses::Places& writers, std::int64_
     bool computes = false;
     for (const std::size_t place : writers) {
         const Kernel& kernel = plan.kernels[place];
+        if (!kernel.output.present()) {
+            return false;
+        }
         std::int64_t count = element_count(kernel.output.shape);
         terms += count * terms_of(kernel);
         const bool visits_input = std::holds_alternative<kernel::Reduce>(kernel.operation) ||

@@ -37,6 +37,14 @@ npu_result plain_result(DataType type) {
     return result;
 }
 
+std::span<const View> written_by(const Kernel& kernel) {
+    const auto* launch = std::get_if<kernel::Launch>(&kernel.operation);
+    return launch != nullptr
+               ? std::span(kernel.inputs)
+                     .last(launch->function->declaration.count(KernelOperand::Role::Output))
+               : std::span(&kernel.output, 1);
+}
+
 kernel::Mac* mac_of(Kernel& kernel) {
     return std::visit(
         [](auto& operation) -> kernel::Mac* {
@@ -74,7 +82,7 @@ std::vector<std::pair<std::size_t, std::size_t>> Plan::loops() const {
 std::string to_string(const Plan& plan) {
     constexpr std::array kNames{"copy",   "fill",   "indexed",   "elementwise", "lookup",
                                 "reduce", "conv",   "depthwise", "matmul",      "block_matmul",
-                                "pool",   "resize", "label",     "branch"};
+                                "pool",   "resize", "launch",    "label",       "branch"};
     static_assert(kNames.size() == std::variant_size_v<Kernel::Operation>);
     std::string text;
     for (const Kernel& kernel : plan.kernels) {

@@ -8,12 +8,14 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "umd/compiler/plan/view.hpp"
 #include "umd/graph/graph.hpp"
+#include "umd/graph/kernel/library.hpp"
 #include "umd/graph/shapes.hpp"
 
 namespace npu::umd {
@@ -145,6 +147,14 @@ struct Resize {
     npu_resize_mode mode;
 };
 
+// (the inputs and then the outputs of a function on the kernel cores, in the shapes that it sees).
+// It has no other output, so nothing moves across it. An empty operand is absent.
+struct Launch {
+    const CoreKernel* function;
+    Extents extents;
+    std::vector<std::uint32_t> values;  // for each parameter: its bits, unless they vary by tile
+};
+
 // A place in the list of kernels. This and a branch have no output.
 struct Label {
     std::uint32_t number;
@@ -162,13 +172,16 @@ struct Kernel {
     using Operation = std::variant<kernel::Copy, kernel::Fill, kernel::Indexed, kernel::Elementwise,
                                    kernel::Lookup, kernel::Reduce, kernel::Conv, kernel::Depthwise,
                                    kernel::MatMul, kernel::BlockMatMul, kernel::Pool,
-                                   kernel::Resize, kernel::Label, kernel::Branch>;
+                                   kernel::Resize, kernel::Launch, kernel::Label, kernel::Branch>;
 
     Operation operation;
     std::vector<View> inputs;  // none shares the output's buffer
     View output;               // not empty
     std::uint32_t layer;
 };
+
+// Its output, or a launch's. Some may be absent.
+std::span<const View> written_by(const Kernel& kernel);
 
 // Null unless the kernel is one of the MAC kernels that have it.
 const kernel::Mac* mac_of(const Kernel& kernel);

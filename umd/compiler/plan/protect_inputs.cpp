@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include "umd/compiler/plan/launch.hpp"
 #include "umd/graph/shapes.hpp"
 
 namespace npu::umd {
@@ -15,6 +16,14 @@ bool is_input(const Plan& plan, const View& view) {
 
 // Whether each element is written just where the kernel read its operands.
 bool works_in_place(const Plan& plan, const Kernel& kernel) {
+    if (const auto* launch = std::get_if<kernel::Launch>(&kernel.operation)) {
+        for (std::size_t i = 0; i < kernel.inputs.size(); ++i) {
+            if (is_input(plan, kernel.inputs[i]) && !is_read_before_written(kernel, *launch, i)) {
+                return false;
+            }
+        }
+        return true;
+    }
     const View& output = kernel.output;
     const auto harmless = [&](const View& input) {
         if (!is_input(plan, input)) {
@@ -54,9 +63,10 @@ void protect_inputs(Plan& plan) {
     }
     std::map<BufferId, std::uint32_t> early;  // with the layer that writes it
     for (std::size_t i = 0; i < hazardous; ++i) {
-        const View& output = plan.kernels[i].output;
-        if (output.present() && plan.buffer(output).kind == Buffer::Kind::Output) {
-            early[plan.kernels[i].output.buffer] = plan.kernels[i].layer;
+        for (const View& output : written_by(plan.kernels[i])) {
+            if (output.present() && plan.buffer(output).kind == Buffer::Kind::Output) {
+                early[output.buffer] = plan.kernels[i].layer;
+            }
         }
     }
     for (View& output : plan.outputs) {

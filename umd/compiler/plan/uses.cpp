@@ -19,8 +19,10 @@ Uses::Uses(const Plan& plan)
     for (std::size_t place = 0; place < plan.kernels.size(); ++place) {
         const Kernel& kernel = plan.kernels[place];
         note_reads(kernel.inputs, place);
-        if (kernel.output.present()) {
-            writers_[kernel.output.buffer].push_back(place);
+        for (const View& output : written_by(kernel)) {
+            if (output.present()) {
+                writers_[output.buffer].push_back(place);
+            }
         }
         const bool bars =
             !kernel.output.present() || plan.buffer(kernel.output).kind == Buffer::Kind::State;
@@ -38,8 +40,9 @@ std::optional<std::size_t> Uses::sole_writer(const View& view) const {
     }
     const std::size_t place = writers_[view.buffer][0];
     const View& written = plan_.kernels[place].output;
-    const bool fills = written.is_dense() && element_count(written.shape) * size_of(written.type) ==
-                                                 plan_.buffer(view).size;
+    const bool fills =
+        written.present() && written.is_dense() &&
+        element_count(written.shape) * size_of(written.type) == plan_.buffer(view).size;
     return fills ? std::optional(place) : std::nullopt;
 }
 

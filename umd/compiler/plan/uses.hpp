@@ -23,7 +23,8 @@ public:
     std::optional<std::size_t> sole_writer(const View& view) const;
     // Whether the kernel at `to` can read in a view all that the one at `from` did.
     bool lasts(const View& view, std::size_t from, std::size_t to) const;
-    // Nothing moves across a label, a branch, or a write to a state, on which any tensor may lie.
+    // Nothing moves across a launch, a label, a branch, or a write to a state, on which any tensor
+    // may lie.
     bool is_barrier(std::size_t place) const { return barriers_[place + 1] != barriers_[place]; }
 
     // Notes that the kernel at `to` now does the reading of the one at `from`.

@@ -70,9 +70,13 @@ std::string advise(const Source& source, const std::set<std::string_view>& kinds
              "the model is already compiled for ONNX Runtime (operator EPContext); run it there, "
              "or use the uncompiled model");
     }
-    return source.has_functions
-               ? "expand the model's own functions with onnx.inliner"
-               : "cut the model there, or run it in ONNX Runtime with the NPU's provider";
+    const bool is_custom = std::ranges::any_of(kinds, [](std::string_view kind) {
+        return kind.find('.') != kind.npos && !kind.starts_with("com.microsoft.") &&
+               !kind.starts_with("ai.onnx.");
+    });
+    return source.has_functions ? "expand the model's own functions with onnx.inliner"
+           : is_custom ? "give a custom operator's kernel with --kernels, or cut the model there"
+                       : "cut the model there, or run it in ONNX Runtime with the NPU's provider";
 }
 
 bool follows_counts(const Mapping& m) {

@@ -79,8 +79,8 @@ std::string advise(const Source& /*source*/, const std::set<std::string_view>& k
         }
     }
     return fmt::format(
-        "cut the model before {}, run it in LiteRT with our delegate, or see `npu ops` for what "
-        "runs",
+        "cut the model before {}, run it in LiteRT with our delegate, give a custom operator's "
+        "kernel with --kernels, or see `npu ops` for what runs",
         kinds.size() > 1 ? "them" : "it");
 }
 

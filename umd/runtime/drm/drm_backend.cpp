@@ -25,6 +25,7 @@ public:
                  .features = device.features,
                  .sram_bytes = device.sram_size,
                  .macs_per_cycle = device.macs,
+                 .cores = device.cores,
                  .clock_hz = device.clock_hz,
                  .bandwidth = device.bandwidth};
         limits_ = {.addresses = {DeviceAddress{limits.va_start}, limits.va_end - limits.va_start},

@@ -89,10 +89,10 @@ private:
 
 class SimQueue final : public HardwareQueue {
 public:
-    SimQueue(Machine& machine, Priority priority, std::uint32_t sram_bytes)
+    SimQueue(Machine& machine, Priority priority, const DeviceInfo& info)
         : machine_(machine), number_(machine.driver.open_queue(priority)) {
         const DeviceRange range{DeviceAddress{npu_save_area_address(number_)},
-                                npu_save_area_size(sram_bytes)};
+                                npu_save_area_size(info.sram_bytes, info.cores)};
         try {
             save_area_.emplace(machine, range, Access::ReadWrite);
         } catch (...) {
@@ -146,6 +146,7 @@ public:
                  .features = driver.read_register(NPU_REG_FEATURES),
                  .sram_bytes = driver.read_register(NPU_REG_SRAM_SIZE),
                  .macs_per_cycle = driver.read_register(NPU_REG_MACS),
+                 .cores = driver.read_register(NPU_REG_CORES),
                  .clock_hz = driver.read_register(NPU_REG_CLOCK_MHZ) * kMillion,
                  .bandwidth = driver.read_register(NPU_REG_BANDWIDTH_MBPS) * kMillion};
     }
@@ -184,7 +185,7 @@ public:
     }
 
     std::unique_ptr<HardwareQueue> create_queue(Priority priority) override {
-        return std::make_unique<SimQueue>(machine_, priority, info_.sram_bytes);
+        return std::make_unique<SimQueue>(machine_, priority, info_);
     }
 
 private:

@@ -55,15 +55,12 @@ Rounded drop_bits(std::uint64_t magnitude, int count, bool negative, Rounding ro
     const std::uint64_t kept = magnitude >> count;
     const std::uint64_t rest = magnitude - (kept << count);
     const std::uint64_t half = std::uint64_t{1} << (count - 1);
-    bool away = false;
-    switch (rounding) {
-    case kToEven: away = rest + kept % 2 > half; break;
-    case kToAway: away = rest >= half; break;
-    case kDown: away = negative && rest != 0; break;
-    case kUp: away = !negative && rest != 0; break;
-    default: break;
-    }
-    return {kept + (away ? 1 : 0), rest != 0};
+    // Added to the rest, this carries if the magnitude goes up. No branch depends on the data.
+    const std::uint64_t push = rounding == kToEven                    ? half - 1 + kept % 2
+                               : rounding == kToAway                  ? half
+                               : rounding == (negative ? kDown : kUp) ? 2 * half - 1
+                                                                      : 0;
+    return {kept + ((rest + push) >> count), rest != 0};
 }
 
 Word overflow(ExactFloats& floats, Word sign) {

@@ -8,6 +8,7 @@
 #include "device/sim/riscv/context.hpp"
 #include "device/sim/riscv/csr.hpp"
 #include "device/sim/riscv/cycles.hpp"
+#include "device/sim/riscv/float_instructions.hpp"
 #include "device/sim/riscv/integer.hpp"
 #include "device/sim/riscv/vector/handlers.hpp"
 
@@ -16,45 +17,6 @@
 
 namespace npu::sim::riscv {
 namespace {
-
-template <typename Floats>
-NPU_INLINE inline void execute_float(Operation operation, const Step& step, Hart& hart,
-                                     Floats& floats) {
-    const Word a = hart.f[step.rs1];
-    const Word b = hart.f[step.rs2];
-    const Word c = hart.f[step.rs3];
-    const Word integer = hart.x[step.rs1];
-    auto& f = hart.f;
-    auto& x = hart.x;
-    const unsigned rd = step.rd;
-    switch (operation) {
-        using enum Operation;
-    case Fmadd: f[rd] = floats.fused(a, b, c, kNeither); break;
-    case Fmsub: f[rd] = floats.fused(a, b, c, kAddend); break;
-    case Fnmsub: f[rd] = floats.fused(a, b, c, kProduct); break;
-    case Fnmadd: f[rd] = floats.fused(a, b, c, kBoth); break;
-    case Fadd: f[rd] = floats.add(a, b); break;
-    case Fsub: f[rd] = floats.subtract(a, b); break;
-    case Fmul: f[rd] = floats.multiply(a, b); break;
-    case Fdiv: f[rd] = floats.divide(a, b); break;
-    case Fsqrt: f[rd] = floats.root(a); break;
-    case Fsgnj: f[rd] = with_sign(a, b); break;
-    case Fsgnjn: f[rd] = with_sign(a, ~b); break;
-    case Fsgnjx: f[rd] = with_sign(a, a ^ b); break;
-    case Fmin: f[rd] = floats.minimum(a, b); break;
-    case Fmax: f[rd] = floats.maximum(a, b); break;
-    case Feq: x[rd] = floats.equal(a, b); break;
-    case Flt: x[rd] = floats.less(a, b); break;
-    case Fle: x[rd] = floats.at_most(a, b); break;
-    case Fclass: x[rd] = classify(a); break;
-    case FcvtWS: x[rd] = floats.template to_integer<std::int32_t>(a); break;
-    case FcvtWuS: x[rd] = floats.template to_integer<Word>(a); break;
-    case FcvtSW: f[rd] = floats.from_integer(static_cast<std::int32_t>(integer)); break;
-    case FcvtSWu: f[rd] = floats.from_integer(integer); break;
-    case FmvXW: x[rd] = a; break;
-    default: f[rd] = integer; break;
-    }
-}
 
 // For a float instruction that cannot simply round to even.
 [[gnu::noinline]] bool execute_with_rounding(Context& context, const Step& step) {
@@ -82,7 +44,6 @@ NPU_INLINE inline void execute_float(Operation operation, const Step& step, Hart
 
 // The machine that execute_integer() asks for. Each of its functions that ends an instruction gives
 // whether the run goes on.
-template <bool kWatched>
 class Interpreter {
 public:
     NPU_INLINE Interpreter(Context& context, const Code::Decoded& code, const Step* first,
@@ -90,19 +51,46 @@ public:
         : context_(context),
           hart_(context.hart),
           code_(code),
+          unwatched_sram_(context.watcher != nullptr ? 0 : context.memory.sram.size()),
           step_(first),
           left_(std::min(limit - std::min(limit, hart_.cycles), std::uint64_t{1} << 62)),
           left_when_saved_(left_) {}
 
-    NPU_INLINE void run() {
-        if constexpr (kWatched) {
-            while (execute_watched()) {
-            }
+    NPU_INLINE std::size_t operation() const { return static_cast<std::size_t>(step_->operation); }
+
+    template <Operation Which>
+    NPU_INLINE bool execute() {
+        using enum Operation;
+        const Step& step = *step_;
+        if constexpr (Which == System) {
+            return execute_system(context_, step.immediate) && next();
+        } else if constexpr (Which < Flw) {
+            return execute_integer(Which, step, hart_.x.data(), *this);
+        } else if constexpr (Which == Flw) {
+            return load<Word>(hart_.x[step.rs1] + step.immediate, hart_.f[step.rd]);
+        } else if constexpr (Which == Fsw) {
+            return store<Word>(hart_.x[step.rs1] + step.immediate, hart_.f[step.rs2]);
+        } else if constexpr (Which < Vsetvli) {
+            return on_floats(Which);
+        } else if constexpr (Which < Vector) {
+            return configure(Which == Vsetvl ? hart_.x[step.rs2] : step.immediate,
+                             Which == Vsetivli ? step.rs1 : wanted_length());
+        } else if constexpr (Which == Vector) {
+            return on_vectors(*step.vector);
         } else {
-            while (execute_integer(*step_, hart_.x.data(), *this)) {
-            }
+            return context_.raise(NPU_KERNEL_FETCH_ACCESS, pc());
         }
-        save();
+    }
+
+    // Brings the hart up to date, and tells the watcher if an instruction has retired since.
+    NPU_INLINE void save() {
+        const std::uint64_t spent = left_when_saved_ - left_;
+        left_when_saved_ = left_;
+        hart_.cycles += std::min(spent, ~hart_.cycles);  // to wrap would be to escape the limit
+        hart_.pc = pc();
+        if (context_.watcher != nullptr && spent != 0) {
+            context_.watcher->retired(spent);
+        }
     }
 
     NPU_INLINE Word pc() const { return step_->pc; }
@@ -142,69 +130,9 @@ public:
         return next();
     }
 
-    NPU_INLINE bool other() {
-        const Step& step = *step_;
-        switch (step.operation) {
-            using enum Operation;
-        case Flw: return load<Word>(hart_.x[step.rs1] + step.immediate, hart_.f[step.rd]);
-        case Fsw: return store<Word>(hart_.x[step.rs1] + step.immediate, hart_.f[step.rs2]);
-        // A case for each, so that one jump finds the operation's own code.
-        case Fmadd: return on_floats(Fmadd);
-        case Fmsub: return on_floats(Fmsub);
-        case Fnmsub: return on_floats(Fnmsub);
-        case Fnmadd: return on_floats(Fnmadd);
-        case Fadd: return on_floats(Fadd);
-        case Fsub: return on_floats(Fsub);
-        case Fmul: return on_floats(Fmul);
-        case Fdiv: return on_floats(Fdiv);
-        case Fsqrt: return on_floats(Fsqrt);
-        case Fsgnj: return on_floats(Fsgnj);
-        case Fsgnjn: return on_floats(Fsgnjn);
-        case Fsgnjx: return on_floats(Fsgnjx);
-        case Fmin: return on_floats(Fmin);
-        case Fmax: return on_floats(Fmax);
-        case Feq: return on_floats(Feq);
-        case Flt: return on_floats(Flt);
-        case Fle: return on_floats(Fle);
-        case Fclass: return on_floats(Fclass);
-        case FcvtWS: return on_floats(FcvtWS);
-        case FcvtWuS: return on_floats(FcvtWuS);
-        case FcvtSW: return on_floats(FcvtSW);
-        case FcvtSWu: return on_floats(FcvtSWu);
-        case FmvXW: return on_floats(FmvXW);
-        case FmvWX: return on_floats(FmvWX);
-
-        case Vsetvli: return configure(step.immediate, wanted_length());
-        case Vsetivli: return configure(step.immediate, step.rs1);
-        case Vsetvl: return configure(hart_.x[step.rs2], wanted_length());
-        case Vector: return on_vectors(*step.vector);
-
-        case System: return execute_system(context_, step.immediate) && next();
-        case EndOfCode: return context_.raise(NPU_KERNEL_FETCH_ACCESS, pc());
-        default: return context_.raise(NPU_KERNEL_ILLEGAL_INSTRUCTION);
-        }
-    }
+    NPU_INLINE bool other() { return context_.raise(NPU_KERNEL_ILLEGAL_INSTRUCTION); }
 
 private:
-    NPU_INLINE void save() {
-        const std::uint64_t spent = left_when_saved_ - left_;
-        hart_.cycles += std::min(spent, ~hart_.cycles);  // to wrap would be to escape the limit
-        hart_.pc = pc();
-        left_when_saved_ = left_;
-    }
-
-    NPU_INLINE bool execute_watched() {
-        if (!context_.watcher->may_execute(hart_)) {
-            return context_.halt(Stop::Reason::Paused);
-        }
-        const bool goes_on = execute_integer(*step_, hart_.x.data(), *this);
-        if (const std::int64_t spent = left_when_saved_ - left_; spent != 0) {
-            save();
-            context_.watcher->retired(spent);
-        }
-        return goes_on;
-    }
-
     NPU_INLINE bool go(const Step* target, Word address, Word* link) {
         if (target == nullptr && address != NPU_KERNEL_RETURN) [[unlikely]] {
             return context_.raise(NPU_KERNEL_FETCH_ACCESS, address);
@@ -231,7 +159,7 @@ private:
         const Memory& memory = context_.memory;
         if (address % size == 0) [[likely]] {
             const std::size_t offset = address - NPU_KERNEL_SRAM_BASE;
-            if (!kWatched && offset + size <= memory.sram.size() &&
+            if (offset + size <= unwatched_sram_ &&
                 (memory.owners == nullptr ||
                  context_.may_use(memory.owners[offset / kGranuleBytes], writes))) [[likely]] {
                 return &memory.sram[offset];
@@ -244,10 +172,10 @@ private:
     }
 
     NPU_INLINE bool on_floats(Operation operation) {
-        if (kWatched || (context_.host_roundings >> step_->rounding & 1) == 0) [[unlikely]] {
+        if ((context_.host_roundings >> step_->rounding & 1) == 0) [[unlikely]] {
             return execute_with_rounding(context_, *step_) && next();
         }
-        HostFloats floats;
+        ScalarHostFloats floats;
         execute_float(operation, *step_, hart_, floats);
         return next();
     }
@@ -277,15 +205,41 @@ private:
     Context& context_;
     Hart& hart_;
     const Code::Decoded& code_;
+    std::size_t unwatched_sram_;  // bytes
     const Step* step_;
     std::int64_t left_;  // cycles until the limit
     std::int64_t left_when_saved_;
 };
 
-template <bool kWatched>
-[[gnu::noinline]] void interpret(Context& context, const Code::Decoded& code, const Step* first,
-                                 std::uint64_t limit) {
-    Interpreter<kWatched>(context, code, first, limit).run();
+// Each operation ends in a jump of its own to the next, which hosts predict better than a switch.
+// With a watcher, all of those jumps go by way of it.
+void interpret(Context& context, const Code::Decoded& code, const Step* first,
+               std::uint64_t limit) {
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are labels
+#define NPU_ITS_LABEL(name) &&name,
+#define NPU_WATCH(name) &&watch,
+#define NPU_EXECUTE(name)                                       \
+    name:                                                       \
+    if (!interpreter.execute<Operation::name>()) [[unlikely]] { \
+        return interpreter.save();                              \
+    }                                                           \
+    goto* labels[interpreter.operation()];
+    // NOLINTEND(bugprone-macro-parentheses)
+
+    static const void* const kDirect[] = {NPU_RISCV_OPERATIONS(NPU_ITS_LABEL)};
+    static const void* const kWatched[] = {NPU_RISCV_OPERATIONS(NPU_WATCH)};
+    const void* const* labels = context.watcher != nullptr ? kWatched : kDirect;
+    Interpreter interpreter(context, code, first, limit);
+    goto* labels[interpreter.operation()];
+
+    NPU_RISCV_OPERATIONS(NPU_EXECUTE)
+
+watch:
+    interpreter.save();
+    if (context.watcher->may_execute(context.hart)) {
+        goto* kDirect[interpreter.operation()];
+    }
+    context.halt(Stop::Reason::Paused);
 }
 
 }  // namespace
@@ -310,10 +264,8 @@ Stop run(Hart& hart, const Code& code, const Memory& memory, std::uint64_t limit
     const Step* first = decoded.find(hart.pc);
     if (first == nullptr) {
         context.raise(NPU_KERNEL_FETCH_ACCESS, hart.pc);
-    } else if (watcher != nullptr) {
-        interpret<true>(context, decoded, first, limit);
     } else {
-        interpret<false>(context, decoded, first, limit);
+        interpret(context, decoded, first, limit);
     }
     return context.stop;
 }

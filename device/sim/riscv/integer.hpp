@@ -23,8 +23,11 @@ constexpr std::int64_t as_signed(std::uint32_t value) {
 //   load<T>(address, rd)
 //   store<T>(address, value)
 //   other()                 it is illegal, or of another extension
+//
+// `operation` is the instruction's. A caller that passes a constant gets only the code for that.
 template <typename Machine>
-[[gnu::always_inline]] inline auto execute_integer(const Instruction& instruction, std::uint32_t* x,
+[[gnu::always_inline]] inline auto execute_integer(Operation operation,
+                                                   const Instruction& instruction, std::uint32_t* x,
                                                    Machine& machine) {
     // Each is read only by the instructions that use it.
     const auto rd = [&]() -> Word& { return x[instruction.rd]; };
@@ -33,7 +36,7 @@ template <typename Machine>
     const auto operand = [&] { return b() + instruction.immediate; };
     const auto address = [&] { return a() + instruction.immediate; };
 
-    switch (instruction.operation) {
+    switch (operation) {
         using enum Operation;
     case Fence: break;  // every access completes in order
 
@@ -81,6 +84,12 @@ template <typename Machine>
     default: return machine.other();
     }
     return machine.next();
+}
+
+template <typename Machine>
+[[gnu::always_inline]] inline auto execute_integer(const Instruction& instruction, Word* x,
+                                                   Machine& machine) {
+    return execute_integer(instruction.operation, instruction, x, machine);
 }
 
 }  // namespace npu::sim::riscv

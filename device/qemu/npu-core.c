@@ -20,6 +20,7 @@
 /* libnpu-sim parses these, and has their defaults. */
 static const char *const npu_keys[NPU_SETTINGS] = {
     "sram", "macs", "clock", "bandwidth", "threads", "simd", "trace",
+    "cores", "check", "gdb",
 };
 
 static void npu_host_thread_start(void *opaque)

@@ -13,7 +13,7 @@
 #include "npu-dma.h"
 #include "npu_sim.h"
 
-#define NPU_SETTINGS 7
+#define NPU_SETTINGS 10
 
 typedef struct NpuCore {
     char *settings[NPU_SETTINGS];

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "device/sim/config.hpp"
 
+#include <hw/kernel_core.h>
 #include <hw/registers.h>
 #include <sched.h>
 
@@ -32,6 +33,7 @@ constexpr Quantity kMacs{1024, 16, 1 << 20, 1, "multiply-adds a cycle from 16 to
 constexpr Quantity kClock{1000, kMega, 10 * kGiga, kMega, "hertz from 1M to 10G, in steps of 1M"};
 constexpr Quantity kBandwidth{1000, kMega, 4000 * kGiga, kMega,
                               "bytes a second from 1M to 4000G, in steps of 1M"};
+constexpr Quantity kCores{1000, 1, NPU_MAX_CORES, 1, "a number from 1 to 16"};
 constexpr Quantity kThreads{1000, 1, 64, 1, "a number from 1 to 64"};
 
 // A number such as 4096, 256K or 1.5G, if it is whole.
@@ -82,6 +84,21 @@ Isa parse_simd(std::string_view text) {
     return text == "on" ? Isa::Avx512 : text == "avx2" ? Isa::Narrow : Isa::Scalar;
 }
 
+bool parse_check(std::string_view text) {
+    if (text != "on" && text != "off") {
+        refuse("check={} is not valid: give on or off", text);
+    }
+    return text == "on";
+}
+
+std::uint16_t parse_port(std::string_view text) {
+    const auto port = parse_digits(text);
+    if (!port || *port > UINT16_MAX) {
+        refuse("gdb={} is not valid: give a port up to 65535, or 0 for any free one", text);
+    }
+    return *port;
+}
+
 TraceConfig parse_trace(std::string_view text) {
     TraceConfig trace;
     for (const std::string_view name : split(text, '+')) {
@@ -118,17 +135,25 @@ void apply(Config& config, std::string_view key, std::string_view value) {
         engines.clock_hz = parse_quantity(key, value, kClock);
     } else if (key == "bandwidth") {
         engines.bandwidth_bytes_per_second = parse_quantity(key, value, kBandwidth);
+    } else if (key == "cores") {
+        engines.cores = parse_quantity(key, value, kCores);
+    } else if (key == "check") {
+        engines.checks_kernels = parse_check(value);
     } else if (key == "threads") {
         engines.threads = parse_quantity(key, value, kThreads);
     } else if (key == "simd") {
         engines.simd = parse_simd(value);
     } else if (key == "trace") {
         config.trace = parse_trace(value);
+    } else if (key == "gdb") {
+        config.gdb_port = parse_port(value);
     } else if (key == "fault") {
         extend_fault_plan(config.faults, value);
     } else {
-        refuse("unknown key '{}': use sram, macs, clock, bandwidth, threads, simd, trace or fault",
-               key);
+        refuse(
+            "unknown key '{}': use sram, macs, cores, clock, bandwidth, threads, simd, check, "
+            "trace, gdb or fault",
+            key);
     }
 }
 

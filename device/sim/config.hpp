@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "device/sim/debug/faults.hpp"
@@ -18,6 +19,7 @@ struct Config {
     EngineConfig engines{};
     TraceConfig trace;
     FaultPlan faults;
+    std::optional<std::uint16_t> gdb_port;
 };
 
 // Reads "key=value,...", as <npu_sim.h> describes it, or throws std::invalid_argument.

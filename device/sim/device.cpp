@@ -7,6 +7,8 @@
 #include <cstring>
 #include <utility>
 
+#include "device/sim/debug/gdb/stub.hpp"
+
 namespace npu::sim {
 namespace {
 
@@ -22,7 +24,10 @@ Device::Device(const Config& config, const npu_sim_host& host)
     : registers_(config.engines),
       bus_(host),
       window_(bus_, faults_, config.trace),
-      job_unit_(config, bus_, clock_, registers_, faults_, [this] { return poll(); }),
+      gdb_(listen_for_gdb(config)),
+      job_unit_(
+          config, bus_, clock_, registers_, faults_, [this] { return poll(); },
+          gdb_ ? &gdb_->core_debugger() : nullptr),
       peripherals_(
           config.engines.sram_bytes, clock_, window_, job_unit_,
           {.notify_host = [this] { fire(NPU_IRQ_MAILBOX); }, .halt = [this] { core_.halt(); }}),
@@ -36,6 +41,15 @@ Device::~Device() {
     thread_.join();
 }
 
+std::unique_ptr<gdb::Stub> Device::listen_for_gdb(const Config& config) {
+    if (!config.gdb_port) {
+        return nullptr;
+    }
+    const gdb::Target target{core_, peripherals_, window_, job_unit_, config.engines.cores};
+    return std::make_unique<gdb::Stub>(*config.gdb_port, target, bus_, clock_,
+                                       [this] { control_.wake(); });
+}
+
 std::uint32_t Device::read(std::uint32_t offset) const {
     if (faults_.removed()) {
         return NPU_REG_GONE;
@@ -43,6 +57,7 @@ std::uint32_t Device::read(std::uint32_t offset) const {
     switch (offset) {
     case NPU_REG_RESET: return control_.resetting() ? NPU_RESET_DEVICE : 0;
     case NPU_REG_PROGRESS: return job_unit_.progress() + registers_.handovers();
+    case NPU_REG_DEBUG: return gdb_ && gdb_->is_active() ? NPU_DEBUG_ACTIVE : 0;
     default: return registers_.read(offset);
     }
 }
@@ -74,11 +89,13 @@ void Device::run() {
     bus_.thread_start();
     while (true) {
         if (poll()) {
-            if (!job_unit_.has_work()) {
+            if (gdb_ && gdb_->is_stopped()) {
+                job_unit_.rest();
+                control_.sleep(std::nullopt);
+            } else if (job_unit_.has_work()) {
+                work();
+            } else {
                 sleep();
-            } else if (job_unit_.advance()) {
-                peripherals_.raise(NPU_EVENT_JOB_STOPPED);
-                just_worked_ = true;
             }
             continue;
         }
@@ -93,10 +110,21 @@ void Device::run() {
             control_.finish_reset();
         } else {
             // The device has been removed.
+            serve_gdb_without_host();
             control_.sleep(std::nullopt);
         }
     }
     bus_.thread_exit();
+}
+
+void Device::work() {
+    is_within_command_ = true;
+    const bool job_has_stopped = job_unit_.advance();
+    is_within_command_ = false;
+    if (job_has_stopped) {
+        peripherals_.raise(NPU_EVENT_JOB_STOPPED);
+        just_worked_ = true;
+    }
 }
 
 // Gives the host and the core a turn. False means that all work must be dropped, and stays so until
@@ -111,7 +139,12 @@ bool Device::poll() {
     while (faults_.take(InjectedFault::SpuriousInterrupt)) {
         bus_.interrupt();
     }
-    run_core();
+    if (gdb_ && !is_within_command_) {
+        gdb_->serve(gdb::Host::Reachable);
+    }
+    if (!gdb_ || !(is_within_command_ ? gdb_->is_active() : gdb_->is_stopped())) {
+        run_core();
+    }
     return true;
 }
 
@@ -120,7 +153,7 @@ bool Device::obey_host() {
     for (; order == RunControl::Order::Pause; order = control_.take_order()) {
         job_unit_.release_host_memory();
         const std::uint64_t paused_at = clock_.now();
-        control_.park();
+        control_.park([this] { serve_gdb_without_host(); });
         clock_.restart(paused_at);
     }
     if (order != RunControl::Order::Run || faults_.removed()) {
@@ -128,6 +161,13 @@ bool Device::obey_host() {
     }
     serve_requests();
     return true;
+}
+
+// A guest pauses an idle device to save power, and gdb would not wait long for an answer.
+void Device::serve_gdb_without_host() {
+    if (gdb_ && !is_within_command_) {
+        gdb_->serve(gdb::Host::Unreachable);
+    }
 }
 
 void Device::serve_requests() {
@@ -157,7 +197,7 @@ void Device::run_core() {
         return;
     }
 
-    core_.run(kCoreQuantum);
+    gdb_ ? gdb_->run_control_core(kCoreQuantum) : core_.run(kCoreQuantum);
     if (core_.state() == Core::State::Halted) {
         core_is_live_ = false;
         registers_.set_core(NPU_CORE_HALTED, core_.pc(), core_.last_trap());
@@ -206,6 +246,9 @@ void Device::power_off() {
     core_.reset();
     peripherals_.reset();
     job_unit_.reset();
+    if (gdb_) {
+        gdb_->power_off();
+    }
     clock_.restart();
 }
 

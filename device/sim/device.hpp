@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include <memory>
 #include <thread>
 
 #include "device/sim/config.hpp"
@@ -11,12 +12,17 @@
 
 namespace npu::sim {
 
+namespace gdb {
+class Stub;
+}
+
 // The whole NPU, and the thread that runs it. The public methods are those of <npu_sim.h>.
 //
 // In silicon the control core and the engines run side by side. Here they take turns on one thread,
 // which needs no locks between them and no wake-ups: the core runs until it waits, and then the job
 // unit runs a command. A long command calls poll() between its pieces, which gives the core and the
-// host their turns from inside it.
+// host their turns from inside it. A debugger has its turns only between commands, and while there
+// is one, so has the core.
 class Device {
 public:
     Device(const Config& config, const npu_sim_host& host);
@@ -30,10 +36,14 @@ public:
     void inject(const FaultPlan& plan);
 
 private:
+    std::unique_ptr<gdb::Stub> listen_for_gdb(const Config& config);
+
     // All of these run on the device thread.
     void run();
+    void work();
     bool poll();
     bool obey_host();
+    void serve_gdb_without_host();
     void serve_requests();
     void run_core();
     void sleep();
@@ -50,9 +60,11 @@ private:
     HostBus bus_;
     Clock clock_;
     Window window_;
+    std::unique_ptr<gdb::Stub> gdb_;  // null without gdb=
     JobUnit job_unit_;
     Peripherals peripherals_;
     Core core_;
+    bool is_within_command_ = false;
     bool just_worked_ = false;
     bool core_is_live_ = false;  // it has booted, and has neither halted nor been killed
 

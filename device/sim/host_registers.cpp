@@ -33,6 +33,7 @@ std::uint32_t HostRegisters::read(std::uint32_t offset) const {
     case NPU_REG_CLOCK_MHZ: return config_.clock_hz / kMega;
     case NPU_REG_BANDWIDTH_MBPS: return config_.bandwidth_bytes_per_second / kMega;
     case NPU_REG_THREADS: return config_.threads;
+    case NPU_REG_CORES: return config_.cores;
     case NPU_REG_BOOT_ADDRESS_LO: return values_.boot.image;
     case NPU_REG_BOOT_ADDRESS_HI: return values_.boot.image >> 32;
     case NPU_REG_BOOT_SIZE: return values_.boot.image_size;

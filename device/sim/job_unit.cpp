@@ -5,6 +5,8 @@
 #include <cstring>
 #include <new>
 
+#include "device/sim/cores/kernel_cores.hpp"
+
 namespace npu::sim {
 namespace {
 
@@ -24,14 +26,16 @@ std::function<void(std::string_view)> command_trace(const Config& config, const 
 }  // namespace
 
 JobUnit::JobUnit(const Config& config, const HostBus& bus, const Clock& clock,
-                 HostRegisters& registers, FaultInjector& faults, std::function<bool()> poll)
+                 HostRegisters& registers, FaultInjector& faults, std::function<bool()> poll,
+                 CoreDebugger* debugger)
     : clock_(clock),
       registers_(registers),
       faults_(faults),
       poll_(std::move(poll)),
       memory_(bus),
-      processor_(config.engines,
-                 {.poll = [this] { return keep_going(); }, .trace = command_trace(config, bus)}) {}
+      processor_(config.engines, {.poll = [this] { return keep_going(); },
+                                  .trace = command_trace(config, bus),
+                                  .debugger = debugger}) {}
 
 void JobUnit::control(std::uint32_t command, const Setup& setup) {
     if (state_ == NPU_JOB_RUNNING) {
@@ -108,8 +112,7 @@ bool JobUnit::load() {
 
     if (turn_.resumes &&
         !(transfer(job.save_area, std::as_writable_bytes(std::span(&context_, 1)), Access::Read) &&
-          transfer(job.save_area + NPU_PAGE_SIZE, processor_.sram().first(job.sram_size),
-                   Access::Read))) {
+          transfer_memories(Access::Read))) {
         return false;
     }
     // The limits always come from the firmware, whatever the save area holds.
@@ -119,19 +122,28 @@ bool JobUnit::load() {
     context_.job.region_count = job.region_count;
     context_.job.sram_size = job.sram_size;
     context_.job.cycle_budget = job.cycle_budget;
+    if (turn_.resumes) {
+        processor_.resume(context_.job);
+    }
     return true;
 }
 
 bool JobUnit::save() {
     const npu_job_descriptor& job = turn_.job;
-    if (!transfer(job.save_area + NPU_PAGE_SIZE, processor_.sram().first(job.sram_size),
-                  Access::Write)) {
+    if (!transfer_memories(Access::Write)) {
         return false;
     }
     ++context_.preemptions;
     SavedContext saved = context_;
     saved.engine_ns += clock_.now() - turn_.began_at;
     return transfer(job.save_area, std::as_writable_bytes(std::span(&saved, 1)), Access::Write);
+}
+
+bool JobUnit::transfer_memories(Access access) {
+    const DeviceAddress sram = turn_.job.save_area + NPU_PAGE_SIZE;
+    return transfer(sram, processor_.sram().first(turn_.job.sram_size), access) &&
+           transfer(sram + turn_.job.sram_size,
+                    std::as_writable_bytes(processor_.cores().contexts(context_.job)), access);
 }
 
 // Copies between the device and a save area. False if the job was abandoned meanwhile.
@@ -180,6 +192,15 @@ void JobUnit::stop(std::uint32_t state, const Fault& fault) {
                .preemptions = static_cast<std::uint32_t>(context_.preemptions)};
     state_ = state;
     registers_.set_active_job(std::nullopt);
+}
+
+std::span<CoreContext> JobUnit::launched_cores() {
+    return state_ == NPU_JOB_RUNNING ? processor_.cores().contexts(context_.job)
+                                     : std::span<CoreContext>{};
+}
+
+const Image* JobUnit::image() {
+    return processor_.cores().image();
 }
 
 void JobUnit::clear_sram() {

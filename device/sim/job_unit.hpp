@@ -3,6 +3,7 @@
 
 #include <hw/core.h>
 
+#include <algorithm>
 #include <atomic>
 #include <functional>
 
@@ -12,6 +13,9 @@
 #include "device/sim/memory/address_space.hpp"
 
 namespace npu::sim {
+
+struct CoreContext;
+struct Image;
 
 // The hardware between the firmware and the command processor: it runs one job at a time, and
 // saves and restores a job that is preempted. For the device thread alone, but for progress().
@@ -24,9 +28,9 @@ public:
     };
 
     // `poll` is called during long work, and may call back all but advance() and reset(). When it
-    // returns false the job ends as aborted.
+    // returns false the job ends as aborted. `debugger` may be null.
     JobUnit(const Config& config, const HostBus& bus, const Clock& clock, HostRegisters& registers,
-            FaultInjector& faults, std::function<bool()> poll);
+            FaultInjector& faults, std::function<bool()> poll, CoreDebugger* debugger);
 
     // These only take note, and advance() does the work. `command` is an enum npu_job_control.
     void control(std::uint32_t command, const Setup& setup);
@@ -46,6 +50,14 @@ public:
     std::uint32_t state() const { return state_; }
     const npu_job_report& report() const { return report_; }
     std::uint32_t progress() const { return processor_.progress() + chunks_transferred_; }
+
+    // For a debugger, between two calls of advance(). There are cores only during a launch, and the
+    // image is that of the latest, or null.
+    std::span<CoreContext> launched_cores();
+    const Image* image();
+    std::span<std::byte> sram() { return processor_.sram(); }
+    // So that no other client finds what it has written below `end`.
+    void note_sram_written(std::uint32_t end) { dirty_sram_ = std::max(dirty_sram_, end); }
 
 private:
     // The first page of a save area.
@@ -74,6 +86,7 @@ private:
     npu_job_state work();
     bool load();
     bool save();
+    bool transfer_memories(Access access);
     bool transfer(DeviceAddress address, std::span<std::byte> data, Access access);
     bool keep_going();
     void stop(std::uint32_t state, const Fault& fault);

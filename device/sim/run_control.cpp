@@ -72,11 +72,17 @@ void RunControl::finish_reset() {
     obeyed_.notify_all();
 }
 
-void RunControl::park() {
+void RunControl::park(const std::function<void()>& when_woken) {
     std::unique_lock lock(mutex_);
     parked_ = true;
     obeyed_.notify_all();
-    commanded_.wait(lock, [this] { return order() != Order::Pause; });
+    while (order() == Order::Pause) {
+        woken_ = false;
+        lock.unlock();
+        when_woken();
+        lock.lock();
+        commanded_.wait(lock, [this] { return woken(); });
+    }
     parked_ = false;
 }
 

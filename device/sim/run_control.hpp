@@ -5,6 +5,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <optional>
 
@@ -32,8 +33,9 @@ public:
     Order peek_order();
     void finish_reset();
 
-    // Obeys Order::Pause, and returns when there is another order.
-    void park();
+    // Obeys Order::Pause, and returns when there is another order. `when_woken` is called at once
+    // and after each wake(), and must leave the host alone.
+    void park(const std::function<void()>& when_woken);
 
     // Waits without sleeping, but yields the CPU to whoever wants it. Returns woken().
     bool linger(std::chrono::microseconds limit) const;

@@ -44,15 +44,17 @@
 #define NPU_REG_CLOCK_MHZ		0x018
 #define NPU_REG_BANDWIDTH_MBPS		0x01c	/* 10^6 bytes a second */
 #define NPU_REG_THREADS			0x020	/* host threads of the emulator */
+#define NPU_REG_CORES			0x024	/* kernel cores */
 
 #define NPU_SRAM_SIZE_MIN		0x00010000
 #define NPU_SRAM_SIZE_MAX		0x04000000
 
 /*
  * Stops the core and the engines, clears SRAM and the TLB, and zeroes every
- * register from here on but NPU_REG_PROGRESS. It reads NPU_RESET_DEVICE until
- * that is done, and writes to other registers are ignored meanwhile. Afterwards
- * the device makes no access to memory until it is booted.
+ * register from here on but NPU_REG_PROGRESS and NPU_REG_DEBUG. It reads
+ * NPU_RESET_DEVICE until that is done, and writes to other registers are
+ * ignored meanwhile. Afterwards the device makes no access to memory until it
+ * is booted.
  */
 #define NPU_REG_RESET			0x100
 #define   NPU_RESET_DEVICE		0x1
@@ -101,6 +103,13 @@
 #define   NPU_ACTIVE_VALID		0x80000000u
 #define   NPU_ACTIVE_QUEUE_MASK		0x0000ffffu
 #define NPU_REG_ACTIVE_JOB		0x308
+
+/*
+ * Read-only. While a debugger is attached, or a job is held for one, the core
+ * and the engines may stand still for any time, so a watchdog must not count it.
+ */
+#define NPU_REG_DEBUG			0x30c
+#define   NPU_DEBUG_ACTIVE		0x1
 
 /* The control core; read-only. The addresses are those of npu.elf. */
 #define NPU_REG_CORE_STATE		0x400	/* enum npu_core_state */

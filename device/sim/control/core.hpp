@@ -63,6 +63,12 @@ public:
     const Trap& last_trap() const { return cpu_.trap; }
     std::span<std::byte> ram() { return ram_; }
 
+    // For a debugger too, which must leave x0 zero. A CSR that the core lacks has no value.
+    std::span<std::uint32_t, 32> x() { return cpu_.x; }
+    void set_pc(std::uint32_t pc) { cpu_.pc = pc & ~1U; }
+    std::optional<std::uint32_t> read_csr(std::uint32_t number);
+    void write_csr(std::uint32_t number, std::uint32_t value);
+
 private:
     struct Registers {
         std::array<std::uint32_t, 32> x{};
@@ -93,8 +99,6 @@ private:
 
     // The privileged architecture, in privileged.cpp.
     Outcome execute_system(std::uint32_t instruction);
-    std::optional<std::uint32_t> read_csr(std::uint32_t number);
-    void write_csr(std::uint32_t number, std::uint32_t value);
     void take_interrupt();
     void enter_trap(std::uint32_t cause, std::uint32_t value);
 

@@ -60,7 +60,7 @@ typedef struct npu_sim_host {
     /* An edge: send MSI-X vector 0. */
     void (*interrupt)(void* opaque);
 
-    /* Optional: one line, without its newline, of what `trace=` asked for. */
+    /* Optional: one line, without its newline, of what `trace=` asked for, or about `gdb=`. */
     void (*log)(void* opaque, const char* line);
 } npu_sim_host;
 
@@ -70,17 +70,20 @@ typedef struct npu_sim_host {
  * `config` is null, empty, or "key=value,key=value,...". The last value of a key counts.
  *   sram=2M        bytes, from 64K to 64M, a multiple of 4K (K and M are powers of 1024)
  *   macs=N         multiply-adds a cycle, for the cycle model
+ *   cores=4        kernel cores, from 1 to 16
  *   clock=1G       hertz, for the cycle model (K, M and G are powers of 1000)
  *   bandwidth=16G  bytes a second, for the cycle model (likewise)
  *   threads=N      host threads; by default the CPUs available, at most 8
  *   simd=on        avx2 keeps the engines from AVX-512, and off forces the scalar ones
+ *   check=off      on fails a job whose kernel strays, races or reads what was not written
  *   trace=A+B      any of commands, mailbox and firmware; or all
+ *   gdb=PORT       the first job waits for gdb on this port of 127.0.0.1; 0 is any free one
  *   fault=A+B      faults to inject, as for npu_sim_inject(); this key accumulates
  */
 NPU_SIM_API npu_sim* npu_sim_create(const char* config, const npu_sim_host* host,
                                     npu_sim_error* error);
 
-/* Whether npu_sim_create() would accept `config`; if not, `*error` says why. */
+/* Whether npu_sim_create() would accept `config`; if not, `*error` says why. It opens no port. */
 NPU_SIM_API bool npu_sim_check(const char* config, npu_sim_error* error);
 
 /* Stops whatever runs, paused or not, and joins the threads. Accepts null. */

@@ -66,7 +66,7 @@ float log2f(float x);
 float logf(float x);
 float tanhf(float x);
 
-// Calls, which keep a loop from being vectorised.
+// Calls, which keep a loop from being vectorised. powf is inline if y is the constant 2 or 3.
 float acosf(float x);
 float asinf(float x);
 float atan2f(float y, float x);
@@ -105,6 +105,7 @@ double trunc(double x);
 #define log1pf(x) __npu_log1p(x)
 #define log2f(x) __npu_log2(x)
 #define logf(x) __npu_log(x)
+#define powf(x, y) __npu_pow(x, y)
 #define tanhf(x) __npu_tanh(x)
 
 #endif

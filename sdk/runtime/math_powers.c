@@ -117,7 +117,7 @@ static float power_of_positive(float x, float y) {
     return __npu_scale(pair_add((struct pair){1, 0}, pair_multiply(r, factor)).high, k);
 }
 
-REPLACEABLE float powf(float x, float y) {
+REPLACEABLE float(powf)(float x, float y) {
     if (x == 1 || y == 0) {
         return 1;
     }

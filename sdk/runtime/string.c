@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // These move up to 1 KiB with each instruction. They are in assembly because <riscv_vector.h> takes
 // longer to read than the whole runtime does to compile.
+#include <hw/kernel_core.h>
 #include <string.h>
 
 #include "runtime.h"
@@ -11,7 +12,7 @@
 
 // How many of these bytes one instruction takes.
 static size_t piece_of(size_t size) {
-    const size_t most = __riscv_v_fixed_vlen;  // eight registers of an eighth as many bytes
+    const size_t most = NPU_KERNEL_VLEN;  // eight registers of an eighth as many bytes
     return size < most ? size : most;
 }
 

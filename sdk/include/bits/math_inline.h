@@ -173,4 +173,9 @@ __NPU_MATH float __npu_log1p(float x) {
     return x == 0 ? x : __npu_log_result(sum, y);
 }
 
+// clang makes a square a product by itself. GELU has a cube.
+__NPU_MATH float __npu_pow(float x, float y) {
+    return __builtin_constant_p(y) && y == 3 ? x * x * x : powf(x, y);
+}
+
 #pragma float_control(pop)

@@ -69,7 +69,12 @@ target_link_libraries(npu-files PUBLIC npu::umd fmt::fmt
     PRIVATE nlohmann_json::nlohmann_json "${NPU_YAML_LIBRARY}" ${formats} ${CMAKE_DL_LIBS})
 
 add_executable(npu
+    cc/arguments.cpp
+    cc/clang.cpp
+    cc/process.cpp
+    cc/sdk.cpp
     commands/bench.cpp
+    commands/cc.cpp
     commands/compile.cpp
     commands/doctor.cpp
     commands/info.cpp
@@ -116,3 +121,15 @@ find_file(NPU_FONT DejaVuSans.ttf REQUIRED NO_CMAKE_FIND_ROOT_PATH
     DOC "The TrueType font that is built into npu, for --draw")
 set_source_files_properties(results/font.cpp PROPERTIES
     COMPILE_DEFINITIONS "NPU_FONT=\"${NPU_FONT}\"" OBJECT_DEPENDS "${NPU_FONT}")
+
+# npu carries the SDK's sources, since a wheel has nothing else of it.
+set(sdk_assembly "")
+foreach(name IN LISTS NPU_SDK_FILES)
+    string(APPEND sdk_assembly
+        ".asciz \"${name}\"\n.incbin \"${PROJECT_SOURCE_DIR}/${name}\"\n.byte 0\n")
+endforeach()
+file(CONFIGURE OUTPUT "${generated}/sdk_files.s" CONTENT "@sdk_assembly@" @ONLY)
+list(TRANSFORM NPU_SDK_FILES PREPEND "${PROJECT_SOURCE_DIR}/" OUTPUT_VARIABLE sdk_paths)
+set_source_files_properties(cc/sdk.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+    COMPILE_DEFINITIONS "NPU_SDK_ASSEMBLY=\"${generated}/sdk_files.s\""
+    OBJECT_DEPENDS "${generated}/sdk_files.s;${sdk_paths}")

@@ -35,6 +35,7 @@ public:
         add_bench();
         add_profile();
         add_compile();
+        add_cc();
         add_inspect();
         add_ops();
         add_info();
@@ -44,6 +45,9 @@ public:
     }
 
     int execute(int argc, char** argv) {
+        if (is_for_clang({argv, argv + argc})) {
+            return cc({argv + 2, argv + argc});
+        }
         try {
             app_.parse(argc, argv);
         } catch (const CLI::Success& request) {
@@ -196,6 +200,10 @@ private:
             ->delimiter(',')
             ->allow_extra_args(false)
             ->type_name("macs=A,B,sram=C,D");
+        command
+            .add_option("-i,--input", profile_.inputs, "Time kernels on this, per input [random]")
+            ->allow_extra_args(false)
+            ->type_name("INPUT");
         command.add_option("--trace", profile_.trace, "Write the engines' timeline, for Perfetto")
             ->type_name("FILE");
         command.add_option("--html", profile_.html, "Write a page with a timeline and a roofline")
@@ -228,11 +236,28 @@ private:
             ->type_name("memory,weights");
     }
 
+    // `npu cc` takes clang's flags, which have another grammar. This parser only gives its help.
+    static bool is_for_clang(const std::vector<std::string_view>& words) {
+        constexpr std::string_view kOurs[] = {"-h", "--help", "--version"};
+        return words.size() > 1 && words[1] == "cc" &&
+               std::ranges::find_first_of(words, kOurs) == words.end();
+    }
+
+    void add_cc() {
+        auto& command = add_command("cc", "Compile kernels in C for the NPU's kernel cores", {});
+        command.footer("npu cc leaky_relu.c\nnpu cc norm.c helpers.c -DWIDTH=64 -O0 -o norm.elf");
+        command.add_option("SOURCE", "C files, and any of clang's flags")->required();
+        command.add_option("-o,--output", "The file of kernels [the first SOURCE's name, as .elf]")
+            ->type_name("FILE");
+        command.allow_extras();
+    }
+
     void add_inspect() {
         add_command("inspect", "Show a program's commands, or explain a crash dump",
                     [this] { return inspect(inspected_); })
             .footer("npu inspect model.npu\nnpu inspect /sys/class/devcoredump/devcd1/data")
-            ->add_option("FILE", inspected_, "A program, a model or a devcoredump")
+            ->add_option("FILE", inspected_,
+                         "A program, a model, a file of kernels or a devcoredump")
             ->required();
     }
 

@@ -10,7 +10,7 @@ from cli_support import BUILD, NPU, assert_refused, execute, npu, write_model
 from places import CHECKOUT
 
 VERSION = re.search(r"VERSION ([0-9.]+) LANG", (CHECKOUT / "CMakeLists.txt").read_text())[1]
-COMMANDS = ["run", "bench", "profile", "compile", "inspect", "ops", "info", "top", "doctor"]
+COMMANDS = ["run", "bench", "profile", "compile", "cc", "inspect", "ops", "info", "top", "doctor"]
 PROGRAMS = [[NPU], *([NPU, name] for name in COMMANDS)]
 PROGRAMS += [[BUILD / "bin/npu-vm"], [BUILD / "bin/npu-vfio-user"], [CHECKOUT / "dev"]]
 

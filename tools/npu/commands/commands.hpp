@@ -51,6 +51,7 @@ struct ProfileArguments {
     ModelArguments model;
     std::vector<std::string> target;  // the device's settings, as KEY=VALUE
     std::vector<std::string> sweep;
+    std::vector<std::string> inputs;
     std::size_t runs = 3;
     std::string trace;
     std::string html;
@@ -81,6 +82,9 @@ struct TopArguments {
     bool json = false;
 };
 int top(const TopArguments& arguments);
+
+// `words` is all of the command line after "cc".
+int cc(const std::vector<std::string>& words);
 
 int inspect(const std::string& path);
 int ops(const std::string& name, bool markdown);

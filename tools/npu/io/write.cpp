@@ -5,70 +5,31 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
-#include <csignal>
 #include <cstring>
 #include <random>
 
 #include "tools/npu/error.hpp"
 #include "tools/npu/io/files.hpp"
+#include "tools/npu/io/signal_hold.hpp"
 
 namespace npu::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::atomic<int> held_signal;
-
-// Puts off each signal that would end the process. A mask would not do: the device's threads
-// could still take one.
-class SignalHold {
-public:
-    SignalHold() {
-        // These end no process, or come from a fault that returning from a handler would repeat.
-        constexpr int kLeftAlone[] = {SIGCHLD,  SIGCONT, SIGTSTP, SIGTTIN, SIGTTOU, SIGURG,
-                                      SIGWINCH, SIGBUS,  SIGFPE,  SIGILL,  SIGSEGV};
-        struct sigaction hold {};
-        hold.sa_handler = [](int number) { held_signal = number; };
-        hold.sa_flags = SA_RESTART;
-        for (int number = 1; number < NSIG; ++number) {
-            struct sigaction before {};
-            if (std::ranges::count(kLeftAlone, number) == 0 &&
-                ::sigaction(number, nullptr, &before) == 0 && before.sa_handler == SIG_DFL &&
-                ::sigaction(number, &hold, nullptr) == 0) {
-                held_.push_back(number);
-            }
-        }
-    }
-    SignalHold(const SignalHold&) = delete;
-    SignalHold& operator=(const SignalHold&) = delete;
-
-    ~SignalHold() {
-        for (const int number : held_) {
-            std::signal(number, SIG_DFL);
-        }
-        if (const int number = held_signal.exchange(0); number != 0) {
-            std::raise(number);
-        }
-    }
-
-private:
-    std::vector<int> held_;
-};
-
 // These return 0 or an errno.
 
 int write_all(int file, std::string_view content) {
     constexpr std::size_t kPiece = 1 << 20;
-    while (!content.empty() && held_signal == 0) {
+    while (!content.empty() && !SignalHold::has_signal()) {
         const ssize_t written = ::write(file, content.data(), std::min(content.size(), kPiece));
         if (written < 0) {
             return errno;
         }
         content.remove_prefix(written);
     }
-    return held_signal == 0 ? 0 : EINTR;
+    return SignalHold::has_signal() ? EINTR : 0;
 }
 
 int write_to(const fs::path& path, int flags, std::string_view content) {

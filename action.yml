@@ -34,7 +34,7 @@ runs:
             exit 1
         fi
         cd "$GITHUB_ACTION_PATH"
-        sum=$(find CMakeLists.txt Kbuild cmake device firmware include kernel packaging plugins tools umd \
+        sum=$(find CMakeLists.txt Kbuild cmake device firmware include kernel packaging plugins sdk tools umd \
             -name __pycache__ -prune -o -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum)
         key=npu-stack-packages-debian$DEBIAN-${sum%% *}
         echo "key=$key" >> "$GITHUB_OUTPUT"

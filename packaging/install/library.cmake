@@ -7,7 +7,7 @@ include(CMakePackageConfigHelpers)
 set(headers "${CMAKE_INSTALL_INCLUDEDIR}/npu")
 set(source "${PROJECT_SOURCE_DIR}/include")
 install(DIRECTORY "${source}/npu/" "${source}/uapi/drm" DESTINATION "${headers}" COMPONENT headers)
-install(FILES "${source}/hw/block_format.h" "${source}/hw/commands.h"
+install(FILES "${source}/hw/block_format.h" "${source}/hw/commands.h" "${source}/hw/kernel_core.h"
               "${source}/hw/pci_ids.h" "${source}/hw/types.h"
     DESTINATION "${headers}/hw" COMPONENT headers)
 install(FILES "${manuals}/libnpu-umd.3"
@@ -22,11 +22,22 @@ install(TARGETS npu-umd EXPORT npu-stack
 set_target_properties(npu-sim PROPERTIES EXPORT_NAME private-sim)
 install(TARGETS npu-sim EXPORT npu-stack LIBRARY COMPONENT library NAMELINK_SKIP)
 
+# The SDK has its own copy of our headers, since /usr/include is no use to the kernel cores.
+foreach(name IN LISTS NPU_SDK_FILES ITEMS sdk/kernels.cmake)
+    cmake_path(GET name PARENT_PATH folder)
+    install(FILES "${PROJECT_SOURCE_DIR}/${name}"
+        DESTINATION "${CMAKE_INSTALL_DATADIR}/npu-stack/${folder}" COMPONENT headers)
+endforeach()
+
 set(package "${CMAKE_INSTALL_LIBDIR}/cmake/npu-stack")
+file(RELATIVE_PATH sdk_from_package
+    "${CMAKE_INSTALL_FULL_LIBDIR}/cmake/npu-stack" "${CMAKE_INSTALL_FULL_DATADIR}/npu-stack/sdk")
+configure_file(npu-stack-config.cmake.in npu-stack-config.cmake @ONLY)
 install(EXPORT npu-stack NAMESPACE npu:: FILE npu-stack-targets.cmake
     DESTINATION "${package}" COMPONENT headers)
 write_basic_package_version_file(npu-stack-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES npu-stack-config.cmake "${CMAKE_CURRENT_BINARY_DIR}/npu-stack-config-version.cmake"
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/npu-stack-config.cmake"
+              "${CMAKE_CURRENT_BINARY_DIR}/npu-stack-config-version.cmake"
     DESTINATION "${package}" COMPONENT headers)
 
 # Under /usr, pkg-config must see the system's own folders to leave them out of its flags.

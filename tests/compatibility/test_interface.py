@@ -14,14 +14,17 @@ INCLUDE = HERE.parents[1] / "include"
 BUILD = Path(os.environ["NPU_BUILD"])
 HEADERS = [
     "npu/npu.h",
+    "npu/kernel.h",
     "npu/source.h",
     "npu/tflite.h",
     "hw/commands.h",
     "hw/block_format.h",
+    "hw/kernel_core.h",
     "hw/pci_ids.h",
 ]
 # These two rise as the command set grows.
 MOVING = {"NPU_COMMAND_SET_VERSION", "NPU_FEATURES_ALL"}
+LEFT_OUT = {*MOVING, "NPU_INLINE"}  # which only kernel.h itself uses
 RECORDED = {line for line in (HERE / "interface.txt").read_text().splitlines() if line[0] != "#"}
 
 
@@ -36,9 +39,15 @@ def header_facts(include, folder):
     every_type = ["-g", "-fno-eliminate-unused-debug-types"]
     output(*compiler, *every_type, "-aux-info", prototypes, "-c", "-o", unit)
     facts = set(output("gdb", "-nx", "-batch", "-x", HERE / "describe_types.py", unit).splitlines())
-    facts |= {f"function {f}" for f in re.findall(r"extern (.*npu_.*);", prototypes.read_text())}
+    # Those of kernel.h are inline on the kernel cores, and the library has none of them.
+    declared = r"^/\* (.*):\d+:\w+ \*/ (extern|static) ([^;]*npu_\w+ \([^;]*);"
+    for header, linkage, function in re.findall(declared, prototypes.read_text(), re.M):
+        if header.endswith("npu/kernel.h"):
+            facts.add(f"kernel function {function}")
+        elif linkage == "extern":
+            facts.add(f"function {function}")
     macros = re.findall(r"^#define (NPU_\w+) (?!__attr)(.+)$", output(*compiler, "-dM", "-E"), re.M)
-    return facts | {f"macro {name} {value}" for name, value in macros if name not in MOVING}
+    return facts | {f"macro {name} {value}" for name, value in macros if name not in LEFT_OUT}
 
 
 def symbol_facts(library):

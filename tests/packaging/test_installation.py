@@ -60,7 +60,7 @@ def test_each_c_header_stands_alone(prefix):
         "pkg-config", "--cflags", "npu-umd", "libdrm", PKG_CONFIG_PATH=prefix / "lib/pkgconfig"
     )
     headers = list(prefix.glob("include/**/*.h"))
-    assert len(headers) == 10
+    assert len(headers) == 12
     call("cc", "-std=c11", "-Wall", "-Werror", "-fsyntax-only", *flags.split(), *headers)
 
 

@@ -18,7 +18,7 @@ _MEMORY_MEGABYTES = 3500
 _BUILD_MEGABYTES = 1000
 
 _TOOLS = "ca-certificates cmake debian-archive-keyring g++ make ninja-build pkgconf xz-utils zstd"
-_GENERATORS = "flatbuffers-compiler fonts-dejavu-core gcc-riscv64-unknown-elf"
+_GENERATORS = "clang-19 flatbuffers-compiler fonts-dejavu-core gcc-riscv64-unknown-elf lld-19"
 LIBRARIES = """
     libcli11-dev libcsv-dev libdrm-dev libexif-dev libflatbuffers-dev libfmt-dev libfp16-dev
     libgemmlowp-dev libgif-dev libgmock-dev libgtest-dev libjpeg62-turbo-dev libminizip-dev
@@ -29,7 +29,7 @@ _QEMU = "bzip2 libattr1-dev libglib2.0-dev libslirp-dev patch python3-setuptools
 _MODULE = "libelf-dev"
 
 BUILD_PACKAGES = f"{_TOOLS} {_GENERATORS} {LIBRARIES} {_QEMU} {_MODULE}".split()
-TEST_PACKAGES = ["gdb", "git", "kmod", "python3-yaml", "qemu-user"]
+TEST_PACKAGES = ["gdb", "gdb-multiarch", "git", "kmod", "python3-yaml", "qemu-user"]
 DEBUG_KERNEL_PACKAGES = ["bc", "bison", "flex", "perl"]
 FUZZ_PACKAGES = ["clang", "libclang-rt-dev"]
 PARTS_TEST_PACKAGES = ["clang", "lld", "llvm"]

@@ -8,7 +8,8 @@ from pathlib import Path, PurePath
 # What an installation gives its users.
 _PUBLIC_API = (
     "npu::umd npu-umd include/npu include/uapi "
-    "include/hw/block_format.h include/hw/commands.h include/hw/pci_ids.h include/hw/types.h"
+    "include/hw/block_format.h include/hw/commands.h include/hw/kernel_core.h "
+    "include/hw/pci_ids.h include/hw/types.h"
 )
 _SIMULATOR_API = "npu-sim device/sim/include"
 
@@ -16,17 +17,20 @@ _SIMULATOR_API = "npu-sim device/sim/include"
 # that matches a file decides.
 _MAY_KNOW = {
     "include/spec": "include/hw",
+    "include/npu/kernel.h": "include/hw",
     "include/*": "",
     "device/sim": "include/hw include/spec",
     "device/qemu": f"include/hw {_SIMULATOR_API}",
     "device/vfio-user": f"include/hw {_SIMULATOR_API}",
     "firmware": "include/hw",
+    "sdk": "include/hw include/npu/kernel.h",
     "kernel": "include/hw include/uapi",
     # The library is linked as a whole.
     "umd/CMakeLists.txt": f"umd {_SIMULATOR_API}",
     "umd/*/CMakeLists.txt": "umd",
     "umd/common": "",
-    "umd/graph": "umd/common include/hw",
+    "umd/kernels": "include/hw include/npu/kernel.h",
+    "umd/graph": "umd/common include/hw umd/kernels/grid_sample.h umd/kernels/ranking_limits.h",
     "umd/import": "umd/common umd/graph include/npu/tflite_options.h",
     "umd/program": "umd/common umd/graph include/hw include/spec",
     "umd/recipe": "umd/common umd/graph umd/import umd/program",

@@ -13,7 +13,9 @@ from .frameworks import litert, onnxruntime
 from .shell import say
 
 RESULTS = files.BUILD / "package"
-SOURCES = "CMakeLists.txt Kbuild cmake device firmware include kernel packaging plugins tools umd"
+SOURCES = (
+    "CMakeLists.txt Kbuild cmake device firmware include kernel packaging plugins sdk tools umd"
+)
 
 
 def _copy_sources(tree: Path) -> None:

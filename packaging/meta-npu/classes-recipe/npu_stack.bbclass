@@ -21,6 +21,7 @@ SRC_URI = "\
     file://packaging/install \
     file://packaging/man \
     file://plugins \
+    file://sdk \
     file://tools \
     file://umd \
 "

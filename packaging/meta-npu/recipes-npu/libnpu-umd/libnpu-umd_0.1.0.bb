@@ -8,3 +8,7 @@ DEPENDS += "flatbuffers flatbuffers-native fp16 gemmlowp highway libdrm protozer
 inherit npu_stack npu_riscv
 
 NPU_PART = "library"
+
+EXTRA_OECMAKE += "-DNPU_KERNEL_CC=${STAGING_BINDIR_NATIVE}/clang"
+
+FILES:${PN}-dev += "${datadir}/npu-stack"

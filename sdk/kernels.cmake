@@ -103,7 +103,7 @@ function(_npu_find_kernel_compiler)
         endforeach()
     endif()
     find_program(NPU_KERNEL_CC NAMES ${names} VALIDATOR _npu_check_kernel_compiler
-        NO_CMAKE_FIND_ROOT_PATH DOC "The clang that compiles kernels: version 19 or later, with lld")
+        NO_CMAKE_FIND_ROOT_PATH DOC "The clang for kernels: version 19 or later, with lld")
     set(usable "${NPU_KERNEL_CC}")
     if(usable)
         _npu_check_kernel_compiler(usable "${NPU_KERNEL_CC}")

@@ -74,8 +74,8 @@ TEST(Abi, DeviceInfoLayoutIsFixed) {
     using T = drm_npu_device_info;
     expect_layout(sizeof(T),
                   {FIELD(sram_size), FIELD(macs), FIELD(clock_hz), FIELD(bandwidth), FIELD(threads),
-                   FIELD(command_set), FIELD(features)},
-                  {0, 4, 8, 16, 24, 28, 32, 40});
+                   FIELD(command_set), FIELD(features), FIELD(cores), FIELD(pad)},
+                  {0, 4, 8, 16, 24, 28, 32, 40, 44, 48});
 }
 
 TEST(Abi, FirmwareInfoLayoutIsFixed) {

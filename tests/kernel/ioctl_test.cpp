@@ -35,7 +35,7 @@ TEST_F(Ioctl, TheDriverNamesItselfAndItsCapabilities) {
     ASSERT_NE(version, nullptr);
     EXPECT_STREQ(version->name, "npu");
     EXPECT_EQ(version->version_major, 1);
-    EXPECT_EQ(version->version_minor, 1);
+    EXPECT_EQ(version->version_minor, 2);
     drmFreeVersion(version);
 
     for (const uint64_t capability : {DRM_CAP_SYNCOBJ, DRM_CAP_SYNCOBJ_TIMELINE, DRM_CAP_PRIME}) {

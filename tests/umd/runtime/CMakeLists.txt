@@ -13,12 +13,18 @@ npu_test_program(runtime
         endurance_test.cpp
         executable_test.cpp
         fault_test.cpp
+        kernel_test.cpp
         process_test.cpp
         queue_test.cpp
         shapes_test.cpp
         sharing_test.cpp
         support.cpp
     LIBRARIES npu::umd PkgConfig::RUNTIME_TESTS_DRM Threads::Threads)
+npu_add_kernels(runtime-kernels OUTPUT kernels.elf SOURCES kernels.c)
+add_dependencies(runtime runtime-kernels)
+target_compile_definitions(runtime PRIVATE
+    "NPU_KERNELS=\"${CMAKE_CURRENT_BINARY_DIR}/kernels.elf\""
+    "NPU_KERNELS_SOURCE=\"${CMAKE_CURRENT_SOURCE_DIR}/kernels.c\"")
 set_source_files_properties(c_interface.c PROPERTIES COMPILE_OPTIONS "-std=c99;-pedantic")
 
 add_test(NAME runtime COMMAND runtime --gtest_filter=-Node*)

@@ -65,15 +65,32 @@ TEST(Interface, StructsOfALaterReleaseWorkWhileTheirNewFieldsAreUnused) {
 
 TEST(Interface, StructsKeepTheirFirstSizes) {
     if constexpr (sizeof(void*) == 8) {
-        const std::vector<std::size_t> sizes = {
-            sizeof(npu_device_entry), sizeof(npu_device_info), sizeof(npu_counters),
-            sizeof(npu_binding),      sizeof(npu_job),         sizeof(npu_stream),
-            sizeof(npu_tensor),       sizeof(npu_attribute),   sizeof(npu_node),
-            sizeof(npu_placement),    sizeof(npu_operator),    sizeof(npu_busy_span),
-            sizeof(npu_node_profile)};
+        const std::vector<std::size_t> sizes = {sizeof(npu_device_entry),
+                                                offsetof(npu_device_info, kernel_cores),
+                                                sizeof(npu_counters),
+                                                sizeof(npu_binding),
+                                                sizeof(npu_job),
+                                                sizeof(npu_stream),
+                                                sizeof(npu_tensor),
+                                                sizeof(npu_attribute),
+                                                sizeof(npu_node),
+                                                sizeof(npu_placement),
+                                                sizeof(npu_operator),
+                                                sizeof(npu_busy_span),
+                                                offsetof(npu_node_profile, core_cycles)};
         EXPECT_EQ(sizes,
                   (std::vector<std::size_t>{48, 56, 64, 16, 32, 32, 80, 24, 56, 80, 32, 24, 104}));
     }
+}
+
+TEST(Interface, AStructOfItsFirstSizeIsFilledNoFurther) {
+    npu_device_info info{.struct_size = offsetof(npu_device_info, kernel_cores),
+                         .kernel_cores = 77};
+    const Device device = open_device();
+    check(npu_device_get_info(device.get(), &info));
+    EXPECT_EQ(info.sram_bytes, 2U << 20);
+    EXPECT_EQ(info.kernel_cores, 77U);
+    EXPECT_EQ(device.info().kernel_cores, 4U);
 }
 
 TEST(Device, BadSpecsSayWhatToUse) {

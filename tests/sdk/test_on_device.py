@@ -3,10 +3,11 @@
 
 from pathlib import Path
 
-import npu_stack
 import numpy as np
 import pytest
 from sdk_support import NPU, call
+
+import npu_stack
 
 
 @pytest.fixture(scope="module")

@@ -123,6 +123,30 @@ TEST(KernelCoreVectors, EstimateAndConvertAsQemuDoesOverTheWholeRange) {
     EXPECT_EQ(first_difference(core.sram, sram_under_qemu(program, sram)), std::string::npos);
 }
 
+TEST(KernelCoreVectors, ExtremesSkipNansAndTellZerosApart) {
+    const Program program = assemble(R"(
+        vsetivli zero, 2, e32, m1, ta, ma
+        vle32.v v8, (a0)
+        vfredmin.vs v1, v8, v8
+        vfredmax.vs v2, v8, v8
+        vmv.x.s a1, v1
+        vmv.x.s a2, v2
+        ret)");
+    constexpr Word kNan = 0x7fc00000, kMinusZero = 0x80000000, kMinusInfinity = 0xff800000;
+    for (const auto& [a, b, least, most] :
+         {std::array<Word, 4>{0, kMinusZero, kMinusZero, 0},
+          {kMinusZero, 0, kMinusZero, 0},
+          {~0U, 0x7f800001, kNan, kNan},
+          {kNan, kMinusInfinity, kMinusInfinity, kMinusInfinity}}) {
+        KernelCore core("");
+        append(core.sram, std::array{a, b});
+        core.hart.x[10] = kSram;
+        run_on_every_path(core, program);
+        EXPECT_EQ(core.hart.x[11], least);
+        EXPECT_EQ(core.hart.x[12], most);
+    }
+}
+
 TEST(KernelCoreVectors, AnUnorderedSumAddsRegistersAndThenHalves) {
     const Program program = assemble(R"(
         vsetvli zero, a0, e32, m8, ta, ma

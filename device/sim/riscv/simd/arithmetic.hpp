@@ -105,46 +105,5 @@ bool run_conversion(Context& context, const VectorInstruction& v) {
     }
 }
 
-// In the order of vfredusum, which suits the others too.
-template <VectorOperation Reduction, int Sew>
-bool run_reduction(Context& context, const VectorInstruction& v) {
-    using enum VectorOperation;
-    constexpr VectorOperation kStep = step_of(Reduction);
-    constexpr bool kWidens = kStep == WadduW || kStep == WaddW;
-    constexpr int kWidth = kWidens ? Sew + 1 : Sew;
-    constexpr VectorOperation kJoin = kWidens ? Add : kStep;
-    using T = Element<Sew>;
-    using Result = Element<kWidth>;
-
-    const Word vl = context.hart.vl;
-    if (v.masked || vl == 0 || (kStep == Fadd && context.frm != kToEven)) {
-        return execute_reduction(context, v);
-    }
-    const std::byte* vs2 = context.group(v.rs2);
-    const FixedPoint unused(0);
-    // With the other operations, an element may count any number of times.
-    const Result neutral = kStep == Fadd ? kSign : kJoin == Add || kJoin == Xor ? 0 : get<T>(vs2);
-    alignas(64) Result partial[kPartialSums];
-    std::fill_n(partial, kPartialSums, neutral);
-    for (std::size_t first = 0; first < vl; first += kPartialSums) {
-        const auto left = static_cast<Result>(std::min<Word>(vl - first, kPartialSums));
-        NPU_UNROLL(1)
-        for (Result i = 0; i < kPartialSums; ++i) {
-            const T element = get<T>(vs2, first + i);
-            partial[i] = apply<kStep, Sew>(partial[i], i < left ? element : neutral, 0, unused);
-        }
-    }
-    NPU_UNROLL(5)
-    for (Word half = kPartialSums / 2; half != 0; half /= 2) {
-        NPU_UNROLL(1)
-        for (Word i = 0; i < half; ++i) {
-            partial[i] = apply<kJoin, kWidth>(partial[i], partial[half + i], 0, unused);
-        }
-    }
-    put<Result>(context.group(v.rd), 0,
-                apply<kJoin, kWidth>(get<Result>(context.group(v.rs1)), partial[0], 0, unused));
-    return true;
-}
-
 }  // namespace npu::sim::riscv::NPU_TARGET
 HWY_AFTER_NAMESPACE();

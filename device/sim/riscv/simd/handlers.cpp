@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "device/sim/riscv/simd/arithmetic.hpp"
+#include "device/sim/riscv/simd/reductions.hpp"
 #include "device/sim/riscv/simd/transfers.hpp"
 
 HWY_BEFORE_NAMESPACE();

@@ -15,6 +15,9 @@ add_library(npu-sim-riscv STATIC
     vector/transfers.cpp)
 # Nothing reads errno or the host's exception flags.
 target_compile_options(npu-sim-riscv PRIVATE -fno-math-errno -fno-trapping-math)
+if(NPU_SANITIZE)
+    target_compile_definitions(npu-sim-riscv PRIVATE NPU_SANITIZED)
+endif()
 target_precompile_headers(npu-sim-riscv PRIVATE <algorithm> <cmath> <deque> <memory> <vector>)
 
 # The fast path is built for the same instruction sets as engines/simd, and in the same way.

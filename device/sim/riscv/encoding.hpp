@@ -4,6 +4,14 @@
 
 #include <cstdint>
 
+// For a function that switches on an operation, of which a caller with a constant keeps one case.
+// Sanitizers would instrument all of each copy first.
+#ifdef NPU_SANITIZED
+#define NPU_SPECIALISED inline
+#else
+#define NPU_SPECIALISED [[gnu::always_inline]] inline
+#endif
+
 namespace npu::sim::riscv {
 
 using Word = std::uint32_t;

@@ -35,8 +35,8 @@ struct ScalarHostFloats : HostFloats {
 
 // `operation` is the step's. A caller that passes a constant gets only the code for that.
 template <typename Floats>
-[[gnu::always_inline]] inline void execute_float(Operation operation, const Step& step, Hart& hart,
-                                                 Floats& floats) {
+NPU_SPECIALISED void execute_float(Operation operation, const Step& step, Hart& hart,
+                                   Floats& floats) {
     const Word a = hart.f[step.rs1];
     const Word b = hart.f[step.rs2];
     const Word c = hart.f[step.rs3];

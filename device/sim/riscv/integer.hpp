@@ -26,9 +26,8 @@ constexpr std::int64_t as_signed(std::uint32_t value) {
 //
 // `operation` is the instruction's. A caller that passes a constant gets only the code for that.
 template <typename Machine>
-[[gnu::always_inline]] inline auto execute_integer(Operation operation,
-                                                   const Instruction& instruction, std::uint32_t* x,
-                                                   Machine& machine) {
+NPU_SPECIALISED auto execute_integer(Operation operation, const Instruction& instruction,
+                                     std::uint32_t* x, Machine& machine) {
     // Each is read only by the instructions that use it.
     const auto rd = [&]() -> Word& { return x[instruction.rd]; };
     const auto a = [&] { return x[instruction.rs1]; };

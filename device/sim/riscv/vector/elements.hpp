@@ -54,8 +54,8 @@ private:
 
 // T is the unsigned type of SEW bits.
 template <typename T>
-[[gnu::always_inline]] inline Word integer_element(VectorOperation operation, Word a, Word b,
-                                                   Word d, FixedPoint& fixed) {
+NPU_SPECIALISED Word integer_element(VectorOperation operation, Word a, Word b, Word d,
+                                     FixedPoint& fixed) {
     using Signed = std::make_signed_t<T>;
     // These hold any sum or product.
     using Wide = std::conditional_t<sizeof(T) == 4, std::int64_t, std::int32_t>;
@@ -157,8 +157,8 @@ template <typename T>
 
 // All but vfclass and the estimates. For a conversion with "rtz" in its name, `floats` rounds so.
 template <typename Floats>
-[[gnu::always_inline]] inline Word float_element(VectorOperation operation, Word a, Word b, Word d,
-                                                 Floats& floats) {
+NPU_SPECIALISED Word float_element(VectorOperation operation, Word a, Word b, Word d,
+                                   Floats& floats) {
     switch (operation) {
         using enum VectorOperation;
     case Fadd: return floats.add(a, b);

@@ -14,7 +14,8 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
     OUTPUT_VARIABLE nanobind_DIR OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-set(sources native/compiler.cpp native/kit.cpp native/runtime.cpp native/without_gil.cpp)
+set(sources native/compiler.cpp native/kernels.cpp native/kit.cpp native/runtime.cpp
+    native/without_gil.cpp)
 # A domain of our own keeps our types apart from those of a framework that also uses nanobind.
 nanobind_add_module(npu-python-native NB_SUPPRESS_WARNINGS NB_DOMAIN npu_stack ${sources})
 target_compile_options(nanobind-static PRIVATE -w)

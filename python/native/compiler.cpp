@@ -4,6 +4,8 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/variant.h>
 
+#include <list>
+
 #include "python/native/support.hpp"
 
 namespace npu::python {
@@ -69,9 +71,25 @@ nb::tuple tensors_of(const Program& program) {
     return nb::tuple(tensors);
 }
 
-nb::list profile_of(const Program& program, const Client& client) {
+// `inputs` is empty, or has the bytes of each of the program's. Its kernels run meanwhile.
+std::vector<NodeProfile> time_run(const Program& program, const Client& client,
+                                  const nb::list& inputs) {
+    std::list<Bytes> held;
+    std::vector<const void*> starts;
+    for (const nb::handle input : inputs) {
+        starts.push_back(held.emplace_back(input).span().data());
+    }
+    const WithoutGil unlocked;
+    return program.profile(client.device, starts);
+}
+
+nb::list profile_of(const Program& program, const Client& client, const nb::list& inputs) {
     nb::list nodes;
-    for (const NodeProfile& node : program.profile(client.device)) {
+    for (const NodeProfile& node : time_run(program, client, inputs)) {
+        nb::list lines;
+        for (const LineProfile& line : node.lines) {
+            lines.append(make("LineProfile", text(line.file), line.line, line.cycles));
+        }
         nb::list spans;
         for (const npu_busy_span& span : node.spans) {
             spans.append(
@@ -81,7 +99,7 @@ nb::list profile_of(const Program& program, const Client& client) {
         nodes.append(make("NodeProfile", text(node.kind), text(node.name),
                           make("Engine", int(f.bound)), f.cycles, f.macs, f.bytes_read,
                           f.bytes_written, f.sram_bytes, f.dma_cycles, f.mac_cycles,
-                          f.vector_cycles, nb::tuple(spans)));
+                          f.vector_cycles, nb::tuple(spans), f.core_cycles, nb::tuple(lines)));
     }
     return nodes;
 }
@@ -141,6 +159,7 @@ void bind_compiler(nb::module_& module) {
              [](Graph& self, const Tensor& tensor, nb::handle data) {
                  return self.add_tensor(tensor, Bytes(data).span());
              })
+        .def("add_kernels", &Graph::add_kernels)
         .def("add_node", add_node)
         .def("apply", apply, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
         .def("add_output", add_output)

@@ -32,7 +32,7 @@ nb::object info_of(const Client& client) {
     const npu_device_info info = client.device.info();
     return make("DeviceInfo", text(info.name), text(info.firmware_version),
                 info.command_set_version, info.macs_per_cycle, info.sram_bytes, info.clock_hz,
-                info.bandwidth_bytes_per_second);
+                info.bandwidth_bytes_per_second, info.kernel_cores);
 }
 
 nb::object counters_of(const Client& client) {
@@ -99,6 +99,7 @@ NB_MODULE(_native, module) {
     module.def("version", npu_version);
     module.def("strict", npu::strict);
     npu::python::bind_compiler(module);
+    npu::python::bind_kernels(module);
     npu::python::bind_kit(module);
     npu::python::bind_runtime(module);
 }

@@ -51,6 +51,7 @@ private:
 using kit::Client;
 
 void bind_compiler(nb::module_& module);
+void bind_kernels(nb::module_& module);
 void bind_kit(nb::module_& module);
 void bind_runtime(nb::module_& module);
 

@@ -12,9 +12,10 @@ from ._device import Counters, Device, DeviceInfo, default_device
 from ._errors import Error, Status
 from ._files import library_path
 from ._graph import Graph, Operator, operators
+from ._kernel import Kernel
 from ._model import Model
 from ._placement import Footprint, Location, Placement
-from ._profile import BusySpan, Engine, NodeProfile
+from ._profile import BusySpan, Engine, LineProfile, NodeProfile
 from ._program import Detector, Program
 from ._tensors import DType, Quantization, Role, Tensor
 
@@ -31,6 +32,8 @@ __all__ = [
     "Error",
     "Footprint",
     "Graph",
+    "Kernel",
+    "LineProfile",
     "Location",
     "Model",
     "NodeProfile",

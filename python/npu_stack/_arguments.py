@@ -4,16 +4,13 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 
+from ._kernel_file import KernelFile
+
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview
+_File = str | os.PathLike[str] | KernelFile
+Kernels = _File | Sequence[_File]
 Option = (
-    bool
-    | int
-    | str
-    | os.PathLike[str]
-    | Sequence[int | range]
-    | Sequence[str]
-    | Mapping[str, Sequence[int | range] | str]
-    | None
+    bool | int | Kernels | Sequence[int | range] | Mapping[str, Sequence[int | range] | str] | None
 )
 
 
@@ -39,6 +36,12 @@ def _shape(extents: Iterable[object]) -> str:
     return extents if isinstance(extents, str) else "x".join(map(_extent, extents))
 
 
+def _text(value: object) -> str:
+    if isinstance(value, KernelFile):
+        return value._path
+    return os.fsdecode(value) if isinstance(value, os.PathLike) else str(value)
+
+
 def _values(key: str, value: Option) -> list[str]:
     if value is None:
         return []
@@ -46,13 +49,11 @@ def _values(key: str, value: Option) -> list[str]:
         return ["on" if value else "off"]
     if isinstance(value, Mapping):
         return [f"{name}={_shape(shape)}" for name, shape in value.items()]
-    if isinstance(value, os.PathLike):
-        return [os.fspath(value)]
     if isinstance(value, str) or not isinstance(value, Iterable):
-        return [str(value)]
+        return [_text(value)]
     if key == "input_shape" and not any(isinstance(item, str) for item in value):
         return [_shape(value)]
-    return list(map(str, value))
+    return list(map(_text, value))
 
 
 def option_strings(options: Mapping[str, Option]) -> list[str]:

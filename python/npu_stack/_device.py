@@ -22,6 +22,7 @@ class DeviceInfo:
     sram_bytes: int
     clock_hz: int
     bandwidth_bytes_per_second: int
+    kernel_cores: int
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import operator
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -17,9 +18,13 @@ from ._placement import Location, Placement
 from ._program import Program
 from ._tensors import Array, DType, Quantization, Role, Tensor
 
+if TYPE_CHECKING:
+    from ._kernel import Kernel
+
 Attribute = int | float | str | Sequence[int]
 
 _NO_TENSOR = 0xFFFF_FFFF
+_MAX_RESULTS = 4  # of npu_graph_apply()
 
 
 @dataclass(frozen=True)
@@ -139,20 +144,21 @@ class Graph:
 
     def add_node(
         self,
-        kind: str,
+        kind: "str | Kernel",
         inputs: Iterable[int | None],
         outputs: Iterable[int],
         attributes: Mapping[str, Attribute] | None = None,
         *,
         name: str = "",
     ) -> None:
-        """`operators()` describes the kinds. An input of None is left out."""
+        """`operators()` describes the kinds, besides kernels. An input of None is left out."""
+        kind = self._kind_of(kind)
         with self._lock:
             self._native.add_node(kind, _ids(inputs), _ids(outputs), _attributes(attributes), name)
 
     def apply(
         self,
-        kind: str,
+        kind: "str | Kernel",
         inputs: Iterable[int | None],
         attributes: Mapping[str, Attribute] | None = None,
         *,
@@ -169,9 +175,43 @@ class Graph:
         ids = _ids(inputs)
         # A quantization's axis may count from the end.
         shape = self.tensor(ids[0]).shape if quantization and ids else ()
+        if not isinstance(kind, str) and len(kind._signature.outputs) > _MAX_RESULTS:
+            results = self._results_of(kind, ids, attributes or {}, type, quantization)
+            self.add_node(kind, ids, results, attributes, name=name)
+            return results
+        kind = self._kind_of(kind)
         like = None if type is None else _description(shape, type, quantization)
         with self._lock:
             return self._native.apply(kind, ids, _attributes(attributes), like, name)
+
+    def _kind_of(self, kind: "str | Kernel") -> str:
+        if isinstance(kind, str):
+            return kind
+        with self._lock:
+            self._native.add_kernels(kind._native)
+        return kind._signature.kind
+
+    def _results_of(
+        self,
+        kernel: "Kernel",
+        ids: Sequence[int],
+        attributes: Mapping[str, Attribute],
+        type: DType | DTypeLike | None,
+        quantization: Quantization | None,
+    ) -> list[int]:
+        """New tensors, like those that the library makes for a kernel that has fewer."""
+        inputs = list(map(self.tensor, ids))
+        signature = kernel._signature
+        shapes = signature.output_shapes([x.shape for x in inputs], dict(_attributes(attributes)))
+        first = inputs[0].quantization
+        inherited = inputs[0].type, first if first and len(first.scales) == 1 else None
+        encodings = [(each.type, None) if each.type else inherited for each in signature.outputs]
+        if type is not None:
+            encodings[0] = DType.of(type), quantization
+        return [
+            self.add_tensor(shape, element, quantization=scaling)
+            for shape, (element, scaling) in zip(shapes, encodings, strict=True)
+        ]
 
     def add_output(
         self, tensor: int, *, name: str = "", strides: Sequence[int] | None = None

@@ -10,6 +10,7 @@ class Engine(IntEnum):
     DMA = 1
     MAC = 2
     VECTOR = 3
+    CORES = 4  # the kernel cores
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,15 @@ class BusySpan:
     start: int
     finish: int
     engine: Engine
+
+
+@dataclass(frozen=True)
+class LineProfile:
+    """The modelled cycles that all cores together spent on a line of a kernel, waiting included."""
+
+    file: str  # empty for code that has no line
+    line: int
+    cycles: int
 
 
 @dataclass(frozen=True)
@@ -37,3 +47,5 @@ class NodeProfile:
     mac_cycles: int
     vector_cycles: int
     spans: tuple[BusySpan, ...]
+    core_cycles: int  # for which it keeps the kernel cores busy
+    lines: tuple[LineProfile, ...]  # of its kernel, the hottest first

@@ -2,11 +2,15 @@
 """Compiled programs."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from numpy.typing import ArrayLike
+
 from . import _native
 from ._arguments import Option, Source, option_strings, source_bytes
+from ._arrays import stored
 from ._device import Device, default_device
 from ._placement import Placement
 from ._profile import NodeProfile
@@ -63,9 +67,17 @@ class Program:
         """The nodes that are left after the compiler's passes."""
         return self._native.placement()
 
-    def profile(self, device: Device | None = None) -> list[NodeProfile]:
-        """Time a run on the device by the cycle model. Nothing is run."""
-        return self._native.profile((device or default_device())._native)
+    def profile(
+        self, device: Device | None = None, inputs: Sequence[ArrayLike] = ()
+    ) -> list[NodeProfile]:
+        """Time a run on the device by the cycle model. The device is given no work.
+
+        Only a run tells what kernels take, so they run on this thread, on `inputs` or on zeros.
+        """
+        if len(inputs) not in (0, len(self.inputs)):
+            raise TypeError(f"the program has {len(self.inputs)} inputs, not {len(inputs)}")
+        data = list(map(stored, self.inputs, inputs))
+        return self._native.profile((device or default_device())._native, data)
 
     @property
     def detector(self) -> Detector | None:

@@ -80,6 +80,7 @@ Json json_of(const Profile& profile, const npu_node_profile& figures, Json json 
                  {"dma_cycles", figures.dma_cycles},
                  {"mac_cycles", figures.mac_cycles},
                  {"vector_cycles", figures.vector_cycles},
+                 {"core_cycles", figures.core_cycles},
                  {"bound", bound_name(figures.bound)}});
     return json;
 }
@@ -88,6 +89,7 @@ void add_totals(Json& json, const Profile& profile) {
     json["configuration"] = {
         {"sram_bytes", profile.device.sram_bytes},
         {"macs_per_cycle", profile.device.macs_per_cycle},
+        {"kernel_cores", profile.device.kernel_cores},
         {"clock_hz", profile.device.clock_hz},
         {"bandwidth_bytes_per_second", profile.device.bandwidth_bytes_per_second}};
     json["total"] = json_of(profile, profile.total);
@@ -132,8 +134,11 @@ std::string to_json(const ProfileReport& report) {
     add_totals(json, report.profile);
     Json& layers = json["layers"] = Json::array();
     for (const NodeProfile& layer : report.profile.layers) {
-        layers.push_back(
+        Json& entry = layers.emplace_back(
             json_of(report.profile, layer.figures, {{"kind", layer.kind}, {"name", layer.name}}));
+        for (const auto& [file, line, cycles] : layer.lines) {
+            entry["lines"].push_back({{"file", file}, {"line", line}, {"core_cycles", cycles}});
+        }
     }
     for (const auto& [settings, profile, error] : report.sweep) {
         Json& point = json["sweep"].emplace_back(Json{{"settings", settings}});
@@ -153,6 +158,7 @@ std::string to_json(const npu_device_info& info) {
                  {"command_set_version", info.command_set_version},
                  {"sram_bytes", info.sram_bytes},
                  {"macs_per_cycle", info.macs_per_cycle},
+                 {"kernel_cores", info.kernel_cores},
                  {"clock_hz", info.clock_hz},
                  {"bandwidth_bytes_per_second", info.bandwidth_bytes_per_second},
                  {"dma_buf", (info.capabilities & NPU_CAPABILITY_DMA_BUF) != 0},

@@ -42,6 +42,7 @@ constexpr Signature kSignatures[] = {
     {0, "Rar!\x1a", "a RAR archive", kUnpack},
     {257, "ustar", "a tar archive", kUnpack},
     {0, "\x89HDF", "an HDF5 file, as Keras saves", kExport},
+    {0, "\177ELF", "an ELF file", "give a model, and the kernels that it needs with --kernels"},
     {0, "GGUF", "a GGUF file", "run it with llama.cpp and the NPU's backend"},
     {4, "ET12", "an ExecuTorch program", "run it with npu-executorch-run"},
     {6, "\0\0{\""sv, "a safetensors file, which has only weights", kExport},

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# What the library reads of a file of kernels: its declarations, its image and its lines.
+# Files of kernels: what the library reads of them, and how it calls them.
 
 set(sample SOURCES sample/first.c sample/second.c)
 npu_add_kernels(kernel-sample OUTPUT sample.elf ${sample} PLACE 3)
@@ -15,3 +15,5 @@ target_compile_definitions(kernel-file-test PRIVATE
     "NPU_SAMPLE_FOLDER=\"${CMAKE_CURRENT_BINARY_DIR}\""
     "NPU_ADDR2LINE=\"${NPU_RISCV_ADDR2LINE}\"")
 add_dependencies(kernel-file-test kernel-sample kernel-sample-unoptimized)
+
+npu_pytest(kernel-launches FILES test_checking.py test_launches.py LABEL all)

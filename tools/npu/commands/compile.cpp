@@ -21,11 +21,9 @@ CompileArguments resolve(const CompileArguments& flags) {
     if (arguments.output.empty()) {
         fail<UsageError>("--output is required: give -o FILE, or `output:` in a YAML file");
     }
-    for (const std::string& source : {flags.model.path, arguments.model.path}) {
-        if (is_same_file(source, arguments.output)) {
-            fail<UsageError>("-o {} would replace {}; choose another name", arguments.output,
-                             source == arguments.model.path ? "the model" : "the YAML file");
-        }
+    protect_sources(arguments.model, arguments.output);
+    if (is_same_file(flags.model.path, arguments.output)) {
+        fail<UsageError>("{} would replace the YAML file; choose another name", arguments.output);
     }
     if (arguments.emit.empty()) {
         const std::string extension = lower_case_extension(arguments.output);

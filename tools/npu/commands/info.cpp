@@ -23,6 +23,7 @@ int info(const InfoArguments& arguments) {
     row("firmware protocol", about.firmware_version);
     row("command set", about.command_set_version);
     row("SRAM", fmt::format("{} KiB", about.sram_bytes >> 10));
+    row("kernel cores", about.kernel_cores);
     row("modelled MACs", fmt::format("{} a cycle", about.macs_per_cycle));
     row("modelled clock", fmt::format("{:g} MHz", static_cast<double>(about.clock_hz) / 1e6));
     row("modelled bandwidth",

@@ -32,6 +32,13 @@ int inspect(const std::string& path) {
         fmt::print("{}", about_file(path, [&] { return describe_crash_dump(file); }));
         return 0;
     }
+    if (as_text(file).starts_with("\177ELF")) {
+        const Kernels kernels = about_file(path, [&] { return Kernels(file); });
+        for (const npu_kernel_info& kernel : kernels.list()) {
+            fmt::print("{}{}\n", kernel.name, printable(kernel.declaration));
+        }
+        return 0;
+    }
     const Program program = about_file(path, [&] { return Program(file); });
     for (const std::string& name : program.signatures()) {
         fmt::print("signature '{}'{}\n", printable(name),

@@ -3,7 +3,6 @@
 
 #include "tools/npu/compile/settings.hpp"
 #include "tools/npu/error.hpp"
-#include "tools/npu/inputs.hpp"
 #include "tools/npu/io/files.hpp"
 #include "tools/npu/profile/report.hpp"
 #include "tools/npu/session.hpp"
@@ -13,8 +12,11 @@ namespace {
 
 void check_paths(const ProfileArguments& arguments) {
     for (const std::string& path : {arguments.trace, arguments.html}) {
-        if (is_same_file(path, arguments.model.path)) {
-            fail<UsageError>("{} would replace the model; choose another name", path);
+        protect_sources(arguments.model, path);
+        for (const std::string& input : arguments.inputs) {
+            if (is_same_file(path, input)) {
+                fail<UsageError>("{} would replace an input; choose another name", path);
+            }
         }
     }
     if (!arguments.html.empty() && arguments.html == arguments.trace) {
@@ -22,14 +24,14 @@ void check_paths(const ProfileArguments& arguments) {
     }
 }
 
-// The modelled figures do not depend on the inputs, so a run that refuses random ones costs only
+// Only kernels' modelled figures depend on the inputs, so a run that refuses them may cost only
 // this one.
 std::optional<double> host_milliseconds(const Device& device, const ProfileArguments& arguments) {
     if (arguments.runs == 0) {
         return {};
     }
     Session session(device, arguments.model);
-    const std::vector<Bytes> inputs = random_inputs(session.inputs(), 0);
+    const std::vector<Bytes> inputs = profile_inputs(session.inputs(), arguments);
     std::vector<double> times(arguments.runs);
     try {
         session.run(inputs);
@@ -40,8 +42,9 @@ std::optional<double> host_milliseconds(const Device& device, const ProfileArgum
         if (error.status() != NPU_ERROR_JOB_FAILED) {
             throw;
         }
-        print_message(
-            fmt::format("no host time, since with random inputs {}", printable(error.what())));
+        print_message(fmt::format("no host time, since with {} inputs {}",
+                                  arguments.inputs.empty() ? "random" : "these",
+                                  printable(error.what())));
         return {};
     }
     std::ranges::sort(times);
@@ -57,8 +60,8 @@ int profile(const ProfileArguments& arguments) {
         arguments.target.empty() ? Device(arguments.model.device) : open_target(arguments.target);
     const ProfileReport report{.model = std::filesystem::path(arguments.model.path).filename(),
                                .device = device.info().name,
-                               .profile = Profile(device, arguments.model),
-                               .sweep = sweep(combinations, device.info(), arguments.model),
+                               .profile = Profile(device, arguments),
+                               .sweep = sweep(combinations, device.info(), arguments),
                                .host_ms = host_milliseconds(device, arguments)};
     if (!arguments.trace.empty()) {
         write_file(arguments.trace, to_trace(report));
@@ -77,6 +80,9 @@ int profile(const ProfileArguments& arguments) {
     }
     fmt::print("{}\n",
                to_text(report.sweep.empty() ? layer_table(report.profile) : sweep_table(report)));
+    if (const Table lines = line_table(report.profile); lines.rows.size() > 1) {
+        fmt::print("{}\n", to_text(lines));
+    }
     for (const std::string& line : summary(report)) {
         fmt::print("{}\n", line);
     }

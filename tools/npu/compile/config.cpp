@@ -174,6 +174,10 @@ private:
             read_shapes(value);
         } else if (key == "dump_passes") {
             add_option(key, path_of(value));
+        } else if (key == "kernels") {
+            each_item(value, [&](const std::string& file) {
+                add_option(key, path_.parent_path() / file);
+            });
         } else if (option->kind == CompilerOption::Kind::List) {
             each_item(value, [&](const std::string& item) { add_option(key, item); });
         } else {

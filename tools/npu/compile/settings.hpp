@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "tools/npu/commands/commands.hpp"
+
 namespace npu::cli {
 
 // An option of the library. Its flag is its key, with dashes.
@@ -21,7 +23,7 @@ struct CompilerOption {
     const char* help;
 };
 
-inline constexpr std::array<CompilerOption, 12> kCompilerOptions = [] {
+inline constexpr std::array<CompilerOption, 13> kCompilerOptions = [] {
     using enum CompilerOption::Kind;
     return std::to_array<CompilerOption>({
         {"input_shape", List, "NAME=1x224x224x3",
@@ -29,6 +31,7 @@ inline constexpr std::array<CompilerOption, 12> kCompilerOptions = [] {
         {"signature", Value, "NAME", "Take this one of a TFLite model's signatures"},
         {"loop_limit", Value, "PASSES", "Allow a loop that the data end this many [65536]"},
         {"output_tensor", List, "NAME", "Compute this tensor as an output"},
+        {"kernels", List, "FILE", "Compute custom operators with these kernels, from npu cc"},
         {"sram", Value, "BYTES", "Use at most this much SRAM, such as 256K"},
         {"fp16_compute", Switch, "", "Keep float32 weights and intermediates as float16"},
         {"fp16_outputs", Switch, "", "Give float32 outputs as float16"},
@@ -42,6 +45,9 @@ inline constexpr std::array<CompilerOption, 12> kCompilerOptions = [] {
 
 // An in-process device with these KEY=VALUE settings, whatever NPU_SIM says.
 Device open_target(const std::vector<std::string>& settings);
+
+// Fails if writing to `path` would replace the model or one of its files of kernels.
+void protect_sources(const ModelArguments& model, const std::string& path);
 
 void check_emit(std::string_view format);
 void check_report(std::string_view name);

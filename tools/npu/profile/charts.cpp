@@ -128,20 +128,20 @@ std::string escape_html(std::string_view text) {
 }
 
 std::string timeline_svg(const Profile& profile) {
-    constexpr std::size_t kBottom = kEngines.size() * kLaneHeight;
+    const std::size_t bottom = lanes_of(profile).size() * kLaneHeight;
     std::string svg = fmt::format(
-        "<svg id='timeline' role='img' aria-label='Timeline' height='{}'>\n", kBottom + 20);
+        "<svg id='timeline' role='img' aria-label='Timeline' height='{}'>\n", bottom + 20);
     const double microseconds = 1e6 * profile.seconds(profile.total.cycles);
     const double step = tick_step(microseconds);
     for (int tick = 0; tick * step < 0.96 * microseconds; ++tick) {
         svg += fmt::format(
             "<line class='grid' x1='{0:.3f}%' x2='{0:.3f}%' y2='{1}'/><text x='{0:.3f}%' dx='3' "
             "y='{1}' dy='-5'>{2:g} &#181;s</text>\n",
-            100 * tick * step / microseconds, kBottom + 20, tick * step);
+            100 * tick * step / microseconds, bottom + 20, tick * step);
     }
     for (std::size_t node = 0; node < profile.layers.size(); ++node) {
         std::string shapes;
-        for (std::size_t lane = 0; lane < kEngines.size(); ++lane) {
+        for (std::size_t lane = 0; lane < lanes_of(profile).size(); ++lane) {
             shapes += bars(profile, profile.layers[node], lane);
         }
         svg += shapes.empty() ? "" : mark(profile, node, shapes);

@@ -11,13 +11,21 @@
 
 namespace npu::cli {
 
-inline constexpr std::array<std::pair<npu_engine, std::string_view>, 3> kEngines{
-    {{NPU_ENGINE_DMA, "DMA"}, {NPU_ENGINE_MAC, "MAC"}, {NPU_ENGINE_VECTOR, "Vector"}}};
+inline constexpr std::array<std::pair<npu_engine, std::string_view>, 4> kEngines{
+    {{NPU_ENGINE_DMA, "DMA"},
+     {NPU_ENGINE_MAC, "MAC"},
+     {NPU_ENGINE_VECTOR, "Vector"},
+     {NPU_ENGINE_CORES, "Cores"}}};
+
+// A timeline has one for the kernel cores only if they are used.
+inline auto lanes_of(const Profile& profile) {
+    return std::span(kEngines).first(kEngines.size() - (profile.total.core_cycles == 0 ? 1 : 0));
+}
 
 // For an element's text or a quoted attribute.
 std::string escape_html(std::string_view text);
 
-// It has a lane for each of kEngines, and stretches to any width.
+// It has those lanes, and stretches to any width.
 std::string timeline_svg(const Profile& profile);
 std::string roofline_svg(const Profile& profile);
 

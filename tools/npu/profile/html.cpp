@@ -19,7 +19,7 @@ body { font: 14px/1.45 system-ui, sans-serif; max-width: 1200px; margin: 24px au
 h1 { font-size: 22px; overflow-wrap: anywhere; }
 h2 { font-size: 17px; margin: 28px 0 6px; }
 p { margin: 4px 0; }
-.memory { color: #d9730d; } .mac { color: #2f7ed8; } .vector { color: #1a9e74; }
+.memory { color: #d9730d; } .mac { color: #2f7ed8; } .vector { color: #1a9e74; } .cores { color: #9b59d0; }
 rect, circle { fill: currentColor; }
 .odd rect { opacity: .6; }
 circle { fill-opacity: .45; stroke: currentColor; }
@@ -55,7 +55,8 @@ Zoom
 
 constexpr std::string_view kRooflineLegend = R"(<h2>Roofline</h2>
 <p>A circle for each layer that multiplies, sized by its cycles, and bound by
-<b class="memory">memory</b>, the <b class="mac">MAC array</b> or the <b class="vector">vector engine</b>.</p>
+<b class="memory">memory</b>, the <b class="mac">MAC array</b>, the <b class="vector">vector engine</b>
+or the <b class="cores">kernel cores</b>.</p>
 )";
 
 // Row N below the heading has the id `prefix` and N.
@@ -82,7 +83,7 @@ std::string to_html(const ProfileReport& report) {
         html += fmt::format("<p>{}</p>\n", escape_html(line));
     }
     html += fmt::format("{}<div class='lanes'><div>", kTimelineControls);
-    for (const auto& [engine, name] : kEngines) {
+    for (const auto& [engine, name] : lanes_of(report.profile)) {
         html += fmt::format("<div class='{}'>{}</div>", bound_name(engine), name);
     }
     html +=
@@ -90,6 +91,9 @@ std::string to_html(const ProfileReport& report) {
                     kRooflineLegend, roofline_svg(report.profile));
     if (!report.sweep.empty()) {
         html += "<h2>Configurations</h2>\n" + table_html(sweep_table(report), "c");
+    }
+    if (const Table lines = line_table(report.profile); lines.rows.size() > 1) {
+        html += "<h2>The kernels' hottest lines</h2>\n" + table_html(lines, "l");
     }
     return html + "<h2>Layers</h2>\n" + table_html(layer_table(report.profile), "n") +
            "</body>\n</html>\n";

@@ -4,6 +4,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+
+#include "tools/npu/error.hpp"
+#include "tools/npu/inputs.hpp"
 
 namespace npu::cli {
 namespace {
@@ -12,25 +16,66 @@ double ratio(std::uint64_t dividend, std::uint64_t divisor) {
     return divisor != 0 ? static_cast<double>(dividend) / static_cast<double>(divisor) : 0;
 }
 
+std::vector<NodeProfile> layers_of(const Device& target, const ProfileArguments& arguments) {
+    const Program program(arguments.model.path, target, arguments.model.options);
+    const std::vector<Tensor> tensors = program.inputs();
+    std::vector<Bytes> inputs = profile_inputs(tensors, arguments);
+    std::vector<const void*> addresses;
+    for (std::size_t i = 0; i < tensors.size(); ++i) {
+        if (const Tensor& tensor = tensors[i]; !tensor.strides.empty()) {
+            Bytes spread(tensor.size);
+            copy_strided(tensor.shape, traits_of(tensor.type).size, inputs[i].data(),
+                         dense_strides(tensor.shape), spread.data(), tensor.strides);
+            inputs[i] = std::move(spread);
+        }
+        addresses.push_back(inputs[i].data());
+    }
+    try {
+        return program.profile(target, addresses);
+    } catch (const Error& error) {
+        if (error.status() != NPU_ERROR_JOB_FAILED || !arguments.inputs.empty()) {
+            throw;
+        }
+        fail("{}; the inputs were random, and -i gives real ones", error.what());
+    }
+}
+
 }  // namespace
 
-Profile::Profile(const Device& target, const ModelArguments& model)
-    : device(target.info()), layers(Program(model.path, target, model.options).profile(target)) {
+std::vector<Bytes> profile_inputs(const std::vector<Tensor>& tensors,
+                                  const ProfileArguments& arguments) {
+    if (arguments.inputs.empty()) {
+        return random_inputs(tensors, 0);
+    }
+    if (arguments.inputs.size() != tensors.size()) {
+        fail<UsageError>("the model has {} inputs, and -i gives {}", tensors.size(),
+                         arguments.inputs.size());
+    }
+    std::vector<Bytes> inputs;
+    inputs.reserve(tensors.size());
+    for (std::size_t i = 0; i < tensors.size(); ++i) {
+        inputs.push_back(read_input(arguments.inputs[i], tensors[i], {}));
+    }
+    return inputs;
+}
+
+Profile::Profile(const Device& target, const ProfileArguments& arguments)
+    : device(target.info()), layers(layers_of(target, arguments)) {
     device.name = device.firmware_version = nullptr;
     using Figures = npu_node_profile;
     for (const NodeProfile& layer : layers) {
         for (const auto field :
              {&Figures::cycles, &Figures::macs, &Figures::bytes_read, &Figures::bytes_written,
-              &Figures::dma_cycles, &Figures::mac_cycles, &Figures::vector_cycles}) {
+              &Figures::dma_cycles, &Figures::mac_cycles, &Figures::vector_cycles,
+              &Figures::core_cycles}) {
             total.*field += layer.figures.*field;
         }
         total.sram_bytes = std::max(total.sram_bytes, layer.figures.sram_bytes);
     }
-    const std::uint64_t most = std::max({total.dma_cycles, total.mac_cycles, total.vector_cycles});
-    total.bound = most == 0                  ? NPU_ENGINE_NONE
-                  : most == total.dma_cycles ? NPU_ENGINE_DMA
-                  : most == total.mac_cycles ? NPU_ENGINE_MAC
-                                             : NPU_ENGINE_VECTOR;
+    // By npu_engine. Of equals, the first is the bound.
+    const std::array busy{std::uint64_t{0}, total.dma_cycles, total.mac_cycles, total.vector_cycles,
+                          total.core_cycles};
+    total.bound = static_cast<npu_engine>(std::ranges::max_element(busy) - busy.begin());
 }
 
 double Profile::seconds(std::uint64_t cycles) const {
@@ -54,6 +99,7 @@ std::string_view bound_name(npu_engine engine) {
     case NPU_ENGINE_DMA: return "memory";
     case NPU_ENGINE_MAC: return "mac";
     case NPU_ENGINE_VECTOR: return "vector";
+    case NPU_ENGINE_CORES: return "cores";
     default: return "none";
     }
 }

@@ -9,12 +9,13 @@
 #include <vector>
 
 #include "tools/npu/commands/commands.hpp"
+#include "tools/npu/tensors.hpp"
 
 namespace npu::cli {
 
 // A program on one configuration of the device, by the cycle model.
 struct Profile {
-    Profile(const Device& target, const ModelArguments& model);
+    Profile(const Device& target, const ProfileArguments& arguments);
 
     npu_device_info device;  // with null pointers
     std::vector<NodeProfile> layers;
@@ -26,6 +27,10 @@ struct Profile {
     double mac_use(const npu_node_profile& figures) const;
     double share(std::uint64_t cycles) const;
 };
+
+// From the files, or without any the random ones of `npu run`.
+std::vector<Bytes> profile_inputs(const std::vector<Tensor>& tensors,
+                                  const ProfileArguments& arguments);
 
 // One combination of a sweep's settings.
 struct SweepPoint {
@@ -45,7 +50,7 @@ struct ProfileReport {
 inline std::uint64_t traffic_of(const npu_node_profile& figures) {
     return figures.bytes_read + figures.bytes_written;
 }
-// "memory", "mac", "vector" or "none".
+// "memory", "mac", "vector", "cores" or "none".
 std::string_view bound_name(npu_engine engine);
 // Such as "2048 MACs a cycle, 1000 MHz, 16 GB/s, 2048 KiB of SRAM".
 std::string describe(const npu_device_info& device);
@@ -54,7 +59,7 @@ std::string describe(const npu_device_info& device);
 // every combination.
 std::vector<std::vector<std::string>> parse_sweep(const std::vector<std::string>& words);
 std::vector<SweepPoint> sweep(const std::vector<std::vector<std::string>>& combinations,
-                              const npu_device_info& base, const ModelArguments& model);
+                              const npu_device_info& base, const ProfileArguments& arguments);
 
 // tables.cpp. The first row is the heading, and the first `figures` columns are aligned right.
 struct Table {
@@ -62,6 +67,8 @@ struct Table {
     std::vector<std::vector<std::string>> rows;
 };
 Table layer_table(const Profile& profile);
+// The hottest lines of the kernels.
+Table line_table(const Profile& profile);
 Table sweep_table(const ProfileReport& report);
 std::string to_text(const Table& table);
 std::vector<std::string> summary(const ProfileReport& report);

@@ -10,7 +10,7 @@
 namespace npu::cli {
 namespace {
 
-constexpr std::array<std::string_view, 4> kKeys{"macs", "sram", "clock", "bandwidth"};
+constexpr std::array<std::string_view, 5> kKeys{"macs", "sram", "cores", "clock", "bandwidth"};
 constexpr std::size_t kMostCombinations = 1000;
 
 }  // namespace
@@ -27,7 +27,7 @@ std::vector<std::vector<std::string>> parse_sweep(const std::vector<std::string>
                 open_target({word});
             }
             fail<UsageError>(
-                "cannot sweep '{}': give values for macs, sram, clock or bandwidth, as in "
+                "cannot sweep '{}': give values for macs, sram, cores, clock or bandwidth, as in "
                 "macs=512,2048,sram=256K,2M",
                 word);
         }
@@ -53,13 +53,16 @@ std::vector<std::vector<std::string>> parse_sweep(const std::vector<std::string>
 }
 
 std::vector<SweepPoint> sweep(const std::vector<std::vector<std::string>>& combinations,
-                              const npu_device_info& base, const ModelArguments& model) {
+                              const npu_device_info& base, const ProfileArguments& arguments) {
     std::vector<SweepPoint> points;
     for (const std::vector<std::string>& changes : combinations) {
         std::vector<std::string> settings{
-            fmt::format("macs={}", base.macs_per_cycle), fmt::format("sram={}", base.sram_bytes),
+            fmt::format("macs={}", base.macs_per_cycle),
+            fmt::format("sram={}", base.sram_bytes),
+            fmt::format("cores={}", std::max(base.kernel_cores, 1U)),
             fmt::format("clock={}", base.clock_hz),
-            fmt::format("bandwidth={}", base.bandwidth_bytes_per_second), "threads=1"};
+            fmt::format("bandwidth={}", base.bandwidth_bytes_per_second),
+            "threads=1"};
         SweepPoint& point = points.emplace_back();
         for (const std::string& change : changes) {
             settings.push_back(change);
@@ -68,7 +71,7 @@ std::vector<SweepPoint> sweep(const std::vector<std::vector<std::string>>& combi
         }
         const Device device = open_target(settings);
         try {
-            point.profile.emplace(device, model).layers = {};
+            point.profile.emplace(device, arguments).layers = {};
         } catch (const Error& error) {
             // A saved program may need more SRAM than one of the devices has.
             if (error.status() != NPU_ERROR_UNSUPPORTED) {

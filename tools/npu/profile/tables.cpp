@@ -49,6 +49,30 @@ Table layer_table(const Profile& profile) {
     return table;
 }
 
+Table line_table(const Profile& profile) {
+    constexpr std::size_t kShown = 10;
+    std::vector<std::pair<std::size_t, const LineProfile*>> lines;
+    std::uint64_t all = 0;
+    for (std::size_t node = 0; node < profile.layers.size(); ++node) {
+        for (const LineProfile& line : profile.layers[node].lines) {
+            lines.emplace_back(node, &line);
+            all += line.cycles;
+        }
+    }
+    std::ranges::stable_sort(lines, std::greater(), [](auto each) { return each.second->cycles; });
+    lines.resize(std::min(lines.size(), kShown));
+
+    Table table{3, {{"node", "core cycles", "share", "line"}}};
+    for (const auto& [node, line] : lines) {
+        table.rows.push_back({std::to_string(node), std::to_string(line->cycles),
+                              percent(static_cast<double>(line->cycles) / static_cast<double>(all)),
+                              line->file.empty()
+                                  ? "unknown"
+                                  : fmt::format("{}:{}", printable(line->file), line->line)});
+    }
+    return table;
+}
+
 Table sweep_table(const ProfileReport& report) {
     const double base = report.profile.seconds(report.profile.total.cycles);
     Table table{6,
@@ -102,6 +126,10 @@ std::vector<std::string> summary(const ProfileReport& report) {
                     percent(profile.share(total.mac_cycles)),
                     percent(profile.share(total.vector_cycles)),
                     percent(profile.share(total.dma_cycles)))};
+    if (total.core_cycles != 0) {
+        lines.back() += fmt::format(", {} kernel cores {}", profile.device.kernel_cores,
+                                    percent(profile.share(total.core_cycles)));
+    }
     if (report.host_ms) {
         lines.push_back(fmt::format("host time: {:.3f} ms to emulate a run", *report.host_ms));
     }

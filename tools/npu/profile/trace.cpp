@@ -16,7 +16,7 @@ std::string to_trace(const ProfileReport& report) {
                     "\n"
                     R"({{"ph":"M","pid":1,"name":"process_name","args":{{"name":{}}}}})",
                     json_string("NPU, modelled: " + describe(profile.device)));
-    for (const auto& [engine, name] : kEngines) {
+    for (const auto& [engine, name] : lanes_of(profile)) {
         text += fmt::format(
             ",\n"
             R"({{"ph":"M","pid":1,"tid":{},"name":"thread_name","args":{{"name":"{}"}}}})",

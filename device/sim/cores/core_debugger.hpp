@@ -21,6 +21,7 @@ public:
     // While this is false, nothing else is asked.
     virtual bool is_attached() const = 0;
     virtual Pace pace(unsigned core) const = 0;
+    virtual bool has_breakpoint(std::uint32_t pc) const = 0;
     // False stops the core before this instruction. One that does not retire may be asked about
     // again. A core that has ended is at NPU_KERNEL_RETURN.
     virtual bool may_execute(unsigned core, std::uint32_t pc) = 0;

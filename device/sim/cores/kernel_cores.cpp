@@ -5,6 +5,7 @@
 #include <array>
 #include <cstring>
 
+#include "device/sim/cores/probe.hpp"
 #include "device/sim/cores/report.hpp"
 
 namespace npu::sim {
@@ -21,14 +22,15 @@ constexpr unsigned kRa = 1, kSp = 2, kA0 = 10, kA1 = 11;
 
 class KernelCores::Watcher final : public riscv::Watcher {
 public:
-    Watcher(KernelCores& cores, unsigned core, std::uint32_t tag)
-        : cores_(cores), debugger_(cores.is_debugged() ? cores.debugger_ : nullptr), tag_(tag) {
+    Watcher(KernelCores& cores, unsigned core, const JobContext& job)
+        : cores_(cores), debugger_(cores.is_debugged() ? cores.debugger_ : nullptr), job_(job) {
         actor_.core = core;
     }
 
     bool may_execute(const riscv::Hart& hart) override {
         actor_.pc = cores_.image_->code.blame(hart);
-        return debugger_ == nullptr || debugger_->may_execute(actor_.core, hart.pc);
+        return debugger_ == nullptr || breaks_later(hart.pc) ||
+               debugger_->may_execute(actor_.core, hart.pc);
     }
 
     bool may_access(std::uint32_t offset, std::uint32_t size, bool writes) override {
@@ -46,16 +48,24 @@ public:
             debugger_->retired(actor_.core);
         }
         if (cores_.spent_) {
-            cores_.spent_(tag_, actor_.pc, cycles);
+            cores_.spent_(job_.tag, actor_.pc, cycles);
         }
     }
 
     std::optional<Finding> finding;
 
 private:
+    // A debugger steps over a breakpoint with the other cores held. If this instruction had yet to
+    // wait for them, they would have to run past their own breakpoints.
+    bool breaks_later(std::uint32_t pc) {
+        return debugger_->has_breakpoint(pc) &&
+               would_wait(cores_.contexts_[actor_.core], cores_.image_->code,
+                          cores_.memory_of(job_, actor_.core));
+    }
+
     KernelCores& cores_;
     CoreDebugger* debugger_;
-    std::uint32_t tag_;
+    const JobContext& job_;
     Actor actor_;
 };
 
@@ -95,6 +105,7 @@ void KernelCores::begin(JobContext& job, JobMemory& memory, const npu_cmd_launch
     image_ = nullptr;
     image_ = &images_.load(memory, admitted.region + launch.offset, launch.image);
     contexts_.resize(device_cores_);
+    charged_.assign(spent_ ? launch.image.code_size / 2 : 0, 0);
     if (grid_->cores() > 1) {
         grid_->assign_owners(job.sram_size, owners_);
     }
@@ -146,7 +157,9 @@ std::optional<std::uint64_t> KernelCores::advance(JobContext& job, JobMemory& me
     } else if (context.hart.cycles >= job.cycle_budget) {
         fail(*core, Fault{NPU_FAULT_BUDGET, context.hart.cycles});
     } else if (context.status == Status::Calling) {
-        serve(job, memory, *core);
+        if (!is_debugged() || debugger_->may_execute(*core, context.hart.pc)) {
+            serve(job, memory, *core);
+        }
     } else {
         begin_turns(*core);
         run_turns(job);
@@ -209,7 +222,7 @@ bool KernelCores::run_turns(const JobContext& job) {
         count = 1;
     }
     for (const unsigned core : std::span(cores).first(count)) {
-        Watcher watcher(*this, core, job.tag);
+        Watcher watcher(*this, core, job);
         run_turn(job, core, checker_ || spent_ || is_debugged() ? &watcher : nullptr);
         if (watcher.finding) {
             fail(core, *watcher.finding);
@@ -218,14 +231,17 @@ bool KernelCores::run_turns(const JobContext& job) {
     return count > 0;
 }
 
-void KernelCores::run_turn(const JobContext& job, unsigned core, riscv::Watcher* watcher) {
+riscv::Memory KernelCores::memory_of(const JobContext& job, unsigned core) {
     CoreContext& context = contexts_[core];
     const bool is_confined = context.status == Status::InTurn && grid_->cores() > 1;
-    const riscv::Memory memory{sram_.first(job.sram_size), context.local,
-                               is_confined ? owners_.data() : nullptr,
-                               static_cast<std::uint8_t>(core + 1)};
-    const riscv::Stop stop =
-        riscv::run(context.hart, image_->code, memory, context.turn_end, isa_, watcher);
+    return {sram_.first(job.sram_size), context.local, is_confined ? owners_.data() : nullptr,
+            static_cast<std::uint8_t>(core + 1)};
+}
+
+void KernelCores::run_turn(const JobContext& job, unsigned core, riscv::Watcher* watcher) {
+    CoreContext& context = contexts_[core];
+    const riscv::Stop stop = riscv::run(context.hart, image_->code, memory_of(job, core),
+                                        context.turn_end, isa_, watcher);
     switch (stop.reason) {
         using enum riscv::Stop::Reason;
     case Time: context.status = Status::Ready; break;
@@ -261,6 +277,11 @@ std::optional<std::uint64_t> KernelCores::gather(const JobContext& job) {
                 return {};
             }
         }
+        for (std::uint32_t halfword = 0; halfword < charged_.size(); ++halfword) {
+            if (charged_[halfword] != 0) {
+                spent_(job.tag, launch_.image.rom + 2 * halfword, charged_[halfword]);
+            }
+        }
         return latest;
     }
     if (ended != contexts.size()) {
@@ -271,7 +292,7 @@ std::optional<std::uint64_t> KernelCores::gather(const JobContext& job) {
         checker_->note_barrier();
     }
     for (unsigned core = 0; core < contexts.size(); ++core) {
-        retire_call(job, core, latest);
+        retire_call(core, latest);
     }
     return {};
 }

@@ -66,9 +66,16 @@ private:
         return debugger_ != nullptr && debugger_->is_attached() && !has_shown_failure_;
     }
     Actor actor(unsigned core) const { return {core, image_->code.blame(contexts_[core].hart)}; }
+    void charge(std::uint32_t pc, std::uint64_t cycles) {
+        if (const std::uint32_t halfword = (pc - launch_.image.rom) / 2;
+            halfword < charged_.size()) {
+            charged_[halfword] += cycles;
+        }
+    }
     std::optional<unsigned> earliest() const;
     void begin_turns(unsigned core);
     bool run_turns(const JobContext& job);
+    riscv::Memory memory_of(const JobContext& job, unsigned core);
     void run_turn(const JobContext& job, unsigned core, riscv::Watcher* watcher);
     std::optional<std::uint64_t> gather(const JobContext& job);
 
@@ -85,7 +92,7 @@ private:
                                         std::uint32_t size) const;
     void issue(JobContext& job, JobMemory& memory, unsigned core);
     std::uint64_t wait(unsigned core, std::uint32_t ticket);
-    void retire_call(const JobContext& job, unsigned core, std::uint64_t ready);
+    void retire_call(unsigned core, std::uint64_t ready);
 
     Isa isa_;
     CoreDebugger* debugger_;
@@ -104,6 +111,7 @@ private:
     std::optional<Grid> grid_;
     const Image* image_ = nullptr;
     std::vector<std::uint8_t> owners_;
+    std::vector<std::uint64_t> charged_;  // for `spent_`: cycles by halfword of the code
 
     bool has_shown_failure_ = false;  // to the debugger, in the present launch
 };

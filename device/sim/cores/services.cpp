@@ -57,14 +57,14 @@ void KernelCores::serve(JobContext& job, JobMemory& memory, unsigned core) {
         case NPU_SERVICE_IDENTITY:
             x[kA0] = core;
             x[kA1] = grid_->cores();
-            return retire_call(job, core, now);
+            return retire_call(core, now);
         case NPU_SERVICE_CYCLES:
             x[kA0] = static_cast<std::uint32_t>(now);
             x[kA1] = static_cast<std::uint32_t>(now >> 32);
-            return retire_call(job, core, now);
+            return retire_call(core, now);
         case NPU_SERVICE_ISSUE: return issue(job, memory, core);
         case NPU_SERVICE_WAIT:
-            return x[kA0] <= context.tickets ? retire_call(job, core, wait(core, x[kA0]))
+            return x[kA0] <= context.tickets ? retire_call(core, wait(core, x[kA0]))
                                              : fail(core, NPU_KERNEL_BAD_SERVICE, x[kA7]);
         case NPU_SERVICE_BARRIER: context.status = Status::AtBarrier; return;
         case NPU_SERVICE_PRINT: {
@@ -73,7 +73,7 @@ void KernelCores::serve(JobContext& job, JobMemory& memory, unsigned core) {
                 return fail(core, NPU_KERNEL_LOAD_ACCESS, x[kA0]);
             }
             Report(memory, report_).print(text);
-            return retire_call(job, core, after(now, text.size()));
+            return retire_call(core, after(now, text.size()));
         }
         case NPU_SERVICE_FAIL: return fail(core, NPU_KERNEL_FAILED, 0);
         default: return fail(core, NPU_KERNEL_BAD_SERVICE, x[kA7]);
@@ -117,7 +117,7 @@ void KernelCores::issue(JobContext& job, JobMemory& memory, unsigned core) {
     context.finishes[ticket % NPU_ISSUE_WINDOW] =
         std::max(context.finishes[context.tickets % NPU_ISSUE_WINDOW], admitted.slot.finish);
     a0 = context.tickets = ticket;
-    retire_call(job, core, admitted.slot.issued);
+    retire_call(core, admitted.slot.issued);
 }
 
 // Gives the cycle at which the core can go on.
@@ -131,12 +131,10 @@ std::uint64_t KernelCores::wait(unsigned core, std::uint32_t ticket) {
                     is_recent ? context.finishes[ticket % NPU_ISSUE_WINDOW] : 0);
 }
 
-void KernelCores::retire_call(const JobContext& job, unsigned core, std::uint64_t ready) {
+void KernelCores::retire_call(unsigned core, std::uint64_t ready) {
     CoreContext& context = contexts_[core];
     const std::uint64_t end = after(ready, 1);
-    if (spent_) {
-        spent_(job.tag, actor(core).pc, end - context.hart.cycles);
-    }
+    charge(actor(core).pc, end - context.hart.cycles);
     context.hart.cycles = end;
     context.hart.pc += kEcallBytes;
     context.status = Status::Ready;

@@ -57,7 +57,7 @@ typedef struct npu_sim_observer {
     void* opaque; /* the first argument of the callbacks */
     /* For each command, those that kernels issue too. Each engine's come in order. */
     void (*timed)(void* opaque, const npu_sim_timing* timing);
-    /* For each instruction of a kernel. That of a library counts for its call. */
+    /* For each address that a launch has run. A library's instructions count for their call. */
     void (*spent)(void* opaque, uint32_t tag, uint32_t pc, uint64_t cycles);
 } npu_sim_observer;
 

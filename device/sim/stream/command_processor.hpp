@@ -38,7 +38,7 @@ struct EngineHooks {
     std::function<void(std::string_view)> trace;
     // If set, receives the place of each command that has run, and the tag that it counts for.
     std::function<void(std::uint32_t tag, const Slot&)> timed;
-    // If set, receives the cycles of each instruction of a kernel, waiting included.
+    // If set, receives at the end of a launch the cycles of each instruction, waiting included.
     std::function<void(std::uint32_t tag, std::uint32_t pc, std::uint64_t cycles)> spent;
     CoreDebugger* debugger = nullptr;
 };

@@ -10,6 +10,7 @@ from pathlib import Path
 
 _DESCRIPTIONS = {
     "": "Compare the NPU's speed with the fastest CPU library's, in process and in a guest.",
+    "kernels": "Compare kernels on the NPU's cores with the same C built for the host.",
     "litert": "Compare a run through LiteRT and the delegate with one of npu bench, in process.",
     "llama": "Compare llama.cpp's speed on the NPU with that on its own CPU backend.",
     "onnxruntime": "Compare ONNX Runtime's time with the provider and with its own CPU kernels.",
@@ -54,7 +55,7 @@ def parse(suite: str = "", words: list[str] | None = None) -> argparse.Namespace
         add("--rounds", type=_count, default=rounds, help="in process (default: %(default)s)")
     if not suite:
         add("--round-ms", type=_count, default=200, help="on each side (default: %(default)s)")
-    if suite in ("llama", "shapes", "torch"):
+    if suite in ("kernels", "llama", "shapes", "torch"):
         add("--threads", type=_count, nargs="+", default=[1, 2], help="(default: 1 2)")
     if suite in ("", "llama"):
         add("--no-guest", action="store_true", help="measure in process only")

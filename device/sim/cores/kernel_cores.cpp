@@ -47,9 +47,7 @@ public:
         if (debugger_ != nullptr) {
             debugger_->retired(actor_.core);
         }
-        if (cores_.spent_) {
-            cores_.spent_(job_.tag, actor_.pc, cycles);
-        }
+        cores_.charge(actor_.pc, cycles);
     }
 
     std::optional<Finding> finding;

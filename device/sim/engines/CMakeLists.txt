@@ -4,6 +4,7 @@ add_library(npu-sim-engines STATIC
     ../cores/grid.cpp
     ../cores/image.cpp
     ../cores/kernel_cores.cpp
+    ../cores/probe.cpp
     ../cores/report.cpp
     ../cores/services.cpp
     ../stream/checker.cpp

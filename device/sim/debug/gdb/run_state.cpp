@@ -53,7 +53,7 @@ Failure failure_of(const CoreContext& context) {
     case NPU_KERNEL_LEFT_UNWRITTEN: return {Abort, at("output left unwritten")};
     case NPU_KERNEL_RACE: return {Abort, at(fmt::format("race with core {}", context.other_core))};
     case NPU_KERNEL_COMMAND_RACE: return {Abort, at("race with a command")};
-    default: return {Abort, "the kernel gave up"};
+    default: return {Abort, "it has aborted, or an assertion has failed"};
     }
 }
 
@@ -89,7 +89,7 @@ void RunState::retired_on(Thread thread) {
 }
 
 bool RunState::may_execute_on(Thread thread, std::uint32_t pc) {
-    if (software_breakpoints_.contains(pc) || hardware_breakpoints_.contains(pc)) {
+    if (has_breakpoint(pc)) {
         stop({thread, Signal::Trap});
     }
     return !is_stopped();
@@ -103,6 +103,10 @@ void RunState::set_watchpoint(const Watchpoint& watchpoint, bool is_wanted) {
     const std::uint32_t offset = watchpoint.address - NPU_KERNEL_SRAM_BASE;
     require(std::uint64_t{offset} + watchpoint.size <= NPU_SRAM_SIZE_MAX);
     set_point(watchpoints_, watchpoint, is_wanted);
+}
+
+bool RunState::has_breakpoint(std::uint32_t pc) const {
+    return software_breakpoints_.contains(pc) || hardware_breakpoints_.contains(pc);
 }
 
 bool RunState::may_execute(unsigned core, std::uint32_t pc) {

@@ -77,6 +77,7 @@ public:
 
     bool is_attached() const override { return is_attached_; }
     Pace pace(unsigned core) const override { return paces_[kFirstKernelThread + core]; }
+    bool has_breakpoint(std::uint32_t pc) const override;
     bool may_execute(unsigned core, std::uint32_t pc) override;
     bool may_access(unsigned core, std::uint32_t offset, std::uint32_t size, bool writes) override;
     void retired(unsigned core) override { retired_on(kFirstKernelThread + core); }

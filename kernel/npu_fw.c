@@ -138,10 +138,10 @@ static void npu_fw_release_core(struct npu_device *ndev, struct npu_request *hel
 /* Returns 0, -EPROTO if the firmware speaks another protocol, or -EIO. */
 static int npu_fw_await_hello(struct npu_device *ndev, struct npu_request *hello)
 {
-	unsigned int ticks;
+	unsigned int ticks = 0;
 
 	/* The core may be cold, on a host that is busy starting the rest of the VM. */
-	for (ticks = 0; ticks < 4 * npu_recovery_timeout_ticks(); ticks++) {
+	while (ticks < 4 * npu_recovery_timeout_ticks()) {
 		wait_event_timeout(ndev->wait,
 				   !READ_ONCE(hello->pending) ||
 				   READ_ONCE(ndev->state) != NPU_STATE_BOOTING,
@@ -151,8 +151,11 @@ static int npu_fw_await_hello(struct npu_device *ndev, struct npu_request *hello
 		npu_irq_poll(ndev);
 		if (ndev->state != NPU_STATE_BOOTING)
 			return -EIO;
-		if (hello->pending)
+		if (hello->pending) {
+			if (!npu_recovery_is_debugged(ndev))
+				ticks++;
 			continue;
+		}
 		if (ndev->fw.hello.major != NPU_PROTOCOL_MAJOR)
 			return -EPROTO;
 

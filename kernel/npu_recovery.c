@@ -30,6 +30,9 @@
  * It judges by its own ticks and never by a clock. However long a VM is paused
  * or starved, that is one tick, so the device is only blamed for time in which
  * the kernel itself got to run.
+ *
+ * A debugger may stop the device for as long as it likes, so no tick counts while
+ * the device says that it has one. Only the machine's owner can give it one.
  */
 
 #define NPU_LOAD_PERIOD_NS	(NSEC_PER_SEC / 2)
@@ -53,6 +56,14 @@ static unsigned int npu_recovery_ticks(unsigned int ms)
 unsigned int npu_recovery_timeout_ticks(void)
 {
 	return npu_recovery_ticks(READ_ONCE(timeout_ms));
+}
+
+/* Whether the present tick must not count. A device that has gone reads as all ones. */
+bool npu_recovery_is_debugged(struct npu_device *ndev)
+{
+	u32 debug = npu_read(ndev, NPU_REG_DEBUG);
+
+	return debug != NPU_REG_GONE && (debug & NPU_DEBUG_ACTIVE);
 }
 
 /* Takes the running job, if there is one, off the engines. */
@@ -209,20 +220,26 @@ static void npu_recovery_tick(struct work_struct *work)
 {
 	struct npu_device *ndev = container_of(work, struct npu_device, recovery.watchdog.work);
 	unsigned int timeout = npu_recovery_timeout_ticks();
+	bool counts;
 
 	guard(spinlock_irq)(&ndev->lock);
 
 	/* Any of these steps may fail the device. */
 	if (ndev->state == NPU_STATE_RUNNING)
 		npu_irq_poll(ndev);
-	if (ndev->state == NPU_STATE_RUNNING)
+	counts = ndev->state == NPU_STATE_RUNNING && !npu_recovery_is_debugged(ndev);
+	if (counts)
 		npu_recovery_check_heartbeat(ndev, timeout);
-	if (ndev->state == NPU_STATE_RUNNING)
+	if (counts && ndev->state == NPU_STATE_RUNNING)
 		npu_recovery_check_progress(ndev, timeout);
 	if (ndev->state == NPU_STATE_RUNNING) {
-		npu_recovery_check_run_time(ndev, npu_recovery_measure_tick(&ndev->recovery));
+		u64 tick_ns = npu_recovery_measure_tick(&ndev->recovery);
+
+		if (counts) {
+			npu_recovery_check_run_time(ndev, tick_ns);
+			npu_recovery_check_requests(ndev, timeout);
+		}
 		npu_recovery_sample_load(ndev);
-		npu_recovery_check_requests(ndev, timeout);
 		queue_delayed_work(ndev->recovery_wq, &ndev->recovery.watchdog, NPU_WATCHDOG_TICK);
 	}
 }

@@ -17,6 +17,7 @@ enum npu_recovery_step {
 void npu_recovery_init(struct npu_device *ndev);
 void npu_recovery_fini(struct npu_device *ndev);
 unsigned int npu_recovery_timeout_ticks(void);
+bool npu_recovery_is_debugged(struct npu_device *ndev);
 
 /* These need &npu_device.lock. */
 void npu_recovery_arm(struct npu_device *ndev);

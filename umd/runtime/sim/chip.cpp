@@ -15,12 +15,13 @@
 namespace npu::umd {
 namespace {
 
-// About five seconds. Counting naps rather than time forgives a process that was stopped.
+// About five seconds. Counting naps rather than time forgives a process that was stopped, and
+// none counts under a debugger.
 template <typename Condition>
-bool poll_until(Condition condition) {
+bool poll_until(const Chip& chip, Condition condition) {
     constexpr int kShortNaps = 100;
     constexpr int kNaps = 5000;
-    for (int naps = 0; !condition(); ++naps) {
+    for (int naps = 0; !condition(); naps += naps < kShortNaps || !chip.is_debugged() ? 1 : 0) {
         if (naps == kNaps) {
             return false;
         }
@@ -89,9 +90,15 @@ bool Chip::present() const {
     return read(NPU_REG_ID) == NPU_ID;
 }
 
+bool Chip::is_debugged() const {
+    const std::uint32_t debug = read(NPU_REG_DEBUG);
+    return debug != NPU_REG_GONE && (debug & NPU_DEBUG_ACTIVE) != 0;
+}
+
 npu_msg_hello Chip::boot() {
     write(NPU_REG_RESET, NPU_RESET_DEVICE);
-    const bool reset = poll_until([this] { return read(NPU_REG_RESET) != NPU_RESET_DEVICE; });
+    const bool reset =
+        poll_until(*this, [this] { return read(NPU_REG_RESET) != NPU_RESET_DEVICE; });
     if (!reset || !present()) {
         fail(ErrorKind::DeviceLost, "the in-process device does not answer");
     }
@@ -114,7 +121,7 @@ npu_msg_hello Chip::greet() {
     ring_doorbell();
 
     npu_ring_result result = NPU_RING_EMPTY;
-    poll_until([&] {
+    poll_until(*this, [&] {
         result = receive(message);
         return result != NPU_RING_EMPTY || read(NPU_REG_CORE_STATE) > NPU_CORE_RUNNING;
     });

@@ -23,6 +23,8 @@ public:
 
     std::uint32_t read(std::uint32_t offset) const;
     bool present() const;
+    // While it is, it may stand still for any time.
+    bool is_debugged() const;
 
     // Resets the device and starts the firmware. The caller must hold no lock that `interrupt`
     // takes. Returns the firmware's greeting.

@@ -11,7 +11,8 @@
 namespace npu::umd {
 namespace {
 
-// The watchdog counts ticks rather than time, so a process that was stopped loses no job.
+// The watchdog counts ticks rather than time, so a process that was stopped loses no job. It
+// counts none while the device has a debugger.
 constexpr std::chrono::milliseconds kTick{50};
 constexpr unsigned kTicksToAbort = 40;
 constexpr unsigned kTicksToResetEngines = 50;
@@ -287,7 +288,7 @@ void SimDriver::serve() {
         if (health_ == Health::Running && chip_.read(NPU_REG_CORE_STATE) != NPU_CORE_RUNNING) {
             give_up(fmt::format("its core stopped at {:#x}", chip_.read(NPU_REG_TRAP_PC)));
         }
-        if (health_ == Health::Running && ticked && unanswered_ > 0) {
+        if (health_ == Health::Running && ticked && unanswered_ > 0 && !chip_.is_debugged()) {
             check_progress();
         }
         if (health_ == Health::Broken) {

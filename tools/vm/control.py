@@ -115,6 +115,8 @@ class Control:
         if not _NAME.fullmatch(device):
             raise VmError(f"a device is called npu0, npu1, ..., and '{device}' is not")
         npu = npus.parse(self._machine.layout.simulator, device, settings or "")
+        if "gdb" in npu.settings:
+            raise VmError("gdb= opens a port on the host, so only `npu-vm --npu` can give it")
         if settings is None and (first := self._first.get(device)):
             # The same device again, without the faults that it was born with.
             kept = {key: value for key, value in first.settings.items() if key != "fault"}

@@ -23,15 +23,18 @@ TEST(Config, DefaultsShowInTheRegisters) {
     EXPECT_EQ(machine.read(NPU_REG_MACS), 2048);
     EXPECT_EQ(machine.read(NPU_REG_CLOCK_MHZ), 1000);
     EXPECT_EQ(machine.read(NPU_REG_BANDWIDTH_MBPS), 16000);
+    EXPECT_EQ(machine.read(NPU_REG_CORES), 4);
+    EXPECT_EQ(machine.read(NPU_REG_DEBUG), 0);
 }
 
 TEST(Config, ValuesShowInTheRegistersAndTheLastCounts) {
-    Machine machine("sram=1M,sram=256k,macs=4K,clock=1.25G,bandwidth=800M,threads=3,");
+    Machine machine("sram=1M,sram=256k,macs=4K,clock=1.25G,bandwidth=800M,threads=3,cores=7,");
     EXPECT_EQ(machine.read(NPU_REG_SRAM_SIZE), 256 << 10);
     EXPECT_EQ(machine.read(NPU_REG_MACS), 4096);
     EXPECT_EQ(machine.read(NPU_REG_CLOCK_MHZ), 1250);
     EXPECT_EQ(machine.read(NPU_REG_BANDWIDTH_MBPS), 800);
     EXPECT_EQ(machine.read(NPU_REG_THREADS), 3);
+    EXPECT_EQ(machine.read(NPU_REG_CORES), 7);
 }
 
 TEST(Config, ThreadsDefaultToTheCpusThatTheProcessMayUse) {
@@ -46,27 +49,47 @@ TEST(Config, ThreadsDefaultToTheCpusThatTheProcessMayUse) {
 TEST(Config, LimitsAreAcceptedAndOneStepPastThemIsNot) {
     for (const char* config :
          {"sram=64K", "sram=65536", "sram=64M", "sram=1.5M", "macs=16", "macs=1M", "clock=1M",
-          "clock=10G", "bandwidth=1M", "bandwidth=4000G", "threads=1", "threads=64", "simd=avx2"}) {
+          "clock=10G", "bandwidth=1M", "bandwidth=4000G", "threads=1", "threads=64", "simd=avx2",
+          "cores=1", "cores=16", "check=on", "check=off", "gdb=0"}) {
         EXPECT_EQ(error_of(config), "");
     }
-    for (const char* config : {"sram=60K", "sram=65540K", "sram=65K", "macs=15", "macs=1048577",
-                               "clock=0", "clock=10001M", "clock=1500K", "bandwidth=0",
-                               "bandwidth=4000001M", "threads=0", "threads=65"}) {
+    for (const char* config :
+         {"sram=60K", "sram=65540K", "sram=65K", "macs=15", "macs=1048577", "clock=0",
+          "clock=10001M", "clock=1500K", "bandwidth=0", "bandwidth=4000001M", "threads=0",
+          "threads=65", "cores=0", "cores=17", "gdb=65536"}) {
         EXPECT_TRUE(contains(error_of(config), std::string(config) + " is not valid: give "));
     }
 }
 
 TEST(Config, MalformedValuesAreNamed) {
-    for (const char* config :
-         {"sram=", "sram=K", "sram=.", "sram=-1M", "sram=2 M", "sram=2MB", "sram=0x10000",
-          "sram=1.1.1M", "sram=17592186044418M", "sram=99999999999999999999", "threads=1.5",
-          "simd=yes", "trace=", "trace=mailbox+", "trace=everything"}) {
+    for (const char* config : {"sram=",
+                               "sram=K",
+                               "sram=.",
+                               "sram=-1M",
+                               "sram=2 M",
+                               "sram=2MB",
+                               "sram=0x10000",
+                               "sram=1.1.1M",
+                               "sram=17592186044418M",
+                               "sram=99999999999999999999",
+                               "threads=1.5",
+                               "simd=yes",
+                               "trace=",
+                               "trace=mailbox+",
+                               "trace=everything",
+                               "check=1",
+                               "gdb=",
+                               "gdb=-1",
+                               "gdb=1K",
+                               "gdb=0.0.0.0:1234"}) {
         EXPECT_TRUE(contains(error_of(config), std::string(config) + " is not valid: give "));
     }
 }
 
 TEST(Config, AnUnknownKeyListsTheKnownOnes) {
-    EXPECT_TRUE(contains(error_of("sram=1M,cores=2"), "unknown key 'cores': use sram, macs"));
+    EXPECT_EQ(error_of("sram=1M,lanes=2"),
+              "unknown key 'lanes': use sram, macs, cores, clock, bandwidth, threads, simd, check, "
+              "trace, gdb or fault");
     EXPECT_TRUE(contains(error_of("trace=mailbox,firmware"), "'firmware' is not key=value"));
 }
 

@@ -195,7 +195,7 @@ def test_the_target_is_what_the_flag_says_and_not_npu_sim(model, tmp_path):
     ("flags", "words"),
     [
         (["--target", "sram=1K"], ["sram=1K", "64K"]),
-        (["--target", "cores=2"], ["cores", "bandwidth"]),
+        (["--target", "lanes=2"], ["lanes", "bandwidth"]),
         (["--conv-weights", "5"], ["'5'", "4-clipped"]),
         (["--emit", "rust"], ["rust"]),
         (["--report", "speed"], ["speed", "memory"]),

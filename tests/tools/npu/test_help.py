@@ -71,6 +71,7 @@ def test_a_bad_device_key_gets_one_message_wherever_it_is_given(tmp_path):
         execute(BUILD / "bin/npu-vm", "--npu", "srma=1M"),
         execute(BUILD / "bin/npu-vfio-user", "--socket", tmp_path / "s", "--npu", "srma=1M"),
     ]
-    message = "unknown key 'srma': use sram, macs, clock, bandwidth, threads, simd, trace or fault"
+    keys = "sram, macs, cores, clock, bandwidth, threads, simd, check, trace, gdb or fault"
+    message = f"unknown key 'srma': use {keys}"
     for done in attempts:
         assert (done.returncode != 0, done.stderr.endswith(f": {message}\n")) == (True, True), done

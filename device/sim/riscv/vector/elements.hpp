@@ -21,16 +21,20 @@ public:
     explicit FixedPoint(Word vcsr)
         : up_(bits(vcsr, 2, 1) == 0), even_(bits(vcsr, 2, 1) == 1), odd_(bits(vcsr, 2, 1) == 3) {}
 
-    // By fewer than 32 bits.
+    // The bits that were shifted out of `kept` are at the top of `dropped`.
     template <typename V>
-    [[gnu::always_inline]] V shift(V value, Word count) const {
-        const V kept = value >> count;
-        const Word dropped = static_cast<Word>(value) << (31 - count) << 1;
+    [[gnu::always_inline]] V round(V kept, Word dropped) const {
         const Word half = dropped >> 31;
         const Word beyond = (dropped << 1) != 0 ? 1 : 0;
         const auto last = static_cast<Word>(kept);
         return kept + static_cast<V>((half & (up_ | (even_ & (beyond | last)))) |
                                      (odd_ & ~last & (half | beyond)));
+    }
+
+    // By fewer than 32 bits.
+    template <typename V>
+    [[gnu::always_inline]] V shift(V value, Word count) const {
+        return round<V>(value >> count, static_cast<Word>(value) << (31 - count) << 1);
     }
 
     template <typename Narrow, typename V>
@@ -117,10 +121,11 @@ NPU_SPECIALISED Word integer_element(VectorOperation operation, Word a, Word b, 
     case Sadd: return fixed.saturate<Signed>(Wide{sa} + sb);
     case Ssubu: return fixed.saturate<T>(ua - ub);
     case Ssub: return fixed.saturate<Signed>(Wide{sa} - sb);
-    case Aaddu: return fixed.shift(ua + ub, 1);
-    case Aadd: return fixed.shift(Wide{sa} + sb, 1);
-    case Asubu: return fixed.shift(ua - ub, 1);
-    case Asub: return fixed.shift(Wide{sa} - sb, 1);
+    // These halve without a wider sum, which gcc 12 vectorises wrongly for arm64.
+    case Aaddu: return fixed.round(((a ^ b) >> 1) + (a & b), (a ^ b) << 31);
+    case Aadd: return fixed.round(((sa ^ sb) >> 1) + static_cast<Word>(sa & sb), (a ^ b) << 31);
+    case Asubu: return fixed.round(((a ^ b) >> 1) - (~a & b), (a ^ b) << 31);
+    case Asub: return fixed.round(((sa ^ sb) >> 1) - static_cast<Word>(~sa & sb), (a ^ b) << 31);
     case Smul: return fixed.saturate<Signed>(fixed.shift(Wide{sa} * sb, kBits - 1));
     case Ssrl: return fixed.shift(a, count);
     case Ssra: return fixed.shift(sa, count);

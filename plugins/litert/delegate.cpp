@@ -89,7 +89,8 @@ TfLiteStatus apply(TfLiteContext* context, TfLiteDelegate* base) {
         const Client& client = *delegate.client;
         client.device.check();
         const std::lock_guard lock(delegate.applying);
-        const std::shared_ptr<const Model> model = delegate.models.of(*context);
+        const std::shared_ptr<const Model> model =
+            delegate.models.of(*context, client.settings.kernels);
         if (model->absorbed.contains(context)) {
             return;
         }
@@ -109,7 +110,7 @@ TfLiteStatus apply(TfLiteContext* context, TfLiteDelegate* base) {
 void check_key(std::string_view key) {
     constexpr std::array kKeys{"device",           "strict",       "verbose",    "fp16_compute",
                                "compress_weights", "conv_weights", "fc_weights", "sram",
-                               "disable_pass",     "dump_passes",  "loop_limit"};
+                               "disable_pass",     "dump_passes",  "loop_limit", "kernels"};
     if (std::ranges::count(kKeys, key) == 0) {
         throw std::invalid_argument(
             fmt::format("unknown option '{}'; the options are {}", key, fmt::join(kKeys, ", ")));

@@ -95,8 +95,8 @@ public:
         is_called_[0] = false;
     }
 
-    Model plan() const {
-        Model model{.control = {file_of(subgraphs_)},
+    Model plan(const kit::KernelFiles& kernels) const {
+        Model model{.control = {.file = file_of(subgraphs_), .kernels = kernels},
                     .has_signatures = std::ranges::count(is_called_, false) > 1};
         const bool has_calls = std::ranges::count(is_called_, true) > 0;
         if (has_calls && model.control.file.empty()) {
@@ -155,17 +155,18 @@ private:
 
 }  // namespace
 
-std::shared_ptr<const Model> Models::of(TfLiteContext& context) {
+std::shared_ptr<const Model> Models::of(TfLiteContext& context, const kit::KernelFiles& kernels) {
     const Subgraphs subgraphs(context);
     if (subgraphs.empty()) {
-        return std::make_shared<const Model>(Model{
-            {.refusal = "LiteRT shows a delegate other subgraphs only from release 2.14 on"}});
+        return std::make_shared<const Model>(
+            Model{{.refusal = "LiteRT shows a delegate other subgraphs only from release 2.14 on",
+                   .kernels = kernels}});
     }
     std::erase_if(by_first_subgraph_, [](const auto& entry) { return entry.second.expired(); });
     std::shared_ptr<const Model> model = by_first_subgraph_[subgraphs[0]].lock();
     if (!model) {
         by_first_subgraph_[subgraphs[0]] = model =
-            std::make_shared<const Model>(Planner(subgraphs).plan());
+            std::make_shared<const Model>(Planner(subgraphs).plan(kernels));
     }
     return model;
 }

@@ -24,7 +24,7 @@ struct Model {
 // Each model lasts as long as a kernel of its interpreter does.
 class Models {
 public:
-    std::shared_ptr<const Model> of(TfLiteContext& context);
+    std::shared_ptr<const Model> of(TfLiteContext& context, const kit::KernelFiles& kernels);
 
 private:
     std::map<const TfLiteContext*, std::weak_ptr<const Model>> by_first_subgraph_;

@@ -100,7 +100,9 @@ private:
         const auto weights = widened_weights();
         result_.partitions.clear();
         for (const TfLiteDelegateParams& params : preview()) {
-            Partition partition{.nodes = to_vector(params.nodes_to_replace), .file = control_.file};
+            Partition partition{.nodes = to_vector(params.nodes_to_replace),
+                                .file = control_.file,
+                                .kernels = control_.kernels};
             for (const int index : to_vector(params.input_tensors)) {
                 if (weights.contains(index)) {
                     std::ranges::copy_if(weights.at(index), std::back_inserter(partition.operators),

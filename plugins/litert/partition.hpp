@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "plugins/kit/kernel_files.hpp"
 #include "plugins/litert/subgraph.hpp"
 
 namespace npu::litert {
@@ -16,12 +17,14 @@ struct Partition {
     Indices variables;
     Indices outputs;
     std::span<const std::byte> file;  // the model, for the subgraphs that operators call
+    kit::KernelFiles kernels;
 };
 
-// What branches, loops and resource variables need.
+// What branches, loops, resource variables and custom operators need.
 struct Control {
     std::span<const std::byte> file;
-    std::string refusal;  // why they all stay on the CPU, if so
+    std::string refusal;  // why all but custom operators stay on the CPU, if so
+    kit::KernelFiles kernels;
 };
 
 struct Partitioning {

@@ -84,6 +84,7 @@ SourceTensor describe_tensor(const TfLiteContext& context, int index) {
 
 Source source_of(const TfLiteContext& context, const Partition& partition, Extents extents) {
     Source source(NPU_DIALECT_TFLITE);
+    partition.kernels.add_to(source);
     std::map<int, const Shape*> tensors;  // with the declared shape of each that is computed
     for (const Operator& op : partition.operators) {
         source.add_operator(op);

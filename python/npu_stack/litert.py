@@ -11,7 +11,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from ._arguments import settings
+from ._arguments import Kernels, settings
 from ._device import Counters
 from ._files import library_path
 
@@ -36,10 +36,14 @@ def delegate(
     device: str | None = None,
     strict: bool | None = None,
     verbose: bool | None = None,
+    kernels: Kernels | None = None,
     **compiler: bool | int | str,
 ) -> Any:
-    """A delegate with a device of its own, for any number of interpreters and threads."""
-    given = settings(device=device, strict=strict, verbose=verbose, **compiler)
+    """A delegate with a device of its own, for any number of interpreters and threads.
+
+    Each of `kernels`, a `Kernel` or an .elf file's path, computes the custom operator of its name.
+    """
+    given = settings(device=device, strict=strict, verbose=verbose, kernels=kernels, **compiler)
     return _runtime().load_delegate(str(library_path(_LIBRARY)), given)
 
 

@@ -17,6 +17,7 @@ EPSILON = 0.25
 SHAPE = (2, 7, 1301)
 ALPHA = np.linspace(0.5, 3, SHAPE[1], dtype=np.float32)
 DEVICES = ("sim", "sim:sram=64K")
+GUEST_DEVICES = ("--npu", "", "--npu", "sram=64K")  # the same, for npu-vm
 
 
 @functools.cache

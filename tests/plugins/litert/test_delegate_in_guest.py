@@ -6,11 +6,15 @@ import re
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
+import numpy as np
+import snake
 from delegation import old_python
 from harness import BIN, TEFLON
 from places import CHECKOUT
 from public_models import MOBILENET_V1, model_path
+from snake_model import snake_model
 
 EXAMPLE = CHECKOUT / "examples/python/litert_classify.py"
 JOBS = "cat /sys/class/accel/accel0/device/jobs_completed"
@@ -43,7 +47,15 @@ def test_teflons_script_runs_unmodified_under_tflite_runtime(tmp_path):
     assert jobs == 5
 
 
-def test_our_example_runs_under_the_current_litert(tmp_path):
-    lines, jobs = in_guest([sys.executable, EXAMPLE], tmp_path)
+def test_our_example_and_a_custom_operator_run_under_the_current_litert(tmp_path):
+    (tmp_path / "snake.tflite").write_bytes(snake_model())
+    snake.kernel().save(tmp_path / "snake.elf")
+    np.save(tmp_path / "x.npy", snake.sample())
+    custom = Path(__file__).with_name("snake_in_guest.py")
+    both = ["sh", "-c", '"$0" "$1" && "$0" "$2"', sys.executable, EXAMPLE, custom]
+    shown = ["--ro", EXAMPLE.parent, "--ro", custom]
+    lines, jobs = in_guest(both, tmp_path, *snake.GUEST_DEVICES, *shown)
     assert lines[0].endswith("military uniform")
-    assert jobs == 1
+    assert jobs == 2
+    for number in range(2):
+        snake.assert_is_the_case(np.load(tmp_path / f"y{number}.npy"), snake.sample())

@@ -15,6 +15,8 @@ endif()
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 add_library(npu-onnxruntime MODULE
     context_model.cpp
+    custom_ops.cpp
+    custom_shapes.cpp
     describe.cpp
     factory.cpp
     kernel.cpp

@@ -55,6 +55,7 @@ private:
 
 Source SourceGraph::source() const {
     Source source(NPU_DIALECT_ONNX, opset);
+    kernels.add_to(source);
     Describer(source).describe(*this, 0, {});
     Ids fed;
     Ids results;

@@ -3,6 +3,7 @@
 #include <hw/pci_ids.h>
 #include <memory>
 
+#include "plugins/onnxruntime/custom_ops.hpp"
 #include "plugins/onnxruntime/provider.hpp"
 
 namespace npu::ort {
@@ -62,6 +63,13 @@ private:
     Owned<OrtHardwareDevice> hardware_;
 };
 
+OrtStatus* too_old(const OrtApiBase& base) {
+    const std::string message = "the NPU's provider needs ONNX Runtime 1." +
+                                std::to_string(ORT_API_VERSION) + " or later, and this is " +
+                                base.GetVersionString();
+    return base.GetApi(1)->CreateStatus(ORT_FAIL, message.c_str());
+}
+
 }  // namespace
 }  // namespace npu::ort
 
@@ -72,10 +80,7 @@ extern "C" NPU_API OrtStatus* CreateEpFactories(const char* /*name*/, const OrtA
                                                 OrtEpFactory** factories, std::size_t room,
                                                 std::size_t* count) {
     if (!bind_api(*base)) {
-        const std::string message = "the NPU's provider needs ONNX Runtime 1." +
-                                    std::to_string(ORT_API_VERSION) + " or later, and this is " +
-                                    base->GetVersionString();
-        return base->GetApi(1)->CreateStatus(ORT_FAIL, message.c_str());
+        return too_old(*base);
     }
     return guarded([&] {
         *count = 0;
@@ -84,6 +89,11 @@ extern "C" NPU_API OrtStatus* CreateEpFactories(const char* /*name*/, const OrtA
             *count = 1;
         }
     });
+}
+
+extern "C" NPU_API OrtStatus* RegisterCustomOps(OrtSessionOptions* options,
+                                                const OrtApiBase* base) {
+    return bind_api(*base) ? guarded([&] { register_custom_ops(options); }) : too_old(*base);
 }
 
 extern "C" NPU_API OrtStatus* ReleaseEpFactory(OrtEpFactory* factory) {

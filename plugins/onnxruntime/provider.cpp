@@ -14,6 +14,15 @@ std::string describe(const SourceNode& node) {
     return node.type + " '" + (is_nameless ? output_names(node.handle)[0] : node.op.name) + "'";
 }
 
+// The same in every graph that shows the node.
+std::string key_of(const SourceGraph& graph, const SourceNode& node) {
+    std::string key = node.type;
+    for (const std::uint32_t id : node.op.outputs) {
+        key += id != NPU_NO_TENSOR ? ' ' + graph.values[id].name : "";
+    }
+    return key;
+}
+
 void fuse(const SourceGraph& graph, const Partition& partition, OrtEpGraphSupportInfo* claims) {
     std::vector<const OrtNode*> nodes;
     for (const std::size_t i : partition) {
@@ -54,7 +63,7 @@ Provider::Provider(const OrtSessionOptions* options) : OrtEp{}, session_(options
 void Provider::announce_leftovers() {
     constexpr std::size_t kKindsNamed = 4;
     if (announced_.test_and_set() || leftovers_.count() == 0 || forbidden_.count() > 0 ||
-        session_.settings.forbids_cpu) {
+        !fatal_.empty() || session_.settings.forbids_cpu) {
         return;
     }
     const std::size_t count = leftovers_.count();
@@ -75,9 +84,31 @@ void Provider::note_leftovers(const SourceGraph& graph, const std::vector<std::s
     }
 }
 
+// With another library's schema, a custom operator may have a kernel for the CPU.
+bool Provider::needs_npu(const SourceNode& node) const {
+    const Settings& settings = session_.settings;
+    return settings.has_schemas && settings.kernel_domains.contains(node.op.domain) &&
+           settings.kernels.has(node.type);
+}
+
+// Empty unless the node, or one in its bodies, is among `stranded_`.
+std::string Provider::stranded_in(const SourceGraph& graph, const SourceNode& node) const {
+    if (const auto found = stranded_.find(key_of(graph, node)); found != stranded_.end()) {
+        return found->second;
+    }
+    for (const auto& [name, body] : node.bodies) {
+        for (const SourceNode& inner : body->nodes) {
+            if (std::string reason = stranded_in(*body, inner); !reason.empty()) {
+                return reason;
+            }
+        }
+    }
+    return "";
+}
+
 // ONNX Runtime expands the refused nodes that are functions of others, and then asks again.
 void Provider::claim(const OrtGraph* handle, OrtEpGraphSupportInfo* claims) {
-    const SourceGraph graph(handle, inner_);
+    const SourceGraph graph(handle, inner_, session_.settings.kernels);
     offered_parent_ = graph.parent_type;
     // The node that has this subgraph is offered later. If it is refused, its reason tells of
     // these.
@@ -90,6 +121,7 @@ void Provider::claim(const OrtGraph* handle, OrtEpGraphSupportInfo* claims) {
     std::vector<Partition> groups = partitions(graph, reasons);
 
     forbidden_.clear();
+    fatal_.clear();
     Partition blamed;
     for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
         const SourceNode& node = graph.nodes[i];
@@ -106,6 +138,14 @@ void Provider::claim(const OrtGraph* handle, OrtEpGraphSupportInfo* claims) {
         if (session_.settings.strict && !is_body && !reasons[i].empty()) {
             forbidden_.add(node.type, reasons[i], label);
             blamed = {i};
+        }
+        if (!reasons[i].empty() && needs_npu(node)) {
+            stranded_[key_of(graph, node)] =
+                "the custom operator " + label + " runs only on the NPU, but " + reasons[i];
+        }
+        if (!reasons[i].empty() && !is_body && fatal_.empty()) {
+            fatal_ = stranded_in(graph, node);
+            blamed = fatal_.empty() ? blamed : Partition{i};
         }
     }
     // A subgraph's node, such as If, is itself among its parent's leftovers.
@@ -126,7 +166,7 @@ void Provider::claim(const OrtGraph* handle, OrtEpGraphSupportInfo* claims) {
 
 std::unique_ptr<Kernel> Provider::compile(const OrtGraph* handle, const OrtNode* fused,
                                           Owned<OrtNode>& context) {
-    const auto own = std::make_shared<SourceGraph>(handle, inner_);
+    const auto own = std::make_shared<SourceGraph>(handle, inner_, session_.settings.kernels);
     SourceGraph& graph = *own;
     graph.parent_type = offered_parent_;
     if (!graph.parent_type.empty()) {
@@ -163,6 +203,9 @@ std::unique_ptr<Kernel> Provider::compile(const OrtGraph* handle, const OrtNode*
 // Nothing is handed over until all have compiled.
 void Provider::compile_all(std::span<const OrtGraph*> graphs, const OrtNode** fused,
                            OrtNodeComputeInfo** kernels, OrtNode** contexts) {
+    if (!fatal_.empty()) {
+        throw std::runtime_error(fatal_);
+    }
     forbidden_.forbid();
     std::vector<std::unique_ptr<Kernel>> made;
     std::vector<Owned<OrtNode>> written;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <memory>
 #include <set>
 #include <span>
@@ -22,6 +23,8 @@ public:
 private:
     void claim(const OrtGraph* handle, OrtEpGraphSupportInfo* claims);
     void note_leftovers(const SourceGraph& graph, const std::vector<std::string>& refusals);
+    bool needs_npu(const SourceNode& node) const;
+    std::string stranded_in(const SourceGraph& graph, const SourceNode& node) const;
     std::unique_ptr<Kernel> compile(const OrtGraph* handle, const OrtNode* fused,
                                     Owned<OrtNode>& context);
     void compile_all(std::span<const OrtGraph*> graphs, const OrtNode** fused,
@@ -34,6 +37,9 @@ private:
         offered_parent_;  // of the graph that was offered last, which its partitions do not tell
     kit::Fallbacks forbidden_;  // by strict mode, in the graph that was offered last
     kit::Fallbacks leftovers_;  // of the main graph
+    // Why nodes that only the NPU could run were refused, by their types and outputs.
+    std::map<std::string, std::string> stranded_;
+    std::string fatal_;  // one of those, which the graph that was offered last cannot get round
     std::atomic_flag announced_;
     std::size_t partition_count_ = 0;
 };

@@ -9,6 +9,15 @@ namespace {
 // ONNX Runtime passes a provider's options among the session's, under its name in lower case.
 constexpr std::string_view kPrefix = "ep.npuexecutionprovider.";
 
+std::set<std::string> domains_in(const std::string& list) {
+    const std::vector<std::string> names = kit::items_of(list, ';');
+    if (names.empty() || std::ranges::count(names, "ai.onnx") != 0) {
+        throw std::invalid_argument(
+            "the option kernel_domains needs domains other than ONNX's own");
+    }
+    return {names.begin(), names.end()};
+}
+
 }  // namespace
 
 Settings::Settings(const OrtSessionOptions* options) {
@@ -24,6 +33,10 @@ Settings::Settings(const OrtSessionOptions* options) {
         const std::string value = values[i];
         if (key == std::string(kPrefix) + "input_shape") {
             input_shape = value;
+        } else if (key == std::string(kPrefix) + "kernel_domains") {
+            kernel_domains = domains_in(value);
+        } else if (key == kHasSchemas) {
+            has_schemas = true;
         } else if (key.starts_with(kPrefix)) {
             set(key.substr(kPrefix.size()), value);
         } else if (key == "session.disable_cpu_ep_fallback") {

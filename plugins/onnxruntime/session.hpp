@@ -2,6 +2,7 @@
 // What the partitions of one ONNX Runtime session share.
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "plugins/kit/client.hpp"
@@ -11,11 +12,16 @@
 
 namespace npu::ort {
 
+// The entry of a session's options which says that the kernels' schemas are among them.
+inline constexpr const char* kHasSchemas = "npu.has_kernel_schemas";
+
 struct Settings : kit::Settings {
     // Throws if one of the provider's options is unknown or malformed.
     explicit Settings(const OrtSessionOptions* options);
 
     std::string input_shape;  // for the programs of an EPContext model
+    std::set<std::string> kernel_domains{"npu"};
+    bool has_schemas = false;
 
     // ONNX Runtime's own options.
     bool forbids_cpu = false;

@@ -175,7 +175,7 @@ private:
             splice(*inner_.at(type));
             return;
         }
-        if (node.op.domain.empty()) {
+        if (node.op.domain.empty() || graph_.kernels.has(type)) {
             for (const OrtOpAttr* attribute : list<const OrtOpAttr*>(
                      api().Node_GetNumAttributes, api().Node_GetAttributes, handle)) {
                 add_attribute(node.op, attribute, graph_.memory);
@@ -194,6 +194,7 @@ private:
         }
         for (std::size_t i = 0; i < count; ++i) {
             SourceGraph body;
+            body.kernels = graph_.kernels;
             Reader(body, inner_, true).read(graphs[i]);
             graph_.memory.push_back(node.bodies[names[i]] =
                                         std::make_shared<const SourceGraph>(std::move(body)));
@@ -221,8 +222,9 @@ private:
     std::unordered_map<std::string, std::uint32_t> known_{{"", NPU_NO_TENSOR}};
 };
 
-SourceGraph::SourceGraph(const OrtGraph* graph, const InnerPartitions& inner)
-    : opset(opset_of(graph)) {
+SourceGraph::SourceGraph(const OrtGraph* graph, const InnerPartitions& inner,
+                         kit::KernelFiles files)
+    : opset(opset_of(graph)), kernels(std::move(files)) {
     if (const auto* parent = get<const OrtNode*>(api().Graph_GetParentNode, graph)) {
         parent_type = get<const char*>(api().Node_GetOperatorType, parent);
     }

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "plugins/kit/kernel_files.hpp"
 #include "plugins/onnxruntime/ort.hpp"
 
 namespace npu::ort {
@@ -42,12 +43,13 @@ struct SourceNode {
 using InnerPartitions = std::map<std::string, std::shared_ptr<const SourceGraph>>;
 
 struct SourceGraph {
-    SourceGraph(const OrtGraph* graph, const InnerPartitions& inner);
+    SourceGraph(const OrtGraph* graph, const InnerPartitions& inner, kit::KernelFiles files);
 
     // The same for the library. It borrows the constants.
     Source source() const;
 
     std::int64_t opset = 0;
+    kit::KernelFiles kernels;
     std::string parent_type;        // of the node whose subgraph it is, if any
     std::vector<SourceNode> nodes;  // each after those that it reads from
     std::vector<SourceValue> values;

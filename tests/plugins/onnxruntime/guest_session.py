@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: MIT
-"""Runs in a guest: model.onnx on x.npy, through a fault and from several threads."""
+"""Runs in a guest: model.onnx on x.npy, through a fault and from several threads. And then
+snake.onnx with snake.elf on snake.npy, on each of two NPUs.
+"""
 
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +10,8 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from npu_stack.onnxruntime import provider
+import npu_stack
+from npu_stack.onnxruntime import provider, session_options
 
 
 def kernel_jobs():
@@ -31,3 +34,12 @@ except Exception as error:
 
 with ThreadPoolExecutor(4) as pool:
     np.save("later.npy", list(pool.map(lambda _: session.run(None, feed)[0], range(8))))
+
+for number in range(2):
+    device = npu_stack.Device(f"/dev/accel/accel{number}")
+    options = session_options(device=device, strict=True, kernels="snake.elf")
+    (y,) = onnxruntime.InferenceSession("snake.onnx", options).run(
+        None, {"x": np.load("snake.npy")}
+    )
+    np.save(f"snake{number}.npy", y)
+    print(f"snake in {device.info.sram_bytes >> 10} KiB: {device.counters().jobs} job")

@@ -70,9 +70,9 @@ def test_onnx_runtimes_own_ways_of_choosing_a_provider_work(how, capfd):
     assert work_done(capfd.readouterr().err) == (1, 3 * 256 * 256)
 
 
-def test_the_library_exports_only_its_two_entry_points():
+def test_the_library_exports_only_its_three_entry_points():
     listing = execute("nm", "-D", "--defined-only", BUILD / "lib/libnpu-onnxruntime.so").stdout
-    assert listing.split()[2::3] == ["CreateEpFactories", "ReleaseEpFactory"]
+    assert listing.split()[2::3] == ["CreateEpFactories", "RegisterCustomOps", "ReleaseEpFactory"]
 
 
 def test_a_refused_node_runs_on_the_cpu_and_shapes_cross_between_partitions(capfd):

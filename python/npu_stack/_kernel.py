@@ -103,6 +103,12 @@ class Kernel(KernelFile):
         model, arrays = self._prepare(inputs, named)
         return model.profile(*arrays)
 
+    def torch_op(self) -> Any:
+        """The kernel as an operator of torch.library, which runs on PyTorch's own NPU device."""
+        from ._torch.kernels import operator_for
+
+        return operator_for(self)
+
     def to_bytes(self) -> bytes:
         """The content of the ELF file, with all of the source's kernels."""
         return self._elf

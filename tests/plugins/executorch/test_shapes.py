@@ -3,6 +3,7 @@
 
 import numpy as np
 import pytest
+import snake
 import torch
 from pte_support import Loaded, Net, exported, run, wholly_delegated
 from torch import nn
@@ -113,3 +114,15 @@ def test_a_recurrent_layer_is_not_unrolled(kind):
     assert len(long) < 1.2 * len(short)
     x = torch.randn(60, 1, 8)
     assert_close(Loaded(long)(x), model(x))
+
+
+@torch.no_grad()
+def test_a_custom_operator_is_delegated_with_its_neighbours_but_not_for_a_range():
+    op, x = snake.kernel().torch_op(), torch.from_numpy(snake.sample())
+    net = Net(lambda net, x: -op(x.abs(), net.alpha, epsilon=snake.EPSILON))
+    net.register_buffer("alpha", torch.from_numpy(snake.ALPHA))
+    (y,) = Loaded(wholly_delegated(exported(net, x)).buffer)(x)
+    snake.assert_is_the_case(y.numpy(), x.numpy())
+    ranged = torch.export.export(net, (x,), dynamic_shapes=(({2: Dim("time", max=2000)},),))
+    with pytest.raises(RuntimeError, match="npu_kernels::snake: it has no rule for an open size"):
+        wholly_delegated(ranged)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from ... import DType, Error, Graph, Location, Role
+from ... import DType, Error, Graph, Kernel, Location, Role
 from ..._graph import Attribute
 from .strides import memory_order
 
@@ -132,7 +132,7 @@ class Builder:
 
     def results(
         self,
-        kind: str,
+        kind: str | Kernel,
         inputs: Sequence[Value | None],
         dtype: torch.dtype | None = None,
         /,

@@ -26,7 +26,9 @@ char* data_of(const TfLiteContext& context, int index, std::size_t size) {
 }
 
 void resize(TfLiteContext& context, TfLiteTensor& tensor, const Tensor& output) {
-    const Shape shape(output.shape.begin(), output.shape.end());
+    // The library gives a complex number's two parts an axis of their own.
+    const int parts = tensor.type == kTfLiteComplex64 && !output.shape.empty() ? 1 : 0;
+    const Shape shape(output.shape.begin(), output.shape.end() - parts);
     require(context.ResizeTensor(&context, &tensor, to_array(shape).release()), "resize an output");
     // LiteRT's Python refuses an empty tensor that still has memory.
     if (tensor.allocation_type == kTfLiteDynamic && tensor.bytes == 0) {
@@ -89,7 +91,7 @@ void Kernel::prepare(TfLiteContext& context) {
         const Tensor& output = current_->outputs()[i];
         TfLiteTensor& tensor = context.tensors[partition_.outputs[i]];
         // Files often leave the outputs of detection post-processing undescribed.
-        if (output.type == NPU_DTYPE_FLOAT32) {
+        if (output.type == NPU_DTYPE_FLOAT32 && tensor.type != kTfLiteComplex64) {
             tensor.type = kTfLiteFloat32;
         }
         if (output.counted_by < 0) {

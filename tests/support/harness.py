@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from reference import assert_matches
+from reference import as_pairs, assert_matches
 
 BIN = Path(os.environ["NPU_BUILD"]) / "bin"
 TEFLON = Path(os.environ["NPU_TEFLON"])
@@ -65,7 +65,7 @@ class Case:
             inputs = folder / f"in{index}"
             inputs.mkdir(exist_ok=True)
             for number, sample in enumerate(self.samples):
-                np.save(inputs / f"s{number}.npy", sample[index])
+                np.save(inputs / f"s{number}.npy", as_pairs(sample[index]))
             arguments += ["-i", inputs]
         return arguments
 
@@ -83,7 +83,7 @@ class Case:
             pairs = zip(self.outputs(folder, number), expected, strict=True)
             for index, (ours, theirs) in enumerate(pairs):
                 where = f"{self.name}, {what}, sample {number}, output {index}"
-                assert_matches(ours, theirs, where, index in self.exact)
+                assert_matches(ours, as_pairs(theirs), where, index in self.exact)
 
     def check_in_process(self, folder, sim="", options=()):
         report = json.loads(npu(*self.write(folder), *options, sim=sim).stdout)

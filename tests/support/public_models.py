@@ -14,6 +14,7 @@ from tflite_builder import operator_name, parse, serialize
 
 MOBILENET_V1 = "mobilenet_v1_1.0_224_quant"
 MOBILEDET = "ssdlite_mobiledet_coco_qat_postprocess"
+YAMNET = "yamnet_wavin_quantized_mel_relu6"
 CLASSIFIERS = [
     MOBILENET_V1,
     "mobilenet_v2_1.0_224_quant",
@@ -94,3 +95,14 @@ def public_case(name, every_tensor=False):
     if not samples or samples[0][0].dtype.kind != "f":
         samples.append(random_sample(mended, seed=len(content)))
     return Case(name, content, samples, run_reference(mended, samples, resolver_for(name)))
+
+
+def yamnet_samples():
+    """Two spoken words, and a tone in a little noise."""
+    words = [
+        np.fromfile(corpus(f"datasets/{word}_1000ms.wav"), np.int16, offset=44)[:15600] / 32768
+        for word in ("yes", "no")
+    ]
+    tone = np.sin(np.arange(15600) * 2 * np.pi * 440 / 16000)
+    noise = np.random.default_rng(0).normal(0, 0.01, 15600)
+    return [[np.float32(sound)] for sound in (*words, tone / 2 + noise)]

@@ -9,8 +9,9 @@ from random_arithmetic import ARITHMETIC
 from random_graph import MAX_ELEMENTS, RandomGraph, Unsuitable, require
 from random_layers import LAYERS
 from random_layout import LAYOUT
+from random_signals import SIGNALS
 
-OPERATORS = ARITHMETIC | LAYERS | LAYOUT
+OPERATORS = ARITHMETIC | LAYERS | LAYOUT | SIGNALS
 # The reference resolver lacks these, so they are compared alone.
 ALONE = {"CEIL", "ELU", "ROUND"}
 # What real models are made of, and what the passes look for.

@@ -44,6 +44,11 @@ def random_sample(content, seed):
     return [random_array(rng, details["dtype"], details["shape"]) for details in inputs]
 
 
+def as_pairs(array):
+    """A complex array as the NPU's inputs and outputs have it, and any other as it is."""
+    return np.stack([array.real, array.imag], -1) if np.iscomplexobj(array) else array
+
+
 def assert_matches(actual, expected, what, exact_floats=False):
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), what
     if expected.dtype.kind != "f" or exact_floats:

@@ -9,6 +9,7 @@
 #include "umd/api/model_handles.hpp"
 #include "umd/graph/kernel/library.hpp"
 #include "umd/import/onnx/reader.hpp"
+#include "umd/import/tflite/complex.hpp"
 #include "umd/import/tflite/reader.hpp"
 
 using namespace npu::umd;
@@ -198,6 +199,9 @@ npu_status npu_source_set_tensor(npu_source* source, uint32_t id, const npu_sour
     return guarded([&] {
         SourceTensor described = to_source_tensor(tensor);
         const SourceIndex index = required(source, "source")->indices_of({&id, 1})[0];
+        if (source->source.dialect == &tflite::dialect()) {
+            tflite::spell_out_complex(described);
+        }
         source->source.tensors[index] = std::move(described);
     });
 }

@@ -3,6 +3,8 @@
 
 #include <flatbuffers/flexbuffers.h>
 
+#include "umd/import/tflite/complex.hpp"
+
 namespace npu::umd {
 namespace {
 
@@ -59,6 +61,9 @@ Value map_custom(OperatorMapping& m, const CoreKernel& kernel) {
     const std::size_t outputs = kernel.declaration.count(KernelOperand::Role::Output);
     expect(m.op.outputs.size() <= outputs, "it has {} outputs, and the kernel {} gives {}",
            m.op.outputs.size(), kernel.declaration.name, outputs);
+    if (!m.tensors.source.dialect->describes_exactly) {
+        tflite::check_complex_operands(m);
+    }
     // Only a TFLite model says how an output is quantized.
     std::vector<Encoding> encodings;
     for (std::size_t i = 0; i < m.op.outputs.size() && m.op.outputs[i] != kNoTensor &&

@@ -7,10 +7,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import flatbuffers
+import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from .._tensors import Array
+
+
+def _as_pairs(array: Array) -> Array:
+    """The NPU has a complex number as a last axis of 2."""
+    return np.stack([array.real, array.imag], -1) if array.dtype.kind == "c" else array
 
 
 class Reference:
@@ -57,11 +63,18 @@ class Reference:
 
     def run(self, inputs: Sequence[Array]) -> dict[str, Array]:
         interpreter = self._interpreter
-        indices = [details["index"] for details in interpreter.get_input_details()]
+        details = interpreter.get_input_details()
+        indices = [each["index"] for each in details]
+        inputs = [
+            np.ascontiguousarray(array).view(np.complex64)[..., 0]
+            if each["dtype"] == np.complex64
+            else array
+            for each, array in zip(details, inputs, strict=True)
+        ]
         for index, array in zip(indices, inputs, strict=True):
             interpreter.resize_tensor_input(index, array.shape)
         interpreter.allocate_tensors()
         for index, array in zip(indices, inputs, strict=True):
             interpreter.set_tensor(index, array)
         interpreter.invoke()
-        return {self._names[index]: interpreter.get_tensor(index) for index in self._computed}
+        return {self._names[i]: _as_pairs(interpreter.get_tensor(i)) for i in self._computed}

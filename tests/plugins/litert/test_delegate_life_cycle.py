@@ -16,6 +16,7 @@ from delegation import assert_all_match, check_case, delegated, invoke
 from places import corpus
 from public_models import model_path, public_case
 from reference import interpreter, random_sample
+from tflite_builder import ModelBuilder
 
 from npu_stack import library_path, litert
 
@@ -46,8 +47,11 @@ def test_the_delegate_is_silent_by_default(capfd):
 def test_strict_mode_names_what_would_run_on_the_cpu(by_environment, monkeypatch):
     monkeypatch.setenv("NPU_STRICT", "1" if by_environment else "0")
     delegate = load_delegate(LIBRARY, {} if by_environment else {"strict": "true"})
-    content = model_path("yamnet_wavin_quantized_mel_relu6").read_bytes()
-    with pytest.raises(RuntimeError, match=r"(?s)strict mode.*operator 7 RFFT2D.*COMPLEX_ABS"):
+    b = ModelBuilder()
+    x = b.operator("NEG", [b.input("f", [4])], [b.tensor("f", [4])])
+    x = b.operator("ATAN2", [x, x], [b.tensor("f", [4])])
+    content = b.build([b.operator("CUMSUM", [x, b.integers(0)], [b.tensor("f", [4])], "Cumsum")])
+    with pytest.raises(RuntimeError, match=r"(?s)strict mode.*operator 1 ATAN2.*CUMSUM"):
         delegated(content, delegate)
 
 

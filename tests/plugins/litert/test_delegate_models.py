@@ -9,11 +9,10 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import OpResolverType
 from delegation import assert_all_match, check_case, delegated, invoke, old_python
-from places import corpus
-from public_models import MOBILEDET, MOBILENET_V1, model_path, public_case
+from public_models import MOBILEDET, MOBILENET_V1, YAMNET, model_path, public_case, yamnet_samples
 from random_layers import LAYERS
 from random_models import OPERATORS, random_graph, single_operator
-from reference import interpreter, random_sample, run_reference
+from reference import as_pairs, interpreter, random_sample, run_reference
 from tflite_builder import ModelBuilder, operator_name, parse, serialize
 
 from npu_stack import litert
@@ -46,20 +45,35 @@ def test_the_delegate_comes_before_xnnpack(strict):
 
 
 @pytest.mark.parametrize("resolver", ["BUILTIN_WITHOUT_DEFAULT_DELEGATES", "AUTO"])
-def test_yamnet_leaves_only_its_fft_on_the_cpu(resolver, verbose, capfd):
-    content = model_path("yamnet_wavin_quantized_mel_relu6").read_bytes()
-    model = delegated(content, verbose, OpResolverType[resolver])
-    on_cpu = re.findall(r"operator \d+ (\w+) .*: CPU: (.*)", capfd.readouterr().err)
-    assert [name for name, _ in on_cpu] == ["RFFT2D", "RESHAPE", "COMPLEX_ABS"]
-    assert "complex64" in on_cpu[1][1]
+def test_yamnet_is_one_partition(resolver, strict):
+    content, samples = model_path(YAMNET).read_bytes(), yamnet_samples()
+    model = delegated(content, strict, OpResolverType[resolver])
+    jobs = litert.counters(strict).jobs
+    for sample, expected in zip(samples, run_reference(content, samples), strict=True):
+        assert_all_match(invoke(model, sample), expected, YAMNET)
+    assert litert.counters(strict).jobs == jobs + len(samples)
 
-    speech = np.fromfile(corpus("datasets/yes_1000ms.wav"), np.int16, offset=44)[:15600] / 32768
-    tone = np.sin(np.arange(15600) * 2 * np.pi * 440 / 16000)
-    samples = [[sound.astype(np.float32)] for sound in (speech, tone)]
-    classes = [scores.argmax() for (scores,) in run_reference(content, samples)]
-    assert [invoke(model, sample)[0].argmax() for sample in samples] == classes
-    assert classes[0] != classes[1]
-    assert litert.counters(verbose).jobs == 2 * len(samples)
+
+def test_complex_tensors_cross_between_the_npu_and_the_cpu(verbose, capfd):
+    b = ModelBuilder()
+    x = b.input("f", (3, 1, 16))
+    spectrum = b.operator("RFFT2D", [x, b.integers([1, 16])], [b.tensor("F", (3, 1, 9))])
+    square = b.operator("MUL", [spectrum, spectrum], [b.tensor("F", (3, 1, 9))], "Mul")
+    content = b.build([spectrum, b.operator("IMAG", [square], [b.tensor("f", (3, 1, 9))])])
+    model = delegated(content, verbose)
+    ((name, reason),) = re.findall(r"operator \d+ (\w+) .*: CPU: (.*)", capfd.readouterr().err)
+    assert (name, reason) == ("MUL", "it is not supported with complex64 tensors")
+
+    reference = interpreter(content)
+    for rows in (3, 5):
+        sample = [np.random.default_rng(rows).standard_normal((rows, 1, 16), "f")]
+        for each in (model, reference):
+            each.resize_tensor_input(x.index, sample[0].shape)
+            each.allocate_tensors()
+        ours, theirs = invoke(model, sample), invoke(reference, sample)
+        assert ours[0].dtype == np.complex64
+        assert_all_match([*map(as_pairs, ours)], [*map(as_pairs, theirs)], "complex")
+    assert litert.counters(verbose).jobs == 4
 
 
 def test_lstm_state_lasts_until_litert_resets_it(strict):

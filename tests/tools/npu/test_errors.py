@@ -73,8 +73,8 @@ def test_a_model_in_an_archive_is_to_be_unpacked(command, model, kind):
 
 
 def test_an_unsupported_operator(command, tmp_path):
-    model = write_model(tmp_path / "m.tflite", np.float32, (4,), operator="RFFT2D")
-    assert_refused(command(model), model, "RFFT2D", "npu ops")
+    model = write_model(tmp_path / "m.tflite", np.float32, (4,), operator="HASHTABLE")
+    assert_refused(command(model), model, "HASHTABLE", "npu ops")
 
 
 def test_a_wrong_sized_raw_input(model, tmp_path):

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Published models against LiteRT, on the in-process device."""
 
+import wave
+
 import numpy as np
 import pytest
 from harness import Case, npu
@@ -9,9 +11,11 @@ from places import corpus
 from public_models import (
     CLASSIFIERS,
     MOBILEDET,
+    YAMNET,
     model_path,
     public_case,
     teflon_models,
+    yamnet_samples,
 )
 from reference import interpreter, run_reference
 from tflite_builder import operator_name, parse, serialize
@@ -36,7 +40,6 @@ CORPUS_MODELS = [
     "tf2_mobilenet_v2_1.0_224_ptq",
 ]
 WHOLE_MODELS = [*CLASSIFIERS, MOBILEDET, "yolox", *CORPUS_MODELS]
-YAMNET = "yamnet_wavin_quantized_mel_relu6"
 
 
 def test_teflon_has_all_its_layers():
@@ -102,34 +105,49 @@ def test_seanet_layers_give_their_publishers_outputs(layer, tmp_path):
     Case(layer, content, [sample], [[golden]]).check_in_process(tmp_path)
 
 
-def test_yamnet_matches_operator_by_operator_around_its_fft(tmp_path):
+def test_yamnet_matches_operator_by_operator(tmp_path):
     """Each operator gets the reference's own inputs, since floats are quantized on the way."""
     content = model_path(YAMNET).read_bytes()
     model = parse(content)
     graph = model.subgraphs[0]
     operators = graph.operators
     graph.outputs = [op.outputs[0] for op in operators]
-    sound = np.fromfile(corpus("datasets/yes_1000ms.wav"), np.int16, offset=44)[:15600]
-    sample = [(sound / 32768).astype(np.float32).reshape(graph.tensors[graph.inputs[0]].shape)]
+    sample = yamnet_samples()[0]
     values = dict(zip(graph.outputs, run_reference(serialize(model), [sample])[0], strict=True))
     values[graph.inputs[0]] = sample[0]
-    checked = 0
-    for op in operators:
+    for number, op in enumerate(operators):
         graph.operators, graph.outputs = [op], [op.outputs[0]]
         graph.inputs = [index for index in op.inputs if index in values]
         inputs, output = [values[index] for index in graph.inputs], values[op.outputs[0]]
-        if not any(array.dtype.kind == "c" for array in [*inputs, output]):
-            Case(operator_name(model, op), serialize(model), [inputs], [[output]]).check_in_process(
-                tmp_path / str(checked)
-            )
-            checked += 1
-    assert checked == len(operators) - 3
+        case = Case(operator_name(model, op), serialize(model), [inputs], [[output]])
+        case.check_in_process(tmp_path / str(number))
+
+
+@pytest.mark.parametrize("sim", ["", "sram=64K,check=on"])
+def test_yamnet_runs_whole_and_hears_what_the_reference_hears(sim, tmp_path):
+    content, samples = model_path(YAMNET).read_bytes(), yamnet_samples()
+    expected = run_reference(content, samples)
+    assert len({scores.argmax() for (scores,) in expected}) > 1
+    Case(YAMNET, content, samples, expected).check_in_process(tmp_path, sim)
+
+
+def test_yamnet_names_the_sound_in_a_wav_file(tmp_path):
+    sound, labels = tmp_path / "yes.wav", corpus("labels/yamnet_521_labels.txt")
+    with (
+        wave.open(str(corpus("datasets/yes_1000ms.wav"))) as whole,
+        wave.open(str(sound), "w") as cut,
+    ):
+        cut.setparams(whole.getparams())
+        cut.writeframes(whole.readframes(15600))
+    printed = npu("run", model_path(YAMNET), "--strict", "-i", sound, "-l", labels).stdout
+    ((scores,),) = run_reference(model_path(YAMNET).read_bytes(), yamnet_samples()[:1])
+    assert labels.read_text().splitlines()[scores.argmax()] == "Speech"
+    assert "Speech" in printed
 
 
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        (YAMNET, "RFFT2D"),
         ("split_concat_edgetpu", "use the uncompiled model"),
         ("add", "has no value"),
     ],

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Operators that reshape, reorder, join or repeat.
+#include "umd/import/tflite/complex.hpp"
 #include "umd/import/tflite/mapping.hpp"
 
 namespace npu::umd::tflite {
@@ -12,6 +13,10 @@ Map with_list(const char* kind, const char* name, std::size_t input = 0) {
     };
 }
 
+Value finish_in_shape(const Mapping& m, const Shape& numbers) {
+    return finish_as(m, m.in(), shape_in_graph(m, numbers));
+}
+
 Value map_reshape(Mapping& m) {
     const bool by_tensor =
         m.has_input(1) && m.in(1).rank() == 1 && m.in(1).type() == DataType::Int32;
@@ -19,15 +24,16 @@ Value map_reshape(Mapping& m) {
     if (!by_tensor && shape == Shape{0}) {
         shape.clear();  // how old converters wrote a scalar
     }
-    return finish_as(m, m.in(), with_free_extent(shape, m.in().count()));
+    return finish_in_shape(m, with_free_extent(shape, element_count(shape_of_numbers(m))));
 }
 
 Value map_squeeze(Mapping& m) {
-    return finish_as(m, m.in(), squeezed(m.shape(), m.integers("squeeze_dims", Integers())));
+    return finish_in_shape(m,
+                           squeezed(shape_of_numbers(m), m.integers("squeeze_dims", Integers())));
 }
 
 Value map_expand_dims(Mapping& m) {
-    return finish_as(m, m.in(), unsqueezed(m.shape(), {m.value(1)}));
+    return finish_in_shape(m, unsqueezed(shape_of_numbers(m), {m.value(1)}));
 }
 
 Value map_concatenation(Mapping& m) {

@@ -8,6 +8,7 @@
 #include "model_generated.h"
 #include "umd/common/error.hpp"
 #include "umd/common/flatbuffer.hpp"
+#include "umd/import/tflite/complex.hpp"
 
 namespace npu::umd::tflite {
 namespace {
@@ -210,6 +211,7 @@ private:
                             .type = static_cast<std::uint8_t>(stored.type()),
                             .shape = Shape(shape.begin(), shape.end()),
                             .data = {image_.owner, data}};
+        spell_out_complex(tensor);
         spend(tensor.type == kInt4 ? 2 * data.size() : 0);
         if (stored.sparsity()) {
             tensor.sparsity = read_sparsity(*stored.sparsity());

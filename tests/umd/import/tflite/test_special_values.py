@@ -12,6 +12,7 @@ import pytest
 from harness import Case, npu
 from random_layers import LAYERS
 from random_models import OPERATORS, single_operator_graph
+from random_signals import SIGNALS
 from reference import random_array, run_reference
 from tflite_builder import ModelBuilder, type_code
 
@@ -57,6 +58,8 @@ def test_operator_matches(name, dtype, tmp_path):
             specials = specials[np.abs(specials) <= 3]
         if name.startswith("ARG_"):
             specials = specials[~np.isnan(specials)]
+        if name in SIGNALS:
+            specials = specials[np.isfinite(specials)]
         sample = [values.copy() for values in g.sample]
         for values in sample[:1] if "CONV" in name else sample:
             if values.dtype == dtype:

@@ -9,11 +9,22 @@ import onnx
 from onnx.backend.test.loader import load_model_tests
 
 
+def with_exact_inverse(case):
+    """Two cases were computed in fp32, and have 1.9e-7 for a 0: more than their own tolerance."""
+    if case.name in ("test_dft_inverse", "test_dft_inverse_opset19"):
+        ((inputs, (stated,)),) = case.data_sets
+        y = np.fft.ifft(as_array(inputs[0]) @ np.array([1, 1j]), axis=1)
+        exact = np.stack([y.real, y.imag], -1).astype(np.float32)
+        np.testing.assert_allclose(exact, as_array(stated), 1e-6, 2e-7)
+        case.data_sets = [(inputs, [exact])]
+    return case
+
+
 @functools.cache
 def node_cases():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        return load_model_tests(kind="node")
+        return [with_exact_inverse(case) for case in load_model_tests(kind="node")]
 
 
 def as_array(value):

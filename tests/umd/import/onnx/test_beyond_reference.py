@@ -97,3 +97,28 @@ def test_a_flat_input_is_normalized_to_zero(call, capfd):
     model = model_for(f"y = {call}", {"x": x}, 23, one=np.float32([1]), zero=np.float32([0]))
     for (ours,) in both_ways(model, {"x": x}, capfd):
         assert not ours.any()
+
+
+@pytest.mark.parametrize("length", [1, 3, 8, 12])
+def test_a_half_spectrum_is_cut_or_padded_to_the_length_of_its_signal(length, capfd):
+    feed = {"x": np.random.default_rng(0).standard_normal((2, 4, 2), np.float32)}
+    model = model_for("y = DFT <inverse = 1, onesided = 1> (x, length)", feed, length=length)
+    expected = np.fft.irfft(feed["x"] @ np.array([1, 1j]), length)[..., None]
+    for ours in both_ways(model, feed, capfd):
+        assert_close(ours, [np.float32(expected)])
+
+
+@pytest.mark.parametrize(("padding", "expected"), [("zeros", [0] * 3), ("border", [8, 8, 1])])
+def test_a_point_that_is_very_far_away_is_outside(padding, expected, capfd):
+    grid = np.float32([[[[1e10, 0], [1e30, 0], [-1e30, 0]]]])
+    feed = {"x": np.float32([[[[1, 2, 4, 8]]]]), "grid": grid}
+    model = model_for(f'y = GridSample <padding_mode = "{padding}"> (x, grid)', feed)
+    for (ours,) in both_ways(model, feed, capfd):
+        assert ours.ravel().tolist() == expected
+
+
+def test_a_box_that_is_the_wrong_way_round_has_no_samples(capfd):
+    feed = {"x": np.ones((1, 1, 4, 4), np.float32), "boxes": np.float32([[3, 0, 0, 3]])}
+    model = model_for("y = RoiAlign(x, boxes, pictures)", feed, pictures=[0])
+    for (ours,) in both_ways(model, feed, capfd):
+        assert ours.item() == 0

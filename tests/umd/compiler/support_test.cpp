@@ -31,7 +31,7 @@ std::string refusal(const Graph& graph) {
 
 TEST(Support, EachKindOfRefusalNamesItsCause) {
     EXPECT_EQ(refusal(one_node("add", {{2, 1}, {3}}, {2, 3})), "");
-    EXPECT_THAT(refusal(one_node("fft", {{2}}, {2})), HasSubstr("no operator 'fft'"));
+    EXPECT_THAT(refusal(one_node("svd", {{2}}, {2})), HasSubstr("no operator 'svd'"));
     EXPECT_THAT(refusal(one_node("add", {{2}}, {2})), HasSubstr("input 1 is missing"));
     EXPECT_THAT(refusal(one_node("add", {{2}, {2}, {2}}, {2})), HasSubstr("at most 2"));
     EXPECT_THAT(refusal(one_node("add", {{2}, {2}}, {3})), HasSubstr("[3] in place of [2]"));

@@ -338,7 +338,7 @@ typedef struct npu_node {
 typedef enum NPU_ENUM(npu_location) {
     NPU_LOCATION_UNSUPPORTED = 0,
     NPU_LOCATION_DEVICE = 1,
-    NPU_LOCATION_HOST = 2 /* one of the library's own host operators */
+    NPU_LOCATION_HOST = 2 /* detection post-processing, in an older stored program */
 } npu_location;
 
 /* What a node costs once it is compiled. */
@@ -601,8 +601,8 @@ NPU_API void npu_executable_release(npu_executable* executable);
  * Starts one run, with the program's tensor N at the job's binding N. For a state whose buffer is
  * NULL, or if the bindings end after the outputs, the executable's own is used. An output may be
  * bound exactly where an input is. Any number of runs may be in flight, on any of the device's
- * queues, but a program with a host operator returns only when its run has ended. `fence` may be
- * NULL.
+ * queues, but a program with a layer at NPU_LOCATION_HOST returns only when its run has ended.
+ * `fence` may be NULL.
  */
 NPU_API npu_status npu_executable_run(npu_executable* executable, npu_queue* queue,
                                       const npu_job* job, npu_fence** fence);

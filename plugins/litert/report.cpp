@@ -65,9 +65,7 @@ void list_all(const TfLiteContext& context, const std::vector<Operator>& operato
         const Placement& placement = partitioning.placement.at(op.node);
         std::string place = "CPU";
         if (partition_of.contains(op.node)) {
-            place = fmt::format("{}, partition {}",
-                                placement.location == NPU_LOCATION_HOST ? "host" : "NPU",
-                                partition_of.at(op.node));
+            place = fmt::format("NPU, partition {}", partition_of.at(op.node));
         }
         kit::say(fmt::format("operator {} {} {} -> {}: {}{}{}", op.node, placement.kind,
                              indices_of(op.inputs), indices_of(op.outputs), place,
@@ -96,7 +94,11 @@ void report(const Client& client, const TfLiteContext& context,
         left.forbid(kReasonsNamed);
     }
     if (!client.settings.verbose && left.count() > 0) {
-        const kit::Fallbacks::Entry first = left.entries().front();
+        // The CPU probably cannot run what a kernel was given for, and the user must learn why.
+        const auto entries = left.entries();
+        const auto custom = std::ranges::find_if(
+            entries, [&](const auto& entry) { return client.settings.kernels.has(entry.kind); });
+        const kit::Fallbacks::Entry& first = custom != entries.end() ? *custom : entries.front();
         const std::string what = fmt::format("{} of {} operators run on the CPU, such as {}",
                                              left.count(), operators.size(), first.kind);
         static kit::Fallbacks said;

@@ -8,7 +8,7 @@ from enum import IntEnum
 class Location(IntEnum):
     UNSUPPORTED = 0
     DEVICE = 1
-    HOST = 2  # one of the library's own host operators
+    HOST = 2  # detection post-processing, in an older stored program
 
 
 @dataclass(frozen=True)

@@ -65,8 +65,7 @@ def test_the_profile_adds_up_to_the_counters_and_follows_the_placement():
     assert sum(node.bytes_read for node in profile) == counters.bytes_read
     assert [node.name for node in profile if node.kind] == [node.name for node in placement]
     assert max(profile, key=lambda node: node.macs).bound is npu.Engine.MAC
-    on_host = [node.kind for node in placement if node.location is not npu.Location.DEVICE]
-    assert on_host == ["detection_postprocess"]
+    assert {node.location for node in placement} == {npu.Location.DEVICE}
     assert model.program.detector.class_count == 90
 
 
@@ -91,12 +90,12 @@ def test_a_graph_gives_each_refusals_reason():
     x = graph.add_tensor((3,), role=Role.INPUT)
     y = graph.add_tensor((3,))
     graph.add_node("clamp", [x], [y], {"min": np.float32(0), "max": 6.0}, name="fine")
-    graph.add_node("fft", [y], [graph.add_tensor((3,), role=Role.OUTPUT)])
+    graph.add_node("svd", [y], [graph.add_tensor((3,), role=Role.OUTPUT)])
     fine, refused = graph.placement()
     assert (fine.name, fine.location) == ("fine", npu.Location.DEVICE)
-    assert (refused.location, refused.reason) == (0, "there is no operator 'fft'")
+    assert (refused.location, refused.reason) == (0, "there is no operator 'svd'")
     assert "clamp" in {each.kind for each in npu.operators()}
-    with pytest.raises(npu.Error, match="fft") as raised:
+    with pytest.raises(npu.Error, match="svd") as raised:
         graph.compile()
     assert pickle.loads(pickle.dumps(raised.value)).status is npu.Status.UNSUPPORTED
     with pytest.raises(TypeError, match="attribute 'min'"):
@@ -132,8 +131,8 @@ def test_a_node_that_makes_no_sense_is_refused_at_once():
     x = graph.add_tensor((2, 3), role=Role.INPUT)
     with pytest.raises(npu.Error, match=r"\[2, 3\]"):
         graph.apply("matmul", [x, x])
-    with pytest.raises(npu.Error, match="fft"):
-        graph.apply("fft", [x])
+    with pytest.raises(npu.Error, match="svd"):
+        graph.apply("svd", [x])
     with pytest.raises(npu.Error, match="99"):
         graph.tensor(99)
     with pytest.raises(npu.Error, match="stride"):

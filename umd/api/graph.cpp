@@ -137,9 +137,8 @@ npu_status npu_list_operators(npu_operator_fn visit, void* context) {
             }
             const std::string name(kind);
             const std::string description = description_of(op);
-            const npu_operator entry{sizeof(npu_operator),
-                                     op.has(kOnHost) ? NPU_LOCATION_HOST : NPU_LOCATION_DEVICE,
-                                     name.c_str(), description.c_str(), rules.c_str()};
+            const npu_operator entry{sizeof(npu_operator), NPU_LOCATION_DEVICE, name.c_str(),
+                                     description.c_str(), rules.c_str()};
             visit(context, &entry);
         }
     });

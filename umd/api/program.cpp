@@ -19,12 +19,19 @@ const TensorInfo& tensor_of(const npu_program* program, std::uint32_t index) {
 }
 
 npu_detector detector_of(const Program& program) {
+    if (const auto& found = program.detector) {
+        return {.class_count = found->class_count,
+                .boxes = found->boxes,
+                .classes = found->classes,
+                .scores = found->scores,
+                .count = found->count};
+    }
     const auto first_output = static_cast<std::uint32_t>(
         kFirstTensorRegion +
         std::ranges::count(program.tensors, TensorRole::Input, &TensorInfo::role));
     const auto is_output = [&](const HostOperand& result) { return result.region >= first_output; };
     for (const HostStep& step : program.host_steps) {
-        if (step.kind == "detection_postprocess" && std::ranges::all_of(step.outputs, is_output)) {
+        if (std::ranges::all_of(step.outputs, is_output)) {
             const auto output = [&](std::size_t i) {
                 return step.outputs[i].region - first_output;
             };

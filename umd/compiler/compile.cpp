@@ -5,6 +5,7 @@
 
 #include "umd/common/error.hpp"
 #include "umd/compiler/codegen/codegen.hpp"
+#include "umd/compiler/detectors.hpp"
 #include "umd/compiler/lower/lower.hpp"
 #include "umd/compiler/passes/lossy.hpp"
 #include "umd/compiler/passes/passes.hpp"
@@ -125,10 +126,11 @@ void optimise(Plan& plan, const CompileOptions& options) {
     }
 }
 
-NarrowedWeights reduce_precision(Graph& graph, const CompileOptions& options) {
+NarrowedWeights reduce_precision(Graph& graph, const CompileOptions& options,
+                                 const Detectors& detectors) {
     NarrowedWeights narrowed = shrink_weights(graph, options);
     if (options.fp16_outputs) {
-        halve_outputs(graph);
+        halve_outputs(graph, detectors.results);
     }
     if (options.fp16_compute) {
         halve_intermediates(graph);
@@ -229,25 +231,6 @@ void generate_stream(const Plan& plan, const Allocation& allocation, const Targe
     program.constants = emitter.take_constants();
 }
 
-HostStep host_step(const Graph& graph, const Plan& plan, const HostCall& call) {
-    const Node& node = *call.node;
-    const auto operands = [&](const std::vector<TensorId>& ids, const std::vector<View>& views) {
-        std::vector<HostOperand> result;
-        for (std::size_t i = 0; i < ids.size(); ++i) {
-            const Buffer& buffer = plan.buffer(views[i]);
-            result.push_back(
-                {graph.tensor(ids[i]), buffer.region, static_cast<std::uint64_t>(buffer.offset)});
-            result.back().info.shape = views[i].shape;
-            result.back().info.strides.clear();
-        }
-        return result;
-    };
-    std::vector<TensorId> inputs = node.inputs;
-    inputs.push_back(inputs[1]);  // the best scores have the scores' type
-    return {node.kind, node.attributes, operands(inputs, call.inputs),
-            operands(node.outputs, call.outputs)};
-}
-
 }  // namespace
 
 std::vector<std::string_view> optional_passes() {
@@ -267,10 +250,11 @@ Program compile(Graph graph, const Target& target, const CompileOptions& options
     for (Node& node : graph.nodes) {
         require_support(node, settle(graph, node));
     }
+    const Detectors detectors = find_detectors(graph);
     optimise(graph, options);
-    const NarrowedWeights narrowed = reduce_precision(graph, options);
+    const NarrowedWeights narrowed = reduce_precision(graph, options, detectors);
 
-    Program program{.layers = place_nodes(graph)};
+    Program program{.layers = place_nodes(graph), .detector = detectors.first};
     report_weights(graph, narrowed, program.layers);
     Plan plan = lower(graph);
     for (const auto& [layer, message] : plan.checks) {
@@ -300,9 +284,6 @@ Program compile(Graph graph, const Target& target, const CompileOptions& options
     keep_kernel_files(plan, program);
     generate_stream(plan, allocation, target, options, program);
     program.scratch_bytes = allocation.scratch_bytes;
-    for (const HostCall& call : plan.host_calls) {
-        program.host_steps.push_back(host_step(graph, plan, call));
-    }
     return program;
 }
 

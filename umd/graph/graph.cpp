@@ -61,7 +61,6 @@ public:
                 fail(ErrorKind::InvalidModel, "node {} is {}", node.name, what);
             }
         };
-        need(open_.empty() || !node.op->has(kOnHost), "a host operator inside a block");
         if (!node.op->has(kControls)) {
             return {};
         }

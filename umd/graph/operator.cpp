@@ -16,12 +16,13 @@ bool Operator::has_attribute(std::string_view name) const {
 const std::map<std::string_view, Operator>& operators() {
     static const auto table = [] {
         std::map<std::string_view, Operator> by_kind;
-        for (const auto family :
-             {activation_operators, arithmetic_operators, block_operators, control_operators,
-              conversion_operators, detection_operators, indexing_operators, layout_operators,
-              lstm_operators, matrix_operators, picture_operators, reduction_operators,
-              composite_arrays, composite_conversions, composite_layers, composite_pictures,
-              composite_recurrent}) {
+        for (const auto family : {activation_operators,  arithmetic_operators, block_operators,
+                                  control_operators,     conversion_operators, indexing_operators,
+                                  layout_operators,      lstm_operators,       matrix_operators,
+                                  picture_operators,     reduction_operators,  composite_arrays,
+                                  composite_conversions, composite_detection,  composite_layers,
+                                  composite_pictures,    composite_recurrent,  composite_sampling,
+                                  composite_selection,   composite_signals}) {
             for (Operator& op : family()) {
                 by_kind.emplace(op.kind, std::move(op));
             }

@@ -47,9 +47,8 @@ enum Trait : std::uint32_t {
     kGivesFloat = 1 << 17,
     kGivesSecond = 1 << 18,  // the second input's
 
-    kOnHost = 1 << 19,  // it runs on the host, after the job
-    kControls =
-        1 << 20,  // it starts, leaves or ends a block of nodes that runs any number of times
+    // It starts, leaves or ends a block of nodes that runs any number of times.
+    kControls = 1 << 19,
 };
 
 struct Constraint {

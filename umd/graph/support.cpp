@@ -85,8 +85,7 @@ Support check_completed(const Graph& graph, const Node& node) {
                                 constraint.rule)};
         }
     }
-    return node.op->has(kOnHost) ? Support{Placement::Host, "a named host operator"}
-                                 : Support{Placement::Device, ""};
+    return {Placement::Device, ""};
 }
 
 Support settle(const Graph& graph, Node& node) {

@@ -14,7 +14,7 @@ namespace npu::umd {
 enum class Placement : std::uint8_t {
     Unsupported = 0,
     Device = 1,
-    Host = 2,  // one of the library's named host operators, which strict mode allows
+    Host = 2,  // only a layer of an older stored program, which has a HostStep for it
 };
 
 struct Support {

@@ -8,6 +8,8 @@
 #include "container_generated.h"
 #include "umd/common/error.hpp"
 #include "umd/common/flatbuffer.hpp"
+#include "umd/graph/operator.hpp"
+#include "umd/graph/operators/detection.hpp"
 
 namespace npu::umd {
 namespace {
@@ -160,8 +162,16 @@ void check_step(const HostStep& step) {
         fail(ErrorKind::InvalidModel, "'{}' has {} inputs", step.kind, node.inputs.size());
     }
     node.inputs.pop_back();
-    if (const Support support = check_support(graph, node); support.placement != Placement::Host) {
-        fail(ErrorKind::InvalidModel, "'{}' cannot run on the host: {}", step.kind, support.reason);
+    try {
+        expect(step.kind == kDetection, "only {} can", kDetection);
+        complete(graph, node);
+        const std::vector<Shape> shapes = detection_shapes({graph, node});
+        const auto is_result = [](const HostOperand& operand, const Shape& shape) {
+            return operand.info.type == DataType::Float32 && operand.info.shape == shape;
+        };
+        expect(std::ranges::equal(step.outputs, shapes, is_result), "its outputs are wrong");
+    } catch (const Error& error) {
+        fail(ErrorKind::InvalidModel, "'{}' cannot run on the host: {}", step.kind, error.what());
     }
     const TensorInfo& best = step.inputs[3].info;
     if (best.shape != Shape{1, step.inputs[1].info.shape[1], 1} ||
@@ -185,6 +195,23 @@ HostStep read_step(const stored::HostStep& source, const Program& program) {
     return step;
 }
 
+DetectorOutputs read_detector(const stored::Detector& source, const Program& program) {
+    const auto outputs = with_role(program.tensors, TensorRole::Output);
+    const auto shape_of = [&](std::uint32_t index) {
+        const bool is_result = index < outputs.size() && outputs[index].type == DataType::Float32 &&
+                               outputs[index].strides.empty();
+        return is_result ? outputs[index].shape : Shape();
+    };
+    const Shape list = shape_of(source.classes());
+    if (source.class_count() == 0 || list.size() != 2 || list[0] != 1 ||
+        shape_of(source.scores()) != list || shape_of(source.boxes()) != Shape{1, list[1], 4} ||
+        shape_of(source.count()) != Shape{1}) {
+        fail(ErrorKind::InvalidModel, "its outputs are not those of a detector");
+    }
+    return {source.class_count(), source.boxes(), source.classes(), source.scores(),
+            source.count()};
+}
+
 }  // namespace
 
 std::vector<std::byte> write_description(const Program& program) {
@@ -193,10 +220,13 @@ std::vector<std::byte> write_description(const Program& program) {
     const auto layers = write_each(builder, program.layers, write_layer);
     const auto steps = write_each(builder, program.host_steps, write_step);
     const auto files = write_each(builder, program.kernel_files, write_kernel_file);
-    builder.Finish(
-        stored::CreateProgramDirect(builder, program.command_set_version, program.features,
-                                    program.sram_bytes, program.scratch_bytes, &tensors, &layers,
-                                    &steps, program.loop_limit, files.empty() ? nullptr : &files));
+    const DetectorOutputs found = program.detector.value_or(DetectorOutputs{});
+    const stored::Detector detector(found.class_count, found.boxes, found.classes, found.scores,
+                                    found.count);
+    builder.Finish(stored::CreateProgramDirect(
+        builder, program.command_set_version, program.features, program.sram_bytes,
+        program.scratch_bytes, &tensors, &layers, &steps, program.loop_limit,
+        files.empty() ? nullptr : &files, program.detector ? &detector : nullptr));
     const auto bytes = std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize()));
     return {bytes.begin(), bytes.end()};
 }
@@ -245,6 +275,9 @@ Program read_description(std::span<const std::byte> bytes) {
     }
     for (const stored::HostStep* step : *source.host_steps()) {
         program.host_steps.push_back(read_step(*step, program));
+    }
+    if (source.detector() != nullptr) {
+        program.detector = read_detector(*source.detector(), program);
     }
     return program;
 }

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -57,12 +58,22 @@ struct HostOperand {
     std::uint64_t offset = 0;
 };
 
-// A host operator. The runtime runs these in order once the job has succeeded.
+// Detection post-processing that an older stored program leaves to the host. The compiler makes
+// none. The runtime runs these in order once the job has succeeded.
 struct HostStep {
     std::string kind;
     Attributes attributes;
     std::vector<HostOperand> inputs;
     std::vector<HostOperand> outputs;
+};
+
+// The results of detection post-processing, as indices among a program's outputs.
+struct DetectorOutputs {
+    std::uint32_t class_count;
+    std::uint32_t boxes;
+    std::uint32_t classes;
+    std::uint32_t scores;
+    std::uint32_t count;
 };
 
 // Constant bytes of which a device keeps one copy, however many programs use them.
@@ -94,6 +105,7 @@ struct Program {
     std::vector<Layer> layers;
     std::vector<HostStep> host_steps;
     std::vector<SharedBytes> kernel_files;  // as `npu cc` made them
+    std::optional<DetectorOutputs> detector;
 
     std::uint32_t report_region() const { return kFirstTensorRegion + tensors.size(); }
     std::uint32_t first_shared_region() const {

@@ -44,7 +44,7 @@ def test_run_classifies_the_demo_picture_as_pillow_and_litert_do(tmp_path):
 
 
 @needs_mobilenet
-def test_run_finishes_a_model_with_a_host_operator(tmp_path):
+def test_run_detects_in_one_job(tmp_path):
     detector = MOBILENET.with_name("ssdlite_mobiledet_coco_qat_postprocess.tflite")
     assert npu_json("run", detector, "-i", PICTURE, "--output", tmp_path)["counters"]["jobs"] == 1
     person, tie = 0, 31

@@ -65,12 +65,6 @@ TEST_F(Allocator, AChainTakesTheRoomOfTwoLinks) {
     EXPECT_EQ(allocate(plan, {64 * kKiB, false, false}).scratch_bytes, 10 * kKiB);
 }
 
-TEST_F(Allocator, WhatTheHostReadsIsNeverInSram) {
-    add(kKiB, {}, Buffer::Kind::ForHost);
-    EXPECT_EQ(allocate(plan, {64 * kKiB, true, true}).scratch_bytes, kKiB);
-    EXPECT_FALSE(in_sram(0));
-}
-
 TEST_F(Allocator, ALargeBufferThatLiesIdleGivesWayToBusyOnes) {
     // 16 KiB are for temporaries.
     add(12 * kKiB);

@@ -180,6 +180,28 @@ def test_detection_keeps_the_references_boxes(dtype, regular, tmp_path):
         check(case, tmp_path)
 
 
+@pytest.mark.parametrize(("anchors", "rows", "iou"), [(3000, 3000, 1.0), (25_200, 300, 0.3)])
+def test_detection_decodes_as_the_reference_does_in_double(anchors, rows, iou, tmp_path):
+    """Quantized inputs put many a centre halfway between two floats."""
+    g = RandomGraph(10)
+    places = g.rng.integers(1, 256, [anchors, 4])
+    scores = g.rng.permutation(3 * anchors).reshape(1, anchors, 3)
+    inputs = [
+        g.fresh(np.uint8, [1, anchors, 4], 0.11, 128),
+        g.fresh(np.float32, [], values=scores),
+        g.fresh(np.uint8, [], 1 / 256, values=places, constant=True),
+    ]
+    outputs = [g.tensor(np.float32) for _ in range(4)]
+    options = {"num_classes": 3, "max_detections": rows, "max_classes_per_detection": 2}
+    options |= {"y_scale": 10.0, "x_scale": 3.0, "h_scale": 5.0, "w_scale": 1.0}
+    options |= {"nms_score_threshold": 0.0, "nms_iou_threshold": iou}
+    g.apply("TFLite_Detection_PostProcess", inputs, outputs, **options)
+    assert g.values[outputs[3].index] == rows
+    case = g.case("detection", outputs)
+    case.check_in_process(tmp_path)
+    case.check_in_process(tmp_path, "sram=64K,check=on")
+
+
 def test_an_output_may_be_an_input_a_constant_or_another_output(tmp_path):
     g = RandomGraph(8)
     x = g.fresh(np.int8, [4, 5], 0.1)

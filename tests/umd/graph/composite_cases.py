@@ -5,7 +5,9 @@ Each function is named after a kind, and gives its inputs, its attributes and it
 """
 
 import numpy as np
+import sampling_reference
 from numpy.lib.stride_tricks import sliding_window_view
+from selection_oracles import best_of, random_boxes, suppressed
 
 CASES = {}
 
@@ -85,10 +87,23 @@ def dequantize_linear(random):
 
 
 @case
+def fft(random):
+    (x,) = normal(random, (3, 10, 1))
+    spectrum = np.fft.rfft(x[..., 0], 12)
+    return [x], {"length": 12, "onesided": 1}, np.stack([spectrum.real, spectrum.imag], -1)
+
+
+@case
 def gather_elements(random):
     (x,) = normal(random, (4, 3))
     indices = random.integers(0, 4, (5, 3))
     return [x, indices], {"axis": 0}, np.take_along_axis(x, indices, 0)
+
+
+@case
+def grid_sample(random):
+    inputs, attributes = normal(random, (2, 3, 4, 5), (2, 6, 7, 2)), {"outside": "reflection"}
+    return inputs, attributes, sampling_reference.grid_sample(*inputs, **attributes)
 
 
 @case
@@ -100,6 +115,12 @@ def group_norm(random):
         {"groups": 2, "epsilon": 0.25},
         (expected.T * scale[:, None] + bias[:, None]).T,
     )
+
+
+@case
+def magnitude(random):
+    (x,) = normal(random, (3, 5, 2))
+    return [x], {}, np.linalg.norm(x, axis=-1)
 
 
 @case
@@ -129,6 +150,14 @@ def quantize_linear(_):
 
 
 @case
+def roi_align(random):
+    boxes = np.float32([[1, 2, 13, 9.5], [-3, 0.5, 4, 20]])
+    inputs = [*normal(random, (2, 3, 8, 9)), boxes, np.array([1, 0])]
+    attributes = {"size": [2, 3], "scale": 0.5, "half_pixel": 1}
+    return inputs, attributes, sampling_reference.roi_align(*inputs, **attributes)
+
+
+@case
 def silu(random):
     (x,) = normal(random, 50)
     return [x], {}, x / (1 + np.exp(-x, dtype="d"))
@@ -153,6 +182,12 @@ def transposed_convolution(random):
     for at in range(4):
         expected[:, :, 2 * at : 2 * at + 3] += np.einsum("nc,cok->nok", x[..., at], weights)
     return [x, weights], {"size": [9], "strides": [2]}, expected
+
+
+@case
+def top_k(random):
+    (x,) = normal(random, (3, 9, 4))
+    return [x], {"k": 5, "axis": 1}, best_of(x, 5, 1)
 
 
 @case
@@ -209,6 +244,13 @@ def lstm_layer(random):
         return logistic(emit) * np.tanh(cell), cell
 
     return recurrence(random, 4, step)
+
+
+@case
+def non_max_suppression(random):
+    inputs = [random_boxes(random, (2, 30), 0.8), random.random((2, 3, 30), "f")]
+    inputs += [np.array(0.2, "f"), np.array(0.4, "f")]
+    return inputs, {"max_boxes": 12}, suppressed(*inputs, 12)
 
 
 @case

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "umd/compiler/lower/control.hpp"
-#include "umd/compiler/lower/detection.hpp"
 #include "umd/compiler/lower/lowering.hpp"
 #include "umd/program/program.hpp"
 
@@ -150,8 +149,6 @@ Plan lower(const Graph& graph) {
         }
         if (node.op->has(kControls)) {
             control.lower(lowering);
-        } else if (node.op->has(kOnHost)) {
-            plan.host_calls.push_back(lower_detection(lowering));
         } else if (node.op->kernel != nullptr) {
             lower_launch(lowering);
             lowering.finish();

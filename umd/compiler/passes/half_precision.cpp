@@ -21,17 +21,6 @@ Node cast(const Graph& graph, TensorId from, TensorId to) {
     return {"cast", "cast " + graph.tensor(from).name, {from}, {to}};
 }
 
-std::vector<bool> written_by_host(const Graph& graph) {
-    std::vector<bool> written(graph.tensors.size());
-    for (const Node& node : graph.nodes) {
-        const bool on_host = node.op->has(kOnHost);
-        for (const TensorId id : node.outputs) {
-            written[id] = on_host;
-        }
-    }
-    return written;
-}
-
 // A kernel's C function has its types.
 std::vector<bool> used_by_kernels(const Graph& graph) {
     std::vector<bool> used(graph.tensors.size());
@@ -48,13 +37,12 @@ std::vector<bool> used_by_kernels(const Graph& graph) {
 }  // namespace
 
 void halve_intermediates(Graph& graph) {
-    const std::vector<bool> on_host = written_by_host(graph);
     const std::vector<bool> is_fixed = used_by_kernels(graph);
     for (std::size_t id = 0; id < graph.tensors.size(); ++id) {
         Tensor& tensor = graph.tensors[id];
         const bool is_private =
             tensor.role == TensorRole::Intermediate || tensor.role == TensorRole::Variable;
-        if (is_private && tensor.type == DataType::Float32 && !on_host[id] && !is_fixed[id]) {
+        if (is_private && tensor.type == DataType::Float32 && !is_fixed[id]) {
             tensor.type = DataType::Float16;
         }
     }
@@ -84,10 +72,9 @@ void halve_intermediates(Graph& graph) {
     }
 }
 
-void halve_outputs(Graph& graph) {
-    const std::vector<bool> on_host = written_by_host(graph);
+void halve_outputs(Graph& graph, const std::set<TensorId>& spared) {
     for (TensorId& id : graph.outputs) {
-        if (is_fp32(graph, id) && !on_host[id]) {
+        if (is_fp32(graph, id) && !spared.contains(id)) {
             const TensorId full = std::exchange(id, add_half_of(graph, id));
             std::swap(graph.tensor(id).role, graph.tensor(full).role);
             std::swap(graph.tensor(id).strides, graph.tensor(full).strides);

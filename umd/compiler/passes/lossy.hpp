@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "umd/compiler/compile.hpp"
 #include "umd/graph/graph.hpp"
@@ -25,7 +26,7 @@ NarrowedWeights shrink_weights(Graph& graph, const CompileOptions& options);
 // Stores fp32 intermediates as fp16. The engines still compute in fp32.
 void halve_intermediates(Graph& graph);
 
-// Makes fp32 outputs fp16, except those of host operators.
-void halve_outputs(Graph& graph);
+// Makes fp32 outputs fp16, except those that are spared.
+void halve_outputs(Graph& graph, const std::set<TensorId>& spared);
 
 }  // namespace npu::umd

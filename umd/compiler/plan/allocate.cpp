@@ -148,9 +148,8 @@ private:
     std::size_t next_ = 0;
 };
 
-// The host's work counts as one more step, after the last kernel.
 std::vector<Life> lives_of(Plan& plan, bool reuse_memory) {
-    const std::int64_t host_step = std::ssize(plan.kernels);
+    const std::int64_t steps = std::ssize(plan.kernels);
     std::vector<Life> lives;
     std::vector<std::int64_t> index_of(plan.buffers.size(), -1);
     Loops loops(plan);
@@ -167,23 +166,15 @@ std::vector<Life> lives_of(Plan& plan, bool reuse_memory) {
             lives.push_back({&buffer, step, step});
         }
         Life& life = lives[index_of[view.buffer]];
-        life.last = reuse_memory ? loops.end_of_use(life, step) : host_step;
+        life.last = reuse_memory ? loops.end_of_use(life, step) : steps;
         life.traffic += traffic_of(view) * loops.weight();
     };
-    for (std::int64_t step = 0; step < host_step; ++step) {
+    for (std::int64_t step = 0; step < steps; ++step) {
         loops.enter(step);
         for (const View& input : plan.kernels[step].inputs) {
             use(input, step);
         }
         use(plan.kernels[step].output, step);
-    }
-    loops.enter(host_step);
-    for (const HostCall& call : plan.host_calls) {
-        for (const auto* views : {&call.inputs, &call.outputs}) {
-            for (const View& view : *views) {
-                use(view, host_step);
-            }
-        }
     }
     return lives;
 }
@@ -199,10 +190,9 @@ Allocation place_all(const std::vector<Life>& lives, std::int64_t steps, std::in
     Arena scratch(lives, kScratchRegion, std::numeric_limits<std::int64_t>::max());
     double spilled = 0;
     for (const std::size_t i : order) {
-        const bool for_host = lives[i].buffer->kind == Buffer::Kind::ForHost;
-        if (for_host || !sram.place(i)) {
+        if (!sram.place(i)) {
             scratch.place(i);
-            spilled += for_host ? 0 : lives[i].traffic;
+            spilled += lives[i].traffic;
         }
     }
     return {sram.tops(steps), scratch.tops(steps), scratch.end(), spilled};

@@ -39,7 +39,6 @@ struct Buffer {
         State,
         Temporary,  // in SRAM or in the scratch region, as the allocator sees fit
         Variable,   // a temporary that is written more than once
-        ForHost,    // in the scratch region, and kept after the job ends
     };
 
     Kind kind;
@@ -187,18 +186,10 @@ std::span<const View> written_by(const Kernel& kernel);
 const kernel::Mac* mac_of(const Kernel& kernel);
 kernel::Mac* mac_of(Kernel& kernel);
 
-// A host operator's node, and the dense views of its tensors.
-struct HostCall {
-    const Node* node;
-    std::vector<View> inputs;
-    std::vector<View> outputs;
-};
-
 struct Plan {
     std::vector<Buffer> buffers;
     std::vector<Kernel> kernels;
-    std::vector<View> outputs;  // of the graph
-    std::vector<HostCall> host_calls;
+    std::vector<View> outputs;                    // of the graph
     std::map<std::uint32_t, std::string> checks;  // each layer's Layer::check
     std::uint32_t labels = 0;
 

@@ -28,9 +28,6 @@ Uses::Uses(const Plan& plan)
             !kernel.output.present() || plan.buffer(kernel.output).kind == Buffer::Kind::State;
         barriers_.push_back(barriers_.back() + (bars ? 1 : 0));
     }
-    for (const HostCall& call : plan.host_calls) {
-        note_reads(call.inputs, plan.kernels.size());
-    }
 }
 
 std::optional<std::size_t> Uses::sole_writer(const View& view) const {

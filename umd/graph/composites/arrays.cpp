@@ -120,30 +120,6 @@ Values cumulative_sum(const Call& c, const Encoding& result) {
     return {cast(reverse ? reversed(x, axis) : x, result.type)};
 }
 
-// Each element that counts is scattered to its rank among those, and the rest to a spare place.
-Values nonzero(const Call& c, const Encoding&) {
-    const Shape shape = c.in().shape();
-    const Value x = reshaped(c.in(), {c.in().count()});
-    const Value zero = reshaped(c.builder.integers({0}, DataType::Int32), {});
-    const std::int64_t size = x.count();
-    refuse_if(size >= INT32_MAX, "so many elements");
-    const Value counts = x.type() == DataType::Bool ? x : apply("not_equal", {x, x.scalar(0)});
-    const Value ones = cast(counts, DataType::Int32);
-    const Value ranks = apply("cumulative_sum", {ones}, {{"axis", 0}});
-    const Value numbers = apply("cumulative_sum", {broadcast(zero.whole(1), {size})},
-                                {{"axis", 0}, {"exclusive", 1}});
-    const Value places = apply("scatter", {broadcast(zero, {size + 1}), ranks * ones, numbers});
-    const Value flat = reshaped(sliced(places, 0, 1, size), {size, 1});
-
-    Shape extents = shape;
-    std::ranges::replace(extents, 0, 1);
-    const Value steps = c.builder.integers(dense_strides(extents), DataType::Int32);
-    const Value indices =
-        apply("floor_mod", {flat / steps, c.builder.integers(extents, DataType::Int32)});
-    const Value count = size == 0 ? zero : reshaped(sliced(ranks, 0, size - 1, 1), {});
-    return {cast(indices, DataType::Int64), cast(count, DataType::Int64)};
-}
-
 }  // namespace
 
 Operators composite_arrays() {
@@ -161,10 +137,6 @@ Operators composite_arrays() {
                   "Of (table, indices of the same rank): for each index, the element that it picks "
                   "along the axis.",
                   {2, 2}, {{"axis", Axis, 0}}, gather_elements),
-        composite("nonzero",
-                  "The int64 indices [elements, rank] of the elements that are not 0, in order and "
-                  "followed by zeros, and their number.",
-                  {1, 1}, {}, nonzero),
         composite("tile", "x repeated along each axis.", {1, 1},
                   {{"repeats", PerAxis, {}, 0, kMaxTensorBytes, 1}}, tile),
         composite("triangle",

@@ -58,7 +58,6 @@ Operators arithmetic_operators();
 Operators block_operators();
 Operators control_operators();
 Operators conversion_operators();
-Operators detection_operators();
 Operators indexing_operators();
 Operators layout_operators();
 Operators lstm_operators();
@@ -69,9 +68,13 @@ Operators reduction_operators();
 // And one for each of umd/graph/composites/.
 Operators composite_arrays();
 Operators composite_conversions();
+Operators composite_detection();
 Operators composite_layers();
 Operators composite_pictures();
 Operators composite_recurrent();
+Operators composite_sampling();
+Operators composite_selection();
+Operators composite_signals();
 
 inline Operator composite(std::string_view kind, std::string_view description, Arity inputs,
                           Specs attributes, Expansion expand) {

@@ -4,9 +4,13 @@
 #include "umd/graph/operators/common.hpp"
 
 namespace npu::umd {
-namespace {
 
-std::vector<Shape> infer_detection(const NodeView& view) {
+std::vector<Shape> detection_shapes(const NodeView& view) {
+    for (const TensorId id : view.node.inputs) {
+        const Tensor& input = view.graph.tensor(id);
+        refuse_if(!is_real(input) && !is_quantized(input),
+                  "an input that is neither float nor quantized with one scale");
+    }
     require_rank(view.input(0), 3, "box encodings");
     require_rank(view.input(1), 3, "scores");
     const DetectionSettings settings = DetectionSettings::from(view.attributes());
@@ -22,28 +26,6 @@ std::vector<Shape> infer_detection(const NodeView& view) {
     const std::int64_t rows = settings.max_detections * settings.classes_per_detection;
     return {{1, rows, 4}, {1, rows}, {1, rows}, {1}};
 }
-
-constexpr Constraint kDetectionTypes{
-    "The inputs are float or quantized, and the outputs are dense float32.",
-    [](const NodeView& view) {
-        const auto plain = [&](TensorId id) {
-            const Tensor& output = view.graph.tensor(id);
-            return output.type == DataType::Float32 && output.strides.empty() &&
-                   !output.is_mutable();
-        };
-        return all_tensors(view, [](const Tensor& t) { return is_real(t) || is_quantized(t); }) &&
-               std::ranges::all_of(view.node.outputs, plain);
-    }};
-
-constexpr Constraint kComesLast{
-    "No other node reads its outputs.", [](const NodeView& view) {
-        return std::ranges::none_of(view.graph.nodes, [&](const Node& other) {
-            return std::ranges::find_first_of(other.inputs, view.node.outputs) !=
-                   other.inputs.end();
-        });
-    }};
-
-}  // namespace
 
 DetectionSettings DetectionSettings::from(const Attributes& attributes) {
     const auto real = [&](std::string_view name) {
@@ -62,28 +44,6 @@ DetectionSettings DetectionSettings::from(const Attributes& attributes) {
         .height_scale = real("h_scale"),
         .width_scale = real("w_scale"),
     };
-}
-
-Operators detection_operators() {
-    Specs attributes{flag("use_regular_nms")};
-    for (const char* name :
-         {"num_classes", "max_detections", "max_classes_per_detection", "detections_per_class"}) {
-        attributes.push_back({name, Integer, {}, 1, 1 << 16});
-    }
-    for (const char* name :
-         {"nms_score_threshold", "nms_iou_threshold", "y_scale", "x_scale", "h_scale", "w_scale"}) {
-        attributes.push_back({name, Real});
-    }
-    return {{
-        "detection_postprocess",
-        "Of (box encodings, scores, anchors): decodes boxes and suppresses overlapping ones. Gives "
-        "boxes, classes, scores and their count.",
-        {3, 3},
-        attributes,
-        kGivesFloat | kOnHost,
-        infer_detection,
-        {kDetectionTypes, kComesLast},
-    }};
 }
 
 }  // namespace npu::umd

@@ -2,12 +2,16 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
+#include <vector>
 
-#include "umd/graph/attributes.hpp"
+#include "umd/graph/graph.hpp"
 
 namespace npu::umd {
 
-// The attributes of a `detection_postprocess` node.
+inline constexpr std::string_view kDetection = "detection_postprocess";
+
+// The attributes of such a node.
 struct DetectionSettings {
     std::int64_t classes;
     std::int64_t max_detections;
@@ -24,5 +28,8 @@ struct DetectionSettings {
     // Of a node that the support check accepts.
     static DetectionSettings from(const Attributes& attributes);
 };
+
+// Those of its results. Throws, with a reason, if its inputs are wrong.
+std::vector<Shape> detection_shapes(const NodeView& view);
 
 }  // namespace npu::umd

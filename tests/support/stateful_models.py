@@ -161,6 +161,24 @@ def where(b):
     return [places, b.like("GATHER_ND", [x, places])]
 
 
+@variants(fixed={}, quantized={"scale": 0.1}, counted={"counted": True})
+def top_k(b, scale=None, counted=False):
+    x = b.input(np.int8 if scale else "f", (3, 300), scale)
+    k = b.like("FLOOR_MOD", [b.input(np.int32, ()), b.integers(9)]) if counted else b.integers(40)
+    results = [b.tensor(x.dtype, (), scale), b.tensor(np.int32)]
+    b.operator("TOPK_V2", [x, k], results, "TopKV2")
+    return results
+
+
+@variants(v4={}, v5={"sigma": [0]}, touching={"iou": 0}, padded={"sigma": [0], "size": 70})
+def suppression(b, sigma=(), iou=0.2, size=8):
+    inputs = [b.input("f", (60, 4)), b.input("f", (60,)), b.integers(size)]
+    inputs += [b.constant(np.float32(each)) for each in (iou, 0.1, *sigma)]
+    results = [b.tensor(np.int32), *(b.tensor("f") for _ in sigma), b.tensor(np.int32)]
+    b.operator(f"NON_MAX_SUPPRESSION_V{4 + len(sigma)}", inputs, results)
+    return results
+
+
 @model
 def sparse_weights(b):
     """Blocks of 1 x 4, in compressed rows."""

@@ -129,8 +129,8 @@ const Dialect& dialect() {
     static const Dialect onnx{
         by_kind({activation_mappers(), arithmetic_mappers(), constant_mappers(), control_mappers(),
                  indexing_mappers(), layer_mappers(), layout_mappers(), normalization_mappers(),
-                 quantization_mappers(), recurrent_mappers(), reduction_mappers(),
-                 resize_mappers()}),
+                 quantization_mappers(), recurrent_mappers(), reduction_mappers(), resize_mappers(),
+                 sampling_mappers(), selection_mappers(), signal_mappers()}),
         map,
         decode,
         advise,

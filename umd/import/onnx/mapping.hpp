@@ -44,6 +44,9 @@ Mappers quantization_mappers();
 Mappers recurrent_mappers();
 Mappers reduction_mappers();
 Mappers resize_mappers();
+Mappers sampling_mappers();
+Mappers selection_mappers();
+Mappers signal_mappers();
 
 // What mappers in different files share.
 Value logarithm(const Value& x);

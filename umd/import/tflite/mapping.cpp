@@ -4,15 +4,17 @@
 #include <algorithm>
 #include <cfloat>
 
+#include "umd/import/tflite/complex.hpp"
 #include "umd/import/tflite/reader.hpp"
 
 namespace npu::umd::tflite {
 namespace {
 
-// In the order of the schema's numbers. Those that the device lacks have only a name.
+// In the order of the schema's numbers. Those that the device lacks have only a name. The second
+// float32 is complex64, as complex.hpp explains.
 constexpr std::variant<DataType, std::string_view> kTypes[] = {
     DataType::Float32, DataType::Float16, DataType::Int32, DataType::UInt8,    DataType::Int64,
-    "string",          DataType::Bool,    DataType::Int16, "complex64",        DataType::Int8,
+    "string",          DataType::Bool,    DataType::Int16, DataType::Float32,  DataType::Int8,
     "float64",         "complex128",      "uint64",        "resource",         "variant",
     DataType::UInt32,  DataType::UInt16,  DataType::Int8,  DataType::BFloat16,
 };
@@ -26,6 +28,11 @@ SharedBytes unpack_int4(std::span<const std::byte> packed, std::int64_t elements
         bytes[i] = static_cast<std::byte>((nibble ^ 8) - 8);
     }
     return SharedBytes::own(std::move(bytes));
+}
+
+Value map(const Mapper& mapper, Mapping& m) {
+    check_complex_operands(m);
+    return mapper.map(m);
 }
 
 void decode(std::int64_t type, Tensor& tensor) {
@@ -88,13 +95,14 @@ std::string advise(const Source& /*source*/, const std::set<std::string_view>& k
 
 // A node that the support check will refuse stays in the graph, which can then be inspected.
 const Dialect& dialect() {
-    static const Dialect tflite{by_kind({control_mappers(), elementwise_mappers(), layer_mappers(),
-                                         layout_mappers(), recurrent_mappers(), slice_mappers()}),
-                                [](const Mapper& mapper, Mapping& m) { return mapper.map(m); },
-                                decode,
-                                advise,
-                                follows_counts,
-                                false};
+    static const Dialect tflite{
+        by_kind({control_mappers(), elementwise_mappers(), layer_mappers(), layout_mappers(),
+                 recurrent_mappers(), selection_mappers(), signal_mappers(), slice_mappers()}),
+        map,
+        decode,
+        advise,
+        follows_counts,
+        false};
     return tflite;
 }
 

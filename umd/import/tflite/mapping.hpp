@@ -35,6 +35,8 @@ Mappers elementwise_mappers();
 Mappers layer_mappers();
 Mappers layout_mappers();
 Mappers recurrent_mappers();
+Mappers selection_mappers();
+Mappers signal_mappers();
 Mappers slice_mappers();
 
 }  // namespace npu::umd::tflite

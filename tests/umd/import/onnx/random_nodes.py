@@ -479,6 +479,30 @@ def resize(d, op):
     return Node([x, None, None, integers(sizes)], attributes)
 
 
+@generates("TopK")
+def top_k(d, op):
+    shape = d.shape(1)
+    axis, dtype = d.axis(shape), d.pick(*FLOATS, *WIDE)
+    x = d.tainted(shape, dtype, [np.inf, -np.inf, 0]) if dtype in FLOATS else d.wild(shape, dtype)
+    k = np.array([d.number(0, shape[axis] + 1)])
+    return Node([x, k], {"axis": axis, "largest": d.flag()}, outputs=2)
+
+
+@generates("NonMaxSuppression")
+def suppression(d, op):
+    pictures, boxes = d.number(1, 2), d.pick(1, 9, 300)
+    inputs = [d.plain([pictures, boxes, 4]), d.plain([pictures, d.number(1, 3), boxes]).round(1)]
+    inputs += [np.array([d.pick(-1, 0, 3, 50, 2**63 - 1)]), np.float32([d.pick(0, 0.2, 1)])]
+    inputs += [np.float32([0.5])]
+    return Node(inputs[: d.pick(2, 3, 4, 5, 5)], {"center_point_box": d.flag()})
+
+
+@generates("Unique")
+def unique(d, op):
+    dtype = d.pick("float32", "int64", "int8")
+    return Node([d.plain(d.shape(1), dtype).round()], {"sorted": d.flag()}, outputs=4)
+
+
 def scale(d, shape=()):
     return np.asarray(10 ** d.rng.uniform(-4, 2, shape), np.float32)
 
@@ -506,3 +530,79 @@ def quantized_product(d, op):
         return Node([*inputs, *parameters()], steps=1)
     bias = d.plain([3], "int32") * np.int32(d.pick(1, 10**4, 10**8))
     return Node([*inputs, *parameters(), bias], attributes, steps=1)
+
+
+@generates("GridSample")
+def grid_sample(d, op):
+    rank, opset, batch = d.pick(2, 2, 3), d.pick(16, 20, 22), d.number(1, 2)
+    rank = 2 if opset == 16 else rank
+    prefix = "bi" if opset == 16 else ""
+    mode = d.pick("nearest", prefix + "linear", prefix + ("cubic" if rank == 2 else "linear"))
+    x = d.tainted([batch, d.pick(1, 3, 9), *(d.number(1, 6) for _ in range(rank))])
+    grid = d.plain([batch, *(d.number(1, 5) for _ in range(rank)), rank]) / 2
+    grid = d.sprinkled(grid, [*NOT_FINITE, -1, 0, 0.5, 1, 2, -3], d.pick(0, 0.3))
+    padding = d.pick("zeros", "border", "reflection")
+    return Node(
+        [x, grid], {"mode": mode, "padding_mode": padding, "align_corners": d.flag()}, opset
+    )
+
+
+@generates("AffineGrid")
+def affine_grid(d, op):
+    rank, batch = d.pick(2, 3), d.number(1, 3)
+    size = integers([batch, 2, *(d.number(1, 6) for _ in range(rank))])
+    return Node([d.plain([batch, rank, rank + 1]), size], {"align_corners": d.flag()})
+
+
+@generates("RoiAlign")
+def roi_align(d, op):
+    x = d.plain([2, d.pick(1, 3), d.number(1, 9), d.number(1, 9)])
+    count, opset = d.number(1, 4), d.pick(10, 16, 16)
+    boxes = d.sprinkled(d.plain([count, 4]) * 2 + np.float32([1, 1, 7, 7]), [-1, 0, 4], 0.2)
+    attributes = {
+        "mode": d.pick("avg", "max"),
+        "output_height": d.number(1, 4),
+        "output_width": d.number(1, 4),
+        "sampling_ratio": d.number(0, 3),
+        "spatial_scale": d.pick(1.0, 0.5, 0.3),
+    }
+    if attributes["sampling_ratio"] == 0:
+        boxes[:, 2:] = np.maximum(boxes[:, 2:], boxes[:, :2] - 0.5)
+    if opset > 10:
+        attributes["coordinate_transformation_mode"] = d.pick("half_pixel", "output_half_pixel")
+    return Node([x, boxes, d.rng.integers(0, d.pick(2, 2, 2, 3), count)], attributes, opset)
+
+
+@generates("DFT")
+def dft(d, op):
+    shape, inverse, onesided = d.shape(1, 3), d.flag(), d.flag()
+    axis = d.number(0, len(shape) - 1)
+    shape[axis] = d.pick(2, 3, 8, 12, 67)
+    x = d.plain([*shape, 1 + inverse if onesided else d.number(1, 2)])
+    length = 2 * shape[axis] - d.number(1, 2) if inverse and onesided else d.pick(1, 4, 7, 30)
+    length = d.pick(None, integers(length))
+    axis -= d.flag() * x.ndim
+    attributes = {"inverse": inverse, "onesided": onesided}
+    if d.flag():
+        return Node([x, length], attributes | {"axis": axis}, 17)
+    return Node([x, length, integers(axis)], attributes)
+
+
+@generates("STFT")
+def stft(d, op):
+    length, onesided = d.pick(1, 4, 6, 15, 16), d.flag()
+    x = d.plain([d.number(1, 2), length + d.number(0, 40), 1 if onesided else d.number(1, 2)])
+    frame = d.pick([d.plain([length])], [None, integers(length)])
+    return Node([x, integers(d.pick(1, 3, 4, 16, 99)), *frame], {"onesided": onesided})
+
+
+@generates("BlackmanWindow HammingWindow HannWindow")
+def window(d, op):
+    return Node([integers(d.pick(1, 2, 5, 16, 400))], {"periodic": d.flag()})
+
+
+@generates("MelWeightMatrix")
+def mel_weight_matrix(d, op):
+    sizes = [d.pick(1, 8, 64, 80), d.pick(16, 31, 400, 512), d.pick(16000, 44100)]
+    edges = [d.pick(0, 20, 125), d.pick(3800, 7500, 8000)]
+    return Node([*map(integers, sizes), *(Fixed(np.float32(edge)) for edge in edges)])

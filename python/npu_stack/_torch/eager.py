@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from . import composed, fallback, process, programs
+from . import composed, counted, fallback, process, programs
 from .aten import RULES, Builder, Unsupported, apply, name_of, require
 from .aten.fx import spec_of
 from .results import results_of
@@ -109,6 +109,7 @@ def _define_operators() -> None:
     for schema, kernel in kernels.items():
         _library.impl(_library.define(schema), kernel, "CompositeExplicitAutograd")
     composed.register(_library)
+    counted.register(_library)
 
 
 class _Plan(NamedTuple):

@@ -24,8 +24,11 @@ npu_torch_test(pytorch all
 file(GLOB compile_tests CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" test_compile*.py)
 npu_torch_test(pytorch-compile all ${compile_tests})
 npu_torch_test(pytorch-differential all
-    test_values.py test_errors.py test_fallback.py test_opinfo.py)
+    test_values.py test_errors.py test_fallback.py test_opinfo.py test_sampling.py
+    test_selection.py)
 npu_torch_test(pytorch-opinfo long test_opinfo.py ENVIRONMENT NPU_OPINFO_SAMPLES=4)
+# Alone, since it adds rules.
+npu_torch_test(pytorch-kernels all test_custom_operators.py)
 # Alone, since it notes the programs that are compiled, and needs each to be new.
 npu_torch_test(pytorch-operators all test_operators.py)
 npu_torch_test(pytorch-llama long test_llama.py test_smollm.py ONLY "${slow} or test_smollm")

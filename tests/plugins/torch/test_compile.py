@@ -137,13 +137,13 @@ def test_results_that_are_views_share_memory():
 @pytest.mark.parametrize("device", ["npu", "cpu"])
 def test_an_operator_without_a_mapping_splits_the_graph(device):
     def f(x):
-        return (x * 2).exp().sort().values.sin() + 1
+        return (x * 2).exp().lgamma().sin() + 1
 
     x, compiled = torch.randn(5), torch.compile(f, backend="npu")
-    with pytest.raises(torch.npu.FallbackError, match="aten::sort"):
+    with pytest.raises(torch.npu.FallbackError, match="aten::lgamma"):
         compiled(x.to(device))
     jobs = torch.npu.counters().jobs
-    with torch.npu.strict(False), pytest.warns(torch.npu.FallbackWarning, match="aten::sort"):
+    with torch.npu.strict(False), pytest.warns(torch.npu.FallbackWarning, match="aten::lgamma"):
         result = compiled(x.to(device))
     check(result, f(x))
     assert result.device.type == device

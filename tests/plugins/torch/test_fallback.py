@@ -85,7 +85,7 @@ def test_an_observer_keeps_its_range():
 def test_a_fallback_writes_through_views_and_resizes_its_result():
     def use(x, out):
         x.T[1:3].lgamma_()
-        return torch.sort(x, out=(out, out.new_empty(0, dtype=torch.int64)))
+        return torch.cummax(x, 0, out=(out, out.new_empty(0, dtype=torch.int64)))
 
     assert_as_on_the_cpu(use, torch.rand(5, 4), torch.empty(0))
 

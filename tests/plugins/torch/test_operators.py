@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 import torch
 from differential import spread
-from mapped import INFOS
+from mapped import INFOS, with_one_answer
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
@@ -22,9 +22,9 @@ from npu_stack._torch.aten.rules import positional
 REFUSALS = re.compile(
     "has no type|training mode|has dropout|has a dilation|divisor of its own|a mask makes|"
     "exponent must be|bitwise operators take bool|accumulates, or has several|floats only|"
-    "float matrices only|no wide integers|"
+    "float matrices only|no wide integers|rounds its positions|"
     # These come with a sample, and are not among the operators under test.
-    "(upsample_nearest[13]d|embedding_renorm_|bernoulli_|nonzero|"
+    "(upsample_nearest[13]d|embedding_renorm_|bernoulli_|"
     "_index_put_impl_).* no mapping"
 )
 
@@ -198,6 +198,7 @@ def cases():
 def test_an_operator_gives_the_cpus_results(info, dtype):
     most = MOST_SAMPLES if dtype == torch.float32 else MOST_SAMPLES // 6
     samples = spread(list(info.sample_inputs("cpu", dtype)), most)
+    samples = [with_one_answer(info, sample) for sample in samples]
     if dtype == torch.float32:
         samples += [sample.noncontiguous() for sample in samples]
     for sample in samples:
@@ -254,6 +255,12 @@ def test_a_recurrent_layer_without_its_module(name, gates):
     assert_same(layer(*to_npu(args)), layer(*args), name)
 
 
+def test_the_suppression_that_torchvision_calls():
+    boxes = torch.tensor([[0.0, 0, 2, 2], [0, 0, 2, 3], [4, 4, 5, 5]])
+    kept, count = torch.ops.npu_stack.padded_nms(*to_npu((boxes, torch.arange(3.0))), 0.5)
+    assert (kept.tolist(), count.item()) == ([2, 1, 0], 2)
+
+
 def test_fill_with_a_tensor_for_the_samples_number():
     for sample in fp32_samples("fill"):
         args = (sample.input, torch.tensor(sample.kwargs["value"]))
@@ -270,6 +277,6 @@ def test_the_samples_ran_every_registered_operator_on_the_device():
 def test_the_counts_of_operators_and_samples():
     registered = [name for name in eager.OPERATORS if name.startswith("aten::")]
     families = {family(eager.OPERATORS[name][0]) for name in registered}
-    assert (len(families), len(registered)) == (120, 355)
+    assert (len(families), len(registered)) == (124, 363)
     if "NPU_OPINFO_SAMPLES" not in os.environ:
-        assert (totals["passed"], totals["refused"]) == (3400, 273)
+        assert (totals["passed"], totals["refused"]) == (3640, 285)

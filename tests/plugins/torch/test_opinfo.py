@@ -9,6 +9,7 @@ import pytest
 import torch
 from differential import difference, special_values, spread
 from mapped import INFOS as MAPPED
+from mapped import with_one_answer
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_leaves, tree_map_only
 
@@ -65,7 +66,7 @@ def assert_no_difference(function, samples):
 def samples_of(info, dtype, most, **options):
     """From the last backwards, since the first are mostly empty. Some operators have thousands."""
     samples = itertools.islice(info.sample_inputs("cpu", dtype, **options), 10 * most)
-    return spread(list(samples)[::-1], most)
+    return [with_one_answer(info, sample) for sample in spread(list(samples)[::-1], most)]
 
 
 @each_of(INFOS)

@@ -34,7 +34,7 @@ MODELS = {
     "arange": lambda: Call(lambda x: x[..., torch.arange(1, x.shape[3], device=x.device)].cpu()),
     "lstm": lambda: Call(lambda cell, x: cell(x[0, 0])[0], nn.LSTMCell(6, 3)),
     "gru": lambda: Call(lambda cell, x: cell(x[0, 0]), nn.GRUCell(6, 3)),
-    "fallback": lambda: Call(lambda x: x.sort().values + x.median()),
+    "fallback": lambda: Call(lambda x: x.cummax(-1).values + x.median()),
     "fallback_conv3d": lambda: nn.Conv3d(1, 2, 2),
 }
 

@@ -17,6 +17,8 @@ from . import (  # noqa: F401
     recurrent,
     reduction,
     resizing,
+    sampling,
+    selection,
 )
 from .builder import TYPES, Builder, Operand, Spec, Unsupported, Value, require
 from .fx import lower_graph, lower_node, refusal

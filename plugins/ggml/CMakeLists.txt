@@ -10,7 +10,8 @@ endif()
 
 add_library(ggml-npu MODULE
     backend.cpp block_types.cpp buffers.cpp builder.cpp device.cpp registry.cpp split.cpp
-    translate.cpp ops/attention.cpp ops/elementwise.cpp ops/matrix.cpp ops/rope.cpp)
+    translate.cpp ops/attention.cpp ops/elementwise.cpp ops/matrix.cpp ops/rope.cpp
+    ops/sorting.cpp)
 target_include_directories(ggml-npu SYSTEM PRIVATE "${source}/ggml/include" "${source}/ggml/src")
 target_link_libraries(ggml-npu PRIVATE npu::umd fmt::fmt "${built}/libggml-base.so")
 target_link_options(ggml-npu PRIVATE -Wl,--no-undefined)

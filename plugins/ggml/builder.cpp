@@ -164,6 +164,11 @@ Value Builder::add(const char* kind, const Values& inputs, List<Attribute> attri
     return {id, type, graph_.tensor(id).shape};
 }
 
+Value Builder::locate(const char* kind, const Values& inputs, List<Attribute> attributes) {
+    const std::uint32_t id = graph_.apply(kind, ids_of(inputs), attributes, {}, node_->name)[1];
+    return {id, NPU_DTYPE_INT64, graph_.tensor(id).shape};
+}
+
 Value Builder::reshape(const Value& value, const Shape& shape) {
     return value.shape == shape ? value : move("reshape", {value}, {{"shape", shape}});
 }

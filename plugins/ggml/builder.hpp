@@ -92,6 +92,8 @@ public:
     Value move(const char* kind, const Values& inputs, List<Attribute> attributes = {}) {
         return add(kind, inputs, attributes, inputs[0].type);
     }
+    // The int64 indices that a node gives after its values.
+    Value locate(const char* kind, const Values& inputs, List<Attribute> attributes);
     // These add nothing if nothing would change.
     Value reshape(const Value& value, const Shape& shape);
     Value transpose(const Value& value, const Shape& permutation);

@@ -35,6 +35,8 @@ Translator translator_of(const ggml_tensor& node) {
     case GGML_OP_GET_ROWS: return get_rows;
     case GGML_OP_SET_ROWS: return set_rows;
     case GGML_OP_ROPE: return rope;
+    case GGML_OP_ARGSORT:
+    case GGML_OP_TOP_K: return rank;
     case GGML_OP_SOFT_MAX: return softmax;
     case GGML_OP_FLASH_ATTN_EXT: return attention;
     default: throw Unsupported("the NPU's backend lacks this operator");

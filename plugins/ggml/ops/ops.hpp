@@ -27,6 +27,9 @@ void set_rows(Builder& b, const ggml_tensor& node);
 // rope.cpp
 void rope(Builder& b, const ggml_tensor& node);
 
+// sorting.cpp
+void rank(Builder& b, const ggml_tensor& node);
+
 // attention.cpp
 void softmax(Builder& b, const ggml_tensor& node);
 void attention(Builder& b, const ggml_tensor& node);

@@ -90,6 +90,10 @@ Step decode_step(Word fetched, Code::Decoded& code) {
             step.vector = &code.vectors.emplace_back(*vector);
         }
     }
+    if (step.operation == System && reads_vlenb(word)) {
+        step.operation = Lui;
+        step.immediate = kVectorRegisterBytes;
+    }
     if (has_rounding(step.operation)) {
         step.rounding = static_cast<Rounding>(bits(word, 14, 12));
         step.rs3 = bits(word, 31, 27);

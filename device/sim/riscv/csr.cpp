@@ -61,6 +61,10 @@ bool reads_flags(Word instruction) {
            (csr == kFflags || csr == kFcsr || csr == kVxsat || csr == kVcsr);
 }
 
+bool reads_vlenb(Word instruction) {
+    return bits(instruction, 31, 20) == kVlenb && bits(instruction, 19, 12) == 2;
+}
+
 bool execute_system(Context& context, Word instruction) {
     if (instruction == kEcall) {
         return context.halt(Stop::Reason::Service);

@@ -11,6 +11,9 @@ struct Context;
 // Whether it puts fflags or vxsat in a register.
 bool reads_flags(Word instruction);
 
+// Whether it is `csrr rd, vlenb`, by which compiled code finds each vector on its stack.
+bool reads_vlenb(Word instruction);
+
 // If it does not retire, this gives false and sets the context's `stop`.
 bool execute_system(Context& context, Word instruction);
 

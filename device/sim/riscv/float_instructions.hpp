@@ -2,6 +2,8 @@
 // What the instructions of F do, but for its load and its store.
 #pragma once
 
+#include <algorithm>
+
 #include "device/sim/riscv/code.hpp"
 #include "device/sim/riscv/floats.hpp"
 
@@ -20,6 +22,21 @@ struct ScalarHostFloats : HostFloats {
     static Word add(Word a, Word b) { return result(value(a) + value(b)); }
     static Word subtract(Word a, Word b) { return result(value(a) - value(b)); }
     static Word multiply(Word a, Word b) { return result(value(a) * value(b)); }
+
+    // Numbers are compared as integers, which compilers do without a branch that data decides.
+    static Word minimum(Word a, Word b) {
+        if (std::isunordered(value(a), value(b))) [[unlikely]] {
+            return HostFloats::minimum(a, b);
+        }
+        return in_order(std::min<std::int32_t>(in_order(a), in_order(b)));
+    }
+
+    static Word maximum(Word a, Word b) {
+        if (std::isunordered(value(a), value(b))) [[unlikely]] {
+            return HostFloats::maximum(a, b);
+        }
+        return in_order(std::max<std::int32_t>(in_order(a), in_order(b)));
+    }
 
 #ifdef __x86_64__
     static Word fused(Word a, Word b, Word c, Negate negate) {

@@ -22,6 +22,11 @@ inline constexpr Word kCanonicalNan = 0x7fc00000;
 // Which terms of a * b + c change their signs.
 enum Negate : unsigned { kNeither, kAddend, kProduct, kBoth };
 
+// From a number's bits to a signed integer that compares as it does, with -0 below +0, and back.
+constexpr Word in_order(Word a) {
+    return a ^ static_cast<Word>(static_cast<std::int32_t>(a) >> 31) >> 1;
+}
+
 // The host's own arithmetic, in a form that compilers vectorise. It keeps no flags. It rounds to
 // even, except that to_integer() follows `rounding`, which is not kToAway.
 struct HostFloats {

@@ -172,6 +172,11 @@ private:
     }
 
     NPU_INLINE bool on_floats(Operation operation) {
+        if (operation == Operation::FcvtWS && step_->rounding == kToZero && !context_.exact) {
+            HostFloats floats{kToZero};  // a cast in C
+            execute_float(operation, *step_, hart_, floats);
+            return next();
+        }
         if ((context_.host_roundings >> step_->rounding & 1) == 0) [[unlikely]] {
             return execute_with_rounding(context_, *step_) && next();
         }
@@ -212,7 +217,7 @@ private:
 };
 
 // Each operation ends in a jump of its own to the next, which hosts predict better than a switch.
-// With a watcher, all of those jumps go by way of it.
+// The empty asm keeps compilers from merging those jumps. With a watcher, all go by way of it.
 void interpret(Context& context, const Code::Decoded& code, const Step* first,
                std::uint64_t limit) {
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are labels
@@ -223,6 +228,7 @@ void interpret(Context& context, const Code::Decoded& code, const Step* first,
     if (!interpreter.execute<Operation::name>()) [[unlikely]] { \
         return interpreter.save();                              \
     }                                                           \
+    asm volatile("" : : "i"(Operation::name));                  \
     goto* labels[interpreter.operation()];
     // NOLINTEND(bugprone-macro-parentheses)
 

@@ -20,14 +20,12 @@ struct Reducer {
 
     // An integer that is greater for the float that is to be selected. Integers compare faster.
     static HWY_INLINE Word rank(Word a) {
-        const Word ordered = (a & kSign) != 0 ? a ^ ~kSign : a;
-        return Step == VectorOperation::Fmin ? ~ordered : ordered;
+        return Step == VectorOperation::Fmin ? ~in_order(a) : in_order(a);
     }
 
     // The lowest rank, which is that of every NaN, gives one.
     static HWY_INLINE Word unrank(Word a) {
-        const Word ordered = Step == VectorOperation::Fmin ? ~a : a;
-        return (ordered & kSign) != 0 ? ordered ^ ~kSign : ordered;
+        return in_order(Step == VectorOperation::Fmin ? ~a : a);
     }
 
     static HWY_INLINE Word partial(Word element) {

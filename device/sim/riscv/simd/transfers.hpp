@@ -30,9 +30,20 @@ HWY_INLINE bool owns(const Context& context, Word address, Word size, bool write
 
 // Of whole host vectors.
 HWY_INLINE void copy_vectors(std::byte* to, const std::byte* from, std::size_t size) {
-    for (std::size_t at = 0; at < size; at += kVectorBytes) {
+    const auto copy = [&](std::size_t at) HWY_ATTR {
         store(to + at, load(kOf<std::uint8_t>, from + at));
         asm volatile("");  // or the loop becomes a call
+    };
+    constexpr std::size_t kRun = 8 * kVectorBytes;
+    std::size_t first = 0;
+    for (; first + kRun <= size; first += kRun) {
+        NPU_UNROLL(8)
+        for (std::size_t at = 0; at < kRun; at += kVectorBytes) {
+            copy(first + at);
+        }
+    }
+    for (; first < size; first += kVectorBytes) {
+        copy(first);
     }
 }
 
@@ -67,7 +78,7 @@ bool run_unit_stride(Context& context, const VectorInstruction& v) {
         (!Whole && v.fields != 1) || !owns(context, address, size, v.stores)) [[unlikely]] {
         return execute_transfer(context, v);
     }
-    if (!Whole && v.masked) [[unlikely]] {
+    if (!Whole && !Active(context, v.masked).has_all()) [[unlikely]] {
         return v.width == 0   ? copy_active<Element<0>>(context, v, place)
                : v.width == 1 ? copy_active<Element<1>>(context, v, place)
                               : copy_active<Element<2>>(context, v, place);

@@ -47,6 +47,14 @@ public:
         return result;
     }
 
+    // Without a wider sum. Every loop that clang vectorises has one of these.
+    template <typename T>
+    [[gnu::always_inline]] Word add_unsigned(T a, T b) {
+        const T room = ~a;
+        saturated_ |= b > room ? 1 : 0;
+        return a + std::min(b, room);
+    }
+
     Word vxsat() const { return saturated_; }
 
 private:
@@ -117,7 +125,7 @@ NPU_SPECIALISED Word integer_element(VectorOperation operation, Word a, Word b, 
     case Madd: return a + d * b;
     case Nmsub: return a - d * b;
 
-    case Saddu: return fixed.saturate<T>(ua + ub);
+    case Saddu: return fixed.add_unsigned<T>(a, b);
     case Sadd: return fixed.saturate<Signed>(Wide{sa} + sb);
     case Ssubu: return fixed.saturate<T>(ua - ub);
     case Ssub: return fixed.saturate<Signed>(Wide{sa} - sb);

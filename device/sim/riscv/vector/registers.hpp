@@ -2,6 +2,8 @@
 // Elements of vector registers, one at a time.
 #pragma once
 
+#include <algorithm>
+
 #include "device/sim/riscv/context.hpp"
 
 namespace npu::sim::riscv {
@@ -44,6 +46,14 @@ public:
     Word end() const { return end_; }
     // Of an index before the end.
     bool has(Word index) const { return !masked_ || get_bit(mask_, index); }
+
+    bool has_all() const {
+        std::uint64_t missing = 0;
+        for (Word first = 0; masked_ && first < end_; first += 64) {
+            missing |= ~get<std::uint64_t>(mask_ + first / 8) << (64 - std::min(end_ - first, 64U));
+        }
+        return missing == 0;
+    }
 
     // A bit for each element from `first`, which is before the end and a multiple of their number.
     template <typename Bits>

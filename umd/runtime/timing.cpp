@@ -8,6 +8,9 @@
 namespace npu::umd {
 namespace {
 
+// A kernel may issue commands without end, and each is a record in the host's memory.
+constexpr std::size_t kMostObserved = 1 << 22;
+
 std::vector<std::uint64_t> region_sizes(const Program& program) {
     std::vector<std::uint64_t> sizes(kFirstTensorRegion);
     sizes[kConstantsRegion] = program.constants.bytes.size();
@@ -100,7 +103,10 @@ Timeline observe_run(const Program& program, const DeviceInfo& device, std::uint
         .opaque = &timeline,
         .timed =
             [](void* self, const npu_sim_timing* timing) {
-                static_cast<Timeline*>(self)->commands.push_back(*timing);
+                if (auto& commands = static_cast<Timeline*>(self)->commands;
+                    commands.size() <= kMostObserved) {
+                    commands.push_back(*timing);
+                }
             },
         .spent =
             [](void* self, std::uint32_t tag, std::uint32_t pc, std::uint64_t cycles) {
@@ -111,6 +117,9 @@ Timeline observe_run(const Program& program, const DeviceInfo& device, std::uint
     npu_sim_dry_outcome outcome{};
     npu_sim_observe_job(&config, &job, &observer, &outcome);
     timeline.failure = failure_of(outcome, program, regions[program.report_region()]);
+    if (timeline.failure.empty() && timeline.commands.size() > kMostObserved) {
+        timeline.failure = fmt::format("a profile holds at most {} commands", kMostObserved);
+    }
     return timeline;
 }
 

@@ -43,7 +43,7 @@ void AccessChecker::begin_launch(const Grid& grid, bool resumes) {
 
 std::optional<Finding> AccessChecker::access(Actor actor, SramSpan span, bool writes) {
     std::optional<Finding> found = check_bounds(actor.core, span, writes);
-    found = found ? found : check_commands(actor.core, span, writes);
+    found = found ? found : check_commands(actor.core, span, writes, Whose::All);
     found = found ? found : check_cores(actor.core, span, writes);
     found = found || writes ? found : check_written(span, NPU_KERNEL_READ_UNWRITTEN);
     if (found) {
@@ -71,13 +71,14 @@ std::optional<Finding> AccessChecker::issue(Actor actor, std::uint32_t ticket,
         }
         for (const SramSpan end : ends_of(span)) {
             found = found ? found : check_bounds(actor.core, end, writes);
-            found = found ? found : check_cores(actor.core, end, writes);
             // Other commands may pass over padding and rows of tables.
             if (!found && !writes && std::holds_alternative<npu_cmd_copy>(command)) {
                 found = check_written(end, NPU_KERNEL_READ_UNWRITTEN);
             }
         }
-        return found;
+        found = found ? found : check_cores(actor.core, span, writes);
+        // The engines keep a core's own commands in order.
+        return found ? found : check_commands(actor.core, span, writes, Whose::Others);
     };
     std::optional<Finding> found = check(footprint.destination, true);
     for (const SramSpan source : footprint.sources) {
@@ -139,12 +140,13 @@ std::optional<Finding> AccessChecker::check_written(SramSpan span, npu_kernel_ca
     return Finding{cause, static_cast<std::uint32_t>(found - written_.begin())};
 }
 
-std::optional<Finding> AccessChecker::check_commands(unsigned core, SramSpan span,
-                                                     bool writes) const {
+std::optional<Finding> AccessChecker::check_commands(unsigned core, SramSpan span, bool writes,
+                                                     Whose whose) const {
     const Footprint own = writes ? Footprint{.destination = span} : Footprint{.sources = {span}};
     for (const Issued& command : commands_) {
         const bool is_own = command.actor.core == core;
-        if (!(is_own && command.awaited) && own.conflicts_with(command.footprint)) {
+        const bool is_in_order = is_own && (command.awaited || whose == Whose::Others);
+        if (!is_in_order && own.conflicts_with(command.footprint)) {
             return Finding{is_own ? NPU_KERNEL_COMMAND_RACE : NPU_KERNEL_RACE, span.begin,
                            command.actor};
         }

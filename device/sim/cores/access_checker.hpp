@@ -63,9 +63,12 @@ private:
         bool awaited = false;
     };
 
+    enum class Whose { All, Others };
+
     std::optional<Finding> check_bounds(unsigned core, SramSpan span, bool writes) const;
     std::optional<Finding> check_written(SramSpan span, npu_kernel_cause cause) const;
-    std::optional<Finding> check_commands(unsigned core, SramSpan span, bool writes) const;
+    std::optional<Finding> check_commands(unsigned core, SramSpan span, bool writes,
+                                          Whose whose) const;
     std::optional<Finding> check_cores(unsigned core, SramSpan span, bool writes) const;
 
     const Grid* grid_ = nullptr;

@@ -11,6 +11,9 @@
 
 namespace npu::sim {
 
+// Registers, by their names in the calling convention.
+inline constexpr unsigned kRa = 1, kSp = 2, kA0 = 10, kA1 = 11, kA7 = 17;
+
 // All that a kernel core holds during a launch. Preemption stores it in memory, so no bit pattern
 // in it may make the device misbehave.
 struct alignas(NPU_PAGE_SIZE) CoreContext {

@@ -16,8 +16,6 @@ constexpr std::uint64_t kTurnCycles = 1 << 15;
 // Short, since a core that waits for another in a loop spends all of it.
 constexpr std::uint64_t kOwnTurnCycles = 1 << 10;
 
-constexpr unsigned kRa = 1, kSp = 2, kA0 = 10, kA1 = 11;
-
 }  // namespace
 
 class KernelCores::Watcher final : public riscv::Watcher {
@@ -75,7 +73,7 @@ KernelCores::KernelCores(const EngineConfig& config, const EngineHooks& hooks,
       sram_(sram),
       workers_(workers),
       engines_(std::move(engines)),
-      device_cores_(config.cores) {
+      device_cores_(std::clamp<unsigned>(config.cores, 1, NPU_MAX_CORES)) {
     if (config.checks_kernels) {
         checker_.emplace();
     }

@@ -9,7 +9,6 @@
 namespace npu::sim {
 namespace {
 
-constexpr unsigned kA0 = 10, kA1 = 11, kA7 = 17;
 constexpr std::uint32_t kEcallBytes = 4;
 
 // Lets the command processor's fetch read one descriptor.
@@ -113,7 +112,7 @@ void KernelCores::issue(JobContext& job, JobMemory& memory, unsigned core) {
     }
     engines_.run(job, memory, command, admitted);
 
-    // Its place is that of one which the issue window has made it wait for.
+    // This reuses the entry of a command that has finished: the issue window sees to that.
     context.finishes[ticket % NPU_ISSUE_WINDOW] =
         std::max(context.finishes[context.tickets % NPU_ISSUE_WINDOW], admitted.slot.finish);
     a0 = context.tickets = ticket;

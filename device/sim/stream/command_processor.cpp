@@ -102,7 +102,10 @@ struct CommandProcessor::State {
                    std::uint64_t now = 0) const {
         std::visit([&](const auto& c) { validate(c, operands); }, command);
         const Slot slot = schedule(job, costs, command, operands.footprint(), now);
-        if (slot.finish > job.cycle_budget) {
+        // A launch that resumes has its time already.
+        const bool resumes =
+            job.launched_cores != 0 && std::holds_alternative<npu_cmd_launch>(command);
+        if (slot.finish > job.cycle_budget && !resumes) {
             throw Fault{NPU_FAULT_BUDGET, slot.finish};
         }
         return {slot, operands.footprint(), operands.region()};
@@ -141,7 +144,8 @@ struct CommandProcessor::State {
         if (const auto* launching = std::get_if<npu_cmd_launch>(&command)) {
             cores.begin(job, memory, *launching, admitted, operands.report());
             launch = {command, admitted};
-            return;
+            // This may be the only step of the job's turn.
+            return advance_launch(job, memory);
         }
         job.launched_cores = 0;
         run(job, memory, command, admitted);

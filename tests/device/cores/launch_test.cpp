@@ -95,6 +95,22 @@ TEST_F(Launch, TakesItsImagesFetchAndThenItsSlowestCore) {
     EXPECT_EQ(rig.job.counters.bytes_read, 12);
 }
 
+TEST_F(Launch, EndsOnTimeThoughEveryTurnIsOneStepLong) {
+    const Bytes stream = stream_of(of({0x00010537,  // lui a0, 16
+                                       0xfff50513,  // 1: addi a0, a0, -1
+                                       0xfe051ee3,  // bnez a0, 1b
+                                       kReturn}));
+    constexpr std::uint64_t kCycles = 8 + 64 + 1 + 1 + (65536 * 3 - 1) + 2;
+    rig.load(stream);
+    rig.job.cycle_budget = kCycles;
+    for (int turn = 0; turn < 100 && !rig.job.finished(); ++turn) {
+        rig.processor.resume(rig.job);
+        rig.processor.step(rig.job, rig.memory);
+    }
+    EXPECT_TRUE(rig.job.finished());
+    EXPECT_EQ(rig.job.counters.cycles, kCycles);
+}
+
 TEST_F(Launch, KeepsAsMuchTextAsItsReportHolds) {
     npu_cmd_launch launch = of({0x00000073,  // ecall
                                 kReturn});

@@ -48,6 +48,24 @@ NPU_KERNEL(lacks_a_wait, (NPU_MEMORY(const float) x, float* y, int n), CUT) {
     y[0] += 1;                 // at lacks_a_wait
 }
 
+NPU_KERNEL(loads_twice, (NPU_MEMORY(const float) x, float* y, float* t, int n), SHARED) {
+    if (npu_core() == 0) {
+        npu_wait(npu_load(t, x, 0, 4 * n));  // and loads_twice
+    } else if (npu_core() == 1) {
+        while (npu_cycles() < 5000) {}
+        npu_wait(npu_load(t + 8, x, 0, 4));  // at loads_twice
+    }
+}
+
+NPU_KERNEL(loads_over_it, (NPU_MEMORY(const float) x, float* y, float* t, int n), SHARED) {
+    if (npu_core() == 0) {
+        t[n / 2] = 1;  // and loads_over_it
+    } else if (npu_core() == 1) {
+        while (npu_cycles() < 5000) {}
+        npu_wait(npu_load(t, x, 0, 4 * n));  // at loads_over_it
+    }
+}
+
 NPU_KERNEL(loads_too_much, (NPU_MEMORY(const float) x, float* y, int n, int n_start), CUT) {
     npu_wait(npu_load(y, x, 0, 4 * n + (n_start == 0)));  // at loads_too_much
 }
@@ -72,6 +90,8 @@ def line_with(mark):
         ("accumulates", "read .*byte 0 of this tile of 'y'.* unwritten"),
         ("stops_short", "left unwritten .*byte 252 of this tile of 'y'"),
         ("lacks_a_barrier", "is in a race for .* 't'.* with core 0 at .*:{other};"),
+        ("loads_twice", "is in a race for .* 't'.* with core 0 at .*:{other};"),
+        ("loads_over_it", "is in a race for .*byte 512 .* 't'.* with core 0 at .*:{other};"),
         ("lacks_a_wait", "race for .* 'y'.* with the command that it issued at .*:{other};"),
         ("loads_too_much", "wrote to .*byte 256 of this tile of 'y'.* outside its parts"),
     ],

@@ -49,6 +49,15 @@ def test_it_compares_the_models_that_are_there_and_names_the_others(tmp_path):
     assert f"- MoveNet: {tmp_path}/tflite/movenet" in done.stdout
 
 
+def test_the_kernels_suite_has_a_ratio_for_each_kernel_and_size():
+    suite = [sys.executable, MAIN.with_name("kernels_suite.py"), "--rounds", "1", "--threads", "2"]
+    report = subprocess.check_output(suite, text=True)
+    for title in ("GELU, vectorised", "A hash, scalar"):
+        found = rows(report, title)
+        assert [row[0] for row in found] == ["1M", "16M"]
+        assert all(number(cell) > 0 for row in found for cell in row[1:])
+
+
 def test_an_onnx_model_with_free_extents_meets_the_peers_that_read_it():
     model = Path(os.environ["NPU_SETUP_CACHE"]) / "minilm-onnx/model.onnx"
     done = bench("--no-guest", model)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Common subexpressions. A node that reads a state or writes memory has none.
 #include <algorithm>
+#include <bit>
 #include <unordered_map>
 
 #include "umd/compiler/passes/passes.hpp"
@@ -34,7 +35,7 @@ std::size_t hash_of(const NodeView& view) {
         std::visit(
             [&]<typename T>(const T& held) {
                 if constexpr (std::is_arithmetic_v<T>) {
-                    add(std::hash<T>()(held));
+                    add(std::bit_cast<std::uint64_t>(held));
                 } else {
                     add(hash_of(held));
                 }
@@ -49,6 +50,16 @@ bool are_alike(const Tensor& a, const Tensor& b) {
     return a.type == b.type && a.shape == b.shape && a.quantization == b.quantization;
 }
 
+// Reals count by their bits, since 0.0 and -0.0 can give different results.
+bool is_same_attribute(const Attributes::Map::value_type& a, const Attributes::Map::value_type& b) {
+    const auto* x = std::get_if<double>(&a.second);
+    const auto* y = std::get_if<double>(&b.second);
+    return a.first == b.first &&
+           (x != nullptr && y != nullptr
+                ? std::bit_cast<std::uint64_t>(*x) == std::bit_cast<std::uint64_t>(*y)
+                : a.second == b.second);
+}
+
 bool are_equal(const Graph& graph, const Node& a, const Node& b) {
     const auto is_same_input = [&](TensorId x, TensorId y) {
         return x == y ||
@@ -57,7 +68,7 @@ bool are_equal(const Graph& graph, const Node& a, const Node& b) {
                 std::ranges::equal(graph.tensor(x).data.bytes, graph.tensor(y).data.bytes));
     };
     return a.op == b.op && std::ranges::equal(a.inputs, b.inputs, is_same_input) &&
-           a.attributes == b.attributes &&
+           std::ranges::equal(a.attributes.values(), b.attributes.values(), is_same_attribute) &&
            are_alike(graph.tensor(a.outputs[0]), graph.tensor(b.outputs[0]));
 }
 

@@ -32,6 +32,26 @@ TEST(Expression, HasThePrecedenceOfC) {
     EXPECT_EQ(value_of("min(a, b) * 10 + max(a, b + 1)", 3, 7), 38);
 }
 
+TEST(Expression, NeverPassesItsUpperBound) {
+    for (const char* text :
+         {"16 - a % 16", "40 / a", "ceil(a, 8) * 8 - a", "(a - 9) * (a - b)", "-a % b",
+          "a % -b + 9", "max(20 - a, a / 2)", "ceil(50, 2 * a - 7)", "min(a, b) - 30 % a"}) {
+        std::int64_t greatest = value_of(text, 1, 5);
+        for (int most = 1; most < 40; ++most) {
+            greatest = std::max(greatest, value_of(text, most, 5));
+            EXPECT_GE(parse(text).upper_bound({{"a", 1}, {"b", 5}}, {{"a", most}, {"b", 5}}),
+                      greatest)
+                << text << " up to " << most;
+        }
+    }
+}
+
+TEST(Expression, IsItsOwnUpperBoundIfItOnlyGrows) {
+    EXPECT_EQ(parse("ceil(a, 8) * 8 * b + 7 % b")
+                  .upper_bound({{"a", 1}, {"b", 5}}, {{"a", 20}, {"b", 5}}),
+              24 * 5 + 2);
+}
+
 TEST(Expression, RoundsDivisionDownAndCeilUp) {
     for (int a = -7; a <= 7; ++a) {
         for (const int b : {-3, -1, 1, 2, 5}) {

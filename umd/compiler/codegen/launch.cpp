@@ -103,7 +103,7 @@ private:
         if (operand.role == Role::Scratch) {
             return tiler_.reserve([this, i](const TileSize& size) {
                 const Extents extents = extents_of_tile(launch_, size);
-                return slot_bytes(declared_.operands[i], type_of(i), extents) *
+                return slot_bytes(declared_, declared_.operands[i], type_of(i), extents) *
                        (is_private(declared_.operands[i]) ? most_cores(extents) : 1);
             });
         }
@@ -134,7 +134,7 @@ private:
         std::int64_t each = 0;
         for (std::size_t i = 0; i < declared_.operands.size(); ++i) {
             const KernelOperand& operand = declared_.operands[i];
-            each += is_private(operand) ? slot_bytes(operand, type_of(i), extents) : 0;
+            each += is_private(operand) ? slot_bytes(declared_, operand, type_of(i), extents) : 0;
         }
         const std::int64_t spare = (emitter_.staging().room() - smallest_tile_bytes(kernel_)) / 2;
         return each == 0 ? NPU_MAX_CORES : std::min<std::int64_t>(1 + spare / each, NPU_MAX_CORES);
@@ -145,7 +145,7 @@ private:
         std::int64_t bytes = 0;
         for (std::size_t i = 0; i < kernel_.inputs.size(); ++i) {
             const KernelOperand& operand = declared_.operands[i];
-            bytes += operand.in_memory ? 0 : slot_bytes(operand, type_of(i), extents);
+            bytes += operand.in_memory ? 0 : slot_bytes(declared_, operand, type_of(i), extents);
         }
         return bytes;
     }
@@ -261,13 +261,9 @@ private:
                               : declared.role == Role::Output && !declared.in_memory
                                   ? NPU_USE_OUTPUT
                                   : NPU_USE_SCRATCH;
-        if (declared.role == Role::Scratch) {
-            expect(size >= 0 && size <= slot_bytes(declared, type_of(i), whole_),
-                   "the scratch '{}' must not grow as a piece shrinks", declared.name);
-        }
         if (is_private(declared)) {
             use = NPU_USE_PRIVATE;
-            step = slot_bytes(declared, type_of(i), whole_);
+            step = slot_bytes(declared_, declared, type_of(i), whole_);
             size = step * most_cores(whole_);
         }
         if (!placed.present() || !placed.in_sram() || size == 0) {

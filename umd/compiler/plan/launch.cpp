@@ -18,6 +18,21 @@ std::vector<std::optional<std::size_t>> cuts_of(const KernelDeclaration& declare
     return cuts;
 }
 
+// A later tile, or a core's share of one, is smaller along the cut axes, and may yet need more.
+Shape largest_scratch(const KernelDeclaration& declared, const KernelOperand& scratch,
+                      const Extents& extents) {
+    Extents least = extents;
+    for (const KernelCut& cut : declared.cuts) {
+        least[cut.axis] = std::min<std::int64_t>(extents.at(cut.axis), 1);
+    }
+    Shape shape;
+    for (const KernelDimension& dimension : scratch.dimensions) {
+        shape.push_back(std::clamp<std::int64_t>(dimension.extent.upper_bound(least, extents), 0,
+                                                 kMaxKernelExtent));
+    }
+    return shape;
+}
+
 }  // namespace
 
 std::optional<std::size_t> cut_of(const KernelDeclaration& declared,
@@ -38,11 +53,11 @@ Extents extents_of_tile(const kernel::Launch& launch, const Shape& size) {
     return extents;
 }
 
-std::int64_t slot_bytes(const KernelOperand& operand, DataType type, const Extents& extents) {
-    Shape shape = KernelDeclaration::shape_of(operand, extents);
-    for (std::int64_t& extent : shape) {
-        extent = std::max<std::int64_t>(extent, 0);
-    }
+std::int64_t slot_bytes(const KernelDeclaration& declared, const KernelOperand& operand,
+                        DataType type, const Extents& extents) {
+    const Shape shape = operand.role == KernelOperand::Role::Scratch
+                            ? largest_scratch(declared, operand, extents)
+                            : KernelDeclaration::shape_of(operand, extents);
     return round_up(std::min(element_count(shape), kMaxTensorBytes) * size_of(type), kAlignment);
 }
 
@@ -61,7 +76,7 @@ std::int64_t smallest_tile_bytes(const Kernel& kernel) {
     for (std::size_t i = 0; i < declared.operands.size(); ++i) {
         const KernelOperand& operand = declared.operands[i];
         const DataType type = i < kernel.inputs.size() ? kernel.inputs[i].type : *operand.type;
-        bytes += operand.in_memory ? 0 : slot_bytes(operand, type, extents);
+        bytes += operand.in_memory ? 0 : slot_bytes(declared, operand, type, extents);
     }
     return bytes;
 }

@@ -15,7 +15,8 @@ std::optional<std::size_t> cut_of(const KernelDeclaration& declared,
 // The extents with which the function is called for a tile of this size along each cut.
 Extents extents_of_tile(const kernel::Launch& launch, const Shape& size);
 // Of one copy of an operand for those extents, rounded up as a slot in SRAM is.
-std::int64_t slot_bytes(const KernelOperand& operand, DataType type, const Extents& extents);
+std::int64_t slot_bytes(const KernelDeclaration& declared, const KernelOperand& operand,
+                        DataType type, const Extents& extents);
 
 // The SRAM that a kernel needs for its smallest tile; 0 unless it is a launch.
 std::int64_t smallest_tile_bytes(const Kernel& kernel);

@@ -146,6 +146,42 @@ std::int64_t Expression::evaluate(const Extents& extents) const {
     return stack.back();
 }
 
+Expression::Interval Expression::apply(Operation operation, Interval a, Interval b) const {
+    if (operation == Operation::Remainder && (a.least != a.most || b.least != b.most)) {
+        const std::int64_t most = std::max<std::int64_t>(b.most - 1, 0);
+        return {std::min<std::int64_t>(b.least + 1, 0),
+                a.least >= 0 ? std::min(a.most, most) : most};
+    }
+    if ((operation == Operation::Divide || operation == Operation::Ceil) && b.least <= 0 &&
+        b.most >= 0) {
+        const std::int64_t size = std::max(-a.least, a.most);
+        return {-size, size};
+    }
+    // What is left moves one way with each operand, so its extremes are at the corners.
+    const auto [least, most] =
+        std::minmax({apply(operation, a.least, b.least), apply(operation, a.least, b.most),
+                     apply(operation, a.most, b.least), apply(operation, a.most, b.most)});
+    return {least, most};
+}
+
+std::int64_t Expression::upper_bound(const Extents& least, const Extents& most) const {
+    std::vector<Interval> stack;
+    for (const Step& step : steps_) {
+        if (step.operation == Operation::Number) {
+            stack.push_back({step.number, step.number});
+        } else if (step.operation == Operation::Name) {
+            stack.push_back({saturate(least.at(step.name)), saturate(most.at(step.name))});
+        } else if (step.operation == Operation::Negate) {
+            stack.back() = {-stack.back().most, -stack.back().least};
+        } else {
+            const Interval right = stack.back();
+            stack.pop_back();
+            stack.back() = apply(step.operation, stack.back(), right);
+        }
+    }
+    return stack.back().most;
+}
+
 const std::string* Expression::name() const {
     return steps_.size() == 1 && steps_[0].operation == Operation::Name ? &steps_[0].name : nullptr;
 }

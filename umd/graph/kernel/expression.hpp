@@ -24,6 +24,9 @@ public:
 
     // Throws InvalidArgument on a division by zero, or if a name has no extent.
     std::int64_t evaluate(const Extents& extents) const;
+    // No less than any value that it takes while each name is between its two extents. It is the
+    // greatest of them for one that only grows with each name, such as `ceil(n, 8) * 8`.
+    std::int64_t upper_bound(const Extents& least, const Extents& most) const;
 
     // Null unless it is one name and nothing else.
     const std::string* name() const;
@@ -55,7 +58,13 @@ private:
         std::string name = {};
     };
 
+    struct Interval {
+        std::int64_t least;
+        std::int64_t most;
+    };
+
     std::int64_t apply(Operation operation, std::int64_t a, std::int64_t b) const;
+    Interval apply(Operation operation, Interval a, Interval b) const;
 
     std::vector<Step> steps_{Step{Operation::Number}};  // in postfix order
     std::string text_ = "0";

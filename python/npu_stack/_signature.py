@@ -175,8 +175,12 @@ class Signature(NamedTuple):
             len(shapes) == len(self.inputs),
             lambda: f"{self.kind}: it takes {len(self.inputs)} inputs, not {len(shapes)}",
         )
+        # No shape has these, and a quantized operand brings its own.
+        zero_points = {f"{each.name}_zero_point" for each in (*self.inputs, *self.outputs)}
         integers = {
-            a.name: attributes.get(a.name, a.default) for a in self.attributes if not a.is_real
+            a.name: attributes.get(a.name, a.default)
+            for a in self.attributes
+            if not a.is_real and (a.name in attributes or a.name not in zero_points)
         }
         wrong = [name for name, value in integers.items() if not hasattr(value, "__index__")]
         arithmetic.check(not wrong, lambda: f"{self.kind}: it needs an integer for '{wrong[0]}'")

@@ -116,14 +116,14 @@ TEST(Declaration, GivesACutAttributeAsAnExtent) {
     EXPECT_THAT(kernel.parameters[0], FieldsAre(Kind::Extent, "count", false));
     EXPECT_THAT(kernel.parameters[1], FieldsAre(Kind::Start, "count", false));
     EXPECT_THAT(kernel.attributes, ElementsAre(FieldsAre("count", false, INT32_MIN, INT32_MAX,
-                                                         AttributeValue(std::int64_t{8}))));
+                                                         AttributeValue(std::int64_t{8}), false)));
 }
 
 TEST(Declaration, ReadsDefaultsAsTheirAttributesType) {
     EXPECT_THAT(attribute_of("const int8_t", "-128"),
-                FieldsAre("a", false, -128, 127, AttributeValue(std::int64_t{-128})));
+                FieldsAre("a", false, -128, 127, AttributeValue(std::int64_t{-128}), false));
     EXPECT_THAT(attribute_of("bool", "true"),
-                FieldsAre("a", false, 0, 1, AttributeValue(std::int64_t{1})));
+                FieldsAre("a", false, 0, 1, AttributeValue(std::int64_t{1}), false));
     EXPECT_EQ(attribute_of("unsigned", "0xffffffff").fallback,
               AttributeValue(std::int64_t{0xffffffff}));
     const std::map<std::string, double> reals{{"1e-5f", 1e-5},     {"-3", -3},

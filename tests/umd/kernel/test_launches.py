@@ -67,7 +67,8 @@ NPU_KERNEL(ramp, (const float* first, float* y, int count, int count_start),
     for (int i = 0; i < count; ++i) y[i] = *first + (count_start + i);
 }
 
-NPU_KERNEL(many, (const float* x, int a, int b, int c, int d, int e, int f, NPU_MEMORY(const float) m,
+NPU_KERNEL(many, (const float* x, int a, int b, int c, int d, int e, int f,
+                  NPU_MEMORY(const float) m,
                   float p, float q, float r, float s, float t, float u, float v, float w, float z,
                   signed char g, float* y),
            "x[], m[] -> y[17]") {
@@ -79,6 +80,20 @@ NPU_KERNEL(many, (const float* x, int a, int b, int c, int d, int e, int f, NPU_
 NPU_KERNEL(real, (const int8_t* x, float* y, int n, float x_scale, int x_zero_point),
            "x[n...] -> y[n...]; cut n") {
     for (int i = 0; i < n; ++i) y[i] = x_scale * (x[i] - x_zero_point);
+}
+
+NPU_KERNEL(padded, (const int32_t* x, int32_t* y, int32_t* t, int n),
+           "x[n] -> y[n]; cut n; scratch t[256 - n % 256]") {
+    volatile int32_t* room = t;
+    const int count = 256 - n % 256;
+    for (int i = 0; i < count; ++i) room[i] = x[0];
+    int sum = 0;
+    for (int i = 0; i < count; ++i) sum += room[i] - x[0];
+    for (int i = 0; i < n; ++i) y[i] = x[i] + sum;
+}
+
+NPU_KERNEL(signed_as, (const float* x, float* y, int n, float sign), "x[n] -> y[n]") {
+    for (int i = 0; i < n; ++i) y[i] = copysignf(x[i], sign);
 }
 
 NPU_KERNEL(floor_of, (const float* x, float* y, int n, float min), "x[n...] -> y[n...]; cut n") {
@@ -146,6 +161,12 @@ def test_each_core_has_its_own_scratch(kernel):
         np.testing.assert_array_equal(kernel("reverse")(x), x[:, ::-1])
 
 
+def test_scratch_may_grow_as_a_piece_shrinks(kernel):
+    for n in (250, 255, 20_001):
+        x = whole(n, dtype=np.int32)
+        np.testing.assert_array_equal(kernel("padded")(x), x)
+
+
 def test_a_kernel_moves_operands_that_stay_in_memory(kernel):
     for n in (1, 499, 100_001):
         x = whole(n, dtype=np.int32)
@@ -183,6 +204,40 @@ def test_a_kernel_is_told_how_its_operand_is_quantized(elf):
     np.testing.assert_array_equal(npu.Model(graph.compile())(x)[0], 0.25 * (x + 3))
 
 
+def test_attributes_stand_in_for_a_quantization_that_is_missing(elf):
+    real, x = npu.Kernel(elf, "real"), np.int8([12, 14, 16])
+    assert real(x, x_scale=0.5, x_zero_point=10).tolist() == [1, 2, 3]
+    assert real(x, x_scale=2, x_zero_point=-1).tolist() == [26, 30, 34]
+    with pytest.raises(npu.Error, match="no quantization, so it needs the attribute 'x_scale'"):
+        real(x)
+    with pytest.raises(npu.Error, match="needs the attribute 'x_zero_point'"):
+        real(x, x_scale=0.5)
+    with pytest.raises(npu.Error, match="x_zero_point"):
+        real(x, x_scale=0.5, x_zero_point=128)
+
+
+def test_attributes_may_repeat_a_quantization_but_not_contradict_it(elf):
+    def run(**attributes: float) -> list[float]:
+        x = np.int8([7, -3])
+        graph, real, tensor = graph_of(elf, "real", x, quantization=npu.Quantization([0.1], [-3]))
+        graph.add_output(*graph.apply(real, [tensor], attributes))
+        return npu.Model(graph.compile())(x)[0].tolist()
+
+    assert run(x_scale=0.1, x_zero_point=-3) == [1, 0]
+    with pytest.raises(npu.Error, match=r"'x_scale' is 0\.5, but 'x' has the scale 0\.1"):
+        run(x_scale=0.5)
+    with pytest.raises(npu.Error, match="'x_zero_point' is 0, but 'x' has the zero point -3"):
+        run(x_zero_point=0)
+
+
+def test_nodes_that_differ_in_the_sign_of_a_zero_stay_apart(elf):
+    x = np.float32([1, -2])
+    graph, signed_as, tensor = graph_of(elf, "signed_as", x)
+    plus, minus = (graph.apply(signed_as, [tensor], {"sign": zero})[0] for zero in (0.0, -0.0))
+    graph.add_output(*graph.apply("sub", [plus, minus]))
+    assert npu.Model(graph.compile())(x)[0].tolist() == [2, 4]
+
+
 @pytest.mark.parametrize("options", [{}, {"sram": "64K"}, {"fp16_compute": True}])
 def test_kernels_take_views_and_temporaries_and_no_pass_changes_them(elf, options):
     x = whole(90, 70, dtype=np.float32)
@@ -201,7 +256,7 @@ def test_a_kernel_that_cannot_be_cut_gets_the_sram_that_temporaries_would_take(e
     (twice,) = graph.apply("add", [tensor, tensor])
     graph.add_output(*graph.apply("sub", [*graph.apply(mirror, [twice]), twice]))
     np.testing.assert_array_equal(npu.Model(graph.compile())(x)[0], 2 * (x[::-1] - x))
-    with pytest.raises(npu.Error, match="whole needs 1600000 bytes of SRAM.*NPU_MEMORY"):
+    with pytest.raises(npu.Error, match=r"whole needs 1600000 bytes of SRAM.*NPU_MEMORY"):
         graph.compile(sram="1M")
 
 
@@ -209,7 +264,7 @@ def test_the_option_that_an_overrun_names_raises_the_budget(elf):
     passes = np.array(60_000_000, np.int32)
     graph, slow, tensor = graph_of(elf, "slow", passes)
     graph.add_output(*graph.apply(slow, [tensor]))
-    with pytest.raises(npu.Error, match="overran its budget.*loop_limit"):
+    with pytest.raises(npu.Error, match=r"overran its budget.*loop_limit"):
         npu.Model(graph.compile())(passes)
     assert npu.Model(graph.compile(loop_limit=4 << 16))(passes) == [passes]
 

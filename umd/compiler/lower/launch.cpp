@@ -23,8 +23,8 @@ std::uint32_t value_of(const Lowering& l, const KernelParameter& parameter,
                                  : static_cast<std::uint32_t>(l.attributes().integer(name));
     case Extent:
     case Total: return static_cast<std::uint32_t>(extents.at(name));
-    case Scale: return bits_of(tensor_named(l, name).quantization.scale());
-    case ZeroPoint: return tensor_named(l, name).quantization.zero_point();
+    case Scale: return bits_of(quantization_for(l, parameter));
+    case ZeroPoint: return static_cast<std::int32_t>(quantization_for(l, parameter));
     case Type: return device_type(tensor_named(l, name).type);
     default: return 0;
     }

@@ -143,7 +143,7 @@ KernelShapes KernelDeclaration::bind(const std::vector<Shape>& inputs,
 
     KernelShapes shapes;
     for (const KernelAttribute& attribute : attributes) {
-        if (!attribute.is_real) {
+        if (!attribute.is_real && !attribute.is_quantization) {
             shapes.extents.emplace(attribute.name, values.integer(attribute.name));
         }
     }

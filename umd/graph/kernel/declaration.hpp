@@ -42,6 +42,8 @@ struct KernelAttribute {
     std::int64_t least;  // that its C type holds, if it is an integer
     std::int64_t most;
     std::optional<AttributeValue> fallback;
+    // NAME_scale or NAME_zero_point, which a node needs only if the operand is not quantized.
+    bool is_quantization = false;
 };
 
 struct KernelParameter {
@@ -59,6 +61,12 @@ struct KernelParameter {
     Kind kind;
     std::string name;  // of the operand, attribute or axis
     bool is_real;      // a float, in place of a 32-bit integer or a pointer
+
+    bool is_quantization() const { return kind == Kind::Scale || kind == Kind::ZeroPoint; }
+    // The attribute that may give a Scale or a ZeroPoint.
+    std::string attribute() const {
+        return name + (kind == Kind::Scale ? "_scale" : "_zero_point");
+    }
 };
 
 struct KernelCut {

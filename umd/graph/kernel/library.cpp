@@ -39,12 +39,23 @@ constexpr Constraint kDeclaredOutputs{
 constexpr Constraint kOneScale{
     "An operand whose scale or zero point the kernel takes has only one.",
     [](const NodeView& view) {
-        using enum KernelParameter::Kind;
         const KernelDeclaration& declared = declaration_of(view);
         return std::ranges::none_of(declared.parameters, [&](const KernelParameter& parameter) {
-            return (parameter.kind == Scale || parameter.kind == ZeroPoint) &&
+            return parameter.is_quantization() &&
                    tensor_named(view, parameter.name).quantization.per_channel();
         });
+    }};
+
+// It throws, so that the reason can name the attribute.
+constexpr Constraint kKnownQuantization{
+    "A scale or zero point that the kernel takes is the operand's own, or else an attribute.",
+    [](const NodeView& view) {
+        for (const KernelParameter& parameter : declaration_of(view).parameters) {
+            if (parameter.is_quantization()) {
+                quantization_for(view, parameter);
+            }
+        }
+        return true;
     }};
 
 Operator operator_for(const CoreKernel& kernel) {
@@ -54,9 +65,10 @@ Operator operator_for(const CoreKernel& kernel) {
     for (const KernelAttribute& each : declared.attributes) {
         op.attributes.push_back({each.name, each.is_real ? attribute::Real : attribute::Integer,
                                  each.fallback, each.least, each.most});
+        op.attributes.back().may_be_absent = each.is_quantization;
     }
     op.infer = infer;
-    op.constraints = {kDeclaredOutputs, kOneScale};
+    op.constraints = {kDeclaredOutputs, kOneScale, kKnownQuantization};
     op.kernel = &kernel;
     return op;
 }
@@ -109,6 +121,27 @@ Encoding output_encoding(const NodeView& view, std::size_t index) {
         return operand.type.value_or(first.type);
     }
     return first.encoding();
+}
+
+double quantization_for(const NodeView& view, const KernelParameter& parameter) {
+    const Quantization& own = tensor_named(view, parameter.name).quantization;
+    const std::string name = parameter.attribute();
+    if (!own.present()) {
+        expect(view.attributes().has(name),
+               "its operand '{}' has no quantization, so it needs the attribute '{}'",
+               parameter.name, name);
+        return view.attributes().real(name);
+    }
+    if (parameter.kind == KernelParameter::Kind::Scale) {
+        const auto given = static_cast<float>(view.attributes().real(name, own.scale()));
+        expect(given == own.scale(), "its attribute '{}' is {}, but '{}' has the scale {}", name,
+               given, parameter.name, own.scale());
+        return own.scale();
+    }
+    const std::int64_t given = view.attributes().integer(name, own.zero_point());
+    expect(given == own.zero_point(), "its attribute '{}' is {}, but '{}' has the zero point {}",
+           name, given, parameter.name, own.zero_point());
+    return own.zero_point();
 }
 
 const Tensor& tensor_named(const NodeView& view, std::string_view name) {

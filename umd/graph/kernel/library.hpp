@@ -52,6 +52,9 @@ const KernelLibraries& built_in_kernels();
 KernelShapes bind_shapes(const NodeView& view);
 // What an output holds, unless the node says more.
 Encoding output_encoding(const NodeView& view, std::size_t index);
+// The value of a Scale or a ZeroPoint: the operand's own, or without one the node's attribute.
+// Throws InvalidArgument if there is neither, or if they differ.
+double quantization_for(const NodeView& view, const KernelParameter& parameter);
 // That of the kernel's input or output of this name.
 const Tensor& tensor_named(const NodeView& view, std::string_view name);
 

@@ -154,6 +154,11 @@ private:
             if (parameter.kind != Kind::Attribute) {
                 check_type(source, parameter);
             }
+            if (parameter.is_quantization()) {
+                const IntegerRange range = source.is_real() ? IntegerRange{} : values_of(parameter);
+                kernel_.attributes.push_back(
+                    {source.name, source.is_real(), range.min, range.max, std::nullopt, true});
+            }
             if (parameter.kind == Kind::Attribute ||
                 (parameter.kind == Kind::Extent && !axes_.contains(source.name))) {
                 const IntegerRange range =
@@ -192,10 +197,11 @@ private:
     void check_name(const std::string& name, std::string_view place) const {
         const KernelAttribute* attribute =
             find_named(kernel_.attributes, name, &KernelAttribute::name);
-        if (axes_.contains(name) || (attribute != nullptr && !attribute->is_real)) {
+        const bool is_attribute = attribute != nullptr && !attribute->is_quantization;
+        if (axes_.contains(name) || (is_attribute && !attribute->is_real)) {
             return;
         }
-        if (attribute != nullptr) {
+        if (is_attribute) {
             misdeclared("'{0}' in {1} is a float, but extents are integers: write 'int {0}'", name,
                         place);
         }

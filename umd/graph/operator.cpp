@@ -8,6 +8,17 @@
 #include "umd/graph/operators/common.hpp"
 
 namespace npu::umd {
+namespace {
+
+std::string attribute_names(const Operator& op) {
+    std::string names;
+    for (const AttributeSpec& spec : op.attributes) {
+        names.append(names.empty() ? "" : ", ").append(spec.name);
+    }
+    return names.empty() ? "none" : names;
+}
+
+}  // namespace
 
 bool Operator::has_attribute(std::string_view name) const {
     return std::ranges::count(attributes, name, &AttributeSpec::name) != 0;
@@ -59,7 +70,10 @@ void complete(const Graph& graph, Node& node) {
         expect(view.has_input(i), "its input {} is missing", i);
     }
     for (const auto& [name, value] : node.attributes.values()) {
-        expect(op.has_attribute(name), "{} has no attribute '{}'", op.kind, name);
+        if (!op.has_attribute(name)) {
+            fail(ErrorKind::InvalidArgument, "it has no attribute '{}'; it takes {}", name,
+                 attribute_names(op));
+        }
     }
     for (const AttributeSpec& spec : op.attributes) {
         spec.complete(node.attributes, view.has_input(0) ? view.input().shape.size() : 0);

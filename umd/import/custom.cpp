@@ -2,6 +2,7 @@
 #include "umd/import/custom.hpp"
 
 #include <flatbuffers/flexbuffers.h>
+#include <fmt/ranges.h>
 
 #include "umd/import/tflite/complex.hpp"
 
@@ -11,6 +12,13 @@ namespace {
 // TensorFlow's converter passes on attributes of its own, such as T and _output_shapes.
 bool is_tensorflows(std::string_view name) {
     return name.starts_with('T') || name.starts_with('_');
+}
+
+// TFLite's own operators have their names in capitals.
+bool is_frameworks(const Source& source, std::string_view kind) {
+    return source.dialect->describes_exactly
+               ? kind.starts_with("com.microsoft.") || kind.starts_with("ai.onnx.")
+               : kind.find_first_of("abcdefghijklmnopqrstuvwxyz") == kind.npos;
 }
 
 void read_options(const std::vector<std::uint8_t>& bytes, const Operator& op, Attributes& found) {
@@ -55,6 +63,26 @@ const CoreKernel* custom_kernel(const Source& source, const Graph& graph, std::s
         return nullptr;
     }
     return find_kernel(graph.kernels, std::string(kUserKernel).append(kind.substr(dot + 1)));
+}
+
+std::string why_no_kernel(const Source& source, const Graph& graph, std::string_view kind) {
+    if (kind.find('.') == kind.npos && source.dialect->describes_exactly) {
+        return find_kernel(graph.kernels, std::string(kUserKernel).append(kind)) == nullptr
+                   ? ""
+                   : fmt::format(
+                         "to use the kernel {0}, the node needs a custom domain, as in "
+                         "npu.{0}",
+                         kind);
+    }
+    std::vector<std::string_view> names;
+    for (const auto& library : graph.kernels) {
+        for (const CoreKernel& kernel : library->kernels()) {
+            names.emplace_back(kernel.declaration.name);
+        }
+    }
+    return names.empty() || is_frameworks(source, kind)
+               ? ""
+               : fmt::format("no loaded kernel has that name (loaded: {})", fmt::join(names, ", "));
 }
 
 Value map_custom(OperatorMapping& m, const CoreKernel& kernel) {

@@ -10,6 +10,9 @@ namespace npu::umd {
 // The kernel that has the operator's name, whatever its domain. Null if there is none.
 const CoreKernel* custom_kernel(const Source& source, const Graph& graph, std::string_view kind);
 
+// Why no loaded kernel computes an operator that has no mapper. Empty if none was meant to.
+std::string why_no_kernel(const Source& source, const Graph& graph, std::string_view kind);
+
 Value map_custom(OperatorMapping& m, const CoreKernel& kernel);
 
 }  // namespace npu::umd

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <set>
 
@@ -44,16 +46,25 @@ void refuse_unmapped(const Source& source, const Graph& graph, const Body& body,
                      const std::vector<std::size_t>& operators) {
     std::set<std::string_view> kinds;
     std::string list;
+    std::set<std::string> about_kernels;
     for (const std::size_t i : operators) {
         const std::string& kind = body.operators[i].kind;
         if (!source.dialect->mappers.contains(kind) && !custom_kernel(source, graph, kind) &&
             kinds.insert(kind).second) {
             list += fmt::format("{}{} (node {})", list.empty() ? "" : ", ", kind, i);
+            about_kernels.insert(why_no_kernel(source, graph, kind));
         }
     }
     if (!kinds.empty()) {
+        // The dialect's advice is for the kinds that no kernel was meant for.
+        const std::string general = source.dialect->advise(source, kinds);
+        const bool needs_general = about_kernels.erase("") != 0 || source.has_functions;
+        std::vector<std::string> advice(about_kernels.begin(), about_kernels.end());
+        if (needs_general) {
+            advice.push_back(general);
+        }
         fail(ErrorKind::Unsupported, "unsupported operator{} {}; {}", kinds.size() > 1 ? "s" : "",
-             list, source.dialect->advise(source, kinds));
+             list, fmt::join(advice, "; "));
     }
 }
 
@@ -175,7 +186,9 @@ void Translator::map(const SourceOperator& op) {
                                    ? custom_kernel(source_, graph_, op.kind)
                                    : nullptr;
     if (mapper == source_.dialect->mappers.end() && kernel == nullptr) {
-        fail(ErrorKind::Unsupported, "the operator {} is not supported", op.kind);
+        const std::string why = why_no_kernel(source_, graph_, op.kind);
+        fail(ErrorKind::Unsupported, "the operator {} is not supported{}{}", op.kind,
+             why.empty() ? "" : "; ", why);
     }
     refuse_if(++mapped_ > kMaxMapped, "so many operators");
     OperatorMapping m{op, tensors_};

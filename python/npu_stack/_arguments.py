@@ -6,12 +6,35 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from ._kernel_file import KernelFile
 
-Source = str | os.PathLike[str] | bytes | bytearray | memoryview
-_File = str | os.PathLike[str] | KernelFile
+Content = bytes | bytearray | memoryview
+Source = str | os.PathLike[str] | Content
+_File = Source | KernelFile
 Kernels = _File | Sequence[_File]
 Option = (
     bool | int | Kernels | Sequence[int | range] | Mapping[str, Sequence[int | range] | str] | None
 )
+
+
+class _Text(str):
+    """An option's text, which keeps open the files in memory that it names."""
+
+    files: object
+
+
+def _keeping(files: object, text: str) -> str:
+    kept = _Text(text)
+    kept.files = files
+    return kept
+
+
+def kernel_files(kernels: object) -> list[object]:
+    """One item for each file, of which those that are given by their content are opened."""
+    is_one = isinstance(kernels, str | Content) or not isinstance(kernels, Iterable)
+    return [
+        KernelFile(bytes(each), "the kernels' file") if isinstance(each, Content) else each
+        for each in ([kernels] if is_one else kernels)
+        if each is not None
+    ]
 
 
 def source_bytes(source: Source) -> tuple[bytes | bytearray | memoryview, bool]:
@@ -38,13 +61,15 @@ def _shape(extents: Iterable[object]) -> str:
 
 def _text(value: object) -> str:
     if isinstance(value, KernelFile):
-        return value._path
+        return _keeping(value, value._path)
     return os.fsdecode(value) if isinstance(value, os.PathLike) else str(value)
 
 
 def _values(key: str, value: Option) -> list[str]:
     if value is None:
         return []
+    if key == "kernels":
+        return list(map(_text, kernel_files(value)))
     if isinstance(value, bool):
         return ["on" if value else "off"]
     if isinstance(value, Mapping):
@@ -57,7 +82,8 @@ def _values(key: str, value: Option) -> list[str]:
 
 
 def option_strings(options: Mapping[str, Option]) -> list[str]:
-    return [f"{key}={text}" for key, value in options.items() for text in _values(key, value)]
+    texts = ((key, text) for key, value in options.items() for text in _values(key, value))
+    return [_keeping(text, f"{key}={text}") for key, text in texts]
 
 
 def parse_options(texts: Iterable[str]) -> dict[str, list[str]]:
@@ -72,4 +98,4 @@ def parse_options(texts: Iterable[str]) -> dict[str, list[str]]:
 def settings(**options: Option) -> dict[str, str]:
     """As a framework hands them to a plug-in: one text for each key."""
     texts = {key: _values(key, value) for key, value in options.items()}
-    return {key: ";".join(values) for key, values in texts.items() if values}
+    return {key: _keeping(values, ";".join(values)) for key, values in texts.items() if values}

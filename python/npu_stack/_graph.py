@@ -49,6 +49,8 @@ def _ids(tensors: Iterable[int | None]) -> list[int]:
 
 
 def _attribute(name: str, value: object) -> int | float | str | list[int]:
+    if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):
+        value = value.item()
     if isinstance(value, str):
         return value
     if isinstance(value, numbers.Integral | np.bool_):

@@ -16,7 +16,7 @@ from ._arrays import checked
 from ._cc import elf_of
 from ._device import Device, default_device
 from ._errors import Error, Status
-from ._graph import Graph
+from ._graph import Graph, _attributes
 from ._kernel_file import KernelFile
 from ._model import Model
 from ._profile import NodeProfile
@@ -129,6 +129,8 @@ class Kernel(KernelFile):
             given = ", ".join([f"{len(first)} in order", *map(repr, named)])
             raise TypeError(f"the kernel {self.name} takes {wanted}, and was given {given}")
         inputs = list(map(_input, operands, [*first, *map(attributes.pop, rest)]))
+        # As plain numbers, since NumPy prints only some of an array's digits.
+        attributes = dict(_attributes(attributes))
         device = self.device
         # After a fork, the default device is another one.
         key = [id(device), *((t.type, t.shape) for t, _ in inputs), sorted(attributes.items())]

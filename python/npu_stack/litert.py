@@ -41,7 +41,8 @@ def delegate(
 ) -> Any:
     """A delegate with a device of its own, for any number of interpreters and threads.
 
-    Each of `kernels`, a `Kernel` or an .elf file's path, computes the custom operator of its name.
+    Each of `kernels`, a `Kernel` or an .elf file's path or bytes, computes the custom operator of
+    its name.
     """
     given = settings(device=device, strict=strict, verbose=verbose, kernels=kernels, **compiler)
     return _runtime().load_delegate(str(library_path(_LIBRARY)), given)

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
-from ._arguments import Kernels, Option, settings
+from ._arguments import Kernels, Option, kernel_files, settings
 from ._device import Device
 from ._files import library_path
 from ._kernel_file import KernelFile
@@ -23,14 +23,12 @@ _registering = threading.Lock()
 _kept: dict[bytes, KernelFile] = {}
 
 
-def _lasting(kernels: Kernels | None) -> Option:
-    given = kernels if isinstance(kernels, Sequence) and not isinstance(kernels, str) else [kernels]
+def _lasting(kernels: Kernels | None) -> list[Any]:
     return [
         _kept.setdefault(each._elf, KernelFile(each._elf, ""))
         if isinstance(each, KernelFile)
         else each
-        for each in given
-        if each is not None
+        for each in kernel_files(kernels)
     ]
 
 

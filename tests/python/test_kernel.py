@@ -133,6 +133,25 @@ def test_a_program_is_kept_for_its_shapes_and_attributes_but_not_for_ever(severa
     assert checked.program([1], add=0) is not first
 
 
+def test_an_attribute_may_be_an_array_without_dimensions(several):
+    checked = several("checked")
+    assert checked([1], add=np.array(2)).tolist() == [3]
+    assert checked.program([1], add=np.array(2)) is checked.program([1], add=2)
+    text = 'NPU_KERNEL(fill, (const float* x, float* y, float v), "x[] -> y[]") { *y = v; }'
+    fill = npu.Kernel(text, device="sim")
+    with np.printoptions(precision=2):
+        for value in (1.0001, 1.0002):
+            assert fill(0, v=np.array(value)) == np.float32(value)
+
+
+def test_a_misspelt_attribute_is_told_with_those_that_there_are(several):
+    with pytest.raises(npu.Error, match=r"has no attribute 'say'; it takes says$") as raised:
+        several("total")([1], say=1)
+    assert str(raised.value).count("kernel.total") == 1
+    with pytest.raises(npu.Error, match=r"has no attribute 'say'; it takes none$"):
+        several("widen")([1], say=1)
+
+
 def test_threads_may_share_a_kernel(several):
     checked = several("checked")
     with ThreadPoolExecutor(4) as pool:

@@ -108,3 +108,13 @@ def test_files_that_are_missing_or_disagree_fail_the_delegate(split, tmp_path):
     other = npu_stack.Kernel('NPU_KERNEL(split, (const bool* x, bool* y), "x[] -> y[]") {}')
     with pytest.raises(ValueError, match="two files have a kernel named split"):
         litert.delegate(device="sim", kernels=[split, other])
+
+
+def test_kernels_may_be_given_as_a_files_bytes(split):
+    interpreter = delegated(split_model(), litert.delegate(device="sim", kernels=split.to_bytes()))
+    assert invoke(interpreter, [np.int8([-8, 2, 5])])[0].tolist() == [-5, 0, 1.5]
+
+
+def test_the_importer_lists_the_loaded_kernels_if_none_has_an_operators_name(split):
+    with pytest.raises(npu_stack.Error, match=r"snake .*has that name \(loaded: split\)$"):
+        npu_stack.Model(snake_model(), "sim", kernels=split)

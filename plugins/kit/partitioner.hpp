@@ -32,7 +32,8 @@ struct Node {
     // weights do not travel between partitions at every run.
     bool reads_input = true;
     bool gives_output = false;
-    bool is_barrier = false;  // it runs after all earlier nodes, and before all later ones
+    bool is_barrier = false;    // it runs after all earlier nodes, and before all later ones
+    bool stands_apart = false;  // it shares no stage with a node that it reads
 };
 
 inline bool is_on_device(std::size_t stage) {
@@ -49,7 +50,7 @@ inline std::vector<std::size_t> stages_of(std::span<const Node> nodes) {
         std::size_t stage = node.is_barrier ? latest : last_barrier;
         bool depends_on_input = node.reads_input;
         for (const std::size_t source : node.sources) {
-            stage = std::max(stage, stages.at(source));
+            stage = std::max(stage, stages.at(source) + (node.stands_apart ? 1 : 0));
             depends_on_input = depends_on_input || varies[source];
         }
         stage += is_on_device(stage) == (node.affinity == Affinity::Cpu) ? 1 : 0;
@@ -70,7 +71,8 @@ inline std::vector<std::size_t> stages_of(std::span<const Node> nodes) {
             }
         }
         for (const std::size_t source : node.sources) {
-            first_need[source] = std::min(first_need[source].value_or(stages[i]), stages[i]);
+            const std::size_t need = stages[node.stands_apart ? source : i];
+            first_need[source] = std::min(first_need[source].value_or(need), need);
         }
     }
     return stages;

@@ -8,6 +8,9 @@
 namespace npu::ort {
 namespace {
 
+// The library's words for it.
+constexpr std::string_view kCountedInput = "an input whose size depends on the data";
+
 kit::Node dependencies_of(const SourceGraph& graph, const SourceNode& node, bool is_refused) {
     using enum kit::Affinity;
     // A layer runs on integers only if its DequantizeLinear nodes are with it, on either side.
@@ -60,11 +63,18 @@ std::vector<std::string> refusals_of(const SourceGraph& graph) {
     return reasons;
 }
 
-std::vector<Partition> partitions(const SourceGraph& graph, std::vector<std::string>& refusals) {
+std::vector<Partition> partitions(const SourceGraph& graph, std::vector<std::string>& refusals,
+                                  const std::function<bool(const SourceNode&)>& is_custom) {
     std::vector<kit::Node> nodes;
     nodes.reserve(graph.nodes.size());
     for (const SourceNode& node : graph.nodes) {
-        nodes.push_back(dependencies_of(graph, node, !refusals[nodes.size()].empty()));
+        std::string& refusal = refusals[nodes.size()];
+        const bool waits = is_custom(node) && refusal.find(kCountedInput) != std::string::npos;
+        if (waits) {
+            refusal.clear();
+        }
+        nodes.push_back(dependencies_of(graph, node, !refusal.empty()));
+        nodes.back().stands_apart = waits;
     }
     const std::vector<std::size_t> stages = kit::stages_of(nodes);
     std::vector<Partition> by_stage;

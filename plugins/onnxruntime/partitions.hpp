@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include <functional>
 #include <set>
 #include <string>
 #include <vector>
@@ -18,8 +19,11 @@ bool is_control_body(const SourceGraph& graph);
 std::vector<std::string> refusals_of(const SourceGraph& graph);
 
 // Groups the nodes that have no refusal, so that no path leaves a group and returns to it. A node
-// that only prepares an operand for the CPU is given a refusal.
-std::vector<Partition> partitions(const SourceGraph& graph, std::vector<std::string>& refusals);
+// that only prepares an operand for the CPU is given a refusal. A custom operator that is refused
+// because the size of an input depends on the data loses its refusal and starts a new group, which
+// is compiled when that size is known.
+std::vector<Partition> partitions(const SourceGraph& graph, std::vector<std::string>& refusals,
+                                  const std::function<bool(const SourceNode&)>& is_custom);
 
 // The values that the device's nodes derive from shapes and constants alone. The importer needs to
 // know these, so a partition that takes one as an input is compiled for its contents.

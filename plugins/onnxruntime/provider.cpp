@@ -118,7 +118,8 @@ void Provider::claim(const OrtGraph* handle, OrtEpGraphSupportInfo* claims) {
     }
     std::vector<std::string> reasons = refusals_of(graph);
     shape_values_.merge(shape_values(graph, reasons));
-    std::vector<Partition> groups = partitions(graph, reasons);
+    std::vector<Partition> groups =
+        partitions(graph, reasons, [this](const SourceNode& node) { return needs_npu(node); });
 
     forbidden_.clear();
     fatal_.clear();

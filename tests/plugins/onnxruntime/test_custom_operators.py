@@ -22,6 +22,13 @@ NPU_KERNEL(pairs, (const int32_t* x, int32_t* y, float* count, int rows, int n, 
     }
     *count = n;
 }
+NPU_KERNEL(real, (const int8_t* x, float* y, int n, float x_scale, int x_zero_point),
+           "x[n...] -> y[n...]; cut n") {
+    for (int i = 0; i < n; ++i) y[i] = x_scale * (x[i] - x_zero_point);
+}
+NPU_KERNEL(backwards, (const float* x, float* y, int n), "x[n] -> y[n]") {
+    for (int i = 0; i < n; ++i) y[i] = x[n - 1 - i];
+}
 NPU_KERNEL(left, (const void* a, const void* b, void* y, int n), "a[n], b[n] -> y[n]") {
     for (int i = 0; i < 2 * n; ++i) ((uint8_t*)y)[i] = ((const uint8_t*)a)[i];
 }
@@ -176,3 +183,64 @@ def test_a_missing_file_and_a_wrong_domain_fail_at_once(tmp_path):
     with pytest.raises(Exception, match="no kernels to register"):
         library = npu_stack.library_path("libnpu-onnxruntime.so")
         ort.SessionOptions().register_custom_ops_library(str(library))
+
+
+def test_a_kernel_takes_its_operands_scale_and_zero_point_from_attributes(others):
+    def model_with(attributes: str) -> onnx.ModelProto:
+        nodes = f"q = QuantizeLinear(x, scale, zero)  y = npu.real {attributes} (q)"
+        text = f"(float[3] x) => (float[3] y) {{ {nodes} }}"
+        return custom_model(text, scale=np.float32(0.5), zero=np.int8(10))
+
+    model, x = model_with("<x_scale = 0.5, x_zero_point = 10>"), np.float32([1, 2, 3])
+    assert session_of(model, others).run(None, {"x": x})[0].tolist() == [1, 2, 3]
+    imported = npu_stack.Model(model.SerializeToString(), "sim", kernels=others)
+    assert imported(x)[0].tolist() == [1, 2, 3]
+    with pytest.raises(Exception, match="needs the attribute 'x_scale'"):
+        session_of(model_with(""), others)
+    with pytest.raises(npu_stack.Error, match="needs the attribute 'x_scale'"):
+        npu_stack.Model(model_with("").SerializeToString(), "sim", kernels=others)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "chosen"),
+    [
+        ("some = Compress <axis = 0> (x, keep)", lambda x: x[x > 0]),
+        (
+            "at = NonZero(keep)  flat = Reshape(at, line)  some = Cast <to = 1> (flat)",
+            lambda x: np.flatnonzero(x > 0),
+        ),
+    ],
+    ids=["Compress", "NonZero"],
+)
+def test_a_kernel_can_follow_a_result_whose_size_depends_on_the_data(others, nodes, chosen):
+    rest = "a = npu.backwards(some)  b = Neg(a)  c = npu.backwards(b)  y = Sub(a, c)"
+    text = f"(float[5] x) => (float[N] y) {{ keep = Greater(x, zero)  {nodes}  {rest} }}"
+    model = custom_model(text, zero=np.float32(0), line=np.int64([-1]))
+    session = session_of(model, others)
+    for x in np.float32([[1, -2, 3, 9, -5], [-1, 2, -3, -4, 7], [-1] * 5]):
+        assert session.run(None, {"x": x})[0].tolist() == (chosen(x)[::-1] + chosen(x)).tolist()
+
+
+def test_kernels_may_be_given_as_a_files_bytes(others):
+    elf, x = snake.kernel().to_bytes(), snake.sample()
+    model = snake_graph("2, 7, 1301")
+    for kernels in (elf, [others, bytearray(elf)]):
+        snake.assert_is_the_case(session_of(model, kernels).run(None, {"x": x})[0], x)
+        imported = npu_stack.Model(model.SerializeToString(), "sim", kernels=kernels)
+        snake.assert_is_the_case(imported(x)[0], x)
+
+
+@pytest.mark.parametrize(
+    ("kind", "advice"),
+    [
+        ("backwards", r"needs a custom domain, as in npu\.backwards$"),
+        (
+            "npu.backward",
+            r"no loaded kernel has that name \(loaded: pairs, real, backwards, left\)$",
+        ),
+    ],
+)
+def test_a_node_that_misses_its_kernel_is_told_how(others, kind, advice):
+    model = custom_model(f"(float[3] x) => (float[3] y) {{ y = {kind}(x) }}")
+    with pytest.raises(npu_stack.Error, match=advice):
+        npu_stack.Model(model.SerializeToString(), "sim", kernels=others)

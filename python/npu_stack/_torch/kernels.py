@@ -6,6 +6,7 @@ Even along an axis that may be cut, a kernel can read the whole extent, or fail 
 """
 
 import itertools
+import keyword
 import math
 import threading
 import weakref
@@ -18,7 +19,7 @@ from torch import Tensor
 from .. import DType, Error, Kernel, Role, Status, _native
 from .._signature import Arithmetic, Parameter
 from . import programs
-from .aten import RULES, TYPES, Builder, Spec, Unsupported, Value, require, rule
+from .aten import TYPES, Builder, Spec, Unsupported, Value, require, rule
 from .device import synchronize
 from .startup import start
 
@@ -38,20 +39,48 @@ def operator_for(kernel: Kernel) -> Any:
     key = kernel.to_bytes(), kernel.name
     with _defining:
         if key not in _defined:
-            first = f"{_NAMESPACE}::{kernel.name}"
-            names = itertools.chain([first], (f"{first}_{n}" for n in itertools.count(2)))
-            _defined[key] = _Operator(kernel).define(next(n for n in names if n not in RULES))
+            numbered = (f"{kernel.name}_{n}" for n in itertools.count(2))
+            name = next(filter(_is_free, itertools.chain([kernel.name], numbered)))
+            _defined[key] = _Operator(kernel).define(f"{_NAMESPACE}::{name}")
         return _defined[key]
 
 
-def _declared(attribute: Parameter) -> str:
+def _parses(schema: str) -> bool:
+    try:
+        torch._C.parse_schema(schema)
+    except (RuntimeError, IndexError, ValueError):
+        return False
+    return True
+
+
+def _is_free(name: str) -> bool:
+    """Compiled graphs spell it in Python, as an attribute of a namespace that has its own."""
+    return (
+        not keyword.iskeyword(name)
+        and _parses(f"{_NAMESPACE}::{name}() -> ()")
+        and not hasattr(getattr(torch.ops, _NAMESPACE), name)
+    )
+
+
+def _spellings(names: Sequence[str]) -> dict[str, str]:
+    """A keyword of schemas, such as `in`, gets underscores until its name is unique."""
+    spellings = {name: name for name in names}
+    for name in names:
+        if not _parses(f"f(Tensor {name}) -> ()"):
+            longer = (name + "_" * n for n in itertools.count(1))
+            spellings[name] = next(each for each in longer if each not in spellings.values())
+    return spellings
+
+
+def _declared(attribute: Parameter, name: str) -> str:
     type = "float" if attribute.is_real else "SymInt"
     if attribute.default is None:
-        return f"{type} {attribute.name}"
-    # A schema cannot spell infinity.
-    if not math.isfinite(attribute.default):
-        return f"{type}? {attribute.name}=None"
-    return f"{type} {attribute.name}={attribute.default!r}"
+        return f"{type} {name}"
+    # A schema cannot spell infinity. PyTorch drops an argument that equals its default, as -0.0
+    # does 0.0.
+    if not math.isfinite(attribute.default) or (attribute.is_real and attribute.default == 0):
+        return f"{type}? {name}=None"
+    return f"{type} {name}={attribute.default!r}"
 
 
 class _Program:
@@ -68,9 +97,11 @@ class _Operator:
         self._programs: _native.Cache[_Program] = _native.Cache(_MAX_PROGRAMS)
 
     def define(self, name: str) -> Any:
-        tensors = [f"Tensor {operand.name}" for operand in self._signature.inputs]
+        names = _spellings([each.name for each in (*self._signature.inputs, *self._attributes)])
+        attributes = [_declared(each, names[each.name]) for each in self._attributes]
+        tensors = [f"Tensor {names[operand.name]}" for operand in self._signature.inputs]
         results = ", ".join("Tensor" for _ in self._signature.outputs)
-        arguments = ", ".join([*tensors, *map(_declared, self._attributes)])
+        arguments = ", ".join([*tensors, *attributes])
         schema = f"({arguments}) -> {f'({results})' if ',' in results else results}"
         operator = torch.library.custom_op(name, self._run, mutates_args=(), schema=schema)
         operator.register_fake(self._fake)

@@ -170,3 +170,42 @@ def test_a_gradient_is_an_error_until_the_user_gives_its_formula():
     op.register_autograd(lambda _, gradient: op(gradient))
     op(x).backward()
     assert x.grad.item() == 3
+
+
+def in_both_modes(function, *arguments):
+    torch._dynamo.reset()
+    compiled = torch.compile(function, backend="npu", fullgraph=True)
+    return [each(*arguments).tolist() for each in (function, compiled)]
+
+
+@pytest.mark.parametrize("name", ["name", "lambda", "in"])
+def test_names_that_pytorch_keeps_for_itself_can_be_a_kernels(name):
+    operator = npu_stack.Kernel(f"""
+        NPU_KERNEL({name}, (const float* in, const float* self, float* y, float in_, int def),
+                   "in[], self[] -> y[]; def = 3") {{ *y = *in * in_ + *self * def; }}
+    """).torch_op()
+    x = torch.tensor(2.0).to("npu")
+    assert in_both_modes(lambda x: operator(x, -x, in_=5.0, def_=4), x) == [2, 2]
+
+
+def test_a_scale_and_a_zero_point_are_attributes():
+    real = npu_stack.Kernel("""
+        NPU_KERNEL(real, (const int8_t* x, float* y, int n, float x_scale, int x_zero_point),
+                   "x[n] -> y[n]") {
+            for (int i = 0; i < n; ++i) y[i] = x_scale * (x[i] - x_zero_point);
+        }
+    """).torch_op()
+    x = torch.tensor([12, 14, 16], dtype=torch.int8).to("npu")
+    assert in_both_modes(lambda x: real(x, x_scale=0.5, x_zero_point=10), x) == [[1, 2, 3]] * 2
+    with pytest.raises(RuntimeError, match="x_scale"):
+        real(x)
+
+
+def test_a_negative_zero_is_not_taken_for_a_default_of_zero():
+    signed_as = npu_stack.Kernel("""
+        NPU_KERNEL(signed_as, (const float* x, float* y, float sign), "x[] -> y[]; sign = 0") {
+            *y = __builtin_copysignf(*x, sign);
+        }
+    """).torch_op()
+    x = torch.tensor(2.0).to("npu")
+    assert [signed_as(x).item(), signed_as(x, -0.0).item()] == [2, -2]

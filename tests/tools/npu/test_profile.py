@@ -65,6 +65,7 @@ def test_one_layer_costs_what_the_manual_says(tmp_path):
         "dma_cycles": dma,
         "mac_cycles": mac,
         "vector_cycles": 0,
+        "core_cycles": 0,
         "bound": "memory",
     }
 

@@ -29,10 +29,11 @@ def _keeping(files: object, text: str) -> str:
 
 def kernel_files(kernels: object) -> list[object]:
     """One item for each file, of which those that are given by their content are opened."""
-    is_one = isinstance(kernels, str | Content) or not isinstance(kernels, Iterable)
+    if isinstance(kernels, str | Content) or not isinstance(kernels, Iterable):
+        kernels = [kernels]
     return [
         KernelFile(bytes(each), "the kernels' file") if isinstance(each, Content) else each
-        for each in ([kernels] if is_one else kernels)
+        for each in kernels
         if each is not None
     ]
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "umd/runtime/timing.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "umd/runtime/failure.hpp"

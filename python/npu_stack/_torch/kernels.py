@@ -97,9 +97,10 @@ class _Operator:
         self._programs: _native.Cache[_Program] = _native.Cache(_MAX_PROGRAMS)
 
     def define(self, name: str) -> Any:
-        names = _spellings([each.name for each in (*self._signature.inputs, *self._attributes)])
+        inputs = [operand.name for operand in self._signature.inputs]
+        names = _spellings(inputs + [attribute.name for attribute in self._attributes])
         attributes = [_declared(each, names[each.name]) for each in self._attributes]
-        tensors = [f"Tensor {names[operand.name]}" for operand in self._signature.inputs]
+        tensors = [f"Tensor {names[each]}" for each in inputs]
         results = ", ".join("Tensor" for _ in self._signature.outputs)
         arguments = ", ".join([*tensors, *attributes])
         schema = f"({arguments}) -> {f'({results})' if ',' in results else results}"

@@ -78,6 +78,7 @@ public:
 private:
     std::vector<Axis> axes() const {
         std::vector<Axis> all;
+        all.reserve(declared_.cuts.size());
         for (const auto& [axis, granule] : declared_.cuts) {
             all.push_back({.extent = launch_.extents.at(axis), .granule = granule});
         }

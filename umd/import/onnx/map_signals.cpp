@@ -32,7 +32,7 @@ Value dft(Mapping& m) {
 // From [batch, samples, parts] to [batch, frames, length, parts]. Frames are put together from
 // runs of `step` samples, which move far quicker than single ones.
 Value frames_of(const Value& signal, std::int64_t length, std::int64_t step) {
-    const Shape s = signal.shape();
+    const Shape& s = signal.shape();
     const std::int64_t frames = (s[1] - length) / step + 1;
     step = std::min(step, s[1]);
     const std::int64_t each = divide_up(length, step);
@@ -48,7 +48,7 @@ Value frames_of(const Value& signal, std::int64_t length, std::int64_t step) {
 }
 
 Value stft(Mapping& m) {
-    const Shape shape = m.shape();
+    const Shape& shape = m.shape();
     const bool onesided = m.integer("onesided", 1) != 0;
     expect(shape.size() == 3, "its signal has the shape {} in place of [batch, length, 1 or 2]",
            shape);

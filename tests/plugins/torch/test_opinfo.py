@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """All of PyTorch's OpInfo, mapped or not, gives the CPU's result or the CPU's error."""
 
+import functools
 import itertools
 import math
 import os
@@ -80,20 +81,24 @@ def test_samples(info):
 
 @each_of(MAPPED[:: 1 if IS_LONG else 4])
 def test_samples_with_special_values(info):
-    def spiked(x):
+    def spiked(sample, x):
         if getattr(x, "dtype", None) != dtype or x.layout != torch.strided or x.numel() == 0:
             return x
-        x, values = x.clone(), special_values(dtype)
+        values = special_values(dtype)
         if info.name in WRONG_FOR_INFINITIES:
             values = values[~values.isinf()]
+        # The CPU skips the padding that these meet. test_values.py has what the manual promises.
+        if "conv_transpose" in info.name and x is sample.args[0]:
+            values = values[values.isfinite()]
         places = torch.randint(x.numel(), [2])
-        return x.put_(places, values[torch.randint(len(values), [2])])
+        return x.clone().put_(places, values[torch.randint(len(values), [2])])
 
     samples = []
     for dtype in (torch.float32, torch.int8):
         if dtype in info.supported_dtypes("cpu"):
             samples += [
-                s.transform(spiked) for s in samples_of(info, dtype, math.ceil(MOST_SAMPLES / 2))
+                s.transform(functools.partial(spiked, s))
+                for s in samples_of(info, dtype, math.ceil(MOST_SAMPLES / 2))
             ]
     # Whether the CPU lets a NaN through a mask depends on its kernel.
     unmasked = [s for s in samples if not s.kwargs.get("is_causal")]

@@ -334,3 +334,11 @@ def test_a_flat_picture_is_normalized_to_zero(value):
         assert not result.cpu().any()
         assert (mean.cpu() == x[0, 0, 0, 0]).all()
         torch.testing.assert_close(inverse.cpu().flatten(), torch.full([2], 1e6))
+
+
+@each("weight", [math.inf, -math.inf, math.nan])
+def test_a_transposed_convolution_pads_with_zeros_that_its_weights_meet(weight):
+    x, w = torch.randn(1, 2, 4, 5), torch.randn(2, 3, 3, 3)
+    w[1, 2, 0, 1] = weight
+    want = F.conv2d(F.pad(x, [2] * 4), w.transpose(0, 1).flip(2, 3))
+    assert_alike(F.conv_transpose2d(x.to("npu"), w.to("npu")), want)

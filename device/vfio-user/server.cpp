@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -24,6 +25,30 @@ namespace {
 
 // A VMM that replaces its device may connect again before the old one has ended.
 constexpr int kHandOverMs = 2000;
+
+// Closed with a request unread, a socket gives its peer ECONNRESET, on which QEMU 11.1 aborts. So
+// whichever of our two processes outlives the other calls this. A signal's handler may.
+void hang_up_on(int peer) {
+    ::shutdown(peer, SHUT_RDWR);
+    std::array<char, 4096> unread;
+    while (::recv(peer, unread.data(), unread.size(), MSG_DONTWAIT) > 0) {
+    }
+}
+
+void end_with(pid_t server, const Fd& peer) {
+    static const int socket = peer.get();
+    std::signal(SIGUSR1, [](int) {
+        hang_up_on(socket);
+        std::_Exit(0);
+    });
+    sigset_t signals{};
+    sigaddset(&signals, SIGUSR1);
+    ::sigprocmask(SIG_UNBLOCK, &signals, nullptr);
+    ::prctl(PR_SET_PDEATHSIG, SIGUSR1);
+    if (::getppid() != server) {
+        std::raise(SIGUSR1);
+    }
+}
 
 [[noreturn]] void run_device(const Fd& peer, const Listener& control, const std::string& settings) {
     try {
@@ -48,10 +73,7 @@ public:
         const pid_t server = ::getpid();
         pid_ = check(::fork(), "start a device");
         if (pid_ == 0) {
-            ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-            if (::getppid() != server) {
-                std::_Exit(0);
-            }
+            end_with(server, peer_);
             run_device(peer_, control, settings);
         }
     }
@@ -60,6 +82,7 @@ public:
     ~DeviceProcess() {
         ::kill(pid_, SIGKILL);
         ::waitpid(pid_, nullptr, 0);
+        hang_up_on(peer_.get());
     }
 
     pollfd hang_up() const { return {peer_.get(), POLLRDHUP}; }

@@ -235,6 +235,27 @@ def test_a_killed_servers_device_goes_with_it_and_its_socket_is_taken_over(path)
     second.process.wait()
 
 
+@pytest.mark.parametrize("victim", ["server", "device"])
+def test_a_kill_with_requests_unread_is_a_plain_end_of_file(path, victim):
+    process = Server(path).process
+    vmm = Vmm(path)
+    # Nobody reads the replies, so the device stops reading too.
+    vmm.socket.settimeout(0.5)
+    with pytest.raises(TimeoutError):
+        while True:
+            vmm.send(READ, struct.pack("<QII", SRAM_SIZE, BAR, 4))
+    device = int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text())
+    os.kill(process.pid if victim == "server" else device, signal.SIGKILL)
+    hung_up = select.poll()
+    hung_up.register(vmm.socket, select.POLLHUP)
+    assert hung_up.poll(PATIENCE * 1000)
+    while vmm.socket.recv(1 << 16):
+        pass
+    assert vmm.socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR) == 0
+    process.kill()
+    process.communicate()
+
+
 def test_a_file_is_not_replaced(path):
     path.write_text("mine")
     assert "is no socket" in attempt("--socket", path).stderr

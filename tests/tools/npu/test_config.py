@@ -102,7 +102,7 @@ def test_the_file_asks_for_c_reports_and_dumps_beside_itself(config):
     [
         ("fp16_outputs", "fp16_output", 9, ["fp16_output: unknown key", "fp16_outputs"]),
         ("true", "maybe", 9, ["maybe", "true or false"]),
-        ("macs", "cores", 6, ["cores", "macs"]),
+        ("macs", "lanes", 6, ["lanes", "macs"]),
         ("64K", "3", 5, ["sram=3"]),
         ("macs: 256", "sram: 1M", 6, ["twice"]),
         ("fp16_outputs: true", "fc_weights: 8", 10, ["twice"]),

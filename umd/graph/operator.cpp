@@ -27,13 +27,22 @@ bool Operator::has_attribute(std::string_view name) const {
 const std::map<std::string_view, Operator>& operators() {
     static const auto table = [] {
         std::map<std::string_view, Operator> by_kind;
-        for (const auto family : {activation_operators,  arithmetic_operators, block_operators,
-                                  control_operators,     conversion_operators, indexing_operators,
-                                  layout_operators,      lstm_operators,       matrix_operators,
-                                  picture_operators,     reduction_operators,  composite_arrays,
-                                  composite_conversions, composite_detection,  composite_layers,
-                                  composite_pictures,    composite_recurrent,  composite_sampling,
-                                  composite_selection,   composite_signals}) {
+        for (const auto family : {activation_operators,   arithmetic_operators,
+                                  block_operators,        control_operators,
+                                  conversion_operators,   indexing_operators,
+                                  layout_operators,       lstm_operators,
+                                  matrix_operators,       picture_operators,
+                                  reduction_operators,    composite_arrays,
+                                  composite_bits,         composite_conversions,
+                                  composite_detection,    composite_integer_products,
+                                  composite_layers,       composite_mathematics,
+                                  composite_pictures,     composite_pooling,
+                                  composite_products,     composite_random,
+                                  composite_recurrent,    composite_resizing,
+                                  composite_sampling,     composite_scattering,
+                                  composite_selection,    composite_signals,
+                                  composite_state_spaces, composite_transformers,
+                                  composite_volumes}) {
             for (Operator& op : family()) {
                 by_kind.emplace(op.kind, std::move(op));
             }

@@ -67,14 +67,25 @@ Operators reduction_operators();
 
 // And one for each of umd/graph/composites/.
 Operators composite_arrays();
+Operators composite_bits();
 Operators composite_conversions();
 Operators composite_detection();
+Operators composite_integer_products();
 Operators composite_layers();
+Operators composite_mathematics();
 Operators composite_pictures();
+Operators composite_pooling();
+Operators composite_products();
+Operators composite_random();
 Operators composite_recurrent();
+Operators composite_resizing();
 Operators composite_sampling();
+Operators composite_scattering();
 Operators composite_selection();
 Operators composite_signals();
+Operators composite_state_spaces();
+Operators composite_transformers();
+Operators composite_volumes();
 
 inline Operator composite(std::string_view kind, std::string_view description, Arity inputs,
                           Specs attributes, Expansion expand) {

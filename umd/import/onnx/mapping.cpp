@@ -127,10 +127,15 @@ Value link(const Map& map, Mapping& m, bool widens_all) {
 
 const Dialect& dialect() {
     static const Dialect onnx{
-        by_kind({activation_mappers(), arithmetic_mappers(), constant_mappers(), control_mappers(),
-                 indexing_mappers(), layer_mappers(), layout_mappers(), normalization_mappers(),
-                 quantization_mappers(), recurrent_mappers(), reduction_mappers(), resize_mappers(),
-                 sampling_mappers(), selection_mappers(), signal_mappers()}),
+        by_kind({activation_mappers(),    arithmetic_mappers(), attention_mappers(),
+                 bit_mappers(),           constant_mappers(),   control_mappers(),
+                 fused_mappers(),         indexing_mappers(),   integer_mappers(),
+                 layer_mappers(),         layout_mappers(),     loss_mappers(),
+                 normalization_mappers(), patch_mappers(),      pooling_mappers(),
+                 product_mappers(),       qlinear_mappers(),    quantization_mappers(),
+                 random_mappers(),        recurrent_mappers(),  reduction_mappers(),
+                 resize_mappers(),        sampling_mappers(),   scatter_mappers(),
+                 selection_mappers(),     sequence_mappers(),   signal_mappers()}),
         map,
         decode,
         advise,

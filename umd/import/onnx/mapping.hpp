@@ -34,18 +34,30 @@ Map passing(Map pick);
 // One for each map_*.cpp.
 Mappers activation_mappers();
 Mappers arithmetic_mappers();
+Mappers attention_mappers();
+Mappers bit_mappers();
 Mappers constant_mappers();
 Mappers control_mappers();
+Mappers fused_mappers();
 Mappers indexing_mappers();
+Mappers integer_mappers();
 Mappers layer_mappers();
 Mappers layout_mappers();
+Mappers loss_mappers();
 Mappers normalization_mappers();
+Mappers patch_mappers();
+Mappers pooling_mappers();
+Mappers product_mappers();
+Mappers qlinear_mappers();
 Mappers quantization_mappers();
+Mappers random_mappers();
 Mappers recurrent_mappers();
 Mappers reduction_mappers();
 Mappers resize_mappers();
 Mappers sampling_mappers();
+Mappers scatter_mappers();
 Mappers selection_mappers();
+Mappers sequence_mappers();
 Mappers signal_mappers();
 
 // What mappers in different files share.

@@ -14,6 +14,7 @@ from . import (  # noqa: F401
     matrix,
     normalization,
     picture,
+    pooling,
     recurrent,
     reduction,
     resizing,

@@ -175,7 +175,9 @@ private:
             splice(*inner_.at(type));
             return;
         }
-        if (node.op.domain.empty() || graph_.kernels.has(type)) {
+        // An EPContext node's attributes may hold a whole program, and no mapping reads them.
+        const bool is_runtimes = node.op.domain == "com.microsoft" && type != "EPContext";
+        if (node.op.domain.empty() || is_runtimes || graph_.kernels.has(type)) {
             for (const OrtOpAttr* attribute : list<const OrtOpAttr*>(
                      api().Node_GetNumAttributes, api().Node_GetAttributes, handle)) {
                 add_attribute(node.op, attribute, graph_.memory);

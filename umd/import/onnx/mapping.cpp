@@ -34,7 +34,8 @@ void check_inputs(const Mapper& mapper, const Mapping& m) {
 
 // An operator's nodes are checked at once, since those after it may ask for their values.
 Value map(const Mapper& mapper, Mapping& m) {
-    expect(m.opset > 0, "the model names no version of ONNX's operators");
+    expect(m.opset > 0 || mapper.kind.starts_with("com.microsoft."),
+           "the model names no version of ONNX's operators");
     if (m.opset > kNewestOpset) {
         fail(ErrorKind::Unsupported, "the model has opset {}, and the newest supported is {}",
              m.opset, kNewestOpset);

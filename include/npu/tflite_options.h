@@ -8,16 +8,20 @@
  *
  * OPERATOR(code, table, type, fields...)
  *     kTfLiteBuiltin<code> has its options in the C struct `type`, and in a file in the table of
- *     that number in the union BuiltinOptions.
+ *     that number in the union BuiltinOptions, or of 256 less in BuiltinOptions2.
  * FIELD(slot, name, encoding, default, member)
- *     In a file it is a BYTE, an INT or a FLOAT. A MODE is a byte too, but is one more in the C
- *     struct, whose enumeration starts with "unknown". A BODY is an INT that numbers a subgraph,
- *     and a TEXT is a string.
- * LIST(slot, name, member, count_member)
- *     A list of integers.
+ *     In a file it is a BYTE, an INT, a LONG or a FLOAT. A MODE is a byte too, but is one more in
+ *     the C struct, whose enumeration starts with "unknown". A BODY is an INT that numbers a
+ *     subgraph, and a TEXT is a string. AXES are longs for each axis of the first input: the C
+ *     struct has room for eight axes, and all of that may be given.
+ * LIST(slot, name, encoding, member, count_member)
+ *     A list of INTS or LONGS.
  * LATER(slot, name, type, version)
  *     In a file it is a byte whose default is 0. A release after 2.13 has put it, as this type, at
  *     the end of the C struct, where it is sure to be from this version of the operator on.
+ *
+ * An operator with an input that is quantized in blocks has one more attribute, `blocks`: that
+ * input's place and the size of its blocks. Its one intermediate is then the tensor of the scales.
  */
 #ifndef NPU_TFLITE_OPTIONS_H
 #define NPU_TFLITE_OPTIONS_H
@@ -40,6 +44,16 @@
     FIELD(3, filter_width, INT, 0, filter_width) \
     FIELD(4, filter_height, INT, 0, filter_height) \
     NPU_TFLITE_ACTIVATION(FIELD, 5)
+
+#define NPU_TFLITE_VOLUME(FIELD) \
+    FIELD(0, padding, MODE, 0, padding) \
+    FIELD(1, stride_d, INT, 0, stride_depth) \
+    FIELD(2, stride_w, INT, 0, stride_width) \
+    FIELD(3, stride_h, INT, 0, stride_height) \
+    NPU_TFLITE_ACTIVATION(FIELD, 4) \
+    FIELD(5, dilation_d_factor, INT, 1, dilation_depth_factor) \
+    FIELD(6, dilation_w_factor, INT, 1, dilation_width_factor) \
+    FIELD(7, dilation_h_factor, INT, 1, dilation_height_factor)
 
 #define NPU_TFLITE_OPTIONS(OPERATOR, FIELD, LIST, LATER) \
     OPERATOR(Conv2d, 1, TfLiteConvParams, \
@@ -72,7 +86,8 @@
     OPERATOR(ResizeBilinear, 15, TfLiteResizeBilinearParams, \
         FIELD(2, align_corners, BYTE, 0, align_corners) \
         FIELD(3, half_pixel_centers, BYTE, 0, half_pixel_centers)) \
-    OPERATOR(Reshape, 17, TfLiteReshapeParams, LIST(0, new_shape, shape, num_dimensions)) \
+    OPERATOR(Reshape, 17, TfLiteReshapeParams, \
+        LIST(0, new_shape, INTS, shape, num_dimensions)) \
     OPERATOR(SpaceToDepth, 19, TfLiteSpaceToDepthParams, FIELD(0, block_size, INT, 0, block_size)) \
     OPERATOR(Mul, 21, TfLiteMulParams, NPU_TFLITE_ACTIVATION(FIELD, 0)) \
     OPERATOR(Gather, 23, TfLiteGatherParams, \
@@ -90,7 +105,7 @@
         FIELD(1, pot_scale_int16, BYTE, 1, pot_scale_int16)) \
     OPERATOR(Div, 29, TfLiteDivParams, NPU_TFLITE_ACTIVATION(FIELD, 0)) \
     OPERATOR(Squeeze, 30, TfLiteSqueezeParams, \
-        LIST(0, squeeze_dims, squeeze_dims, num_squeeze_dims)) \
+        LIST(0, squeeze_dims, INTS, squeeze_dims, num_squeeze_dims)) \
     OPERATOR(StridedSlice, 32, TfLiteStridedSliceParams, \
         FIELD(0, begin_mask, INT, 0, begin_mask) \
         FIELD(1, end_mask, INT, 0, end_mask) \
@@ -155,7 +170,38 @@
         FIELD(2, proj_clip, FLOAT, 0, proj_clip) \
         FIELD(3, merge_outputs, BYTE, 0, merge_outputs) \
         FIELD(4, time_major, BYTE, 1, time_major) \
-        NPU_TFLITE_RECURRENT(FIELD, 0, 5))
+        NPU_TFLITE_RECURRENT(FIELD, 0, 5)) \
+    OPERATOR(Cumsum, 102, TfLiteCumsumParams, \
+        FIELD(0, exclusive, BYTE, 0, exclusive) \
+        FIELD(1, reverse, BYTE, 0, reverse)) \
+    OPERATOR(Conv3d, 106, TfLiteConv3DParams, NPU_TFLITE_VOLUME(FIELD)) \
+    OPERATOR(Conv3dTranspose, 106, TfLiteConv3DTransposeParams, NPU_TFLITE_VOLUME(FIELD)) \
+    OPERATOR(StablehloScatter, 256 + 7, TfLiteStablehloScatterParams, \
+        LIST(1, update_window_dims, LONGS, update_window_dims, num_update_window_dims) \
+        LIST(2, inserted_window_dims, LONGS, inserted_window_dims, num_inserted_window_dims) \
+        LIST(3, scatter_dims_to_operand_dims, LONGS, scatter_dims_to_operand_dims, \
+             num_scatter_dims_to_operand_dims) \
+        FIELD(4, index_vector_dim, LONG, 0, index_vector_dim) \
+        FIELD(6, update_computation_subgraph_index, BODY, 0, update_computation_subgraph_index)) \
+    OPERATOR(StablehloPad, 256 + 10, TfLiteStablehloPadParams, \
+        FIELD(0, edge_padding_low, AXES, 0, edge_padding_low) \
+        FIELD(1, edge_padding_high, AXES, 0, edge_padding_high) \
+        FIELD(2, interior_padding, AXES, 0, interior_padding)) \
+    OPERATOR(StablehloReduceWindow, 256 + 13, TfLiteStablehloReduceWindowParams, \
+        FIELD(0, window_dimensions, AXES, 0, window_dimensions) \
+        FIELD(1, window_strides, AXES, 0, window_strides) \
+        FIELD(2, base_dilations, AXES, 0, base_dilations) \
+        FIELD(3, window_dilations, AXES, 0, window_dilations) \
+        FIELD(4, padding, AXES, 0, padding) \
+        FIELD(5, body_subgraph_index, BODY, 0, body_subgraph_index)) \
+    OPERATOR(StablehloGather, 256 + 16, TfLiteStablehloGatherParams, \
+        LIST(0, offset_dims, LONGS, offset_dims, num_offset_dims) \
+        LIST(1, collapsed_slice_dims, LONGS, collapsed_slice_dims, num_collapsed_slice_dims) \
+        LIST(2, start_index_map, LONGS, start_index_map, num_start_index_map) \
+        FIELD(3, index_vector_dim, LONG, 0, index_vector_dim) \
+        LIST(4, slice_sizes, LONGS, slice_sizes, num_slice_sizes)) \
+    OPERATOR(StablehloComposite, 256 + 21, TfLiteStablehloCompositeParams, \
+        FIELD(1, decomposition_subgraph_index, BODY, 0, subgraph_index))
 /* clang-format on */
 
 #endif /* NPU_TFLITE_OPTIONS_H */

@@ -21,7 +21,8 @@ void describe_quantization(const TfLiteQuantization& quantization, SourceTensor&
     const int type = number_of(quantization.type);
     const auto* affine = static_cast<const TfLiteAffineQuantization*>(quantization.params);
     if (type > kTfLiteAffineQuantization) {
-        tensor.problem = "is quantized in blocks or in a custom way";
+        tensor.problem =
+            "has blocks of several axes, zero points for its blocks, or a custom quantization";
     } else if (type == kTfLiteAffineQuantization && affine != nullptr && affine->scale != nullptr &&
                affine->scale->size > 0) {
         tensor.scales.assign(affine->scale->data, affine->scale->data + affine->scale->size);
@@ -75,7 +76,9 @@ SourceTensor describe_tensor(const TfLiteContext& context, int index) {
         tensor.role = NPU_ROLE_CONSTANT;
         tensor.data = std::as_bytes(std::span(given.data.raw, given.bytes));
     }
-    describe_quantization(given.quantization, tensor);
+    if (blocks_of(context, index) == nullptr) {
+        describe_quantization(given.quantization, tensor);
+    }
     if (given.sparsity != nullptr) {
         tensor.sparsity = describe_sparsity(*given.sparsity);
     }

@@ -12,6 +12,8 @@
 #include <span>
 #include <vector>
 
+#include "plugins/litert/later.hpp"
+
 namespace npu::litert {
 
 using Indices = std::vector<int>;  // of tensors or of nodes, as LiteRT numbers them
@@ -25,6 +27,9 @@ struct Operator : SourceOperator {
 
 // The operators of the execution plan, in order.
 std::vector<Operator> read_operators(TfLiteContext& context);
+
+// Null unless the tensor is quantized in blocks of a row, with no zero points.
+const TfLiteBlockwiseQuantization* blocks_of(const TfLiteContext& context, int index);
 
 // Empty for null.
 std::vector<int> to_vector(const TfLiteIntArray* array);

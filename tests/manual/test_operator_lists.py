@@ -28,10 +28,11 @@ def test_the_graph():
 
 def test_tflite():
     # Another test holds these to be the operators that are mapped.
+    import converted_models
     import stateful_models
     from random_models import OPERATORS
 
-    mapped = {*OPERATORS, *stateful_models.operators()}
+    mapped = {*OPERATORS, *stateful_models.operators(), *converted_models.operators()}
     assert counted_list("docs/internals/compiler.md", "TFLite operators") == mapped
 
 

@@ -38,9 +38,9 @@ def random_array(rng, dtype, shape):
     return np.asarray(rng.integers(low, high, shape, endpoint=True), dtype)
 
 
-def random_sample(content, seed):
+def random_sample(content, seed, resolver=REFERENCE):
     rng = np.random.default_rng(seed)
-    inputs = interpreter(content).get_input_details()
+    inputs = interpreter(content, resolver).get_input_details()
     return [random_array(rng, details["dtype"], details["shape"]) for details in inputs]
 
 

@@ -24,7 +24,7 @@ class Builder(ModelBuilder):
     def state(self, *shape):
         return self.tensor("f", shape, state=True)
 
-    def like(self, name, inputs, options=None, dtype=None, shape=None, **fields):
+    def like(self, name, inputs, /, options=None, dtype=None, shape=None, **fields):
         """An operator whose result is by default like its first input."""
         x = inputs[0]
         scales = () if dtype else (x.scale, x.zero_point)
@@ -81,6 +81,7 @@ def variants(**each):
     def register(function):
         for suffix, arguments in each.items():
             model(functools.partial(function, **arguments), name=f"{function.__name__}_{suffix}")
+        return function
 
     return register
 
@@ -170,13 +171,30 @@ def top_k(b, scale=None, counted=False):
     return results
 
 
-@variants(v4={}, v5={"sigma": [0]}, touching={"iou": 0}, padded={"sigma": [0], "size": 70})
+@variants(
+    v4={},
+    v5={"sigma": [0]},
+    touching={"iou": 0},
+    padded={"sigma": [0], "size": 70},
+    soft={"sigma": [0.1], "iou": 1, "size": 70},
+    partly_soft={"sigma": [0.5], "iou": 0.4},
+)
 def suppression(b, sigma=(), iou=0.2, size=8):
     inputs = [b.input("f", (60, 4)), b.input("f", (60,)), b.integers(size)]
     inputs += [b.constant(np.float32(each)) for each in (iou, 0.1, *sigma)]
     results = [b.tensor(np.int32), *(b.tensor("f") for _ in sigma), b.tensor(np.int32)]
     b.operator(f"NON_MAX_SUPPRESSION_V{4 + len(sigma)}", inputs, results)
     return results
+
+
+@model
+def suppression_cut_to_its_count(b):
+    """As TensorFlow's converter writes `tf.image.non_max_suppression`."""
+    indices, count = suppression(b, size=60)
+    size = b.like("RESHAPE", [count, b.integers([1])], shape=(1,))
+    kept = b.like("SLICE", [indices, b.integers([0]), size], shape=(1,))
+    b.graph.tensors[kept.index].shapeSignature = [-1]
+    return [b.like("GATHER", [b.weights(60, 2), kept], "Gather", shape=(1, 2))]
 
 
 @model
@@ -332,7 +350,7 @@ def two_signatures():
     return b.build([added])
 
 
-def operators():
-    """The names of those that MODELS use."""
-    models = [parse(build()) for build in MODELS.values()]
+def operators(builders=MODELS):
+    """The names of those that these models use."""
+    models = [parse(build()) for build in builders.values()]
     return {operator_name(m, op) for m in models for graph in m.subgraphs for op in graph.operators}

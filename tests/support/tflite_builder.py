@@ -103,11 +103,12 @@ class ModelBuilder:
             code.customCode = name
             op.customOptions = list(flatbuffers.flexbuffers.Dumps(fields))
         elif options:
-            op.builtinOptionsType = getattr(schema.BuiltinOptions, options + "Options")
-            op.builtinOptions = getattr(schema, options + "OptionsT")()
-            for field, value in fields.items():
-                assert hasattr(op.builtinOptions, field), field
-                setattr(op.builtinOptions, field, value)
+            table = getattr(schema, options + "OptionsT")(**fields)
+            if number := getattr(schema.BuiltinOptions2, options + "Options", None):
+                op.builtinOptions2Type, op.builtinOptions2 = number, table
+            else:
+                op.builtinOptionsType = getattr(schema.BuiltinOptions, options + "Options")
+                op.builtinOptions = table
         op.opcodeIndex = len(self.model.operatorCodes)
         op.inputs = [-1 if tensor is None else tensor.index for tensor in inputs]
         op.outputs = [tensor.index for tensor in outputs]

@@ -44,6 +44,12 @@ def invoke(interpreter, sample):
     return [interpreter.get_tensor(output["index"]) for output in interpreter.get_output_details()]
 
 
+def on_the_cpu(b, x):
+    """Adds an operator that the NPU lacks, which rounds to multiples of 1/128 from -256 to 256."""
+    limits = {"min": -256, "max": 256 - 1 / 128, "numBits": 16}
+    return b.operator("FAKE_QUANT", [x], [b.tensor("f", x.shape)], "FakeQuant", **limits)
+
+
 def partition_count(interpreter):
     return sum(op["op_name"] == "DELEGATE" for op in interpreter._get_ops_details())
 

@@ -13,6 +13,7 @@ from delegation import (
     delegated,
     invoke,
     old_python,
+    on_the_cpu,
     partition_count,
 )
 from harness import BIN
@@ -65,7 +66,7 @@ def test_variables_stay_with_the_cpu_if_it_runs_a_part(verbose, capfd):
     b = Builder()
     b.initialise("sum", 4)
     total = b.like("ADD", [b.read("sum", 4), b.input("f", (4,))], "Add")
-    b.assign("sum", b.like("ATAN2", [total, total]))
+    b.assign("sum", on_the_cpu(b, total))
     content = b.build([b.like("SIN", [b.read("sum", 4)]), total])
     interpreter = delegated(content, verbose)
     for sample, expected in steps_of(content):

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import load_delegate
-from delegation import assert_all_match, check_case, delegated, invoke
+from delegation import assert_all_match, check_case, delegated, invoke, on_the_cpu
 from places import corpus
 from public_models import model_path, public_case
 from reference import interpreter, random_sample
@@ -49,9 +49,8 @@ def test_strict_mode_names_what_would_run_on_the_cpu(by_environment, monkeypatch
     delegate = load_delegate(LIBRARY, {} if by_environment else {"strict": "true"})
     b = ModelBuilder()
     x = b.operator("NEG", [b.input("f", [4])], [b.tensor("f", [4])])
-    x = b.operator("ATAN2", [x, x], [b.tensor("f", [4])])
-    content = b.build([b.operator("CUMSUM", [x, b.integers(0)], [b.tensor("f", [4])], "Cumsum")])
-    with pytest.raises(RuntimeError, match=r"(?s)strict mode.*operator 1 ATAN2.*CUMSUM"):
+    content = b.build([b.operator("MATRIX_DIAG", [on_the_cpu(b, x)], [b.tensor("f", [4, 4])])])
+    with pytest.raises(RuntimeError, match=r"(?s)strict mode.*operator 1 FAKE_QUANT.*MATRIX_DIAG"):
         delegated(content, delegate)
 
 

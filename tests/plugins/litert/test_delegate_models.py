@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import OpResolverType
-from delegation import assert_all_match, check_case, delegated, invoke, old_python
+from delegation import assert_all_match, check_case, delegated, invoke, old_python, on_the_cpu
 from public_models import MOBILEDET, MOBILENET_V1, YAMNET, model_path, public_case, yamnet_samples
 from random_layers import LAYERS
 from random_models import OPERATORS, random_graph, single_operator
@@ -123,13 +123,13 @@ def test_tflite_runtime_gets_the_same_results(name, tmp_path):
 def test_tflite_runtime_resizes_a_model_that_is_partly_on_the_cpu(tmp_path):
     b = ModelBuilder()
     x = b.input("float32", (1, 4))
-    y = b.operator("CUMSUM", [x, b.integers(1)], [b.tensor("float32", (1, 4))], "Cumsum")
+    y = on_the_cpu(b, x)
     (tmp_path / "model.tflite").write_bytes(
         b.build([b.operator("NEG", [y], [b.tensor("float32", (1, 4))])])
     )
     values = np.arange(12, dtype=np.float32).reshape(3, 4)
     (result,) = run_in_old_runtime("model.tflite", values, tmp_path, jobs=1)
-    np.testing.assert_array_equal(result, -values.cumsum(1))
+    np.testing.assert_array_equal(result, -values)
 
 
 def with_converters_versions(content):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
-from delegation import assert_all_match, delegated, invoke, partition_count
+from delegation import assert_all_match, delegated, invoke, on_the_cpu, partition_count
 from public_models import model_path
 from reference import REFERENCE, interpreter, random_array
 from stateful_models import Builder
@@ -24,10 +24,6 @@ def floats(*shape):
 
 def apply(b, name, inputs, shape, options=None, dtype="float32", **fields):
     return b.operator(name, inputs, [b.tensor(dtype, shape)], options, **fields)
-
-
-def on_the_cpu(b, x):
-    return apply(b, "CUMSUM", [x, b.integers(0)], x.shape, "Cumsum")
 
 
 def check(content, delegate, samples, jobs_per_run):
@@ -50,7 +46,7 @@ def test_there_may_be_more_partitions_than_the_device_has_queues(verbose, capfd)
         x = apply(b, "TANH", [x], x.shape)
     ours = check(b.build([x]), verbose, [[floats(2, 3)], [floats(4, 3)]], 21)
     assert partition_count(ours) == 21
-    assert left_on_the_cpu(capfd) == ["CUMSUM"] * 20
+    assert left_on_the_cpu(capfd) == ["FAKE_QUANT"] * 20
 
 
 def test_a_model_with_nothing_for_the_npu_runs_on_the_cpu(verbose):
@@ -69,7 +65,7 @@ def test_work_that_is_left_on_the_cpu_is_announced_once_by_default(capfd):
     for _ in range(2):
         check(b.build([x]), litert.delegate(), [[floats(7)]], 1)
     (line,) = re.findall("npu: .*", capfd.readouterr().err)
-    assert "16 of 17 operators run on the CPU, such as CUMSUM" in line
+    assert "16 of 17 operators run on the CPU, such as FAKE_QUANT" in line
 
 
 def test_resized_inputs_are_compiled_for_once_each(verbose, capfd):
@@ -101,7 +97,7 @@ def test_a_computed_shape_stays_on_the_npu_unless_it_crosses_partitions(split, v
     back = apply(b, "RESHAPE", [on_the_cpu(b, flat) if split else flat, shape], (2, 3))
     y = apply(b, "MUL", [back, x], (2, 3), "Mul")
     check(b.build([y]), verbose, [[floats(2, 3)], [floats(5, 4)]], 1 + split)
-    assert left_on_the_cpu(capfd) == (["CUMSUM", "RESHAPE"] if split else [])
+    assert left_on_the_cpu(capfd) == (["FAKE_QUANT", "RESHAPE"] if split else [])
 
 
 @pytest.mark.parametrize("splits", [False, True])
@@ -111,12 +107,11 @@ def test_a_partition_follows_shapes_that_depend_on_the_data(splits, verbose):
     positive = apply(b, "GREATER", [x, b.constant(np.float32(0))], (8,), dtype="bool")
     places = apply(b, "WHERE", [positive], (1, 1), dtype="int64")
     picked = apply(b, "GATHER_ND", [x, places], (1,))
-    picked = apply(b, "CUMSUM", [picked, b.integers(0)], (1,), "Cumsum") if splits else picked
+    picked = on_the_cpu(b, picked) if splits else picked
     ours = delegated(b.build([apply(b, "NEG", [picked], (1,))]), verbose)
     for count in (3, 8, 0, 1, 2, 5, 3):
         values = np.arange(8, dtype=np.float32) + count - 7
-        expected = values[values > 0].cumsum() if splits else values[values > 0]
-        assert invoke(ours, [values])[0].tolist() == (-expected).tolist()
+        assert invoke(ours, [values])[0].tolist() == (-values[values > 0]).tolist()
     assert litert.counters(verbose).jobs == (14 if splits else 7)
 
 
@@ -167,8 +162,7 @@ def test_the_body_of_a_loop_that_stays_on_the_cpu_runs_on_the_npu(verbose):
     b = Builder()
 
     def body(x):
-        summed = b.like("CUMSUM", [x, b.integers(0)], "Cumsum")
-        return [b.like("MUL", [summed, b.constant(np.float32([3]))], "Mul")]
+        return [b.like("MUL", [on_the_cpu(b, x), b.constant(np.float32([3]))], "Mul")]
 
     def goes_on(x):
         return [b.like("LESS", [x, b.constant(np.float32([100]))], dtype=bool)]

@@ -3,7 +3,7 @@
 
 import numpy as np
 import pytest
-from composite_cases import CASES
+from every_case import CASES
 from reference import assert_matches
 
 import npu_stack as npu

@@ -2,12 +2,13 @@
 """Every kind of operator that the library lists is compared with a reference, with no corpus.
 
 A kind that a TFLite operator maps to is compared with LiteRT, in the seeded models of
-random_models.py. Each other kind has a case against NumPy, here or in composite_cases.py.
+random_models.py. Each other kind has a case against NumPy, here or in every_case.py.
 """
 
 import math
 
-import composite_cases
+import converted_models
+import every_case
 import numpy as np
 import pytest
 from graphs import eight_bit_panels, run_node
@@ -15,6 +16,7 @@ from random_graph import RandomGraph
 from random_layers import detection
 from random_models import OPERATORS, single_operator
 from reference import assert_matches
+from stateful_models import MODELS
 
 import npu_stack as npu
 
@@ -118,11 +120,12 @@ def kinds_compared_with_litert():
     """Those in the models that test_random_graphs.py and test_special_cases.py run."""
     g = RandomGraph(0)
     models = [g.build(detection(g, np.uint8, regular=False))]
+    models += [build() for build in (MODELS | converted_models.MODELS).values()]
     for name, (_, types) in OPERATORS.items():
         models += [single_operator(name, dtype, 0).content for dtype in types.split()]
     return {node.kind for model in models for node in npu.Graph.load(model).placement()}
 
 
 def test_every_kind_is_compared_with_litert_or_has_a_case():
-    covered = {*kinds_compared_with_litert(), *CASES, *CONTROL, *composite_cases.CASES}
+    covered = {*kinds_compared_with_litert(), *CASES, *CONTROL, *every_case.CASES}
     assert {each.kind for each in npu.operators()} == covered

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Operators that choose elements by their values, which is work for the kernel cores.
 #include "umd/graph/builder.hpp"
+#include "umd/graph/control.hpp"
 #include "umd/graph/operators/common.hpp"
 #include "umd/kernels/ranking_limits.h"
 
@@ -72,6 +73,64 @@ Values non_max_suppression(const Call& c, const Encoding&) {
     return {cast(found[0], DataType::Int64), cast(found[1], DataType::Int64)};
 }
 
+// The intersection over the union of each box and one of them. It is 0 if either is empty.
+Value overlaps(const Value& boxes, const Value& index) {
+    const Value first = sliced(boxes, 1, 0, 2);
+    const Value second = sliced(boxes, 1, 2, 2);
+    const Value low = apply("minimum", {first, second});
+    const Value high = apply("maximum", {first, second});
+    const auto area_of = [](const Value& sides) {
+        return reshaped(sliced(sides, 1, 0, 1) * sliced(sides, 1, 1, 1), {sides.shape()[0]});
+    };
+    const Value areas = area_of(high - low);
+    const Value shared = area_of(clamped(apply("minimum", {high, gathered(high, 0, index)}) -
+                                             apply("maximum", {low, gathered(low, 0, index)}),
+                                         0));
+    const Value zero = shared.scalar(0);
+    return select(apply("less", {zero, shared}),
+                  shared / (areas + gathered(areas, 0, index) - shared), zero);
+}
+
+// A box that is out has the score -infinity, which passes no threshold.
+Values soft_suppression(const Call& c, const Encoding&) {
+    const Value boxes = widened(c.in(0));
+    const Value scores = widened(c.in(1));
+    const std::int64_t n = scores.count();
+    expect(scores.rank() == 1 && boxes.shape() == Shape{n, 4},
+           "boxes {} and scores {} do not belong together", to_string(boxes.shape()),
+           to_string(scores.shape()));
+    const auto number = [&](std::size_t i) { return reshaped(widened(c.in(i)), {}); };
+    const Value zero = scores.scalar(0);
+    const Value sigma = apply("require", {number(4), apply("less_equal", {zero, number(4)})},
+                              {{"message", "sigma is negative"}});
+    const Value rate = select(apply("less", {zero, sigma}), -0.5 / sigma, zero);
+    const Value out = scores.scalar(-HUGE_VAL);
+    const auto passing = [&](const Value& x) {
+        return select(apply("less", {number(3), x}), x, out);
+    };
+    const Value places = c.builder.integers(sequence(n));
+    const Value none = places.whole(0);
+    const std::int64_t most = std::min(c.attributes().integer("max_boxes"), n);
+    if (most == 0) {
+        return {broadcast(none, {0}), broadcast(zero, {0}), none};
+    }
+
+    const Values found =
+        repeat(c.builder, most, {passing(scores), none}, [&](const Value&, const Values& carried) {
+            const Value& left = carried[0];
+            const Value best =
+                reshaped(apply("arg_max", {left}, {{"axis", 0}}, DataType::Int64), {});
+            const Value score = gathered(left, 0, best);
+            leave_unless(apply("less", {out, score}));
+            const Value iou = overlaps(boxes, best);
+            const Value stays = apply("logical_and", {apply("less", {iou, number(2)}),
+                                                      apply("not_equal", {places, best})});
+            const Value faded = passing(left * apply("exp", {rate * iou * iou}));
+            return Pass{{select(stays, faded, out), carried[1] + none.whole(1)}, {best, score}};
+        });
+    return {found[2], found[3], found[1]};
+}
+
 Values nonzero(const Call& c, const Encoding&) {
     const Value x = c.in();
     refuse_if(x.count() >= INT32_MAX, "so many elements");
@@ -111,6 +170,12 @@ Operators composite_selection() {
                   "The int64 indices [elements, rank] of the elements that are not 0, in order and "
                   "followed by zeros, and their number.",
                   {1, 1}, {}, nonzero),
+        composite("soft_suppression",
+                  "Of (boxes [n, 4], scores [n], IoU threshold, score threshold, sigma): the int64 "
+                  "indices of the best boxes, their scores, both followed by zeros, and their "
+                  "number. Each box that is chosen removes those that reach the IoU threshold with "
+                  "it, and multiplies the others' scores by exp(-IoU^2 / 2 sigma).",
+                  {5, 5}, {{"max_boxes", Integer, INT32_MAX, 0}}, soft_suppression),
         composite(
             "top_k",
             "The `k` greatest or `smallest` stored values along an axis, by default the last, "

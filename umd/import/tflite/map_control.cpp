@@ -61,6 +61,12 @@ Value map_if(Mapping& m) {
                                        side("else_subgraph_index")));
 }
 
+// The converter names what a subgraph computes, such as attention, for runtimes that have a kernel
+// for it. The passes find that in its parts.
+Value map_composite(Mapping& m) {
+    return give_results(m, call(m, m.body("decomposition_subgraph_index"), inputs_from(m, 0)));
+}
+
 Value map_while(Mapping& m) {
     const BodyIndex index = m.body("body_subgraph_index");
     const Body& body = m.tensors.source.bodies[index.number];
@@ -162,8 +168,13 @@ Value map_assign(Mapping& m) {
 
 Mappers control_mappers() {
     return {
-        {"ASSIGN_VARIABLE", map_assign}, {"CALL_ONCE", map_call_once},   {"IF", map_if},
-        {"READ_VARIABLE", map_read},     {"VAR_HANDLE", map_var_handle}, {"WHILE", map_while},
+        {"ASSIGN_VARIABLE", map_assign},
+        {"CALL_ONCE", map_call_once},
+        {"IF", map_if},
+        {"READ_VARIABLE", map_read},
+        {"STABLEHLO_COMPOSITE", map_composite},
+        {"VAR_HANDLE", map_var_handle},
+        {"WHILE", map_while},
     };
 }
 

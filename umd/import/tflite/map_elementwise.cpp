@@ -126,6 +126,20 @@ Value map_quantize(Mapping& m) {
     return apply("quantize", m.all_inputs(), {}, to);
 }
 
+Value map_sign(Mapping& m) {
+    const Value x = m.in();
+    refuse_if(x.quantization().present(), "a quantized input");
+    const Value above = select(apply("less", {x.scalar(0), x}), x.scalar(1), x.scalar(0));
+    return finish_as(m, select(apply("less", {x, x.scalar(0)}), x.scalar(-1), above));
+}
+
+Value map_cumsum(Mapping& m) {
+    refuse_if(m.in().quantization().present(), "a quantized input");
+    return finish(
+        m, "cumulative_sum", {m.in()},
+        {{"axis", m.value(1)}, {"exclusive", m.flag("exclusive")}, {"reverse", m.flag("reverse")}});
+}
+
 Map index_of(const char* kind) {
     return [=](Mapping& m) {
         return finish(m, kind, {m.in()}, {{"axis", m.value(1)}, {"nan", "ignore"}});
@@ -141,9 +155,12 @@ Mappers elementwise_mappers() {
         {"ADD_N", map_add_n},
         {"ARG_MAX", index_of("arg_max")},
         {"ARG_MIN", index_of("arg_min")},
+        {"ATAN2", as("atan2")},
+        {"BITWISE_XOR", as("bitwise_xor")},
         {"CAST", as("cast", {{"saturate", 1}})},
         {"CEIL", as("ceil")},
         {"COS", as("cos")},
+        {"CUMSUM", map_cumsum},
         {"DEQUANTIZE", map_dequantize},
         {"DIV", with_activation("div")},
         {"ELU", as("elu")},
@@ -184,15 +201,22 @@ Mappers elementwise_mappers() {
         {"RELU6", as("clamp", {{"min", 0.0}, {"max", 6.0}})},
         {"RELU_0_TO_1", as("clamp", {{"min", 0.0}, {"max", 1.0}})},
         {"RELU_N1_TO_1", as("clamp", {{"min", -1.0}, {"max", 1.0}})},
+        {"RIGHT_SHIFT", as("shift_right")},
         {"ROUND", as("round")},
         {"RSQRT", map_rsqrt},
         {"SELECT", map_select},
         {"SELECT_V2", [](Mapping& m) { return choose(m, m.in(0)); }},
+        {"SIGN", map_sign},
         {"SIN", as("sin")},
         {"SOFTMAX", with_real("softmax", "beta")},
         {"SQRT", as("sqrt")},
         {"SQUARE", map_square},
         {"SQUARED_DIFFERENCE", as("squared_difference")},
+        {"STABLEHLO_ADD", as("add")},
+        {"STABLEHLO_AND", as("bitwise_and")},
+        {"STABLEHLO_MAXIMUM", as("maximum")},
+        {"STABLEHLO_MINIMUM", as("minimum")},
+        {"STABLEHLO_MULTIPLY", as("mul")},
         {"SUB", sum_of_two("sub")},
         {"SUM", reduction("sum")},
         {"TANH", as("tanh")},

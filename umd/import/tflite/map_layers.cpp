@@ -6,11 +6,11 @@
 #include <cstring>
 
 #include "umd/import/tflite/mapping.hpp"
+#include "umd/import/tflite/reader.hpp"
 
 namespace npu::umd::tflite {
 namespace {
 
-enum Padding { kSame, kValid };
 constexpr std::int64_t kInt32Code = 2;
 
 const Shape& picture_shape(const Mapping& m, std::size_t index) {
@@ -28,9 +28,7 @@ Attributes sliding(const Mapping& m, const Shape& picture, std::int64_t height,
         attributes.set("dilations",
                        Integers{option(m, "dilation_h_factor"), option(m, "dilation_w_factor")});
     }
-    const std::int64_t padding = option(m, "padding");
-    expect(padding == kSame || padding == kValid, "its padding is of no known kind");
-    if (padding == kSame) {
+    if (is_same_padded(m)) {
         const auto [y, x] = window_of(attributes, height, width);
         expect(y.stride > 0 && x.stride > 0, "its strides are not both positive");
         const std::int64_t rows = same_padding(picture[1], y.stride, y.span());
@@ -106,22 +104,26 @@ Value map_transpose_bias(Mapping& m) {
     std::array<std::int32_t, 3> fields{};
     expect(m.op.custom_options.size() >= sizeof fields, "its options are malformed");
     std::memcpy(fields.data(), m.op.custom_options.data(), sizeof fields);
-    const std::int64_t padding = std::int64_t{fields[0]} - 1;
     SourceOperator op = m.op;
-    op.attributes = {{"padding", padding}, {"stride_w", fields[1]}, {"stride_h", fields[2]}};
+    op.attributes = {
+        {"padding", std::int64_t{fields[0]} - 1}, {"stride_w", fields[1]}, {"stride_h", fields[2]}};
+    const Mapping usual{op, m.tensors};
 
     Shape output = picture_shape(m, 0);
     for (const std::size_t axis : {1, 2}) {
         const std::int64_t stride = std::clamp<std::int64_t>(fields[3 - axis], 0, kMaxWindowField);
-        output[axis] =
-            (output[axis] - 1) * stride + (padding == kSame ? stride : picture_shape(m, 1)[axis]);
+        output[axis] = (output[axis] - 1) * stride +
+                       (is_same_padded(usual) ? stride : picture_shape(m, 1)[axis]);
     }
-    return transpose_conv({op, m.tensors}, m.in(0), 2, output);
+    return transpose_conv(usual, m.in(0), 2, output);
 }
 
 Value map_fully_connected(Mapping& m) {
     refuse_if(m.flag("weights_format"), "shuffled weights");
     const Shape& weights = m.shape(1);
+    // LiteRT then quantizes the input in a way that an option of free form describes.
+    refuse_if(m.tensors.source.tensors[m.op.inputs[1]].type == kInt2 && is_float(m.in().type()),
+              "int2 weights with a float input");
     expect(weights.size() == 2 && weights[1] > 0, "its weights have the shape {}", weights);
     const Value input = m.flag("keep_num_dims")
                             ? m.in()

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Operators that pick parts of a tensor.
+#include <cfloat>
 #include <numeric>
 
 #include "umd/import/tflite/mapping.hpp"
@@ -64,7 +65,24 @@ Value map_gather_nd(Mapping& m) {
     return finish(m, "gather_nd", {m.in(), m.tensors.counts.cleaned(m.in(1))});
 }
 
+// As after a suppression, whose list the converter cuts to the number of the boxes that it kept.
+Value slice_to_count(const Mapping& m) {
+    const std::int64_t begin = m.value(1);
+    const Value rest = sliced(m.in(), 0, begin, m.shape()[0] - begin);
+    const Value size = reshaped(cast(m.in(2), DataType::Int64), {});
+    const Value most = size.whole(rest.count());
+    const Value fits = apply("logical_and", {apply("less_equal", {size.whole(-1), size}),
+                                             apply("less_equal", {size, most})});
+    const Value count = checked(select(apply("less", {size, size.whole(0)}), most, size), fits,
+                                "the slice ends after its input does");
+    return m.tensors.counts.with(finish(m, "reshape", {rest}, {{"shape", rest.shape()}}),
+                                 {0, count});
+}
+
 Value map_slice(Mapping& m) {
+    if (m.in().rank() == 1 && !m.in(2).is_fixed()) {
+        return slice_to_count(m);
+    }
     if (!m.in(1).is_known()) {
         return slice_at_run_time(m);
     }
@@ -195,6 +213,30 @@ Value map_embedding_lookup(Mapping& m) {
                : finish(m, "dequantize", {gathered(table, 0, m.in(0))});
 }
 
+// Each segment starts from `identity`. Rows with a negative number go to one more, which is
+// dropped.
+Map segments(const char* reduction, double real_identity, std::int64_t whole_identity) {
+    return [=](Mapping& m) {
+        const Value x = m.in();
+        const Value numbers = m.in(1);
+        const std::int64_t count = m.value(2);
+        refuse_if(x.type() != DataType::Float32 && x.type() != DataType::Int32,
+                  "a type other than float32 and int32");
+        expect(count >= 0 && numbers.rank() <= x.rank(), "its segments do not fit its input");
+        const Shape row = dimensions(x.shape(), numbers.rank(), x.rank());
+        const Value identity =
+            is_float(x.type()) ? x.scalar(real_identity) : x.whole(whole_identity);
+        const Value valid = checked(numbers, apply("less", {numbers, numbers.whole(count)}),
+                                    "a segment's number is too high");
+        const Value places =
+            select(apply("less", {valid, valid.whole(0)}), valid.whole(count), valid);
+        const Value all = apply("scatter_slices",
+                                {broadcast(identity, concatenated({count + 1}, row)), places, x},
+                                {{"axis", 0}, {"reduction", reduction}});
+        return finish_as(m, sliced(all, 0, 0, count));
+    };
+}
+
 Value map_scatter_nd(Mapping& m) {
     return finish(m, "scatter_nd", {m.in(1), m.in(0)}, {{"shape", m.values(2)}});
 }
@@ -214,6 +256,10 @@ Mappers slice_mappers() {
         {"SPLIT_V", map_split_v},
         {"STRIDED_SLICE", map_strided_slice},
         {"UNPACK", map_unpack},
+        {"UNSORTED_SEGMENT_MAX", segments("max", -FLT_MAX, INT32_MIN)},
+        {"UNSORTED_SEGMENT_MIN", segments("min", FLT_MAX, INT32_MAX)},
+        {"UNSORTED_SEGMENT_PROD", segments("mul", 1, 1)},
+        {"UNSORTED_SEGMENT_SUM", segments("add", 0, 0)},
         {"WHERE", map_where},
     };
 }

@@ -16,23 +16,27 @@ constexpr std::variant<DataType, std::string_view> kTypes[] = {
     DataType::Float32, DataType::Float16, DataType::Int32, DataType::UInt8,    DataType::Int64,
     "string",          DataType::Bool,    DataType::Int16, DataType::Float32,  DataType::Int8,
     "float64",         "complex128",      "uint64",        "resource",         "variant",
-    DataType::UInt32,  DataType::UInt16,  DataType::Int8,  DataType::BFloat16,
+    DataType::UInt32,  DataType::UInt16,  DataType::Int8,  DataType::BFloat16, DataType::Int8,
+    "uint4",           "float8",          "float8",
 };
 
-SharedBytes unpack_int4(std::span<const std::byte> packed, std::int64_t elements) {
-    refuse_if(elements <= 0 || (elements + 1) / 2 != std::ssize(packed),
-              "int4 tensors that are no whole constants");
+template <int kBits>
+SharedBytes unpack(std::span<const std::byte> packed, std::int64_t elements) {
+    constexpr int kPerByte = 8 / kBits;
+    constexpr int kSign = 1 << (kBits - 1);
+    refuse_if(elements <= 0 || (elements - 1) / kPerByte + 1 != std::ssize(packed),
+              fmt::format("int{} tensors that are no whole constants", kBits));
     std::vector<std::byte> bytes(elements);
     for (std::size_t i = 0; i < bytes.size(); ++i) {
-        const int nibble = static_cast<int>(packed[i / 2] >> (i % 2 * 4)) & 0xf;
-        bytes[i] = static_cast<std::byte>((nibble ^ 8) - 8);
+        const int code = static_cast<int>(packed[i / kPerByte] >> (i % kPerByte * kBits));
+        bytes[i] = static_cast<std::byte>(((code & (2 * kSign - 1)) ^ kSign) - kSign);
     }
     return SharedBytes::own(std::move(bytes));
 }
 
 Value map(const Mapper& mapper, Mapping& m) {
     check_complex_operands(m);
-    return mapper.map(m);
+    return m.has("blocks") ? map_with_blocks(m) : mapper.map(m);
 }
 
 void decode(std::int64_t type, Tensor& tensor) {
@@ -44,8 +48,9 @@ void decode(std::int64_t type, Tensor& tensor) {
         fail(ErrorKind::Unsupported, "it has the type {}, which is not supported", *name);
     }
     tensor.type = std::get<DataType>(kTypes[type]);
-    if (type == kInt4) {
-        tensor.data = unpack_int4(tensor.data.bytes, element_count(tensor.shape));
+    if (is_packed(type)) {
+        const auto widen = type == kInt4 ? unpack<4> : unpack<2>;
+        tensor.data = widen(tensor.data.bytes, element_count(tensor.shape));
     }
 
     // Only the scales of 8- and 16-bit integers count: a bias takes its own from its layer.
@@ -97,13 +102,20 @@ std::string advise(const Source& /*source*/, const std::set<std::string_view>& k
 const Dialect& dialect() {
     static const Dialect tflite{
         by_kind({control_mappers(), elementwise_mappers(), layer_mappers(), layout_mappers(),
-                 recurrent_mappers(), selection_mappers(), signal_mappers(), slice_mappers()}),
+                 recurrent_mappers(), selection_mappers(), signal_mappers(), slice_mappers(),
+                 volume_mappers(), window_mappers()}),
         map,
         decode,
         advise,
         follows_counts,
         false};
     return tflite;
+}
+
+bool is_same_padded(const Mapping& m) {
+    const std::int64_t padding = option(m, "padding");
+    expect(padding == 0 || padding == 1, "its padding is of no known kind");
+    return padding == 0;
 }
 
 Value finish(const Mapping& m, std::string_view kind, const Values& inputs, Attributes attributes) {

@@ -14,6 +14,9 @@ inline std::int64_t option(const Mapping& m, std::string_view name) {
     return m.integer(name, 0);
 }
 
+// Whether its option `padding` is SAME, and not VALID.
+bool is_same_padded(const Mapping& m);
+
 // The node that gives the operator's output, of the type and quantization that the model states.
 Value finish(const Mapping& m, std::string_view kind, const Values& inputs,
              Attributes attributes = {});
@@ -38,5 +41,10 @@ Mappers recurrent_mappers();
 Mappers selection_mappers();
 Mappers signal_mappers();
 Mappers slice_mappers();
+Mappers volume_mappers();
+Mappers window_mappers();
+
+// In place of the mapper of an operator that has an input which is quantized in blocks.
+Value map_with_blocks(Mapping& m);
 
 }  // namespace npu::umd::tflite

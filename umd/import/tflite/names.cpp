@@ -29,13 +29,23 @@ std::string builtin_name(std::int32_t code) {
         "CONV_3D_TRANSPOSE VAR_HANDLE READ_VARIABLE ASSIGN_VARIABLE BROADCAST_ARGS "
         "RANDOM_STANDARD_NORMAL BUCKETIZE RANDOM_UNIFORM MULTINOMIAL GELU DYNAMIC_UPDATE_SLICE "
         "RELU_0_TO_1 UNSORTED_SEGMENT_PROD UNSORTED_SEGMENT_MAX UNSORTED_SEGMENT_SUM ATAN2 "
-        "UNSORTED_SEGMENT_MIN SIGN BITCAST BITWISE_XOR RIGHT_SHIFT ";
+        "UNSORTED_SEGMENT_MIN SIGN BITCAST BITWISE_XOR RIGHT_SHIFT "
+        // A star stands for STABLEHLO_.
+        "*LOGISTIC *ADD *DIVIDE *MULTIPLY *MAXIMUM *RESHAPE *CLAMP *CONCATENATE *BROADCAST_IN_DIM "
+        "*CONVOLUTION *SLICE *CUSTOM_CALL *REDUCE *ABS *AND *COSINE *EXPONENTIAL *FLOOR *LOG "
+        "*MINIMUM *NEGATE *OR *POWER *REMAINDER *RSQRT *SELECT *SUBTRACT *TANH *SCATTER *COMPARE "
+        "*CONVERT *DYNAMIC_SLICE *DYNAMIC_UPDATE_SLICE *PAD *IOTA *DOT_GENERAL *REDUCE_WINDOW "
+        "*SORT *WHILE *GATHER *TRANSPOSE DILATE *RNG_BIT_GENERATOR REDUCE_WINDOW *COMPOSITE "
+        "*SHIFT_LEFT *CBRT *CASE ";
     std::string_view rest = code >= 0 ? kNames : "";
     for (std::int32_t skipped = 0; skipped < code && !rest.empty(); ++skipped) {
         rest.remove_prefix(rest.find(' ') + 1);
     }
-    return rest.empty() ? fmt::format("BUILTIN_{}", code)
-                        : std::string(rest.substr(0, rest.find(' ')));
+    if (rest.empty()) {
+        return fmt::format("BUILTIN_{}", code);
+    }
+    const std::string name(rest.substr(0, rest.find(' ')));
+    return name[0] == '*' ? "STABLEHLO_" + name.substr(1) : name;
 }
 
 }  // namespace npu::umd::tflite

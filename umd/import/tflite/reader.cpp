@@ -15,12 +15,15 @@ namespace {
 
 constexpr std::uint32_t kSchemaVersion = 3;
 constexpr std::int32_t kCustomCode = 32;
+constexpr int kFirstLaterTable = 256;
+constexpr const char* kOtherQuantization =
+    "has blocks of several axes, zero points for its blocks, or a custom quantization";
 
 // Tables may share their vectors and strings, so a small file could ask for endless copies.
 constexpr std::size_t kMaxCopiedBytesPerFileByte = 8;
 constexpr std::size_t kCopiedBytesAllowance = 16 << 20;
 
-enum class Stored { BYTE, MODE = BYTE, INT, FLOAT, LIST, BODY, TEXT };
+enum class Stored { BYTE, MODE = BYTE, INT, LONG, FLOAT, INTS, LONGS, AXES = LONGS, BODY, TEXT };
 
 struct Field {
     flatbuffers::voffset_t slot;
@@ -31,12 +34,12 @@ struct Field {
 
 #define OPERATOR(code, table, type, ...) {table, {__VA_ARGS__}},
 #define FIELD(slot, name, encoding, fallback, member) {slot, #name, Stored::encoding, fallback},
-#define LIST_FIELD(slot, name, member, count) {slot, #name, Stored::LIST},
+#define LIST_FIELD(slot, name, encoding, member, count) {slot, #name, Stored::encoding},
 #define LATER(slot, name, type, version) {slot, #name, Stored::BYTE},
 
-// By the table's number in the BuiltinOptions union.
-std::span<const Field> fields_of(std::uint8_t table) {
-    static const std::map<std::uint8_t, std::vector<Field>> fields{
+// By the table's number, as <npu/tflite_options.h> gives it.
+std::span<const Field> fields_of(int table) {
+    static const std::map<int, std::vector<Field>> fields{
         NPU_TFLITE_OPTIONS(OPERATOR, FIELD, LIST_FIELD, LATER)};
     return fields.contains(table) ? fields.at(table) : std::span<const Field>();
 }
@@ -105,12 +108,40 @@ private:
         Body body{{}, read_indices(graph.inputs(), 0), read_indices(graph.outputs(), 0)};
         for (std::size_t i = 0; i < count(graph.operators()); ++i) {
             body.operators.push_back(read_operator(*graph.operators()->Get(i)));
+            note_blocks(graph, body.operators.back());
         }
         // An input is fed, whatever data the file has for it.
         for (const SourceIndex index : body.inputs) {
             model_.tensors[index].role = TensorRole::Intermediate;
         }
         return body;
+    }
+
+    // Null unless the rows of a matrix are cut into blocks, each with a scale and no zero point.
+    static const file::Blockwise* blocks_of(const file::Tensor& tensor) {
+        const auto* blocks =
+            tensor.quantization() ? tensor.quantization()->details_as_Blockwise() : nullptr;
+        const bool is_plain = blocks && blocks->block_size() > 0 && blocks->zero_points() < 0 &&
+                              count(blocks->block_shape()) == 0;
+        return is_plain ? blocks : nullptr;
+    }
+
+    void note_blocks(const file::SubGraph& graph, SourceOperator& op) const {
+        for (std::size_t i = 0; i < op.inputs.size(); ++i) {
+            const file::Blockwise* blocks =
+                op.inputs[i] != kNoTensor
+                    ? blocks_of(*graph.tensors()->Get(op.inputs[i] - first_tensor_))
+                    : nullptr;
+            if (blocks == nullptr) {
+                continue;
+            }
+            if (static_cast<std::uint32_t>(blocks->scales()) >= count(graph.tensors())) {
+                damaged(fmt::format("it refers to tensor {} of {}", blocks->scales(),
+                                    count(graph.tensors())));
+            }
+            op.attributes["blocks"] = Integers{static_cast<std::int64_t>(i), blocks->block_size()};
+            op.intermediates.push_back(first_tensor_ + blocks->scales());
+        }
     }
 
     void spend(std::size_t bytes) {
@@ -128,7 +159,8 @@ private:
 
     std::string text(const flatbuffers::String* stored) {
         spend(count(stored));
-        return stored ? stored->c_str() : "";
+        const std::string whole = flatbuffers::GetString(stored);
+        return whole.substr(0, whole.find('\0'));
     }
 
     std::vector<std::int32_t> read_indices(const flatbuffers::Vector<std::int32_t>* stored,
@@ -212,16 +244,15 @@ private:
                             .shape = Shape(shape.begin(), shape.end()),
                             .data = {image_.owner, data}};
         spell_out_complex(tensor);
-        spend(tensor.type == kInt4 ? 2 * data.size() : 0);
+        spend(is_packed(tensor.type) ? 4 * data.size() : 0);
         if (stored.sparsity()) {
             tensor.sparsity = read_sparsity(*stored.sparsity());
         }
         if (stored.external_buffer() != 0) {
             tensor.problem = "has its data in another file";
-        } else if (stored.quantization() && stored.quantization()->details_type() != 0) {
-            tensor.problem = "is quantized in blocks or in a custom way";
-        } else if (stored.quantization()) {
-            tensor.quantization = read_quantization(*stored.quantization());
+        } else if (const file::Quantization* q = stored.quantization(); q && !blocks_of(stored)) {
+            tensor.quantization = read_quantization(*q);
+            tensor.problem = q->details_type() != file::Details::NONE ? kOtherQuantization : "";
         }
         return tensor;
     }
@@ -239,15 +270,28 @@ private:
         return Value{value};
     }
 
+    template <typename Number>
+    SourceAttribute read_list(const flatbuffers::Table& table, flatbuffers::voffset_t at) {
+        const auto* stored = table.GetPointer<const flatbuffers::Vector<Number>*>(at);
+        // Such a list has a few entries for each dimension at most.
+        if (!verifier_.VerifyVector(stored) || count(stored) > 4 * kMaxRank) {
+            return {};
+        }
+        const std::vector<Number> values = numbers(stored);
+        return Integers(values.begin(), values.end());
+    }
+
     // Gives no value if it is malformed.
     SourceAttribute read_option(const flatbuffers::Table& table, const Field& field) {
         const flatbuffers::voffset_t at = flatbuffers::FieldIndexToOffset(field.slot);
         switch (const std::uint8_t* address = table.GetAddressOf(at); field.stored) {
         case Stored::BYTE: return read_number<std::uint8_t, std::int64_t>(address, field);
         case Stored::INT: return read_number<std::int32_t, std::int64_t>(address, field);
+        case Stored::LONG: return read_number<std::int64_t, std::int64_t>(address, field);
         case Stored::FLOAT: return read_number<float, double>(address, field);
         case Stored::BODY: return read_number<std::uint32_t, BodyIndex>(address, field);
-        case Stored::LIST:
+        case Stored::INTS:
+        case Stored::LONGS:
         case Stored::TEXT: break;
         }
         if (!table.VerifyOffset(verifier_, at)) {
@@ -257,13 +301,8 @@ private:
             const auto* name = table.GetPointer<const flatbuffers::String*>(at);
             return verifier_.VerifyString(name) ? SourceAttribute(text(name)) : SourceAttribute();
         }
-        const auto* stored = table.GetPointer<const flatbuffers::Vector<std::int32_t>*>(at);
-        // Such a list has an entry for each dimension at most.
-        if (!verifier_.VerifyVector(stored) || count(stored) > 4 * kMaxRank) {
-            return {};
-        }
-        const std::vector<std::int32_t> values = numbers(stored);
-        return Integers(values.begin(), values.end());
+        return field.stored == Stored::INTS ? read_list<std::int32_t>(table, at)
+                                            : read_list<std::int64_t>(table, at);
     }
 
     SourceOperator read_operator(const file::Operator& stored) {
@@ -279,8 +318,12 @@ private:
             .outputs = read_indices(stored.outputs(), 0),
             .intermediates = read_indices(stored.intermediates(), 0),
             .custom_options = numbers(stored.custom_options())};
-        const auto* table = reinterpret_cast<const flatbuffers::Table*>(stored.options());
-        for (const Field& field : fields_of(table ? stored.options_type() : 0)) {
+        const bool is_later = stored.later_options() != nullptr;
+        const auto* table = reinterpret_cast<const flatbuffers::Table*>(
+            is_later ? stored.later_options() : stored.options());
+        const int type =
+            is_later ? kFirstLaterTable + stored.later_options_type() : stored.options_type();
+        for (const Field& field : fields_of(table ? type : 0)) {
             const SourceAttribute& value = op.attributes[field.name] = read_option(*table, field);
             if (std::holds_alternative<std::monostate>(value)) {
                 damaged(fmt::format("the options of a {} operator are malformed", op.kind));

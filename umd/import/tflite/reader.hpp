@@ -14,7 +14,11 @@ Source read_model(const SharedBytes& image);
 const Dialect& dialect();
 std::string builtin_name(std::int32_t code);
 
-// The schema's number for a type whose elements are stored two to a byte.
+// The schema's numbers for the types whose elements are stored several to a byte.
 inline constexpr std::int64_t kInt4 = 17;
+inline constexpr std::int64_t kInt2 = 19;
+constexpr bool is_packed(std::int64_t type) {
+    return type == kInt4 || type == kInt2;
+}
 
 }  // namespace npu::umd::tflite

@@ -4,6 +4,7 @@
 import os
 import re
 
+import converted_models
 import pytest
 import stateful_models
 from harness import NO_PASSES
@@ -17,7 +18,7 @@ def test_every_mapped_operator_is_tested():
     mapped = {
         name for path in sources for name in re.findall(r'\{"([A-Z_0-9]+)",', path.read_text())
     }
-    assert mapped == {*OPERATORS, *stateful_models.operators()}
+    assert mapped == {*OPERATORS, *stateful_models.operators(), *converted_models.operators()}
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 // has them last, so each transposes on its way in and out, and a pass cancels those between layers.
 #include <fmt/ranges.h>
 
-#include "umd/graph/builder.hpp"
+#include "umd/graph/composites/windows.hpp"
 #include "umd/graph/operators/common.hpp"
 
 namespace npu::umd {
@@ -12,8 +12,6 @@ namespace {
 
 // From NCHW, or OIHW. A signal becomes a picture of one row.
 Value channels_last(const Value& x) {
-    expect(x.rank() >= 3, "a tensor of shape {} has no spatial axis", x.shape());
-    refuse_if(x.rank() > 4, "more than two spatial axes");
     if (x.rank() == 4) {
         return transposed(x, {0, 2, 3, 1});
     }
@@ -30,19 +28,22 @@ Value channels_first(const Value& x, std::size_t rank) {
 // An attribute with `each` values for each spatial axis, as those for a height and a width.
 Integers spatial(const Call& c, std::string_view name, std::int64_t neutral, std::size_t each = 1) {
     const std::size_t count = each * (c.in().rank() - 2);
-    const Integers values = c.attributes().integers(name, Integers(count, neutral));
-    expect(values.size() == count && std::ranges::min(values) >= neutral &&
-               std::ranges::max(values) <= kMaxTensorBytes,
-           "its {} {} are not {} values of at least {}", name, values, count, neutral);
+    const Integers values = spatial_list(c.attributes(), name, count, neutral);
     return concatenated(Integers(2 * each - count, neutral), values);
 }
 
-Attributes steps_of(const Call& c) {
+Attributes strides_and_padding(const Call& c) {
     return {{"strides", spatial(c, "strides", 1)}, {"padding", spatial(c, "padding", 0, 2)}};
 }
 
-void expect_bias(const Call& c, std::int64_t channels) {
+bool is_volume(const Call& c) {
+    const std::size_t axes = spatial_extents(c.in()).size();
     expect(c.in(1).rank() == c.in().rank(), "its input and weights differ in rank");
+    refuse_if(axes > 3, "more than three spatial axes");
+    return axes == 3;
+}
+
+void expect_bias(const Call& c, std::int64_t channels) {
     if (const Value bias = c.in(2)) {
         expect(bias.shape() == Shape{channels}, "its bias has the shape {} in place of [{}]",
                bias.shape(), channels);
@@ -50,10 +51,14 @@ void expect_bias(const Call& c, std::int64_t channels) {
 }
 
 Values convolution(const Call& c, const Encoding& result) {
+    const bool has_depth = is_volume(c);
+    expect_bias(c, c.in(1).shape()[0]);
+    if (has_depth) {
+        return {volume_convolution(c, result)};
+    }
     const Value weights = channels_last(c.in(1));
     const Value x = channels_last(c.in(0));
-    expect_bias(c, weights.shape()[0]);
-    Attributes steps = steps_of(c);
+    Attributes steps = strides_and_padding(c);
     steps.set("dilations", spatial(c, "dilations", 1));
     return {channels_first(apply("conv_2d", {x, weights, c.in(2)}, steps, result), c.in().rank())};
 }
@@ -90,21 +95,25 @@ Value dilated_transpose(const Call& c, std::int64_t groups, const Encoding& resu
 }
 
 Values transposed_convolution(const Call& c, const Encoding& result) {
-    const Value weights = transposed(channels_last(c.in(1)), {3, 1, 2, 0});
-    const Value x = channels_last(c.in(0));
+    const bool has_depth = is_volume(c);
     const std::int64_t groups = c.attributes().integer("groups");
-    const std::int64_t channels = x.shape()[3];
+    const std::int64_t channels = c.in().shape()[1];
     expect(groups > 0 && groups <= channels && channels % groups == 0 &&
-               weights.shape()[3] == channels,
+               c.in(1).shape()[0] == channels,
            "{} groups of weights {} do not fit {} channels", groups, c.in(1).shape(), channels);
     refuse_if(groups > 4096, "more than 4096 groups");
     const std::int64_t depth = channels / groups;
-    const std::int64_t outputs = weights.shape()[0];
+    const std::int64_t outputs = c.in(1).shape()[1];
     expect_bias(c, groups * outputs);
+    if (has_depth) {
+        return {transposed_volume_convolution(c, result)};
+    }
     if (spatial(c, "dilations", 1) != Integers{1, 1}) {
         return {channels_first(dilated_transpose(c, groups, result), c.in().rank())};
     }
-    Attributes steps = steps_of(c);
+    const Value weights = transposed(channels_last(c.in(1)), {3, 1, 2, 0});
+    const Value x = channels_last(c.in(0));
+    Attributes steps = strides_and_padding(c);
     steps.set("size", spatial(c, "size", 1));
 
     Values parts;
@@ -114,40 +123,6 @@ Values transposed_convolution(const Call& c, const Encoding& result) {
         parts.push_back(apply("transpose_conv_2d", inputs, steps, result));
     }
     return {channels_first(joined(parts, 3), c.in().rank())};
-}
-
-Values pool(const Call& c, std::string_view kind, Attributes attributes) {
-    Value x = channels_last(c.in());
-    const Integers window = spatial(c, "window", 1);
-    const Integers strides = spatial(c, "strides", 1);
-    Integers padding = spatial(c, "padding", 0, 2);
-
-    // Rounding up adds a window that overhangs, unless that would start in the padding.
-    Integers overhang(2);
-    for (std::size_t d = 0; d < 2 && c.attributes().flag("ceil_mode"); ++d) {
-        const std::int64_t end = padding[2 * d] + x.shape()[d + 1];
-        const std::int64_t room = end + padding[2 * d + 1] - window[d];
-        const std::int64_t start = round_up(std::max<std::int64_t>(room, 0), strides[d]);
-        overhang[d] = start < end && room > -strides[d] ? start - room : 0;
-    }
-    if (c.attributes().flag("count_padding")) {
-        x = padded(x, {0, 0, padding[0], padding[1], padding[2], padding[3], 0, 0});
-        padding = {0, 0, 0, 0};
-    }
-    padding[1] += overhang[0];
-    padding[3] += overhang[1];
-    attributes.set("window", window);
-    attributes.set("strides", strides);
-    attributes.set("padding", padding);
-    return {channels_first(apply(kind, {x}, attributes), c.in().rank())};
-}
-
-Values average_pool(const Call& c, const Encoding&) {
-    return pool(c, "average_pool_2d", {});
-}
-
-Values max_pool(const Call& c, const Encoding&) {
-    return pool(c, "max_pool_2d", {{"nan", c.attributes().text("nan")}});
 }
 
 std::int64_t block_of(const Call& c) {
@@ -184,22 +159,16 @@ Values space_to_depth(const Call& c, const Encoding&) {
 Operators composite_pictures() {
     const AttributeSpec strides = omissible("strides", List);
     const AttributeSpec padding = omissible("padding", List);
-    const AttributeSpec window{"window", List};
     const Specs blocks{{"block", Integer}, flag("channels_first")};
     return {
-        composite("average_pool", "The mean of each window of x [N, C, ...].", {1, 1},
-                  {window, strides, padding, flag("ceil_mode"), flag("count_padding")},
-                  average_pool),
         composite("convolution",
-                  "Of (x [N, C, ...], weights [O, C / groups, ...], bias?), along one or two axes. "
-                  "The padding is before and after each.",
+                  "Of (x [N, C, ...], weights [O, C / groups, ...], bias?), along up to three "
+                  "axes. The padding is before and after each.",
                   {2, 3}, {strides, omissible("dilations", List), padding}, convolution),
         composite("depth_to_space",
                   "Spreads the channels of an NHWC picture over blocks of pixels. With "
                   "`channels_first`, a block's elements are neighbours among the channels.",
                   {1, 1}, blocks, depth_to_space),
-        composite("max_pool", "The greatest value in each window of x [N, C, ...].", {1, 1},
-                  {window, strides, padding, flag("ceil_mode"), nan_mode()}, max_pool),
         composite("space_to_depth", "The reverse of `depth_to_space`.", {1, 1}, blocks,
                   space_to_depth),
         composite("transposed_convolution",

@@ -1,164 +1,118 @@
 // SPDX-License-Identifier: MIT
 // Resize and Upsample. The device's own resizing serves the common cases. Any other is done an axis
-// at a time, by gathering the neighbours and weighting them.
-#include "umd/import/onnx/mapping.hpp"
+// at a time.
+#include "umd/graph/composites/resizing.hpp"
+#include "umd/import/onnx/resize_axes.hpp"
 
 namespace npu::umd::onnx {
 namespace {
 
-struct Axis {
-    std::int64_t from;
-    std::int64_t to;
-    float scale;
+using namespace resizing;
 
-    bool changes() const { return from != to || scale != 1; }
-};
-
-std::int64_t to_extent(double size) {
-    expect(size >= 0 && size <= static_cast<double>(kMaxTensorBytes), "it has a size of {}", size);
-    return static_cast<std::int64_t>(size);
-}
-
-void resize_to(const Mapping& m, std::vector<Axis*>& named) {
-    const Integers sizes = list(m, 3);
-    expect(sizes.size() == named.size(), "it has {} sizes for {} axes", sizes.size(), named.size());
-    std::vector<float> scales;
-    for (std::size_t i = 0; i < named.size(); ++i) {
-        expect(sizes[i] > 0 ? named[i]->from > 0 : named[i]->from == 0, "it has a size of {}",
-               sizes[i]);
-        named[i]->to = to_extent(static_cast<double>(sizes[i]));
-        named[i]->scale =
-            sizes[i] == 0 ? 1 : static_cast<float>(sizes[i]) / static_cast<float>(named[i]->from);
-        scales.push_back(named[i]->scale);
-    }
-    const std::string policy = m.text("keep_aspect_ratio_policy", "stretch");
-    expect(policy == "stretch" || policy == "not_larger" || policy == "not_smaller",
-           "it has the unknown policy '{}'", policy);
-    for (std::size_t i = 0; policy != "stretch" && i < named.size(); ++i) {
-        Axis& axis = *named[i];
-        axis.scale = policy == "not_larger" ? std::ranges::min(scales) : std::ranges::max(scales);
-        axis.to = to_extent(std::round(axis.scale * static_cast<float>(axis.from)));
-    }
-}
-
-std::vector<Axis> axes_of(const Mapping& m) {
-    std::vector<Axis> axes;
-    for (const std::int64_t extent : m.shape()) {
-        axes.push_back({extent, extent, 1});
-    }
-    std::vector<Axis*> named;
-    for (const std::int64_t axis : m.integers("axes", sequence(std::ssize(axes)))) {
-        named.push_back(&axes[resolve_axis(axis, axes.size())]);
-        expect(std::ranges::count(named, named.back()) == 1, "it names an axis twice");
-    }
-    if (m.has_input(3) && m.in(3).count() > 0) {
-        expect(!m.has_input(2) || m.in(2).count() == 0, "it has both scales and sizes");
-        resize_to(m, named);
-        return axes;
-    }
-    const std::vector<float> scales = m.has("scales") ? m.attribute<std::vector<float>>("scales")
-                                                      : m.known(m.opset < 11 ? 1 : 2).reals();
-    expect(scales.size() == named.size(), "it has {} scales for {} axes", scales.size(),
-           named.size());
-    for (std::size_t i = 0; i < named.size(); ++i) {
-        expect(m.opset < 10 ? scales[i] >= 1 : scales[i] > 0, "it has a scale of {}", scales[i]);
-        named[i]->scale = scales[i];
-        named[i]->to = to_extent(scales[i] * static_cast<float>(named[i]->from));
-    }
-    return axes;
-}
-
-std::string transformation(const Mapping& m) {
-    return m.text("coordinate_transformation_mode", m.opset < 11 ? "asymmetric" : "half_pixel");
-}
-
-// Where each output position lies in the input. It rounds as ONNX Runtime does, so that ties agree.
-std::vector<float> coordinates(const Mapping& m, const Axis& axis) {
-    const std::string mode = transformation(m);
-    const auto from = static_cast<float>(axis.from);
-    const auto to = static_cast<float>(axis.to);
-    std::vector<float> result;
-    for (const std::int64_t position : sequence(axis.to)) {
-        const auto x = static_cast<float>(position);
-        const float centred = (x + 0.5F) / axis.scale - 0.5F;
-        if (mode == "half_pixel" || mode == "pytorch_half_pixel") {
-            result.push_back(mode == "half_pixel" || axis.to > 1 ? centred : 0);
-        } else if (mode == "half_pixel_symmetric") {
-            const float offset = from / 2 * (1 - to / (axis.scale * from));
-            result.push_back(static_cast<float>(offset + (x + 0.5) / axis.scale - 0.5));
-        } else if (mode == "align_corners") {
-            // The specification divides by the length before it is rounded, and ONNX Runtime after.
-            refuse_if(std::abs(axis.scale * from - to) > 1e-3F && !m.tensors.source.is_from_runtime,
-                      "align_corners and a scale that gives no whole size");
-            result.push_back(axis.to > 1 ? x * (from - 1) / (to - 1) : 0);
-        } else {
-            refuse_if(mode != "asymmetric", "the transformation " + mode);
-            result.push_back(x / axis.scale);
-        }
-    }
-    return result;
-}
-
-std::int64_t inside(float position, const Axis& axis) {
-    return std::clamp<std::int64_t>(std::llround(position), 0, axis.from - 1);
-}
-
-Integers nearest_sources(const Mapping& m, const Axis& axis) {
-    const char* oldest = axis.scale < 1 ? "ceil" : "floor";
-    const std::string mode = m.text("nearest_mode", m.opset < 11 ? oldest : "round_prefer_floor");
-    const bool up = mode.ends_with("ceil");
-    const bool rounds = mode.starts_with("round_prefer_");
-    expect(mode == std::string(rounds ? "round_prefer_" : "") + (up ? "ceil" : "floor"),
-           "it has the unknown rounding '{}'", mode);
-    Integers sources;
-    for (const float x : coordinates(m, axis)) {
-        // ONNX Runtime takes what is this near to a tie for one.
-        const bool is_tie = std::abs(x - std::floor(x) - 0.5F) <= 1e-6F;
-        const float rounded = rounds && !is_tie ? std::round(x) : up ? std::ceil(x) : std::floor(x);
-        sources.push_back(inside(rounded, axis));
-    }
-    return sources;
-}
-
-// The weight of a neighbour at this distance.
-float weight(float distance, bool cubic, float a) {
-    const float d = std::abs(distance);
-    if (!cubic) {
-        return 1 - d;
-    }
-    return d <= 1 ? ((a + 2) * d - (a + 3)) * d * d + 1 : a * (((d - 5) * d + 8) * d - 4);
-}
-
-Value interpolated(const Mapping& m, const Value& x, std::size_t d, const Axis& axis, bool cubic) {
+// Past the last pixel both neighbours are that one. They share it equally, since a weight of 0
+// would turn an infinity into NaN.
+std::vector<float> linear_places(const Mapping& m, const Axis& axis) {
     std::vector<float> places = coordinates(m, axis);
     const auto last = static_cast<float>(axis.from - 1);
-    // Past the last pixel both neighbours are that one. They share it equally, since a weight of 0
-    // would turn an infinity into NaN.
-    for (std::size_t i = 0; i < places.size() && !cubic; ++i) {
-        places[i] = places[i] < last ? std::max(places[i], 0.0F) : last;
+    for (float& place : places) {
+        place = place < last ? std::max(place, 0.0F) : last + 0.5F;
     }
-    const int reach = cubic ? 2 : 1;
-    const float a = m.real("cubic_coeff_a", -0.75F);
-    const bool exclude_outside = m.flag("exclude_outside");
-    std::vector<float> totals(places.size());
-    std::optional<Value> sum;
-    for (int tap = 1 - reach; tap <= reach; ++tap) {
-        Integers sources;
-        std::vector<float> weights;
-        for (std::size_t i = 0; i < places.size(); ++i) {
-            const float neighbour = std::floor(places[i]) + static_cast<float>(tap);
-            sources.push_back(inside(neighbour, axis));
-            const bool excluded = exclude_outside && static_cast<float>(sources[i]) != neighbour;
-            const float distance =
-                !cubic && std::floor(places[i]) == last ? 0.5F : places[i] - neighbour;
-            weights.push_back(excluded ? 0 : weight(distance, cubic, a));
-            totals[i] += weights[i];
+    return places;
+}
+
+Value interpolated(const Mapping& m, const Value& x, std::size_t d, const Axis& axis,
+                   const std::string& mode) {
+    const bool antialias = m.flag("antialias");
+    if (antialias && axis.from == axis.to) {
+        return x;
+    }
+    Integers positions;
+    for (const double place :
+         mode == "linear" && !antialias ? linear_places(m, axis) : coordinates(m, axis)) {
+        positions.push_back(
+            std::llround(std::clamp(place, -kFarthestPixel, kFarthestPixel) * kPositionsPerPixel));
+    }
+    Attributes attributes{{"axis", static_cast<std::int64_t>(d)},
+                          {"positions", positions},
+                          {"filter", mode},
+                          {"coefficient", double{m.real("cubic_coeff_a", -0.75F)}},
+                          {"exclude_outside", m.flag("exclude_outside") ? 1 : 0}};
+    if (antialias) {
+        attributes.set("width", double{std::max(1 / axis.scale, 1.0F)});
+    }
+    return apply("resample", {x}, attributes);
+}
+
+// The axes between which ONNX Runtime interpolates, whether or not they all change.
+Integers interpolated_axes(const std::vector<Axis>& axes) {
+    const auto keeps = [&](std::size_t d) { return axes[d].scale == 1; };
+    if (axes.size() == 2 || axes.size() == 3) {
+        return sequence(std::ssize(axes));
+    }
+    refuse_if(axes.size() < 4 || axes.size() > 5 || !keeps(0) ||
+                  !(keeps(1) || (axes.size() == 4 && keeps(3))),
+              "interpolation of integers along these axes");
+    return axes.size() == 5 ? Integers{2, 3, 4} : keeps(1) ? Integers{2, 3} : Integers{1, 2};
+}
+
+// ONNX Runtime truncates a sum over the corners of a cell, so that sum is rounded here as it is
+// there. For bytes whose channels are last, its weights are integers of 10 bits.
+Value interpolated_integers(const Mapping& m, const std::vector<Axis>& axes) {
+    const Integers moving = interpolated_axes(axes);
+    const bool is_fixed_point = moving == Integers{1, 2} && size_of(m.in().type()) == 1;
+    const float unit = is_fixed_point ? 1024 : 1;
+    const DataType wide = is_fixed_point ? DataType::Int32 : DataType::Float32;
+    struct Corner {
+        Value pixels;
+        Value weights;
+    };
+    std::vector<Corner> corners{{cast(m.in(), wide), {}}};
+    for (auto d = moving.rbegin(); d != moving.rend(); ++d) {
+        const Axis& axis = axes[*d];
+        const std::vector<float> places = linear_places(m, axis);
+        std::vector<Corner> doubled;
+        for (const bool is_upper : {false, true}) {
+            Integers sources;
+            std::vector<float> shares;
+            for (const float place : places) {
+                const float below = std::floor(place);
+                const float past =
+                    is_fixed_point ? std::floor((place - below) * unit) : place - below;
+                sources.push_back(inside(is_upper ? below + 1 : below, axis));
+                shares.push_back(is_upper ? past : unit - past);
+            }
+            const Value indices = m.builder.integers(sources);
+            const Value share = along(cast(m.builder.reals(shares), wide), *d, axes.size());
+            for (const Corner& corner : corners) {
+                doubled.push_back({gathered(corner.pixels, *d, indices),
+                                   corner.weights ? corner.weights * share : share});
+            }
         }
-        const Value term = gathered(x, d, m.builder.integers(sources)) *
-                           along(m.builder.reals(weights), d, x.rank());
-        sum = sum ? *sum + term : term;
+        corners = doubled;
     }
-    return exclude_outside ? *sum / along(m.builder.reals(totals), d, x.rank()) : *sum;
+    Value sum;
+    for (const Corner& corner : corners) {
+        const Value term = corner.pixels * corner.weights;
+        sum = sum ? sum + term : term;
+    }
+    return is_fixed_point ? cast(sum / sum.scalar(unit * unit), m.in().type())
+                          : apply("truncate", {sum}, {{"bits", 32}}, m.in().type());
+}
+
+// x with the `extrapolation_value` wherever a crop reaches past the picture.
+Value extrapolated(const Mapping& m, Value x, const std::vector<Axis>& axes) {
+    const Value fill = apply("cast", {m.builder.reals({m.real("extrapolation_value", 0)})},
+                             {{"saturate", 1}}, x.type());
+    for (std::size_t d = 0; d < axes.size(); ++d) {
+        Integers is_outside;
+        for (const float place : coordinates(m, axes[d])) {
+            is_outside.push_back(place < 0 || place > static_cast<float>(axes[d].from - 1) ? 1 : 0);
+        }
+        if (std::ranges::count(is_outside, 1) > 0) {
+            x = select(along(m.builder.integers(is_outside, DataType::Bool), d, x.rank()), fill, x);
+        }
+    }
+    return x;
 }
 
 bool repeats_pixels(const Mapping& m, const Axis& axis) {
@@ -219,10 +173,13 @@ Value resize(Mapping& m) {
     const std::string mode = m.text("mode", "nearest");
     const bool nearest = mode == "nearest";
     refuse_if(!nearest && mode != "linear" && mode != "cubic", "the mode " + mode);
-    refuse_if(transformation(m).starts_with("tf_"), "the transformation " + transformation(m));
-    refuse_if(m.flag("antialias"), "antialiasing");
-    refuse_if(m.flag("exclude_outside") && mode != "cubic", "exclude_outside in the mode " + mode);
-    refuse_if(!nearest && !is_float(m.in().type()), "interpolation of integers");
+    const bool antialias = m.flag("antialias");
+    const bool has_floats = is_float(m.in().type());
+    expect(!nearest || !antialias, "it has antialiasing in the mode nearest");
+    refuse_if(m.flag("exclude_outside") && mode != "cubic" && !antialias,
+              "exclude_outside in the mode " + mode);
+    refuse_if(!has_floats && (mode == "cubic" || antialias), "cubic or antialiased integers");
+    refuse_if(!nearest && m.in().type() == DataType::Bool, "interpolation of bool");
 
     const std::vector<Axis> axes = axes_of(m);
     Shape shape(axes.size());
@@ -234,19 +191,22 @@ Value resize(Mapping& m) {
     if (std::ranges::all_of(axes, [](const Axis& axis) { return axis.from == axis.to; })) {
         return m.in();
     }
-    if (mode != "cubic") {
+    const bool crops = transformation(m) == "tf_crop_and_resize";
+    if (!crops && (nearest || (mode == "linear" && has_floats && !antialias))) {
         if (const std::optional<Value> resized = on_resizer(m, axes, nearest)) {
             return *resized;
         }
     }
-    Value x = nearest ? m.in() : widened(m.in());
-    for (std::size_t d = 0; d < axes.size(); ++d) {
+    Value x = nearest ? m.in() : has_floats ? widened(m.in()) : interpolated_integers(m, axes);
+    // The last axis comes first, and then the others find the channels last.
+    for (std::size_t d = axes.size(); (nearest || has_floats) && d-- > 0;) {
         if (axes[d].changes()) {
             x = nearest ? gathered(x, d, m.builder.integers(nearest_sources(m, axes[d])))
-                        : interpolated(m, x, d, axes[d], mode == "cubic");
+                        : interpolated(m, x, d, axes[d], mode);
         }
     }
-    return cast(x, m.in().type());
+    x = cast(x, m.in().type());
+    return crops ? extrapolated(m, x, axes) : x;
 }
 
 }  // namespace

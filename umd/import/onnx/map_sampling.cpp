@@ -33,39 +33,25 @@ Value roi_align(Mapping& m) {
                   {"half_pixel", transformation == "half_pixel" ? 1 : 0}});
 }
 
-// Where the pixels' centres are, if the picture goes from -1 to 1. ONNX leaves open at which corner
-// a single pixel is, and this is ONNX Runtime's choice.
-Value centres(const Mapping& m, std::int64_t size) {
-    const std::int64_t span = m.flag("align_corners") ? size - 1 : size;
-    std::vector<float> values;
-    for (const std::int64_t i : sequence(size)) {
-        values.push_back(span == 0 ? 1.0F
-                                   : static_cast<float>(static_cast<double>(2 * i + 1 - size) /
-                                                        static_cast<double>(span)));
-    }
-    return m.builder.reals(values);
+Value roi_pool(Mapping& m) {
+    expect(m.in(1).rank() == 2 && m.shape(1)[1] == 5, "its boxes have the shape {}", m.shape(1));
+    const float scale = m.real("spatial_scale", 1);
+    expect(scale > 0, "it has the scale {}", scale);
+    const Value pictures = apply("truncate", {reshaped(sliced(m.in(1), 1, 0, 1), {m.shape(1)[0]})},
+                                 {{"bits", 32}}, DataType::Int32);
+    return apply("roi_pool", {m.in(), sliced(m.in(1), 1, 1, 4), pictures},
+                 {{"size", m.integers("pooled_shape")}, {"scale", double{scale}}});
 }
 
+// ONNX leaves open at which corner a single pixel is, and this is ONNX Runtime's choice.
 Value affine_grid(Mapping& m) {
     const Integers size = list(m, 1);
-    const std::int64_t rank = std::ssize(size) - 2;
-    expect((rank == 2 || rank == 3) && m.shape() == Shape{size[0], rank, rank + 1} &&
-               std::ranges::min(dimensions(size, 2, size.size())) > 0,
+    expect(size.size() > 2 && m.in().rank() == 3 && m.shape()[0] == size[0],
            "matrices of {} do not fit the size {}", m.shape(), size);
-    const Value theta = widened(m.in());
-    Shape spread(size.size(), 1);
-    spread.front() = size[0];
-    spread.back() = rank;
-    const auto column = [&](std::int64_t i) { return reshaped(sliced(theta, 2, i, 1), spread); };
-    const auto term = [&](std::int64_t i) {
-        return column(i) * along(centres(m, size[rank + 1 - i]), rank - i, size.size());
-    };
-    // Only the last sum is as large as the result.
-    Value rest = column(rank);
-    for (std::int64_t i = rank - 1; i > 0; --i) {
-        rest = rest + term(i);
-    }
-    return cast(rest + term(0), m.in().type());
+    return apply("affine_grid", {m.in()},
+                 {{"size", dimensions(size, 2, size.size())},
+                  {"align_corners", m.flag("align_corners") ? 1 : 0},
+                  {"single", 1.0}});
 }
 
 }  // namespace
@@ -74,6 +60,7 @@ Mappers sampling_mappers() {
     return {
         {"AffineGrid", affine_grid, "align_corners"},
         {"GridSample", grid_sample, "align_corners mode padding_mode", FloatInputs::OfAnyTypes},
+        {"MaxRoiPool", roi_pool, "pooled_shape spatial_scale"},
         {"RoiAlign", roi_align,
          "coordinate_transformation_mode mode output_height output_width sampling_ratio "
          "spatial_scale"},

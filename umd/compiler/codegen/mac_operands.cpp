@@ -26,6 +26,34 @@ Emitter::Stored pack_whole(Emitter& emitter, const View& weights, std::uint8_t t
         [=](std::span<std::byte> packed) { pack_weights(weights, data.bytes, type, packed); });
 }
 
+// The device's codes are signed.
+Emitter::Stored pack_whole_codes(Emitter& emitter, const View& bytes, std::int64_t bits) {
+    const SharedBytes& data = emitter.plan().buffer(bytes).data;
+    const std::byte flip{bytes.type == DataType::Int8 ? __u8{0}
+                         : bits == 4                  ? __u8{0x88}
+                                                      : __u8{0x80}};
+    const Integers layout = concatenated({NPU_TYPE_NONE, static_cast<int>(flip), bytes.offset},
+                                         concatenated(bytes.shape, bytes.strides));
+    return emitter.store_whole(data, layout,
+                               packed_bytes(NPU_TYPE_U8, bytes.shape[0], bytes.shape[1]),
+                               [=](std::span<std::byte> packed) {
+                                   pack_weights(bytes, data.bytes, NPU_TYPE_U8, packed);
+                                   for (std::byte& each : packed) {
+                                       each ^= flip;
+                                   }
+                               });
+}
+
+std::vector<Reach> reach_of_scales(const kernel::Mac& mac, const Reach& channel, int summed) {
+    if (!mac.codes) {
+        return {channel};
+    }
+    const auto blocks = [block = mac.codes->block](Range k) {
+        return Range{k.begin / block, divide_up(k.size, block)};
+    };
+    return {{}, {.axis = summed, .lookup = blocks}, channel};
+}
+
 }  // namespace
 
 // Small weights cost little to bring, and then stay for all the tiles of a large picture.
@@ -61,6 +89,19 @@ void fix_cut_of_sum(const Emitter& emitter, const View& weights, std::span<Axis>
     }
 }
 
+void fix_cut_of_codes(const Emitter& emitter, const Kernel& kernel, Axis& summed) {
+    const kernel::Codes& codes = *mac_of(kernel)->codes;
+    const View& scales = kernel.inputs[kScales];
+    const std::int64_t granule = codes.granule();
+    const std::int64_t bytes =
+        granule * codes.bits / 8 + granule / codes.block * scales.shape[0] * size_of(scales.type);
+    const std::int64_t most =
+        std::max<std::int64_t>(emitter.options().least_room / 2 / NPU_PANEL_CHANNELS / bytes, 1);
+    const std::int64_t granules = divide_up(summed.extent, granule);
+    summed.most = summed.granule =
+        std::min(divide_up(granules, divide_up(granules, most)) * granule, summed.extent);
+}
+
 MacOperands::MacOperands(Emitter& emitter, Tiler& tiler, const Kernel& kernel,
                          const kernel::Mac& mac, const std::vector<Axis>& axes,
                          const Reach& channel, std::vector<int> summed)
@@ -71,7 +112,8 @@ MacOperands::MacOperands(Emitter& emitter, Tiler& tiler, const Kernel& kernel,
       channel_(channel),
       summed_(std::move(summed)),
       bias_(tiler.read(kernel.inputs[kBias], {channel}, Need::Dense)),
-      scales_(tiler.read(kernel.inputs[kScales], {channel}, Need::Dense)) {
+      scales_(tiler.read(kernel.inputs[kScales], reach_of_scales(mac, channel, summed_[0]),
+                         Need::Dense)) {
     TileSize whole;
     for (const Axis& axis : axes) {
         whole.push_back(axis.extent);
@@ -108,6 +150,22 @@ void MacOperands::pack(const View& weights) {
             panels.offset +=
                 packed_bytes(type, channels.begin, element_count(part.indexed(0, 0).shape));
             panels.size = bytes;
+            return panels;
+        });
+    price();
+}
+
+void MacOperands::pack_codes(const View& bytes) {
+    const std::int64_t bits = mac_.codes->bits;
+    weights_type_ = bits == 4 ? NPU_TYPE_I4 : NPU_TYPE_I8;
+    weights_ = tiler_.generate(
+        {channel_.axis, summed_[0]}, [this](const TileSize& size) { return packed_size(size); },
+        [=, this](const Tile& tile, std::int64_t size) {
+            const Range k = tile[summed_[0]];
+            Emitter::Stored panels = pack_whole_codes(
+                emitter_, bytes.sliced(1, k.begin * bits / 8, divide_up(k.size * bits, 8)), bits);
+            panels.offset += packed_bytes(weights_type_, tile[channel_.axis].begin, k.size);
+            panels.size = size;
             return panels;
         });
     price();
@@ -216,7 +274,8 @@ npu_mac MacOperands::descriptor(const Tile& tile) const {
     }
     const std::int64_t stride = layout_ == NPU_WEIGHTS_PACKED ? 0 : weights().strides[strided_];
     return descriptor(tile, {weights().sram_address(), static_cast<__u32>(stride),
-                             mac_.weights_zero_point, weights_type_, static_cast<__u8>(layout_)});
+                             mac_.weights_zero_point, weights_type_, static_cast<__u8>(layout_),
+                             static_cast<__u16>(mac_.codes ? mac_.codes->block : 0)});
 }
 
 npu_mac MacOperands::descriptor(const Tile& tile, const npu_weights& weights) const {
@@ -232,7 +291,8 @@ npu_mac MacOperands::descriptor(const Tile& tile, const npu_weights& weights) co
         .input_zero_point = mac_.input_zero_point,
         .input_type = device_type(kernel_.inputs[kInput].type),
         .accumulator_type = device_type(mac_.accumulator),
-        .weight_scale_type = scales_weights ? __u8{NPU_TYPE_F32} : __u8{NPU_TYPE_NONE},
+        .weight_scale_type = scales_weights ? device_type(scales.type) : __u8{NPU_TYPE_NONE},
+        .weight_offsets = mac_.codes && scales.shape[0] == 2,
         .weight_scales = scales_weights ? scales.sram_address() : 0,
     };
 }

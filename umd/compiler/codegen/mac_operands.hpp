@@ -21,6 +21,9 @@ bool streams_packed(const Emitter& emitter, const View& weights);
 // if it is always cut alike. This fixes the cut, where a panel then fits in any kernel's SRAM.
 void fix_cut_of_sum(const Emitter& emitter, const View& weights, std::span<Axis> summed);
 
+// Likewise for kernel::Codes, shared or not.
+void fix_cut_of_codes(const Emitter& emitter, const Kernel& kernel, Axis& summed);
+
 // The operands that all MAC commands have. When the sum over k is cut into several tiles, all but
 // the last leave raw accumulators in SRAM for the next one.
 class MacOperands {
@@ -29,12 +32,13 @@ public:
     MacOperands(Emitter& emitter, Tiler& tiler, const Kernel& kernel, const kernel::Mac& mac,
                 const std::vector<Axis>& axes, const Reach& channel, std::vector<int> summed);
 
-    // Three ways to bring the weights. For the first two, their dimensions are the output channel,
+    // Four ways to bring the weights. For the first two, their dimensions are the output channel,
     // then those of k. `strided` is the dimension whose stride the descriptor takes.
     void pack(const View& weights);
     void stream(const View& weights);
     void stage(const View& weights, std::vector<Reach> reach, Need need, npu_weight_layout layout,
                std::size_t strided);
+    void pack_codes(const View& bytes);
     const Placed& weights() const { return tiler_[weights_]; }
 
     // Brings the further operands of the kernel's chain, if it has one, as the output is brought.

@@ -86,7 +86,9 @@ void generate(Emitter& emitter, const Kernel& kernel, const kernel::MatMul& matm
     const int k = m + 2;
     std::vector<Axis> axes = axes_of(concatenated(output.shape, {input.shape.back()}), 4);
     axes[n].granule = NPU_PANEL_CHANNELS;
-    if (shared.rank() == 2) {
+    if (matmul.mac.codes) {
+        fix_cut_of_codes(emitter, kernel, axes[k]);
+    } else if (shared.rank() == 2) {
         fix_cut_of_sum(emitter, shared, std::span(axes).subspan(k));
     }
     const auto reach = [&](int row, int column) {
@@ -101,7 +103,9 @@ void generate(Emitter& emitter, const Kernel& kernel, const kernel::MatMul& matm
     MacOperands operands(emitter, tiler, kernel, matmul.mac, axes, {n}, {k});
     operands.follow(to, reach(m, n));
     const bool packed = shared.rank() == 2 && is_constant(emitter, weights);
-    if (packed) {
+    if (matmul.mac.codes) {
+        operands.pack_codes(shared);
+    } else if (packed) {
         streams_packed(emitter, shared) ? operands.stream(shared) : operands.pack(shared);
     } else if (const View columns = weights.swapped(m, n);
                !weights.has_rows() && columns.has_rows()) {

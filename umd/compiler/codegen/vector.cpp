@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <algorithm>
+#include <bit>
 
 #include "umd/compiler/codegen/chain.hpp"
 #include "umd/compiler/codegen/codegen.hpp"
@@ -11,6 +12,20 @@ Tiler block_tiler(Emitter& emitter, std::vector<Axis> axes) {
     Tiler tiler(emitter, std::move(axes));
     tiler.limit(element_count, NPU_MAX_VECTOR_WORK);
     return tiler;
+}
+
+void emit_start(Emitter& emitter, Placed folds, float value) {
+    for (std::size_t d = 0; d < folds.rank(); ++d) {
+        folds.shape[d] = folds.strides[d] == 0 ? 1 : folds.shape[d];
+    }
+    npu_cmd_elementwise command{
+        .operand = {{.block = {NPU_SRAM_NONE}, .immediate = std::bit_cast<std::uint32_t>(value)}},
+        .output = folds.block(),
+        .function = NPU_FN_MOVE,
+        .compute_type = NPU_TYPE_F32,
+        .result = plain_result(DataType::Float32)};
+    folds.write_extent(command.extent);
+    emitter.emit(NPU_OP_ELEMENTWISE, command);
 }
 
 }  // namespace
@@ -104,6 +119,9 @@ void generate(Emitter& emitter, const Kernel& kernel, const kernel::Reduce& redu
     const auto from = tiler.read(input, one_to_one(input.rank()), Need::AnyStrides);
     tiler.price(vector_price(emitter, 1), reduced);
     const auto emit = [&](const Tile& tile) {
+        if (reduce.start && Tiler::starts(tile, reduced)) {
+            emit_start(emitter, tiler[to], *reduce.start);
+        }
         npu_cmd_reduce command{.input = {.block = tiler[from].block(),
                                          .zero_point = reduce.zero_point,
                                          .type = device_type(input.type)},
@@ -111,7 +129,7 @@ void generate(Emitter& emitter, const Kernel& kernel, const kernel::Reduce& redu
                                .reduction = static_cast<__u8>(reduce.reduction),
                                .compute_type = device_type(reduce.compute_type),
                                .axes = mask,
-                               .resume = !Tiler::starts(tile, reduced),
+                               .resume = reduce.start || !Tiler::starts(tile, reduced),
                                .result = plain_result(output.type)};
         tiler[from].write_extent(command.extent);
         emitter.emit(NPU_OP_REDUCE, command);

@@ -186,6 +186,19 @@ void lower_logical_not(Lowering& l) {
     VectorMath(l, DataType::Int32).finish(NPU_FN_EQUAL, {l.in(), 0});
 }
 
+// The engine clamps a count to its own width, but one outside the type's shifts every bit out.
+void lower_shift_left(Lowering& l) {
+    const VectorMath math(l, compute_type_for(l.input().type));
+    const View excess = math(NPU_FN_AND, {l.in(1), -8 * size_of(l.input().type)});
+    math.finish(NPU_FN_SELECT, {excess, 0, math(NPU_FN_SHIFT_LEFT, {l.in(), l.in(1)})});
+}
+
+void lower_shift_right(Lowering& l) {
+    const VectorMath math(l, compute_type_for(l.input().type));
+    const View count = math(NPU_FN_SELECT, {math(NPU_FN_LESS, {l.in(1), 0}), 64, l.in(1)});
+    math.finish(NPU_FN_SHIFT_RIGHT, {l.in(), count});
+}
+
 }  // namespace
 
 Lowerers arithmetic_lowerers() {
@@ -208,6 +221,11 @@ Lowerers arithmetic_lowerers() {
         {"logical_and", direct<NPU_FN_AND>},
         {"logical_or", direct<NPU_FN_OR>},
         {"logical_not", lower_logical_not},
+        {"bitwise_and", direct<NPU_FN_AND>},
+        {"bitwise_or", direct<NPU_FN_OR>},
+        {"bitwise_xor", direct<NPU_FN_XOR>},
+        {"shift_left", lower_shift_left},
+        {"shift_right", lower_shift_right},
         {"select", direct<NPU_FN_SELECT>},
         {"require", lower_require},
     };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "umd/graph/operators/blocks.hpp"
 
+#include "umd/compiler/lower/blockwise.hpp"
 #include "umd/compiler/lower/vector_math.hpp"
 
 namespace npu::umd {
@@ -133,7 +134,10 @@ void lower_block_gather(Lowering& l) {
 }  // namespace
 
 Lowerers block_lowerers() {
-    return {{"block_gather", lower_block_gather}, {"block_matmul", lower_block_matmul}};
+    return {{"block_gather", lower_block_gather},
+            {"block_matmul", lower_block_matmul},
+            {"blockwise_linear", lower_blockwise_linear},
+            {"dequantize_blocks", lower_dequantize_blocks}};
 }
 
 }  // namespace npu::umd

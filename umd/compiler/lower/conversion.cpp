@@ -26,7 +26,9 @@ Affine affine_of(Lowering& l, const Tensor& tensor) {
 
 void lower_cast(Lowering& l) {
     const DataType to = l.output().type;
-    const VectorMath math(l, compute_type_for(l.input().type));
+    // An int32 rounds alike on its way in and out, and in fp32 the cast can join what follows it.
+    const bool in_floats = is_float(to) && l.input().type == DataType::Int32;
+    const VectorMath math(l, compute_type_for(in_floats ? to : l.input().type));
     if (to == DataType::Bool) {
         math.into(l.out(), NPU_FN_NOT_EQUAL, {l.in(), 0}, flag_result());
     } else if (is_float(l.input().type) && !is_float(to) && l.attributes().flag("saturate")) {

@@ -9,8 +9,6 @@
 namespace npu::umd {
 namespace {
 
-// Each addition can lose 2^-24 of the sum, so this many keep the error under 1e-4 of it.
-constexpr std::int64_t kMostTerms = 1536;
 // In one round of cuts.
 constexpr std::int64_t kMostParts = 64;
 

@@ -132,6 +132,7 @@ Lowerers matrix_lowerers() {
         {"transpose_conv_2d", lower_transpose_conv},
         {"fully_connected", lower_fully_connected},
         {"batch_matmul", lower_batch_matmul},
+        {"round_rows", lower_round_rows},
     };
 }
 

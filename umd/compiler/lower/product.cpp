@@ -59,6 +59,17 @@ Product quantized_product(Lowering& l, Requantization requantization) {
     return product;
 }
 
+Product exact_sums(Lowering& l) {
+    const kernel::Mac mac{DataType::Int32, l.input().quantization.zero_point(),
+                          l.input(1).quantization.zero_point(),
+                          result_for(l.output(), l.attributes())};
+    return {.mac = mac,
+            .input = l.in(0),
+            .weights = l.in(1),
+            .bias = bias_as(l, DataType::Int32),
+            .output = l.out()};
+}
+
 View weight_scales(Lowering& l) {
     std::vector<float> scales = l.input(1).quantization.scales;
     scales.resize(channels_of(l), scales[0]);
@@ -130,10 +141,8 @@ void dynamic_product(Lowering& l, bool symmetric, std::size_t sample_rank,
     const Dynamic input =
         symmetric ? quantize_symmetric(l, sample) : quantize_asymmetric(l, sample);
     const View sums = l.temporary(DataType::Int32, l.output().shape);
-    add_kernels({.mac = {DataType::Int32, 0, 0, plain_result(DataType::Int32)},
-                 .input = input.steps,
-                 .weights = l.in(1),
-                 .output = sums});
+    const kernel::Mac mac{DataType::Int32, 0, 0, plain_result(DataType::Int32)};
+    add_kernels({.mac = mac, .input = input.steps, .weights = l.in(1), .output = sums});
     const VectorMath f(l, DataType::Float32);
     const View scales = f(NPU_FN_MUL, {weight_scales(l), input.scale});
     if (l.has_input(2)) {
@@ -145,10 +154,17 @@ void dynamic_product(Lowering& l, bool symmetric, std::size_t sample_rank,
 
 }  // namespace
 
+void lower_round_rows(Lowering& l) {
+    const Dynamic input = quantize_asymmetric(l, resolve_axes({-1}, l.input().shape.size()));
+    VectorMath(l, DataType::Float32).finish(NPU_FN_MUL, {input.steps, input.scale});
+}
+
 void lower_product(Lowering& l, Requantization requantization, std::size_t sample_rank,
                    const std::function<void(const Product&)>& add_kernels) {
     const std::string mode = l.attributes().text("quantize_input");
-    if (!is_float(l.input().type)) {
+    if (l.output().type == DataType::Int32) {
+        add_kernels(exact_sums(l));
+    } else if (!is_float(l.input().type)) {
         add_kernels(quantized_product(l, requantization));
     } else if (is_float(l.input(1).type) || mode == "none") {
         add_kernels(float_product(l));

@@ -27,4 +27,6 @@ enum class Requantization { FixedPoint, ThroughFp64 };
 void lower_product(Lowering& l, Requantization requantization, std::size_t sample_rank,
                    const std::function<void(const Product&)>& add_kernels);
 
+void lower_round_rows(Lowering& l);
+
 }  // namespace npu::umd

@@ -24,9 +24,23 @@ void fold_stored(Lowering& l) {
     math.into(l.out(), NPU_FN_MOVE, {result}, plain_result(l.output().type));
 }
 
+// A NaN replaces nothing, so a fold that starts from a number passes over them all.
+View find_number(Lowering& l, bool greatest) {
+    const View found =
+        l.temporary(DataType::Float32, with_ones(l.input().shape, l.attributes().integers("axes")));
+    l.add(kernel::Reduce{greatest ? NPU_REDUCE_MAX : NPU_REDUCE_MIN, DataType::Float32, 0,
+                         greatest ? -HUGE_VALF : HUGE_VALF},
+          {l.in()}, found);
+    return l.reshaped(found, l.output().shape);
+}
+
 template <bool kGreatest>
 void find_value(Lowering& l) {
     const VectorMath math(l, compute_type_for(l.input().type));
+    if (is_float(l.input().type) && l.attributes().text("nan") == "ignore") {
+        return math.into(l.out(), NPU_FN_MOVE, {find_number(l, kGreatest)},
+                         plain_result(l.output().type));
+    }
     const View result = math.minding_nans(kGreatest, l.in(), [&](const View& x, bool greatest) {
         return fold(l, math, greatest ? NPU_REDUCE_MAX : NPU_REDUCE_MIN, x);
     });

@@ -7,6 +7,7 @@
 
 #include "umd/common/error.hpp"
 #include "umd/compiler/passes/passes.hpp"
+#include "umd/graph/block_weights.hpp"
 #include "umd/graph/shapes.hpp"
 
 namespace npu::umd {
@@ -169,10 +170,31 @@ Value compute_on_integers(const Match& m) {
     return quantized(m.in(), m.out().tensor().encoding(), 0, false);
 }
 
+// Weights in blocks need not exist as floats for a product, nor for a choice of their rows.
+Value keep_blocks(const Match& m) {
+    const bool multiplies = m.node.kind == "fully_connected" && is_float(m.in().type());
+    if (!multiplies && m.node.kind != "gather") {
+        return {};
+    }
+    const Node* source = m.in(multiplies ? 1 : 0).source("dequantize_blocks");
+    if (source == nullptr) {
+        return {};
+    }
+    const BlockWeights weights = block_weights_of(m.builder, *source);
+    if (!multiplies) {
+        need(m.attributes().integer("batch_dims") == 0);
+        return block_rows(weights, m.in(1), m.attributes().integer("axis"), m.out().type());
+    }
+    need(!m.attributes().has("min") && !m.attributes().has("max") && weights.codes.is_known() &&
+         weights.scales.is_known() && (!weights.zero_points || weights.zero_points.is_known()));
+    return block_product(m.in(), weights, m.in(2), m.out().type());
+}
+
 }  // namespace
 
 void fold_quantization(Rewriter& rewriter) {
-    rewriter.run({{"compute on integers", compute_on_integers}});
+    rewriter.run(
+        {{"compute on integers", compute_on_integers}, {"keep weights in blocks", keep_blocks}});
 }
 
 }  // namespace npu::umd

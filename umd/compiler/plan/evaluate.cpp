@@ -159,7 +159,7 @@ private:
                 std::integral<T> && has_scales ? spec::read<npu_scale>(scale) : mac.result.scale,
                 sum);
         };
-        return !mac.chain && for_each(kernel_.output.shape, [&] {
+        return !mac.chain && !mac.codes && for_each(kernel_.output.shape, [&] {
             spec::with_compute_type(device_type(mac.accumulator), compute);
         });
     }
@@ -220,8 +220,9 @@ private:
                 starts = starts && (kernel_.output.shape[d] != 1 || position_[d] == 0);
             }
             const T next = value_of<T>(in(0), input.type, {.zero_point = reduce.zero_point});
-            const T so_far =
-                starts ? spec::fold_start(reduce.reduction, next) : spec::read<T>(out());
+            const T first = reduce.start ? static_cast<T>(*reduce.start)
+                                         : spec::fold_start(reduce.reduction, next);
+            const T so_far = starts ? first : spec::read<T>(out());
             spec::write_result(out(), plain_result(reduce.compute_type),
                                spec::fold(reduce.reduction, so_far, next));
         });

@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <map>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <string>
@@ -94,8 +95,20 @@ struct Reduce {
     npu_reduction reduction;
     DataType compute_type;
     std::int32_t zero_point;
+    std::optional<float> start = {};  // of each fold of floats, before its first element
 };
 inline constexpr std::int64_t kMaxIndexedBytes = 32 << 10;
+
+// Constant weights of a MatMul of floats that are the bytes [N, K * bits / 8] of signed codes, or
+// if they are uint8, of codes plus 2^(bits - 1). The scales are then [1 or 2, blocks, N], with the
+// offsets second.
+struct Codes {
+    // The sum can be cut at its multiples.
+    std::int64_t granule() const { return std::lcm(block, 8 / bits); }
+
+    std::int64_t bits;  // 4 or 8
+    std::int64_t block;
+};
 
 // What the MAC kernels share. Their inputs are (input, weights, bias?, scales?), the last two with
 // an element for each output channel. The scales are those of the result stage, or with F32
@@ -107,6 +120,7 @@ struct Mac {
     std::int32_t weights_zero_point;
     npu_result result;
     std::optional<Elementwise> chain;
+    std::optional<Codes> codes = {};
 };
 
 enum MacInput : std::size_t { kInput, kWeights, kBias, kScales, kFirstChained };

@@ -4,6 +4,7 @@
 // scales on or takes them off.
 #include <cmath>
 
+#include "umd/graph/block_weights.hpp"
 #include "umd/graph/builder.hpp"
 #include "umd/graph/operators/common.hpp"
 
@@ -68,12 +69,30 @@ Value spread(const Call& c, const Value& parameter) {
     return gathered(parameter, axis, c.builder.integers(blocks));
 }
 
+// A matrix of constants keeps its blocks, so that the layer that reads it can take them as they
+// are.
+Value dequantized_weights(const Call& c, DataType type) {
+    const bool along_rows = resolve_axis(c.attributes().integer("axis"), 2) == 1;
+    const auto turned = [&](const Value& x) { return along_rows || !x ? x : swapped(x); };
+    const Value codes = turned(c.in());
+    const Value scales = turned(c.in(1));
+    const Value zero_points = c.in(2) || codes.type() == DataType::Int8
+                                  ? turned(c.in(2))
+                                  : broadcast(codes.whole(0), scales.shape());
+    return turned(dequantized(
+        {codes, scales, zero_points, 8, c.attributes().integer("block"), codes.shape()[1]}, type));
+}
+
 Values dequantize_linear(const Call& c, const Encoding& result) {
     const Value x = c.in();
     const DataType type = is_float(result.type) ? result.type : DataType::Float32;
     check_parameters(c, x.type());
     if (const std::optional<Quantization> q = quantization_of(c, x.type())) {
         return {apply("dequantize", {relabelled(x, *q)}, {}, type)};
+    }
+    if (c.attributes().flag("block") && x.is_fixed() && size_of(x.type()) == 1 && x.rank() == 2 &&
+        c.in(1).rank() == 2 && c.in(1).count() > 1) {
+        return {dequantized_weights(c, type)};
     }
     Value steps = cast(x, DataType::Float32);
     if (c.in(2)) {
@@ -103,6 +122,28 @@ Values quantize_linear(const Call& c, const Encoding& result) {
     return {apply("cast", {steps}, {{"saturate", 1}}, type)};
 }
 
+Values dynamic_quantize(const Call& c, const Encoding&) {
+    const Value x = widened(c.in());
+    const Value zero = x.scalar(0);
+    const auto extreme = [&](std::string_view reduction, std::string_view pick) {
+        if (x.count() == 0) {
+            return zero;
+        }
+        const Value found =
+            reduced(reduction, x, sequence(std::ssize(x.shape())), {{"nan", "ignore"}});
+        return apply(pick, {reshaped(found, {}), zero});
+    };
+    const Value least = extreme("reduce_min", "minimum");
+    const Value span = extreme("reduce_max", "maximum") - least;
+    const Value scale = select(apply("equal", {span, zero}), x.scalar(1), span / x.scalar(255));
+    const auto stored = [](const Value& steps) {
+        return apply("cast", {steps}, {{"saturate", 1}}, DataType::UInt8);
+    };
+    const Value zero_point = stored(apply("round", {zero - least / scale}));
+    const Value steps = apply("round", {x / scale}) + cast(zero_point, DataType::Float32);
+    return {stored(apply("maximum", {steps, zero})), scale, zero_point};
+}
+
 Values truncate(const Call& c, const Encoding& result) {
     const Value x = c.in();
     const float limit = std::ldexp(1.0F, static_cast<int>(c.attributes().integer("bits")) - 1);
@@ -125,6 +166,10 @@ Operators composite_conversions() {
                   "Of (plain integers, scale, zero point?): their real values. The parameters are "
                   "numbers, lists along `axis`, or have an entry for each `block` along it.",
                   {2, 3}, {axis, block}, dequantize_linear),
+        composite("dynamic_quantize",
+                  "x as plain uint8 whose range just holds it and 0, and their scale and zero "
+                  "point. NaN becomes 0.",
+                  {1, 1}, {}, dynamic_quantize),
         composite("quantize_linear",
                   "Of (x, scale, zero point?): the nearest plain integers, ties to even, or those "
                   "a step from them where a layer can then run on integers.",

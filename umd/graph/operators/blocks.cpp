@@ -88,7 +88,7 @@ Operators block_operators() {
                        {"offsets", Integer, 0}};
     Specs with_channels = format;
     with_channels.push_back(omissible("channels", Integer));
-    return {
+    Operators all{
         {"block_gather",
          "Of (block-quantized weights [panels, bytes], indices): those channels' real weights.",
          {2, 2},
@@ -105,6 +105,8 @@ Operators block_operators() {
          infer_block_matmul,
          {kProductTypes}},
     };
+    std::ranges::move(blockwise_operators(), std::back_inserter(all));
+    return all;
 }
 
 }  // namespace npu::umd

@@ -70,9 +70,14 @@ std::vector<Shape> infer_batch_matmul(const NodeView& view) {
     return {concatenated(batch, {a[a.size() - 2], b.back()})};
 }
 
+std::vector<Shape> infer_rows(const NodeView& view) {
+    expect(!view.input().shape.empty(), "its input has no axis");
+    return same_shape(view);
+}
+
 constexpr Constraint kProductTypes{
-    "Input, weights and output are float; or quantized, with the input's type for the output; or "
-    "float with int8 weights.",
+    "Input, weights and output are float; or quantized, with the input's type for the output or "
+    "plain int32 for the sums of their steps; or float with int8 weights.",
     [](const NodeView& view) {
         const Tensor& input = view.input(0);
         const Tensor& weights = view.input(1);
@@ -82,8 +87,10 @@ constexpr Constraint kProductTypes{
                    (is_real(weights) || (integer_weights && weights.type == DataType::Int8 &&
                                          weights.quantization.zero_point() == 0));
         }
-        return is_quantized(input) && is_quantized(view.output()) &&
-               input.type == view.output().type && integer_weights &&
+        const Tensor& output = view.output();
+        const bool gives_sums = output.type == DataType::Int32 && is_plain_integer(output);
+        return is_quantized(input) && integer_weights &&
+               (gives_sums || (is_quantized(output) && input.type == output.type)) &&
                has_type(weights, {DataType::UInt8, DataType::Int8, DataType::Int16});
     }};
 
@@ -147,6 +154,14 @@ Operators matrix_operators() {
         product("batch_matmul",
                 "Of (input [..., M, K], weights [..., K, N]); the batches broadcast.", 2, bounded(),
                 kMatrix | kWeightsChannelsLast, infer_batch_matmul),
+        {"round_rows",
+         "x with each row rounded to the 256 levels of its range, as an `asymmetric` "
+         "`quantize_input` does.",
+         {1, 1},
+         {},
+         kMixesFloats,
+         infer_rows,
+         {kFloatOnly}},
     };
 }
 

@@ -168,26 +168,79 @@ void split_into_floats(Lanes* panel, std::size_t depth) {
     convert_to_floats({panel, depth});
 }
 
-template <ElementType Type>
-void apply_scales(const Convolution& conv, Sram sram, std::size_t first, Lanes* panel) {
+// Calls body(begin, end, scales, offsets) for each block of k. Adding -0 changes nothing, so that
+// stands for the offsets if there are none.
+template <ElementType Type, typename Body>
+HWY_INLINE void for_each_block(const Convolution& conv, Sram sram, std::size_t first, Body body) {
     const std::size_t table_bytes = conv.weight_scale_count() * kSize<Type>;
     const std::byte* end = sram.at(conv.mac.weight_scales + table_bytes);
     const bool has_offsets = conv.mac.weight_offsets != 0;
-    for (std::size_t k = 0; k < conv.depth();) {
-        const std::byte* entry = conv.weight_scale(sram, first, k);
-        const Lanes scale = load16<Type>(entry, end);
-        const Lanes offset =
-            has_offsets ? load16<Type>(entry + table_bytes, end + table_bytes) : spread(0);
-        for (const std::size_t next = std::min(k + conv.weight_block(), conv.depth()); k < next;
-             ++k) {
+    const std::size_t depth = conv.depth();
+    const std::size_t block = conv.weight_block();
+    const std::size_t pitch = conv.output.channels * kSize<Type>;
+    const std::byte* entry = conv.weight_scale(sram, first, 0);
+    for (std::size_t k = 0; k < depth; k += block, entry += pitch) {
+        body(
+            k, std::min(k + block, depth), load16<Type>(entry, end),
+            has_offsets ? load16<Type>(entry + table_bytes, end + table_bytes) : spread(INT32_MIN));
+    }
+}
+
+HWY_INLINE Ints scaled(Floats weights, Ints scales, Ints offsets) {
+    return as<std::int32_t>(hn::MulAdd(weights, as<float>(scales), as<float>(offsets)));
+}
+
+template <ElementType Type>
+void apply_scales(const Convolution& conv, Sram sram, std::size_t first, Lanes* panel) {
+    for_each_block<Type>(conv, sram, first, [=](auto k, auto end, Lanes scale, Lanes offset) {
+        for (; k < end; ++k) {
             for (std::size_t p = 0; p < kParts; ++p) {
-                // Adding -0 changes nothing.
-                const Floats addend = has_offsets ? as<float>(offset.part[p]) : all(-0.0F);
-                panel[k].part[p] = as<std::int32_t>(
-                    hn::MulAdd(as<float>(panel[k].part[p]), as<float>(scale.part[p]), addend));
+                panel[k].part[p] =
+                    scaled(as<float>(panel[k].part[p]), scale.part[p], offset.part[p]);
             }
         }
+    });
+}
+
+// The signed integer in the low `Bits` bits of each lane.
+template <int Bits>
+HWY_INLINE Floats lowest_code(Ints codes) {
+#if HWY_TARGET == HWY_AVX3_DL
+    if constexpr (Bits == 4) {
+        const __m512 values =
+            _mm512_setr_ps(0, 1, 2, 3, 4, 5, 6, 7, -8, -7, -6, -5, -4, -3, -2, -1);
+        return Floats{_mm512_maskz_permutexvar_ps(0xffff, codes.raw, values)};
     }
+#endif
+    return hn::ConvertTo(kOf<float>, hn::ShiftRight<32 - Bits>(hn::ShiftLeft<32 - Bits>(codes)));
+}
+
+// Whether each lane of packed weights is signed codes with one scale.
+bool has_whole_lanes(const Convolution& conv) {
+    const npu_weights& w = conv.mac.weights;
+    return w.layout == NPU_WEIGHTS_PACKED && (w.type == NPU_TYPE_I4 || w.type == NPU_TYPE_I8) &&
+           w.zero_point == 0 && w.block % conv.weights_per_lane() == 0 &&
+           conv.depth() % conv.weights_per_lane() == 0;
+}
+
+// Those become floats in one pass.
+template <ElementType Type, int Bits>
+void widen_codes(const Convolution& conv, Sram sram, const std::byte* from, std::size_t first,
+                 Lanes* to) {
+    constexpr std::size_t kInLane = 32 / Bits;
+    for_each_block<Type>(conv, sram, first, [=](auto k, auto end, Lanes scale, Lanes offset) {
+        for (; k < end; k += kInLane) {
+            for (std::size_t p = 0; p < kParts; ++p) {
+                const Ints codes = load(from + k / kInLane * sizeof(Lanes) + p * kVectorBytes);
+                NPU_UNROLL(8)
+                for (std::size_t i = 0; i < kInLane; ++i) {
+                    const Ints rest = hn::ShiftRightSame(codes, static_cast<int>(i) * Bits);
+                    to[k + i].part[p] =
+                        scaled(lowest_code<Bits>(rest), scale.part[p], offset.part[p]);
+                }
+            }
+        }
+    });
 }
 
 }  // namespace
@@ -195,7 +248,19 @@ void apply_scales(const Convolution& conv, Sram sram, std::size_t first, Lanes* 
 void widen_panel(const Convolution& conv, Sram sram, std::uint32_t batch, std::uint32_t panel,
                  Lanes* to) {
     const npu_mac& mac = conv.mac;
-    widen_stored(conv, conv.weights(sram, batch), panel, to);
+    const std::byte* weights = conv.weights(sram, batch);
+    if (is_float(mac.weight_scale_type) && has_whole_lanes(conv)) {
+        with_lane_type(mac.weight_scale_type, [&]<ElementType Type>(TypeTag<Type>) {
+            if constexpr (kIsFloat<Type>) {
+                (mac.weights.type == NPU_TYPE_I4
+                     ? widen_codes<Type, 4>
+                     : widen_codes<Type, 8>)(conv, sram, weights + panel * conv.panel_bytes(),
+                                             panel * kLanes, to);
+            }
+        });
+        return;
+    }
+    widen_stored(conv, weights, panel, to);
     if (is_float(mac.input_type) && !is_float(mac.weights.type)) {
         split_into_floats(to, conv.depth());
         with_lane_type(mac.weight_scale_type, [&]<ElementType Type>(TypeTag<Type>) {

@@ -1,27 +1,40 @@
 # SPDX-License-Identifier: MIT
 # libggml-npu.so, a backend for llama.cpp, and links to that llama.cpp's programs.
 
-set(source "${NPU_SETUP_CACHE}/llama-source")
+find_program(NPU_PYTHON python3 HINTS /usr/bin REQUIRED)
+include(command.cmake)
+
 set(built "${NPU_SETUP_CACHE}/llama")
-if(NOT EXISTS "${source}/ggml" OR NOT EXISTS "${built}/libggml-base.so")
+if(NOT EXISTS "${NPU_SETUP_CACHE}/llama-source/ggml" OR NOT EXISTS "${built}/libggml-base.so")
     npu_left_out("the llama.cpp backend" "./dev build --all builds the llama.cpp that it is for")
     return()
 endif()
 
-add_library(ggml-npu MODULE
-    backend.cpp block_types.cpp buffers.cpp builder.cpp device.cpp registry.cpp split.cpp
-    translate.cpp ops/attention.cpp ops/elementwise.cpp ops/matrix.cpp ops/rope.cpp
-    ops/sorting.cpp)
-target_include_directories(ggml-npu SYSTEM PRIVATE "${source}/ggml/include" "${source}/ggml/src")
-target_link_libraries(ggml-npu PRIVATE npu::umd fmt::fmt "${built}/libggml-base.so")
-target_link_options(ggml-npu PRIVATE -Wl,--no-undefined)
+# The folder's name ends in the commit. The glob notices a move to another one.
+file(GLOB fetched CONFIGURE_DEPENDS "${NPU_SETUP_CACHE}/store/llama-source-*/LICENSE")
+file(REAL_PATH "${NPU_SETUP_CACHE}/llama-source" source)
+string(REGEX MATCH "[0-9a-f]+$" commit "${source}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS build_backend.py)
+execute_process(
+    COMMAND "${NPU_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/build_backend.py" "${source}" "${commit}"
+    OUTPUT_VARIABLE revision COMMAND_ERROR_IS_FATAL ANY)
+file(CONFIGURE OUTPUT ggml-npu-revision.h CONTENT "@revision@" @ONLY)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(ggml-npu MODULE ${sources})
+target_include_directories(ggml-npu SYSTEM PRIVATE
+    "${CMAKE_CURRENT_BINARY_DIR}" "${source}/ggml/include" "${source}/ggml/src")
+# ggml's functions come from the program. Its library's name changes with its version, so a link
+# to that would stop the loader before the backend could say which revision it is for.
+target_link_libraries(ggml-npu PRIVATE npu::umd fmt::fmt)
 # Only the repacking of weights is hot.
 target_compile_options(ggml-npu PRIVATE -O1)
-set_source_files_properties(block_types.cpp PROPERTIES COMPILE_OPTIONS -O2)
+list(FILTER sources INCLUDE REGEX "/block_[^/]*$")
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+npu_precompile(ggml-npu npu/npu.hpp)
 npu_python_library(ggml-npu)
 
-foreach(program IN ITEMS llama-bench llama-completion llama-perplexity llama-quantize
-                         test-backend-ops)
-    file(MAKE_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+foreach(program IN ITEMS llama-bench llama-cli llama-completion llama-perplexity llama-quantize
+                         llama-server test-backend-ops)
     file(CREATE_LINK "${built}/${program}" "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${program}" SYMBOLIC)
 endforeach()

@@ -5,6 +5,8 @@
 #include <fmt/core.h>
 #include <ggml-backend-impl.h>
 #include <ggml-impl.h>
+// From build_backend.py. It defines NPU_HAS_ and the name of each operator and type in this ggml.
+#include <ggml-npu-revision.h>
 
 #include <string>
 #include <utility>

@@ -12,13 +12,14 @@ namespace npu::ggml {
 namespace {
 
 // ggml changes its backends' tables without changing GGML_BACKEND_API_VERSION.
-constexpr std::string_view kVersion = "0.20.0";
-constexpr std::string_view kCommit = "4df29be4f";
+constexpr std::string_view kVersion = NPU_GGML_VERSION;
+constexpr std::string_view kCommit = NPU_GGML_COMMIT;
 
 bool is_our_revision(std::string_view version, std::string_view commit) {
     commit = commit.substr(0, commit.find("-dirty"));
-    return version == kVersion &&
-           (commit == "unknown" || commit.starts_with(kCommit) || kCommit.starts_with(commit));
+    return version.substr(0, version.find('-')) == kVersion &&
+           (commit == "unknown" || kCommit == "unknown" || commit.starts_with(kCommit) ||
+            kCommit.starts_with(commit));
 }
 
 struct Registry {
@@ -90,9 +91,10 @@ extern "C" __attribute__((visibility("default"))) ggml_backend_reg_t ggml_backen
     using namespace npu::ggml;
     if (!is_our_revision(ggml_version(), ggml_commit())) {
         log(GGML_LOG_LEVEL_ERROR,
-            "this backend is for llama.cpp {} (ggml {}), but the program has {} (ggml {}); use the "
-            "programs that `./dev build --all` makes, or build that revision",
-            kCommit, kVersion, ggml_commit(), ggml_version());
+            "this backend is for ggml {} at commit {}, but the program has ggml {} at commit {}. "
+            "To build one for the program, run `npu-ggml-backend SOURCE`, where SOURCE is the "
+            "folder of its llama.cpp or whisper.cpp. A checkout has that command in build/bin.",
+            kVersion, kCommit, ggml_version(), ggml_commit());
         return nullptr;
     }
     try {

@@ -22,7 +22,7 @@ TOOLS = python_env.environment(
 _PATCHELF_RELEASE = "0.17.2-h58526e2_0"
 _PATCHELF_SHA256 = "eb355ac225be2f698e19dba4dcab7cb0748225677a9799e9cc8e4cadc3cb738f"
 # The framework that loads a plug-in has these.
-_OF_THE_FRAMEWORKS = ("libc10.so", "libtorch_cpu.so", "libexecutorch.so", "libggml-base.so*")
+_OF_THE_FRAMEWORKS = ("libc10.so", "libtorch_cpu.so", "libexecutorch.so")
 # The C and C++ runtimes. manylinux would also let us count on GLib, which a small system lacks.
 _EVERYWHERE = re.compile(r"lib(c|m|gcc_s|stdc\+\+|npu-.*)\.so")
 _FONT_PACKAGE = "fonts-dejavu-core"

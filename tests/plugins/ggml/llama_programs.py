@@ -64,7 +64,8 @@ def assert_whole_model_on_device(log):
     offloaded, layers = re.search(r"offloaded (\d+)/(\d+) layers", log).groups()
     assert offloaded == layers
     assert re.search(r"NPU0 KV buffer size", log)
-    assert set(re.findall(r"graph splits = (.*)", log)) == {"2"}
+    assert set(re.findall(r"splits = ([^,]*), input", log)) <= {"2", "2 / 2"}
+    assert "splits = 2" in log
 
 
 def assert_same_perplexity(model, *options):

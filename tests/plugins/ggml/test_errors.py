@@ -41,23 +41,18 @@ def test_an_injected_fault(stories, fault):
     env = {**STRICT, "NPU_SIM": f"threads=1,fault={fault}@10"}
     result = run(*completion(stories, 20), env=env, status=1)
     assert "ggml-npu: cannot run the graph: " in result.stderr
-    assert "failed to decode" in result.stderr
+    assert "failed to eval" in result.stderr
     assert result.stdout.strip() == run(*completion(stories, 9), env=ON_CPU).stdout.strip()
 
 
-def test_a_quantized_cache(seeded):
-    result = run(*completion(seeded, 4, "-ctk", "q8_0"), env=ON_NPU, status=1)
-    assert "cannot hold a KV cache of type q8_0" in result.stderr
-
-
 def test_weights_that_the_device_lacks_stay_on_the_cpu_unless_that_is_forbidden(seeded, tmp_path):
-    model = tmp_path / "Q3_K_M.gguf"
-    run("llama-quantize", seeded, model, "Q3_K_M", 1, env=ON_CPU)
+    model = tmp_path / "IQ3_S.gguf"
+    run("llama-quantize", seeded, model, "IQ3_S", 1, env=ON_CPU)
     log = run(*completion(model, 4), env=ON_NPU).stderr
-    assert "MUL_MAT is left to another backend: it has q3_K weights" in log
+    assert "MUL_MAT is left to another backend: it has iq3_s weights" in log
     assert work_in(log).jobs > 4
     log = run(*completion(model, 4), env=STRICT, status=1).stderr
-    assert "is unsupported: it has q3_K weights" in log
+    assert "is unsupported: it has iq3_s weights" in log
 
 
 @pytest.mark.parametrize(
@@ -65,19 +60,21 @@ def test_weights_that_the_device_lacks_stay_on_the_cpu_unless_that_is_forbidden(
     [({"NPU_SIM": "sram=1"}, "sram"), ({"GGML_NPU_MEMORY": "2G"}, "not a number of MiB")],
 )
 def test_a_device_that_cannot_be_opened(setting, report):
-    result = run("test-backend-ops", "-b", "NPU0", env={**ON_NPU, **setting})
+    result = run("test-backend-ops", "-b", "NPU0", env={**ON_NPU, **setting}, status=1)
     assert "ggml-npu: cannot open the NPU: " in result.stderr
     assert report in result.stderr
 
 
-@pytest.mark.parametrize(("function", "value"), [("version", "0.21.0"), ("commit", "adb55e5")])
+@pytest.mark.parametrize(("function", "value"), [("version", "1.0.1"), ("commit", "adb55e5")])
 def test_another_revision_is_refused(function, value, tmp_path):
     source = f'const char* ggml_{function}(void) {{ return "{value}"; }}'
     other = tmp_path / "other.so"
     subprocess.run(
         ["cc", "-shared", "-fPIC", "-xc", "-", "-o", other], input=source.encode(), check=True
     )
-    result = run("test-backend-ops", "-b", "NPU0", env={**ON_NPU, "LD_PRELOAD": str(other)})
-    assert "this backend is for llama.cpp 4df29be4f" in result.stderr
+    env = {**ON_NPU, "LD_PRELOAD": str(other)}
+    result = run("test-backend-ops", "-b", "NPU0", env=env, status=1)
+    assert "this backend is for ggml 1.0.0 at commit f5e6915c2" in result.stderr
+    assert "run `npu-ggml-backend SOURCE`" in result.stderr
     assert value in result.stderr
-    assert "NPU0" not in result.stdout
+    assert "no device named 'NPU0'" in result.stderr

@@ -19,7 +19,8 @@ TOKENS = 40
 def command(seeded):
     # Its tokens are bytes, most of which are no text. Their scores are close, so nothing may round.
     exact = "-fa", "off", "-ctk", "f32", "-ctv", "f32"
-    return completion(seeded, TOKENS, "--grammar", "root ::= [!-~]+", *exact)
+    words = completion(seeded, TOKENS, "--grammar", f"root ::= [!-~]{{{2 * TOKENS}}}", *exact)
+    return [word for word in words if word != "--ignore-eos"]  # which a grammar excludes
 
 
 @pytest.fixture(scope="module")

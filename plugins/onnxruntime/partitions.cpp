@@ -8,8 +8,20 @@
 namespace npu::ort {
 namespace {
 
-// The library's words for it.
+// The library's words for these.
+constexpr std::string_view kLater = "; a later job can run it, given ";
 constexpr std::string_view kCountedInput = "an input whose size depends on the data";
+
+// A new value then costs the compilation of one node, and of no other unless a shape changes. But a
+// decoder's length changes the shapes in all its layers, each of which has an attention.
+bool runs_alone(const SourceNode& node, const Awaited& awaited) {
+    return !awaited.values.empty() && node.type != "GroupQueryAttention";
+}
+
+bool is_random(const SourceNode& node) {
+    return node.type.starts_with("Random") || node.type == "Bernoulli" ||
+           node.type == "Multinomial" || (node.type == "Dropout" && node.reads.size() > 2);
+}
 
 kit::Node dependencies_of(const SourceGraph& graph, const SourceNode& node, bool is_refused) {
     using enum kit::Affinity;
@@ -63,31 +75,75 @@ std::vector<std::string> refusals_of(const SourceGraph& graph) {
     return reasons;
 }
 
-std::vector<Partition> partitions(const SourceGraph& graph, std::vector<std::string>& refusals,
-                                  const std::function<bool(const SourceNode&)>& is_custom) {
-    std::vector<kit::Node> nodes;
-    nodes.reserve(graph.nodes.size());
+std::vector<Awaited> let_wait(const SourceGraph& graph, std::vector<std::string>& refusals,
+                              const std::function<bool(const SourceNode&)>& is_custom,
+                              bool is_stored) {
+    std::vector<Awaited> all;
     for (const SourceNode& node : graph.nodes) {
-        std::string& refusal = refusals[nodes.size()];
-        const bool waits = is_custom(node) && refusal.find(kCountedInput) != std::string::npos;
-        if (waits) {
+        std::string& refusal = refusals[all.size()];
+        Awaited& awaited = all.emplace_back();
+        const std::size_t list = is_stored ? std::string::npos : refusal.find(kLater);
+        const bool is_counted = is_custom(node) && refusal.find(kCountedInput) != std::string::npos;
+        for (const std::uint32_t id : node.op.inputs) {
+            const auto is_listed = [&](const std::string& what) {
+                return refusal.find(what + " of '" + graph.values[id].name + "'", list) !=
+                       std::string::npos;
+            };
+            if (id != NPU_NO_TENSOR && (is_counted || is_listed("the size"))) {
+                awaited.sizes.push_back(id);
+            }
+            if (id != NPU_NO_TENSOR && is_listed("the value")) {
+                awaited.values.push_back(id);
+            }
+        }
+        if (!awaited.sizes.empty() || !awaited.values.empty()) {
             refusal.clear();
         }
-        nodes.push_back(dependencies_of(graph, node, !refusal.empty()));
-        nodes.back().stands_apart = waits;
+    }
+    return all;
+}
+
+std::vector<Partition> partitions(const SourceGraph& graph, std::vector<std::string>& refusals,
+                                  const std::vector<Awaited>& awaited) {
+    // Between the graph's nodes come others, which hold a node back until a writer's job is over.
+    std::vector<kit::Node> nodes;
+    std::vector<std::size_t> places;
+    for (const SourceNode& node : graph.nodes) {
+        const std::size_t i = places.size();
+        const bool is_lone = runs_alone(node, awaited[i]);
+        kit::Node own = dependencies_of(graph, node, is_lone || !refusals[i].empty());
+        for (std::size_t& source : own.sources) {
+            source = places[source];
+            // That keeps it on the device, although its reader has one of the CPU's stages.
+            nodes[source].gives_output |= is_lone;
+        }
+        for (const Ids* ids : {&awaited[i].sizes, &awaited[i].values}) {
+            for (const std::uint32_t id : *ids) {
+                if (const auto writer = graph.values[id].writer; writer && !is_lone) {
+                    own.sources.push_back(nodes.size());
+                    nodes.push_back({.sources = {places[*writer]}, .stands_apart = true});
+                }
+            }
+        }
+        places.push_back(nodes.size());
+        nodes.push_back(std::move(own));
     }
     const std::vector<std::size_t> stages = kit::stages_of(nodes);
-    std::vector<Partition> by_stage;
-    for (std::size_t i = 0; i < stages.size(); ++i) {
-        if (kit::is_on_device(stages[i])) {
-            by_stage.resize(std::max(by_stage.size(), stages[i] + 1));
-            by_stage[stages[i]].push_back(i);
+    std::vector<Partition> groups;
+    std::vector<Partition> lone;
+    for (std::size_t i = 0; i < places.size(); ++i) {
+        if (const std::size_t stage = stages[places[i]]; kit::is_on_device(stage)) {
+            groups.resize(std::max(groups.size(), stage + 1));
+            groups[stage].push_back(i);
+        } else if (runs_alone(graph.nodes[i], awaited[i])) {
+            lone.push_back({i});
         } else if (refusals[i].empty()) {
             refusals[i] = "it prepares an operand for the CPU";
         }
     }
-    std::erase(by_stage, Partition());
-    return by_stage;
+    std::erase(groups, Partition());
+    groups.insert(groups.end(), lone.begin(), lone.end());
+    return groups;
 }
 
 std::set<std::string> shape_values(const SourceGraph& graph,
@@ -100,7 +156,8 @@ std::set<std::string> shape_values(const SourceGraph& graph,
     for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
         const SourceNode& node = graph.nodes[i];
         const bool measures = node.type == "Shape" || node.type == "Size";
-        if (refusals[i].empty() && (measures || std::ranges::all_of(node.reads, is_known))) {
+        if (refusals[i].empty() && !is_random(node) &&
+            (measures || std::ranges::all_of(node.reads, is_known))) {
             const Names outputs = output_names(node.handle);
             known.insert(outputs.begin(), outputs.end());
         }

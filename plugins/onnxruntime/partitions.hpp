@@ -18,12 +18,23 @@ bool is_control_body(const SourceGraph& graph);
 // For each node, why the device cannot run it; empty if it can.
 std::vector<std::string> refusals_of(const SourceGraph& graph);
 
+// The inputs for whose sizes or values a node is compiled, although they depend on the data.
+struct Awaited {
+    Ids sizes;
+    Ids values;
+};
+
+// For each node. One that only needs those to be known loses its refusal. If `is_stored`, nothing
+// can be compiled at run time, so only a custom operator, which the CPU cannot run, waits.
+std::vector<Awaited> let_wait(const SourceGraph& graph, std::vector<std::string>& refusals,
+                              const std::function<bool(const SourceNode&)>& is_custom,
+                              bool is_stored);
+
 // Groups the nodes that have no refusal, so that no path leaves a group and returns to it. A node
-// that only prepares an operand for the CPU is given a refusal. A custom operator that is refused
-// because the size of an input depends on the data loses its refusal and starts a new group, which
-// is compiled when that size is known.
+// that only prepares an operand for the CPU is given a refusal. One that waits comes in a later
+// group than what it waits for.
 std::vector<Partition> partitions(const SourceGraph& graph, std::vector<std::string>& refusals,
-                                  const std::function<bool(const SourceNode&)>& is_custom);
+                                  const std::vector<Awaited>& awaited);
 
 // The values that the device's nodes derive from shapes and constants alone. The importer needs to
 // know these, so a partition that takes one as an input is compiled for its contents.

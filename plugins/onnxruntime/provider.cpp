@@ -117,9 +117,11 @@ void Provider::claim(const OrtGraph* handle, OrtEpGraphSupportInfo* claims) {
         return;
     }
     std::vector<std::string> reasons = refusals_of(graph);
+    const std::vector<Awaited> awaited = let_wait(
+        graph, reasons, [this](const SourceNode& node) { return needs_npu(node); },
+        session_.settings.write_context);
     shape_values_.merge(shape_values(graph, reasons));
-    std::vector<Partition> groups =
-        partitions(graph, reasons, [this](const SourceNode& node) { return needs_npu(node); });
+    std::vector<Partition> groups = partitions(graph, reasons, awaited);
 
     forbidden_.clear();
     fatal_.clear();
@@ -132,6 +134,9 @@ void Provider::claim(const OrtGraph* handle, OrtEpGraphSupportInfo* claims) {
         if (is_own_context(node)) {
             groups.push_back({i});
             reasons[i].clear();
+        }
+        for (const std::uint32_t id : awaited[i].values) {
+            awaited_[key_of(graph, node)].insert(graph.values[id].name);
         }
         const std::string label = describe(node);
         session_.report("node " + label +
@@ -165,6 +170,22 @@ void Provider::claim(const OrtGraph* handle, OrtEpGraphSupportInfo* claims) {
     }
 }
 
+// The inputs for whose contents a partition is compiled.
+std::set<std::string> Provider::compiled_in(const SourceGraph& partition) const {
+    std::set<std::string> names;
+    for (const SourceValue& value : partition.values) {
+        if (value.is_input() && shape_values_.contains(value.name)) {
+            names.insert(value.name);
+        }
+    }
+    for (const SourceNode& node : partition.nodes) {
+        if (const auto found = awaited_.find(key_of(partition, node)); found != awaited_.end()) {
+            names.insert(found->second.begin(), found->second.end());
+        }
+    }
+    return names;
+}
+
 std::unique_ptr<Kernel> Provider::compile(const OrtGraph* handle, const OrtNode* fused,
                                           Owned<OrtNode>& context) {
     const auto own = std::make_shared<SourceGraph>(handle, inner_, session_.settings.kernels);
@@ -185,7 +206,7 @@ std::unique_ptr<Kernel> Provider::compile(const OrtGraph* handle, const OrtNode*
                                         first.handle, fused);
     }
     session_.report(name + ": " + std::to_string(graph.nodes.size()) + " nodes");
-    auto kernel = std::make_unique<Kernel>(session_, name, graph, fused, shape_values_);
+    auto kernel = std::make_unique<Kernel>(session_, name, graph, fused, compiled_in(graph));
     if (session_.settings.write_context) {
         const std::optional<Kernel::Compiled> compiled = kernel->take_compiled();
         if (!compiled) {

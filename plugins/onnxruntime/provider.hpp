@@ -25,6 +25,7 @@ private:
     void note_leftovers(const SourceGraph& graph, const std::vector<std::string>& refusals);
     bool needs_npu(const SourceNode& node) const;
     std::string stranded_in(const SourceGraph& graph, const SourceNode& node) const;
+    std::set<std::string> compiled_in(const SourceGraph& partition) const;
     std::unique_ptr<Kernel> compile(const OrtGraph* handle, const OrtNode* fused,
                                     Owned<OrtNode>& context);
     void compile_all(std::span<const OrtGraph*> graphs, const OrtNode** fused,
@@ -32,6 +33,7 @@ private:
 
     Session session_;
     std::set<std::string> shape_values_;
+    std::map<std::string, std::set<std::string>> awaited_;  // the values that each node waits for
     InnerPartitions inner_;
     std::string
         offered_parent_;  // of the graph that was offered last, which its partitions do not tell

@@ -176,8 +176,9 @@ private:
             return;
         }
         // An EPContext node's attributes may hold a whole program, and no mapping reads them.
-        const bool is_runtimes = node.op.domain == "com.microsoft" && type != "EPContext";
-        if (node.op.domain.empty() || is_runtimes || graph_.kernels.has(type)) {
+        const std::string& domain = node.op.domain;
+        if (domain.empty() || domain.starts_with("ai.onnx") || graph_.kernels.has(type) ||
+            (domain == "com.microsoft" && type != "EPContext")) {
             for (const OrtOpAttr* attribute : list<const OrtOpAttr*>(
                      api().Node_GetNumAttributes, api().Node_GetAttributes, handle)) {
                 add_attribute(node.op, attribute, graph_.memory);

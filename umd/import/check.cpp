@@ -77,9 +77,15 @@ struct Hints {
     Integers extents;
 };
 
+// ONNX Runtime's provider reads this, and what follows it.
+constexpr std::string_view kLater = "; a later job can run it, given ";
+
+// An operator that only waits is no sign of bad stand-ins.
 std::ptrdiff_t refusals(const std::vector<Verdict>& verdicts) {
-    return std::ranges::count(verdicts, Placement::Unsupported,
-                              [](const Verdict& verdict) { return verdict.support.placement; });
+    return std::ranges::count_if(verdicts, [](const Verdict& verdict) {
+        return verdict.support.placement == Placement::Unsupported &&
+               verdict.support.reason.find(kLater) == std::string::npos;
+    });
 }
 
 }  // namespace
@@ -184,13 +190,19 @@ std::vector<Verdict> Translator::check() {
             error && (lacks_rank || error->kind() != ErrorKind::Unsupported) &&
             (source_.dialect->mappers.contains(op.kind) || custom_kernel(source_, graph_, op.kind));
         const bool is_refused = error && !(may_fit && fits_other_shapes(op, open));
-        if (is_refused) {
+        const std::string awaited = is_refused ? awaited_by(op, open, error->what()) : "";
+        if (!awaited.empty()) {
+            verdict.support = {Placement::Unsupported,
+                               fmt::format("{}{}{}", error->what(), kLater, awaited)};
+        } else if (is_refused) {
             verdict.support = {Placement::Unsupported, error->what()};
             refuse(op, verdict.name, error->what());
         }
         for (const SourceIndex output : op.outputs) {
             if (output != kNoTensor) {
-                is_guessed[output] = is_refused ? is_open(source_.tensors[output]) : follows_guess;
+                is_guessed[output] = is_refused
+                                         ? !awaited.empty() || is_open(source_.tensors[output])
+                                         : follows_guess;
             }
         }
         operator_of_node.resize(graph_.nodes.size(), index);

@@ -60,6 +60,14 @@ private:
     bool fits(const SourceOperator& op, const SourceIndices& open,
               const std::vector<Shape>& shapes);
 
+    // waiting.cpp
+    struct Search;
+    bool fits_some_values(Search& search);
+    // What must be known for an operator that has this refusal to run, in words; empty if nothing
+    // would do. Otherwise its outputs have stand-ins.
+    std::string awaited_by(const SourceOperator& op, const SourceIndices& open,
+                           std::string_view refusal);
+
     const Source& source_;
     const Body& entry_;
     bool goes_on_;

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "umd/common/error.hpp"
+#include "umd/graph/noise.hpp"
 #include "umd/graph/shapes.hpp"
 #include "umd/program/description.hpp"
 
@@ -78,9 +79,12 @@ std::vector<std::byte> write_container(const Program& program) {
            "a program that was compiled with share_weights cannot be saved");
     const bool has_counts =
         std::ranges::any_of(program.tensors, [](const TensorInfo& t) { return t.counted_by >= 0; });
-    return assemble(!program.kernel_files.empty() ? 3
-                    : has_counts                  ? 2
-                                                  : 1,
+    const bool has_noise = std::ranges::any_of(
+        program.tensors, [](const TensorInfo& t) { return noise_of(t).has_value(); });
+    return assemble(has_noise                       ? 4
+                    : !program.kernel_files.empty() ? 3
+                    : has_counts                    ? 2
+                                                    : 1,
                     Content::Program,
                     {write_description(program), program.stream.bytes, program.constants.bytes});
 }

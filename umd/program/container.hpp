@@ -14,7 +14,7 @@
 namespace npu::umd {
 
 // The newest. A file has the first version that can hold what is in it.
-inline constexpr std::uint32_t kContainerVersion = 3;
+inline constexpr std::uint32_t kContainerVersion = 4;
 
 // What a file has in place of a program, for umd/recipe to read.
 struct StoredRecipe {

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <random>
 #include <span>
 #include <string>
 #include <tuple>
@@ -17,10 +18,11 @@ namespace npu::umd {
 // The memory of the state tensors that runs do not bind themselves. Any thread may use it.
 class State {
 public:
-    // A buffer for each tensor. One that is new has the tensor's initial value.
+    // A buffer for each tensor. One that is new has the tensor's initial value. Noise gets a new
+    // one each time, since an earlier run may still be reading the last.
     std::vector<std::shared_ptr<Buffer>> buffers_for(const std::shared_ptr<Device>& device,
                                                      std::span<const TensorInfo> tensors);
-    // Runs in flight keep the memory that they were given.
+    // Runs in flight keep the memory that they were given. Noise starts again from its seed.
     void reset();
 
 private:
@@ -29,6 +31,7 @@ private:
 
     std::mutex mutex_;
     std::map<Key, std::shared_ptr<Buffer>> buffers_;
+    std::map<std::string, std::minstd_rand0> generators_;  // by the name of their noise
 };
 
 }  // namespace npu::umd

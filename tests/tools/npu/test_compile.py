@@ -237,7 +237,7 @@ def test_a_program_of_a_newer_format_is_refused_with_both_versions(model, tmp_pa
     struct.pack_into("<I", image, 8, 8)
     (tmp_path / "m.npu").write_bytes(image)
     result = execute(NPU, "run", tmp_path / "m.npu")
-    assert_refused(result, "format version 8", "up to version 3")
+    assert_refused(result, "format version 8", "up to version 4")
 
 
 @pytest.mark.parametrize(

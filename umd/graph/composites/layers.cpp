@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Products, attention, norms and gates.
-#include <cfloat>
-
+// Products, norms and gates.
 #include "umd/graph/builder.hpp"
 #include "umd/graph/operators/common.hpp"
 
@@ -18,8 +16,13 @@ Values matmul(const Call& c, const Encoding& result) {
     const Value b = c.in(1).rank() == 1 ? reshaped(c.in(1), {c.in(1).count(), 1}) : c.in(1);
     const Value bias = c.in(2);
     Value product;
-    // The device reads weights fastest by rows, and these lie so already or can be laid so once.
-    if (b.rank() == 2 && b.shape()[0] > 0 && (b.is_fixed() || b.source("transpose") != nullptr)) {
+    if (is_plain_integer(a.tensor())) {
+        product = apply("integer_matmul", {a, b});
+        product = bias ? product + bias : product;
+    } else if (b.rank() == 2 && b.shape()[0] > 0 &&
+               (b.is_fixed() || b.source("transpose") != nullptr)) {
+        // The device reads weights fastest by rows, and these lie so already or can be laid so
+        // once.
         product = apply("fully_connected", {a, swapped(b), bias}, {}, result);
     } else {
         const Builder::Mark start = c.builder.mark();
@@ -40,61 +43,6 @@ Values matmul(const Call& c, const Encoding& result) {
         shape.pop_back();
     }
     return {reshaped(product, shape)};
-}
-
-// The heads that share a key or a value are more rows of one product.
-Value product_by_group(const Value& rows, const Value& matrices) {
-    const auto heads_of = [](const Value& x) { return x.rank() < 3 ? 1 : x.shape()[x.rank() - 3]; };
-    const std::int64_t heads = heads_of(rows);
-    const std::int64_t groups = heads_of(matrices);
-    if (matrices.rank() < 3 || groups == 0 || heads <= groups || heads % groups != 0) {
-        return in_fp32("matmul", {rows, matrices});
-    }
-    const std::int64_t each = rows.shape()[rows.rank() - 2];
-    const auto regrouped = [&](const Value& x, std::int64_t count) {
-        return reshaped(x, concatenated(dimensions(x.shape(), 0, x.rank() - 3),
-                                        {count, heads / count * each, x.shape().back()}));
-    };
-    return regrouped(in_fp32("matmul", {regrouped(rows, groups), matrices}), heads);
-}
-
-Value masked(const Call& c, Value scores) {
-    if (c.attributes().flag("causal")) {
-        // In floats and at the scores' shape, the comparison joins their chain, and no mask exists.
-        const auto places = [&](std::int64_t axis) {
-            const std::int64_t count = scores.shape()[resolve_axis(axis, scores.rank())];
-            return cast(c.builder.integers(sequence(count), DataType::Int32), DataType::Float32);
-        };
-        const Value queries = broadcast(along(places(-2), 0, 2), scores.shape());
-        scores =
-            select(apply("less_equal", {places(-1), queries}), scores, scores.scalar(-HUGE_VAL));
-    }
-    const Value mask = c.in(3);
-    if (mask && mask.type() == DataType::Bool) {
-        return select(mask, scores, scores.scalar(-HUGE_VAL));
-    }
-    return mask ? scores + mask : scores;
-}
-
-Values attention(const Call& c, const Encoding& result) {
-    expect(std::min({c.in(0).rank(), c.in(1).rank(), c.in(2).rank()}) >= 2,
-           "its query, key and value are not all matrices");
-    expect(!c.attributes().flag("causal") || c.in(0).shape()[c.in(0).rank() - 2] <= 1 << 24,
-           "it is causal over more than 2^24 queries");
-    const double cap = c.attributes().real("softcap");
-    const double scale = c.attributes().real("scale") / (cap != 0 ? cap : 1);
-    const Value query = widened(c.in(0)) * scale;
-    Value scores = product_by_group(query, swapped(c.in(1)));
-    if (scores.shape().back() == 0) {
-        return {cast(product_by_group(scores, c.in(2)), result.type)};
-    }
-    scores = masked(c, cap != 0 ? apply("tanh", {scores}) * cap : scores);
-
-    // The bounds make a row that is all masked give zeros. Any other's sum is at least 1.
-    const Value highest = clamped(reduced("reduce_max", scores, {-1}), -FLT_MAX);
-    const Value powers = apply("exp", {scores - highest});
-    const Value mixed = product_by_group(powers, c.in(2));
-    return {apply("div", {mixed, clamped(reduced("sum", powers, {-1}), 1)}, {}, result)};
 }
 
 // The second mean takes out the first one's rounding error, which would swamp a flat input.
@@ -155,11 +103,6 @@ Values silu(const Call& c, const Encoding& result) {
 Operators composite_layers() {
     const AttributeSpec epsilon{"epsilon", Finite};
     return {
-        composite("attention",
-                  "Of (query [..., H, T, D], key [..., Hk, S, D], value, bool or additive mask?). "
-                  "Neighbouring heads share a key where there are fewer keys. A query that may see "
-                  "no key gets zeros.",
-                  {3, 4}, {{"scale", Real}, {"softcap", Finite, 0}, flag("causal")}, attention),
         composite("batch_norm",
                   "Of (x, mean, variance, scale?, bias?), which are lists along axis 1.", {3, 5},
                   {epsilon}, batch_norm),

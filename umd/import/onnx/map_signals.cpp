@@ -47,8 +47,9 @@ Value frames_of(const Value& signal, std::int64_t length, std::int64_t step) {
     return sliced(reshaped(picked, {s[0], frames, each * step, s[2]}), 2, 0, length);
 }
 
+// PyTorch's exporter leaves out the last axis of a real signal.
 Value stft(Mapping& m) {
-    const Shape& shape = m.shape();
+    const Shape shape = m.in().rank() == 2 ? concatenated(m.shape(), {1}) : m.shape();
     const bool onesided = m.integer("onesided", 1) != 0;
     expect(shape.size() == 3, "its signal has the shape {} in place of [batch, length, 1 or 2]",
            shape);
@@ -60,7 +61,7 @@ Value stft(Mapping& m) {
            length);
     expect(step > 0 && length > 0 && length <= shape[1],
            "frames of {} in steps of {} do not fit a signal of {}", length, step, shape[1]);
-    Value x = frames_of(widened(m.in()), length, step);
+    Value x = frames_of(reshaped(widened(m.in()), shape), length, step);
     x = window ? x * along(window, 0, 2) : x;
     return apply("fft", {x}, {{"onesided", onesided ? 1 : 0}}, m.in().type());
 }

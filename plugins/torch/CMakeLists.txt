@@ -38,7 +38,8 @@ string(REGEX MATCH "[0-9]+\\.[0-9]+" version "${version}")
 
 add_library(npu-torch MODULE ${sources})
 set_target_properties(npu-torch PROPERTIES OUTPUT_NAME npu-torch-${version})
-target_include_directories(npu-torch SYSTEM PRIVATE "${package}/include")
+target_include_directories(npu-torch SYSTEM PRIVATE
+    "${package}/include" "${package}/include/kineto")
 # It is loaded only into a process that has imported torch, which has these libraries already.
 target_link_libraries(npu-torch PRIVATE npu::umd
     "${package}/lib/libc10.so" "${package}/lib/libtorch_cpu.so")

@@ -4,14 +4,16 @@
 
 #include <ATen/EmptyTensor.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
-#include <c10/core/CPUAllocator.h>
 #include <c10/core/CachingDeviceAllocator.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 
 #include <algorithm>
 #include <cstring>
+#include <fstream>
+#include <limits>
 
 #include "generator.hpp"
+#include "pinned.hpp"
 
 namespace npu::pytorch {
 namespace {
@@ -24,10 +26,41 @@ c10::Stream the_stream() {
     return c10::Stream(c10::Stream::DEFAULT, the_device());
 }
 
+// Of a block that has just been taken, or with a sign of -1 is about to be freed.
+void tell_profiler(const Block& block, std::int64_t sign) {
+    if (c10::memoryProfilingEnabled()) {
+        const MemoryUse use = Runtime::if_open()->memory_use();
+        c10::reportMemoryUsageToProfiler(
+            block.bytes.data(), sign * static_cast<std::int64_t>(block.requested),
+            use.bytes.now - (sign < 0 ? block.requested : 0), use.reserved.now, the_device());
+    }
+}
+
 void free_block(void* block) {
     if (Runtime* runtime = Runtime::if_open(); runtime != nullptr && block != nullptr) {
+        tell_profiler(*static_cast<Block*>(block), -1);
         runtime->free(static_cast<Block*>(block));
     }
+}
+
+void report(const Gauge& gauge, c10::CachingAllocator::StatArray& stats) {
+    auto& all = stats[static_cast<std::size_t>(c10::CachingAllocator::StatType::AGGREGATE)];
+    all.current = static_cast<std::int64_t>(gauge.now);
+    all.peak = static_cast<std::int64_t>(gauge.peak);
+    all.allocated = static_cast<std::int64_t>(gauge.added);
+    all.freed = static_cast<std::int64_t>(gauge.removed);
+}
+
+std::size_t system_bytes(const std::string& field) {
+    std::ifstream file("/proc/meminfo");
+    std::string name;
+    for (std::size_t kibibytes = 0; file >> name >> kibibytes;) {
+        if (name == field + ":") {
+            return kibibytes << 10;
+        }
+        file.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
+    }
+    TORCH_CHECK(false, "cannot read ", field, " from /proc/meminfo");
 }
 
 class Allocator final : public c10::DeviceAllocator {
@@ -38,6 +71,7 @@ public:
             return {nullptr, nullptr, free_block, the_device()};
         }
         Block* block = with_runtime([&](Runtime& runtime) { return runtime.allocate(size); });
+        tell_profiler(*block, 1);
         return {block->bytes.data(), block, free_block, the_device()};
     }
 
@@ -55,28 +89,52 @@ public:
     void recordStream(const c10::DataPtr& /*data*/, c10::Stream /*stream*/) override {}
 
     c10::CachingDeviceAllocator::DeviceStats getDeviceStats(c10::DeviceIndex /*index*/) override {
-        return with_runtime([](Runtime& runtime) {
-            constexpr auto kAll =
-                static_cast<std::size_t>(c10::CachingAllocator::StatType::AGGREGATE);
-            c10::CachingDeviceAllocator::DeviceStats stats;
-            const MemoryUse use = runtime.memory_use();
-            stats.allocated_bytes[kAll].current = static_cast<std::int64_t>(use.allocated);
-            stats.allocated_bytes[kAll].peak = static_cast<std::int64_t>(use.peak);
-            stats.reserved_bytes[kAll].current =
-                static_cast<std::int64_t>(runtime.device().counters().memory_reserved);
-            return stats;
-        });
+        const MemoryUse use = with_runtime([](Runtime& runtime) { return runtime.memory_use(); });
+        c10::CachingDeviceAllocator::DeviceStats stats;
+        report(use.blocks, stats.allocation);
+        report(use.blocks, stats.active);
+        report(use.bytes, stats.allocated_bytes);
+        report(use.bytes, stats.active_bytes);
+        report(use.bytes, stats.requested_bytes);
+        report(use.reserved, stats.reserved_bytes);
+        stats.num_alloc_retries = static_cast<std::int64_t>(use.retries);
+        stats.num_ooms = static_cast<std::int64_t>(use.refusals);
+        return stats;
     }
 
-    void resetAccumulatedStats(c10::DeviceIndex /*index*/) override {}
+    void resetAccumulatedStats(c10::DeviceIndex /*index*/) override {
+        with_runtime([](Runtime& runtime) { runtime.reset_totals(); });
+    }
 
     void resetPeakStats(c10::DeviceIndex /*index*/) override {
-        with_runtime([](Runtime& runtime) { runtime.reset_peak(); });
+        with_runtime([](Runtime& runtime) { runtime.reset_peaks(); });
+    }
+
+    // The device's memory is the system's, which counts a page only once it has been touched.
+    std::pair<std::size_t, std::size_t> getMemoryInfo(c10::DeviceIndex index) override {
+        check_index({kDeviceType, index});
+        const MemoryUse use = with_runtime([](Runtime& runtime) { return runtime.memory_use(); });
+        const std::size_t total = system_bytes("MemTotal");
+        const std::size_t unclaimed = total - std::min<std::size_t>(total, use.reserved.now);
+        return {std::min(system_bytes("MemAvailable"), unclaimed), total};
     }
 };
 
-// One device with one stream. So nothing need wait for an event on the device, and the host waits
-// for one by waiting for everything.
+bool is_reached(const Moment& moment) {
+    with_runtime([](Runtime& runtime) { runtime.jobs().catch_up(); });
+    return moment.reached;
+}
+
+MomentPtr next_moment() {
+    return with_runtime([](Runtime& runtime) { return runtime.jobs().moment(); });
+}
+
+// An event points to a MomentPtr, once it has been recorded.
+const Moment& moment_of(void* event) {
+    return **static_cast<MomentPtr*>(event);
+}
+
+// One device with one stream, so nothing on the device need wait for an event.
 class Guard final : public c10::impl::DeviceGuardImplInterface {
 public:
     c10::DeviceType type() const override { return kDeviceType; }
@@ -98,18 +156,38 @@ public:
         return the_stream();
     }
 
-    void record(void** /*event*/, const c10::Stream& /*stream*/, c10::DeviceIndex /*index*/,
-                c10::EventFlag /*flag*/) const override {}
+    c10::DeviceCapability getDeviceCapability(c10::Device device) const override {
+        check_index(device);
+        c10::DeviceCapability capability;
+        capability.capability_data.capability_bits = 0;
+        for (const auto type : {c10::kIndex_Bool, c10::kIndex_Byte, c10::kIndex_Char,
+                                c10::kIndex_Short, c10::kIndex_Int, c10::kIndex_Long,
+                                c10::kIndex_Half, c10::kIndex_BFloat16, c10::kIndex_Float}) {
+            capability.capability_data.capability_bits |= std::uint64_t{1} << type;
+        }
+        return capability;
+    }
+
+    void record(void** event, const c10::Stream& /*stream*/, c10::DeviceIndex /*index*/,
+                c10::EventFlag /*flag*/) const override {
+        auto* moment = new MomentPtr(next_moment());
+        destroyEvent(std::exchange(*event, moment), 0);
+    }
+    void destroyEvent(void* event, c10::DeviceIndex /*index*/) const noexcept override {
+        delete static_cast<MomentPtr*>(event);
+    }
     void block(void* /*event*/, const c10::Stream& /*stream*/) const override {}
-    bool queryEvent(void* /*event*/) const override {
-        synchronize();
-        return true;
-    }
+    bool queryEvent(void* event) const override { return is_reached(moment_of(event)); }
     bool queryStream(const c10::Stream& /*stream*/) const override {
-        synchronize();
-        return true;
+        return is_reached(*next_moment());
     }
-    void synchronizeEvent(void* /*event*/) const override { synchronize(); }
+    double elapsedTime(void* first, void* second, c10::DeviceIndex /*index*/) const override {
+        const auto time = moment_of(second).time - moment_of(first).time;
+        return std::chrono::duration<double, std::milli>(time).count();
+    }
+    void synchronizeEvent(void* event) const override {
+        with_runtime([job = moment_of(event).job](Runtime& runtime) { runtime.jobs().wait(job); });
+    }
     void synchronizeStream(const c10::Stream& /*stream*/) const override { synchronize(); }
     void synchronizeDevice(c10::DeviceIndex /*index*/) const override { synchronize(); }
 };
@@ -133,8 +211,8 @@ public:
         check_index({kDeviceType, index});
         return at::make_generator<Generator>(at::detail::createCPUGenerator());
     }
-    // The CPU makes every copy to and from the device, so any memory will do.
-    c10::Allocator* getPinnedMemoryAllocator() const override { return c10::GetCPUAllocator(); }
+    c10::Allocator* getPinnedMemoryAllocator() const override { return pinned_allocator(); }
+    bool isPinnedPtr(const void* data) const override { return is_pinned(data); }
     void resizePrivateUse1Bytes(const c10::Storage& storage, std::size_t size) const override {
         resize_storage(storage, size);
     }

@@ -76,6 +76,11 @@ void Jobs::wait(std::uint64_t job) {
     }
 }
 
+MomentPtr Jobs::moment() {
+    const Lock held = lock();
+    return moments_.after(submitted_, pending_.empty() ? nullptr : &pending_.back());
+}
+
 void Jobs::note_failure() {
     for (; !pending_.empty(); ++ended_, pending_.pop_front()) {
         const npu_status status = npu_fence_wait(pending_.front(), 0);

@@ -9,6 +9,8 @@
 #include <mutex>
 #include <npu/npu.hpp>
 
+#include "moments.hpp"
+
 namespace npu::pytorch {
 
 // Jobs are numbered from 1, and end in that order. Any thread may use this.
@@ -34,6 +36,11 @@ public:
     void wait_for_all() { wait(submitted_); }
     void cancel() { queue_.cancel(); }
 
+    // When the jobs that have been submitted so far end.
+    MomentPtr moment();
+    // Reaches the moments that are due. It neither waits nor throws.
+    void catch_up() { moments_.catch_up(ended_); }
+
     // Whether the job is known to have failed, or to have been dropped behind one that did.
     bool is_lost(std::uint64_t job);
 
@@ -48,6 +55,8 @@ private:
     std::deque<Fence> pending_;  // of the jobs after `ended_`
     std::atomic<std::uint64_t> submitted_ = 0;
     std::atomic<std::uint64_t> ended_ = 0;
+
+    Moments moments_;
 
     std::mutex lost_mutex_;
     std::map<std::uint64_t, std::uint64_t> lost_;  // the first job of each run, by its last

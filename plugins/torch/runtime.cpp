@@ -14,6 +14,7 @@ constexpr kit::Buckets kCapacities{.least_step = 256, .per_doubling = 8};
 constexpr std::uint64_t kMaxCachedBytes = 128 << 20;
 
 std::atomic<Runtime*> instance = nullptr;
+std::atomic<void (*)(const JobRecord&)> job_observer = nullptr;
 
 }  // namespace
 
@@ -36,6 +37,10 @@ Runtime* Runtime::if_open() {
                                                                                     : nullptr;
 }
 
+void Runtime::observe(void (*observer)(const JobRecord&)) {
+    job_observer = observer;
+}
+
 Block* Runtime::allocate(std::uint64_t size) {
     const std::uint64_t capacity = kCapacities.round_up(static_cast<std::int64_t>(size));
     std::unique_lock lock(memory_mutex_);
@@ -52,24 +57,32 @@ Block* Runtime::allocate(std::uint64_t size) {
     block->requested = size;
     block->last_write = 0;
     block->stamp = ++stamps_;
-    use_.allocated += size;
-    use_.peak = std::max(use_.peak, use_.allocated);
+    use_.blocks.set(use_.blocks.now + 1);
+    use_.bytes.set(use_.bytes.now + size);
     return block.release();
 }
 
 std::unique_ptr<Block> Runtime::create_block(std::uint64_t capacity) {
     auto block = std::make_unique<Block>();
-    try {
-        block->buffer = Buffer(device_, capacity);
-    } catch (const Error& error) {
-        if (error.status() != NPU_ERROR_OUT_OF_MEMORY) {
-            throw;
+    for (const bool last : {false, true}) {
+        try {
+            block->buffer = Buffer(device_, capacity);
+            break;
+        } catch (const Error& error) {
+            if (error.status() != NPU_ERROR_OUT_OF_MEMORY) {
+                throw;
+            }
+            const std::lock_guard lock(memory_mutex_);
+            ++(last ? use_.refusals : use_.retries);
+            if (last) {
+                throw;
+            }
         }
         synchronize();
         empty_cache();
-        block->buffer = Buffer(device_, capacity);
     }
     block->bytes = block->buffer.map();
+    note_reserved();
     return block;
 }
 
@@ -77,7 +90,8 @@ void Runtime::free(Block* block) noexcept {
     std::unique_ptr<Block> owned(block);
     const std::uint64_t capacity = block->bytes.size();
     const std::lock_guard lock(memory_mutex_);
-    use_.allocated -= block->requested;
+    use_.blocks.set(use_.blocks.now - 1);
+    use_.bytes.set(use_.bytes.now - block->requested);
     if (capacity > kMaxCachedBytes / 2) {
         return;
     }
@@ -90,24 +104,43 @@ void Runtime::free(Block* block) noexcept {
 }
 
 void Runtime::empty_cache() {
+    note_reserved();
     const std::lock_guard lock(memory_mutex_);
     cache_.clear();
     cached_bytes_ = 0;
 }
 
+void Runtime::note_reserved() {
+    const std::uint64_t reserved = device_.counters().memory_reserved;
+    const std::lock_guard lock(memory_mutex_);
+    use_.reserved.set(reserved);
+}
+
 MemoryUse Runtime::memory_use() {
+    note_reserved();
     const std::lock_guard lock(memory_mutex_);
     return use_;
 }
 
-void Runtime::reset_peak() {
+void Runtime::reset_peaks() {
+    note_reserved();
     const std::lock_guard lock(memory_mutex_);
-    use_.peak = use_.allocated;
+    for (Gauge* gauge : {&use_.blocks, &use_.bytes, &use_.reserved}) {
+        gauge->peak = gauge->now;
+    }
 }
 
-std::unique_ptr<Loaded> Runtime::load(const npu_graph* graph) {
+void Runtime::reset_totals() {
+    const std::lock_guard lock(memory_mutex_);
+    for (Gauge* gauge : {&use_.blocks, &use_.bytes, &use_.reserved}) {
+        gauge->added = gauge->removed = 0;
+    }
+    use_.retries = use_.refusals = 0;
+}
+
+std::unique_ptr<Loaded> Runtime::load(const npu_graph* graph, const Options& options) {
     npu_program* compiled = nullptr;
-    check(npu_program_compile(graph, device_.get(), nullptr, &compiled));
+    check(npu_program_compile(graph, device_.get(), detail::c_options(options).data(), &compiled));
     const std::unique_ptr<npu_program, void (*)(npu_program*)> program(compiled,
                                                                        npu_program_release);
     npu_executable* executable = nullptr;
@@ -123,7 +156,9 @@ std::unique_ptr<Loaded> Runtime::load(const npu_graph* graph) {
 
 void Runtime::run(const Loaded& program, std::span<const Use> uses,
                   std::span<const std::int64_t> numbers, bool waits) {
-    const Jobs::Lock lock = waits ? jobs_.lock_with_at_most(0) : jobs_.lock_with_room();
+    const auto observer = job_observer.load();
+    Jobs::Lock lock =
+        waits || observer != nullptr ? jobs_.lock_with_at_most(0) : jobs_.lock_with_room();
     // The library keeps a released buffer until its jobs have ended.
     Buffer fresh;
     if (!numbers.empty()) {
@@ -141,6 +176,8 @@ void Runtime::run(const Loaded& program, std::span<const Use> uses,
                       .binding_count = static_cast<std::uint32_t>(bindings.size()),
                       .bindings = bindings.data()};
 
+    const npu_counters before = observer != nullptr ? device_.counters() : npu_counters{};
+    const Clock::time_point start = observer != nullptr ? Clock::now() : Clock::time_point();
     const std::uint64_t number = jobs_.submit(lock, program.executable, job);
     for (const Use& use : uses) {
         if (use.block != nullptr) {
@@ -154,6 +191,11 @@ void Runtime::run(const Loaded& program, std::span<const Use> uses,
         } catch (const Error& error) {
             throw Rejected(error.status(), error.what());
         }
+    }
+    if (observer != nullptr) {
+        lock.unlock();
+        jobs_.wait(number);
+        observer({number, start, Clock::now(), before, device_.counters()});
     }
 }
 

@@ -2,6 +2,7 @@
 // The process's one device and queue, and the memory of its tensors. Nothing here knows PyTorch.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -51,9 +52,34 @@ struct Loaded {
     std::vector<std::uint64_t> sizes;  // the bytes that each binding needs
 };
 
-struct MemoryUse {
-    std::uint64_t allocated = 0;
+// An amount that rises and falls.
+struct Gauge {
+    std::uint64_t now = 0;
     std::uint64_t peak = 0;
+    std::uint64_t added = 0;
+    std::uint64_t removed = 0;
+
+    void set(std::uint64_t amount) {
+        (amount > now ? added : removed) += std::max(amount, now) - std::min(amount, now);
+        now = amount;
+        peak = std::max(peak, now);
+    }
+};
+
+struct MemoryUse {
+    Gauge blocks;    // those in use
+    Gauge bytes;     // what was asked of them
+    Gauge reserved;  // the bytes taken from the system
+    std::uint64_t retries = 0;
+    std::uint64_t refusals = 0;
+};
+
+struct JobRecord {
+    std::uint64_t number;
+    Clock::time_point start;
+    Clock::time_point end;
+    npu_counters before;
+    npu_counters after;
 };
 
 // Any thread may use it. Failures throw npu::Error.
@@ -64,16 +90,22 @@ public:
     // Nothing before that, nor in a child of fork().
     static Runtime* if_open();
 
+    // Until this is given null, each job runs alone, and its thread waits to tell the observer.
+    // Otherwise a thread that woke late would charge one job's time to another.
+    static void observe(void (*observer)(const JobRecord&));
+
     const Device& device() const { return device_; }
+    Jobs& jobs() { return jobs_; }
 
     // Jobs run in order, so a freed block is reused at once, while earlier jobs still use it.
     Block* allocate(std::uint64_t size);
     void free(Block* block) noexcept;
     void empty_cache();
     MemoryUse memory_use();
-    void reset_peak();
+    void reset_peaks();
+    void reset_totals();
 
-    std::unique_ptr<Loaded> load(const npu_graph* graph);
+    std::unique_ptr<Loaded> load(const npu_graph* graph, const Options& options = {});
     // With `waits`, for a program that some data makes fail, it returns when the job has ended.
     void run(const Loaded& program, std::span<const Use> uses,
              std::span<const std::int64_t> numbers, bool waits = false);
@@ -86,6 +118,7 @@ public:
 private:
     Runtime();
     std::unique_ptr<Block> create_block(std::uint64_t capacity);
+    void note_reserved();
     void check_intact(const Use& use);
     void note_write(const Use& use, std::uint64_t job);
 

@@ -2,52 +2,85 @@
 """torch.npu. A process has one device, which NPU_DEVICE chooses, with one stream."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeAlias
+from dataclasses import asdict, dataclass
 
 import torch
 
-from .. import Counters, Device, Error
+from .. import Counters, Device, DeviceInfo, Error
 from . import programs
 from .fallback import FallbackError, FallbackWarning, fallbacks, strict
+from .memory import (
+    Which,
+    empty_cache,
+    is_initialized,
+    max_memory_allocated,
+    max_memory_reserved,
+    mem_get_info,
+    memory_allocated,
+    memory_reserved,
+    memory_stats,
+    reset_accumulated_memory_stats,
+    reset_peak_memory_stats,
+)
+from .streams import Event, Stream, current_stream, default_stream, set_stream, stream, synchronize
 
 __all__ = [
+    "Event",
     "FallbackError",
     "FallbackWarning",
+    "Stream",
     "counters",
     "current_device",
     "current_stream",
+    "default_stream",
     "device",
     "device_count",
     "empty_cache",
     "fallbacks",
     "get_device_name",
+    "get_device_properties",
     "get_rng_state",
+    "get_rng_state_all",
     "initial_seed",
     "is_available",
+    "is_bf16_supported",
+    "is_initialized",
     "manual_seed",
     "manual_seed_all",
     "max_memory_allocated",
+    "max_memory_reserved",
+    "mem_get_info",
     "memory_allocated",
     "memory_reserved",
+    "memory_stats",
     "programs_compiled",
+    "reset_accumulated_memory_stats",
     "reset_peak_memory_stats",
     "seed",
     "seed_all",
     "set_device",
     "set_rng_state",
+    "set_rng_state_all",
+    "set_stream",
     "stream",
     "strict",
     "synchronize",
 ]
 
-Which: TypeAlias = torch.device | str | int | None
+
+def is_available() -> bool:
+    """Whether the device can be opened. If not, making a tensor on it says why."""
+    return _can_open()
+
+
+# What torch.compiler.assume_constant_result() does, without the seconds of importing Dynamo.
+is_available._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 
 @functools.cache
-def is_available() -> bool:
-    """Whether the device can be opened. If not, making a tensor on it says why."""
+def _can_open() -> bool:
     if is_initialized():
         return True
     try:
@@ -55,10 +88,6 @@ def is_available() -> bool:
     except Error:
         return False
     return True
-
-
-def is_initialized() -> bool:
-    return bool(torch._C._accelerator_isAllocatorInitialized())
 
 
 def device_count() -> int:
@@ -81,24 +110,30 @@ def device(device: Which) -> Iterator[None]:
     yield
 
 
-def current_stream(device: Which = None) -> torch.Stream:
-    return torch.accelerator.current_stream(device)
-
-
-@contextmanager
-def stream(stream: torch.Stream | None) -> Iterator[None]:
-    """There is no other to change to. torch.distributed.checkpoint calls this for any tensors."""
-    yield
-
-
 def get_device_name(device: Which = None) -> str:
     """The node's path, or "sim"."""
+    set_device(device)
     return str(torch.ops.npu_stack.describe()[0])
 
 
-def synchronize(device: Which = None) -> None:
-    """Waits for every job, and raises if one failed."""
-    torch.accelerator.synchronize(device)
+@dataclass(frozen=True)
+class DeviceProperties(DeviceInfo):
+    total_memory: int  # the system's
+
+    @property
+    def multi_processor_count(self) -> int:
+        """CUDA's name for its cores."""
+        return self.kernel_cores
+
+
+def get_device_properties(device: Which = None) -> DeviceProperties:
+    set_device(device)
+    info = Device(torch.ops.npu_stack.share()).info
+    return DeviceProperties(**asdict(info), total_memory=mem_get_info()[1])
+
+
+def is_bf16_supported(including_emulation: bool = True) -> bool:
+    return True
 
 
 def counters() -> Counters:
@@ -109,29 +144,6 @@ def counters() -> Counters:
 
 def programs_compiled() -> int:
     return programs.count
-
-
-def memory_allocated(device: Which = None) -> int:
-    """The bytes in tensors."""
-    return int(torch.accelerator.memory_allocated(device))
-
-
-def max_memory_allocated(device: Which = None) -> int:
-    return int(torch.accelerator.max_memory_allocated(device))
-
-
-def reset_peak_memory_stats(device: Which = None) -> None:
-    if is_initialized():
-        torch.accelerator.reset_peak_memory_stats(device)
-
-
-def memory_reserved(device: Which = None) -> int:
-    """The bytes taken from the system, for tensors, freed blocks and programs."""
-    return int(torch.accelerator.memory_reserved(device))
-
-
-def empty_cache() -> None:
-    torch.accelerator.empty_cache()
 
 
 # Random numbers come from the CPU's generator, so a seed gives the same ones on both devices.
@@ -161,7 +173,16 @@ def set_rng_state(state: torch.Tensor, device: Which = None) -> None:
     torch.set_rng_state(state)
 
 
-# PyTorch calls the rest. There is no autocast.
+def get_rng_state_all() -> list[torch.Tensor]:
+    return [get_rng_state()]
+
+
+def set_rng_state_all(states: Iterable[torch.Tensor]) -> None:
+    for state in states:
+        set_rng_state(state)
+
+
+# PyTorch calls the rest.
 
 
 def _is_in_bad_fork() -> bool:
@@ -169,4 +190,4 @@ def _is_in_bad_fork() -> bool:
 
 
 def get_amp_supported_dtype() -> list[torch.dtype]:
-    return []
+    return [torch.float16, torch.bfloat16]

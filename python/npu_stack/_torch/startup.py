@@ -53,17 +53,35 @@ def _register(name: str) -> str:
             "NPU_TORCH_NAME=off stops this warning."
         )
 
-    from . import device, eager, process
+    from . import chance, device, eager, process
 
     torch.ops.load_library(str(path))
     torch.utils.rename_privateuse1_backend(name)
     torch._register_device_module(name, device)
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
+    chance.register()
     eager.enable()
     _print_from_the_cpu(name)
     _hide_from_data_parallel(name)
+    _stand_in_for_inductor(name)
     atexit.register(process.finish)
     return name
+
+
+def _stand_in_for_inductor(name: str) -> None:
+    """torch.compile's default backend has no code for the device, so ours takes such graphs."""
+    wrapper: Any = torch._TorchCompileInductorWrapper
+    plain = wrapper.__call__
+
+    def compile_graph(self: Any, module: Any, inputs: Any, **kwargs: Any) -> Any:
+        examples = [node.meta.get("example_value") for node in module.graph.nodes]
+        if not any(torch.is_tensor(x) and x.device.type == name for x in (*inputs, *examples)):
+            return plain(self, module, inputs, **kwargs)
+        from .compile import backend
+
+        return backend(module, inputs)
+
+    wrapper.__call__ = compile_graph
 
 
 def _hide_from_data_parallel(name: str) -> None:

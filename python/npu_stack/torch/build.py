@@ -28,7 +28,7 @@ def _compiler(*arguments: str | Path) -> None:
 def _build(target: Path) -> None:
     package = Path(torch.__file__).parent
     options = ["-std=c++20", "-O2", "-fPIC", "-fvisibility=hidden", f"-I{library.SOURCES}"]
-    options += ["-isystem", str(package / "include")]
+    options += [f"-isystem{package / folder}" for folder in ("include", "include/kineto")]
     options.append(f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.compiled_with_cxx11_abi())}")
     sources = sorted(library.SOURCES.glob("*.cpp"))
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -269,11 +269,9 @@ def test_a_view_with_its_sign_bit_set():
         check(torch.compile(f, backend="npu")(moved, moved.clone()._neg_view()), f(x, -x))
 
 
-@pytest.mark.filterwarnings("ignore:.*runs on the CPU")
 @pytest.mark.parametrize("f", [torch.bernoulli, lambda p: torch.empty_like(p).bernoulli_(p)])
 def test_bernoulli_takes_only_probabilities(f):
     compiled = torch.compile(f, backend="npu")
-    with torch.npu.strict(False):
-        assert compiled(torch.tensor([0.0, 1.0], device="npu")).tolist() == [0, 1]
-        with pytest.raises(RuntimeError, match="p_in >= 0"):
-            compiled(torch.tensor([-1.0, 2.0], device="npu"))
+    assert compiled(torch.tensor([0.0, 1.0], device="npu")).tolist() == [0, 1]
+    with pytest.raises(RuntimeError, match="not between 0 and 1"):
+        compiled(torch.tensor([-1.0, 2.0], device="npu"))

@@ -141,22 +141,20 @@ def test_a_fallback_warns_once_and_is_counted():
         torch.median(x.to("npu"))
 
 
-@pytest.mark.filterwarnings("ignore:.*runs on the CPU")
 @pytest.mark.parametrize(
-    ("layer", "shape", "falls_back"),
+    ("layer", "shape"),
     [
-        (nn.Conv3d(2, 2, 2), (1, 2, 3, 3, 3), True),
-        (nn.TransformerEncoderLayer(8, 2, 16, batch_first=True), (2, 5, 8), True),
-        (nn.GRU(8, 4), (3, 2, 8), False),
-        (nn.LSTM(8, 4), (3, 2, 8), False),
+        (nn.Conv3d(2, 2, 2), (1, 2, 3, 3, 3)),
+        (nn.TransformerEncoderLayer(8, 2, 16, batch_first=True), (2, 5, 8)),
+        (nn.GRU(8, 4), (3, 2, 8)),
+        (nn.LSTM(8, 4), (3, 2, 8)),
     ],
 )
-def test_other_layers_give_the_cpus_results(layer, shape, falls_back):
+def test_other_layers_give_the_cpus_results(layer, shape):
     x = torch.randn(shape)
-    with torch.no_grad(), torch.npu.strict(False):
+    with torch.no_grad():
         expected = layer.eval()(x)
         assert_close(layer.to("npu")(x.to("npu")), expected, check_device=False)
-    assert bool(torch.npu.fallbacks()) == falls_back
 
 
 def test_memory_figures_follow_the_tensors():

@@ -16,7 +16,8 @@ from ..aten.rules import positional
 from ..eager import OPERATORS
 from ..fallback import fall_back
 from ..results import results_of
-from . import symbols
+from . import draws, symbols
+from .options import Options
 from .segment import Segment, Values, is_write
 from .symbols import Bindings
 
@@ -58,9 +59,11 @@ def _eagerly(node: fx.Node, reason: str | None) -> Step:
     return step
 
 
-def _as_one_job(nodes: list[fx.Node], outputs: list[fx.Node], device: torch.device) -> Step:
-    segment = Segment(nodes, outputs, device)
+def _drawing(node: fx.Node) -> Step:
+    return lambda values, bindings: values.__setitem__(node, draws.draw(node, bindings))
 
+
+def _as_one_job(nodes: list[fx.Node], segment: Segment) -> Step:
     def step(values: Values, bindings: Bindings) -> None:
         try:
             segment(values, bindings)
@@ -75,11 +78,12 @@ def _as_one_job(nodes: list[fx.Node], outputs: list[fx.Node], device: torch.devi
 
 
 class Schedule:
-    def __init__(self, module: fx.GraphModule, device: torch.device) -> None:
+    def __init__(self, module: fx.GraphModule, device: torch.device, options: Options) -> None:
         # Not on the class, since the wrapper around a backward graph copies only the object's.
         self._boxed_call = True
         self._module = module
         self._device = device
+        self._options = options
         self._placeholders = module.graph.find_nodes(op="placeholder")
         self._outputs = module.graph.find_nodes(op="output")[0].args[0]
         self._readers: dict[str, Callable[[Sequence[Any]], int]] = {}
@@ -100,22 +104,32 @@ class Schedule:
     def _divide(self, bindings: Bindings) -> list[Step]:
         graph = self._module.graph
         reasons = _refusals([node for node in graph.nodes if node.op == "call_function"], bindings)
-        calls = {node: Affinity.CPU if why else Affinity.DEVICE for node, why in reasons.items()}
+        drawn = {n for n in reasons if draws.is_draw(n.target) and _are_known(n, bindings)}
+        early = draws.leading(drawn, reasons)
+        calls = {
+            node: Affinity.CPU if why else Affinity.DEVICE
+            for node, why in reasons.items()
+            if node not in early
+        }
         # PyTorch's kernels may draw random numbers, or write in place.
         stages = stages_of(calls, in_order=True)
         steps = [self._attribute(node) for node in graph.find_nodes(op="get_attr")]
+        steps += map(_drawing, early)
         for stage, group in itertools.groupby(stages, stages.__getitem__):
             nodes = list(group)
-            steps += [_eagerly(n, reasons[n]) for n in nodes] if stage % 2 else self._flush(nodes)
+            if stage % 2:
+                steps += [_drawing(n) if n in drawn else _eagerly(n, reasons[n]) for n in nodes]
+            else:
+                steps += self._flush(nodes, drawn)
         return steps
 
     def _attribute(self, node: fx.Node) -> Step:
         value = operator.attrgetter(str(node.target))(self._module)
         return lambda values, _: values.__setitem__(node, value)
 
-    def _flush(self, nodes: list[fx.Node]) -> list[Step]:
+    def _flush(self, nodes: list[fx.Node], drawn: set[fx.Node]) -> list[Step]:
         """A view that outlives the program must share its base's memory, so PyTorch makes it."""
-        inside = set(nodes)
+        inside = {*nodes, *drawn}
         views: list[fx.Node] = []
         outputs: list[fx.Node] = []
         for node in reversed(nodes):
@@ -125,8 +139,12 @@ class Schedule:
                 views.insert(0, node)
             elif later or is_write(node):
                 outputs.insert(0, node)
-        program = [_as_one_job(nodes, outputs, self._device)] if outputs else []
-        return program + [_eagerly(view, None) for view in views]
+        steps = [_eagerly(view, None) for view in views]
+        if outputs:
+            steps.insert(
+                0, _as_one_job(nodes, Segment(nodes, outputs, self._device, self._options))
+            )
+        return steps
 
 
 def _refusals(calls: list[fx.Node], bindings: Bindings) -> dict[fx.Node, str | None]:
@@ -134,7 +152,7 @@ def _refusals(calls: list[fx.Node], bindings: Bindings) -> dict[fx.Node, str | N
     reasons: dict[fx.Node, str | None] = {}
     alike: dict[object, str | None] = {}
     for node in calls:
-        if not all(_is_known(each, bindings) for each in (node, *node.all_input_nodes)):
+        if not _are_known(node, bindings):
             reasons[node] = "a size depends on data"
         elif symbols.is_number(node):
             continue
@@ -147,6 +165,10 @@ def _refusals(calls: list[fx.Node], bindings: Bindings) -> dict[fx.Node, str | N
                 alike[key] = _refusal(node, bindings)
             reasons[node] = alike[key]
     return reasons
+
+
+def _are_known(call: fx.Node, bindings: Bindings) -> bool:
+    return all(_is_known(each, bindings) for each in (call, *call.all_input_nodes))
 
 
 def _is_known(node: fx.Node, bindings: Bindings) -> bool:

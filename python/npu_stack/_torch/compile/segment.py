@@ -3,6 +3,7 @@
 
 import math
 import weakref
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,10 +15,11 @@ from .. import programs
 from ..aten import TYPES, Builder, Unsupported, Value, lower_node, name_of
 from ..aten.fx import is_subgraph, spec_of
 from ..aten.strides import dense_strides, memory_order
-from ..device import synchronize
 from ..eager import BadIndexError
+from ..streams import synchronize
 from . import symbols
 from .bucket import Bucket, can_pad
+from .options import Options
 from .padded import lower_padded
 from .symbols import Bindings, Size
 
@@ -33,6 +35,11 @@ _FROZEN = {
     "aten::_native_batch_norm_legit_no_training": (1, 2, 3, 4),
     "aten::native_batch_norm": (1, 2, 3, 4),
 }
+# And those of a parameter, if the options ask the compiler to store weights in some other way.
+_MATRICES = _FROZEN | {"aten::addmm": (0, 2), "aten::linear": (1, 2), "aten::mm": (1,)}
+_VIEWS = ("aten::alias", "aten::detach", "aten::permute", "aten::t", "aten::transpose.int")
+
+IS_PARAMETER = "npu_is_parameter"  # a key of a placeholder's `meta`
 
 
 def _fixed_strides(node: fx.Node) -> tuple[int, ...] | None:
@@ -52,14 +59,14 @@ def is_write(node: fx.Node) -> bool:
     return types <= TYPES.keys() and _fixed_strides(node.all_input_nodes[0]) is not None
 
 
-def _is_weight(node: fx.Node) -> bool:
+def _is_weight(node: fx.Node, uses: Mapping[str, tuple[int, ...]]) -> bool:
     def as_weight(user: fx.Node) -> bool:
         if user.op == "output":  # kept for the backward pass
             return True
         places = [i for i, argument in enumerate(user.args) if argument is node]
-        if name_of(user.target) in ("aten::detach", "aten::alias"):
-            return _is_weight(user)
-        return bool(places) and set(places) <= set(_FROZEN.get(name_of(user.target), ()))
+        if name_of(user.target) in (_VIEWS if uses is _MATRICES else _VIEWS[:2]):
+            return _is_weight(user, uses)
+        return bool(places) and set(places) <= set(uses.get(name_of(user.target), ()))
 
     return all(map(as_weight, node.users))
 
@@ -89,8 +96,10 @@ class _Output:
 
 
 class _Program:
-    def __init__(self, b: Builder, numbers: list[Size], outputs: list[_Output]) -> None:
-        self.address = programs.load(b)
+    def __init__(
+        self, b: Builder, numbers: list[Size], outputs: list[_Output], options: Options
+    ) -> None:
+        self.address = programs.load(b, options.compiler)
         self.may_fail = b.graph.may_fail()
         self.numbers = numbers
         self.outputs = outputs
@@ -98,8 +107,11 @@ class _Program:
 
 
 class Segment:
-    def __init__(self, nodes: list[fx.Node], outputs: list[fx.Node], device: torch.device) -> None:
+    def __init__(
+        self, nodes: list[fx.Node], outputs: list[fx.Node], device: torch.device, options: Options
+    ) -> None:
         self._nodes, self._outputs, self._device = nodes, outputs, device
+        self._options = options
         inside = {*nodes, *(n for node in nodes for n in node.all_input_nodes if is_subgraph(n))}
         read = dict.fromkeys(n for node in nodes for n in node.all_input_nodes if n not in inside)
         self._numbers = [node for node in read if symbols.is_number(node)]
@@ -111,7 +123,12 @@ class Segment:
         self._freezes = 0
         self._stamps: list[int] = []
         arguments = [node for node in self._tensors if node.op == "placeholder"]
-        self._freeze([n for n in arguments if _is_weight(n) and _fixed_strides(n) is not None])
+        self._freeze([node for node in arguments if self._is_constant(node)])
+
+    def _is_constant(self, node: fx.Node) -> bool:
+        is_matrix = self._options.freezes_matrices and node.meta.get(IS_PARAMETER)
+        uses = _MATRICES if is_matrix else _FROZEN
+        return _is_weight(node, uses) and _fixed_strides(node) is not None
 
     def _freeze(self, nodes: list[fx.Node]) -> None:
         self._frozen = nodes
@@ -182,7 +199,7 @@ class Segment:
         values = self._arguments(bucket, tensors, pads)
         gathered = self._lower(bucket, values, pads)
         outputs = [self._output(bucket, n, values[n], gathered.get(n)) for n in self._outputs]
-        return _Program(bucket.b, list(bucket.numbers), outputs)
+        return _Program(bucket.b, list(bucket.numbers), outputs, self._options)
 
     def _arguments(self, bucket: Bucket, tensors: Values, pads: bool) -> Values:
         b, bindings = bucket.b, bucket.bindings

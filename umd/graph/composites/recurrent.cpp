@@ -24,6 +24,28 @@ Value product(const Value& x, const Value& weights, const Value& bias = {}) {
     return apply("fully_connected", {x, weights, bias}, {}, DataType::Float32);
 }
 
+Value activation(const std::string& function, const Value& x, double alpha, double beta) {
+    const auto above = [&](double bound, const Value& otherwise) {
+        return select(apply("less", {x.scalar(bound), x}), x, otherwise);
+    };
+    if (function == "affine" || function == "hard_sigmoid") {
+        return function == "affine" ? x * alpha + beta : clamped(x * alpha + beta, 0, 1);
+    }
+    if (function == "elu" || function == "leaky_relu") {
+        return above(0, (function == "elu" ? apply("elu", {x}) : x) * alpha);
+    }
+    if (function == "scaled_tanh") {
+        return apply("tanh", {x * beta}) * alpha;
+    }
+    if (function == "softsign") {
+        return x / (apply("abs", {x}) + 1);
+    }
+    if (function == "thresholded_relu") {
+        return above(alpha, x.scalar(0));
+    }
+    return function == "relu" ? clamped(x, 0) : apply(function, {x});
+}
+
 // What the three layers share. `gates` has a letter for each gate, in the order of the weights.
 class Layer {
 public:
@@ -62,8 +84,15 @@ public:
     Value activated(std::string_view role, const Value& sum) const {
         const double clip = c_.attributes().real("clip");
         const Value x = clip > 0 && role != "output" ? clamped(sum, -clip, clip) : sum;
-        const std::string& function = c_.attributes().text(role);
-        return function == "relu" ? clamped(x, 0) : apply(function, {x});
+        return activation(c_.attributes().text(role), x,
+                          c_.attributes().real(fmt::format("{}_alpha", role)),
+                          c_.attributes().real(fmt::format("{}_beta", role)));
+    }
+
+    Value as_factor(const Value& x) const {
+        return c_.attributes().flag("quantize_inputs")
+                   ? apply("dequantize_linear", c_.builder.add("dynamic_quantize", {x}), {})
+                   : x;
     }
 
     // Both biases as one, where nothing comes between them.
@@ -84,7 +113,7 @@ public:
                const std::function<Values(const Value&, const Values&)>& step) const {
         const std::int64_t steps = c_.in(kSequence).shape()[0];
         // That share does not depend on the states, so all steps take one product.
-        Values sequences{product(c_.in(kSequence), c_.in(kWeights), bias)};
+        Values sequences{product(as_factor(c_.in(kSequence)), c_.in(kWeights), bias)};
         if (const Value lengths = c_.in(kLengths)) {
             const Value times = c_.builder.integers(sequence(steps), lengths.type());
             sequences.push_back(apply("less", {along(times, 0, 3), along(lengths, 1, 3)}));
@@ -154,7 +183,7 @@ Values gru_layer(const Call& c, const Encoding& result) {
 Values lstm_layer(const Call& c, const Encoding& result) {
     const Layer layer(c, c.attributes().text("gates"));
     const auto step = [&](const Value& share, const Values& state) {
-        const Value sums = share + product(state[0], c.in(kRecurrentWeights));
+        const Value sums = share + product(layer.as_factor(state[0]), c.in(kRecurrentWeights));
         // One function of all the sums takes fewer commands than one for each gate.
         const Value all = layer.activated("gate", sums);
         const auto gate = [&](char name, const Value& cell) {
@@ -177,34 +206,61 @@ Values lstm_layer(const Call& c, const Encoding& result) {
                      step);
 }
 
+// The attributes of one of a layer's activations.
+struct Role {
+    std::string_view function;
+    std::string_view alpha;
+    std::string_view beta;
+    std::string_view usual;
+};
+
+Specs layer_attributes(std::initializer_list<Role> roles, const Specs& own) {
+    Specs specs{flag("reverse"), {"clip", Real, 0}};
+    for (const Role& role : roles) {
+        AttributeSpec function =
+            choice(role.function,
+                   {"logistic", "tanh", "relu", "affine", "elu", "hard_sigmoid", "leaky_relu",
+                    "scaled_tanh", "softplus", "softsign", "thresholded_relu"});
+        const auto usual = std::ranges::find(function.choices, role.usual);
+        std::rotate(function.choices.begin(), usual, usual + 1);
+        function.fallback = std::string(role.usual);
+        specs.insert(specs.end(), {function, {role.alpha, Real, 0}, {role.beta, Real, 0}});
+    }
+    specs.insert(specs.end(), own.begin(), own.end());
+    return specs;
+}
+
 }  // namespace
 
 Operators composite_recurrent() {
-    const AttributeSpec reverse = flag("reverse");
-    const AttributeSpec clip{"clip", Real, 0};
-    const AttributeSpec gate = choice("gate", {"logistic", "tanh", "relu"});
-    const AttributeSpec candidate = choice("candidate", {"tanh", "logistic", "relu"});
+    const Role gate{"gate", "gate_alpha", "gate_beta", "logistic"};
+    const Role candidate{"candidate", "candidate_alpha", "candidate_beta", "tanh"};
+    const Role output{"output", "output_alpha", "output_beta", "tanh"};
     return {
         composite("rnn_layer",
                   "Of (x [T, B, I], weights, recurrent weights, a bias for each?, lengths [B]?, "
                   "hidden state?). Gives the hidden state at each step, which is 0 past a row's "
-                  "length, and after the last. `clip` bounds the sums.",
-                  {3, kHidden + 1}, {reverse, clip, candidate}, rnn_layer),
+                  "length, and after the last. `clip` bounds the sums. An activation's alpha and "
+                  "beta are as in ONNX.",
+                  {3, kHidden + 1}, layer_attributes({candidate}, {}), rnn_layer),
+        composite("gru_layer",
+                  "As `rnn_layer`, with the weights of the update (z), reset and candidate gates "
+                  "in the order of `gates`. With `reset_first`, the reset comes before the "
+                  "product.",
+                  {3, kHidden + 1},
+                  layer_attributes({gate, candidate},
+                                   {choice("gates", {"rzc", "zrc"}), flag("reset_first")}),
+                  gru_layer),
         composite(
-            "gru_layer",
-            "As `rnn_layer`, with the weights of the update (z), reset and candidate gates "
-            "in the order of `gates`. With `reset_first`, the reset comes before the "
-            "product.",
-            {3, kHidden + 1},
-            {reverse, clip, gate, candidate, choice("gates", {"rzc", "zrc"}), flag("reset_first")},
-            gru_layer),
-        composite("lstm_layer",
-                  "As `rnn_layer`, and of (cell state?, peepholes [i, o, f]?, projection?). Also "
-                  "gives the last cell state. With `coupled`, it forgets what it lets in.",
-                  {3, kProjection + 1},
-                  {reverse, clip, gate, candidate, choice("output", {"tanh", "logistic", "relu"}),
-                   choice("gates", {"ifco", "iofc"}), flag("coupled")},
-                  lstm_layer),
+            "lstm_layer",
+            "As `rnn_layer`, and of (cell state?, peepholes [i, o, f]?, projection?). Also "
+            "gives the last cell state. With `coupled`, it forgets what it lets in. With "
+            "`quantize_inputs`, the sequence and each hidden state pass through "
+            "`dynamic_quantize` before their products.",
+            {3, kProjection + 1},
+            layer_attributes({gate, candidate, output}, {choice("gates", {"ifco", "iofc"}),
+                                                         flag("coupled"), flag("quantize_inputs")}),
+            lstm_layer),
     };
 }
 

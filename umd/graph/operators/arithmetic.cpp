@@ -12,6 +12,13 @@ constexpr Constraint kAllBool{"The tensors are bool.", [](const NodeView& view) 
                                   return all_one_type(view) && view.output().type == DataType::Bool;
                               }};
 
+constexpr Constraint kBits{
+    "The tensors are bool, or of one integer type without quantization.",
+    [](const NodeView& view) { return all_plain_integer(view) || kAllBool.holds(view); }};
+
+constexpr Constraint kIntegers{"The tensors have one integer type without quantization.",
+                               all_plain_integer};
+
 constexpr Constraint kComparable{
     "The inputs are float, or have one type and are both or neither quantized. The output is bool.",
     [](const NodeView& view) {
@@ -103,6 +110,11 @@ Operator test(std::string_view kind, std::string_view description, const Constra
                   folding(nullptr, integer_of<Function>));
 }
 
+template <typename Function>
+Operator bitwise(std::string_view kind, std::string_view description) {
+    return binary(kind, description, {kBits}, 0, {}, folding(nullptr, integer_of<Function>));
+}
+
 }  // namespace
 
 Operators arithmetic_operators() {
@@ -128,6 +140,13 @@ Operators arithmetic_operators() {
         test<std::less_equal<>>("less_equal", "a <= b.", kComparable),
         test<std::logical_and<>>("logical_and", "a and b.", kAllBool),
         test<std::logical_or<>>("logical_or", "a or b.", kAllBool),
+        bitwise<std::bit_and<>>("bitwise_and", "The bits that both a and b have."),
+        bitwise<std::bit_or<>>("bitwise_or", "The bits that a or b has."),
+        bitwise<std::bit_xor<>>("bitwise_xor", "The bits in which a and b differ."),
+        binary("shift_left", "a times 2^b, which wraps. A negative b shifts every bit out.",
+               {kIntegers}),
+        binary("shift_right", "a over 2^b, rounded down. A negative b shifts every bit out.",
+               {kIntegers}),
         {"logical_not",
          "Not a.",
          {1, 1},

@@ -24,7 +24,8 @@ ort.set_default_logger_severity(4)
 
 def model_of(text, opset=21, **constants):
     """A model from a graph in ONNX's text syntax, with arrays for its initializers."""
-    model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["" : {opset}]> g {text}')
+    opsets = f'"" : {opset}' + ', "ai.onnx.ml" : 1' * ("ai.onnx.ml." in text)
+    model = onnx.parser.parse_model(f"<ir_version: 10, opset_import: [{opsets}]> g {text}")
     for name, value in constants.items():
         model.graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(value), name))
     return model

@@ -67,7 +67,6 @@ struct Source {
     std::int64_t opset = 0;  // of ONNX's own domain
     // Where a runtime departs from its format's specification, its own model gets its answer.
     bool is_from_runtime = false;
-    bool has_functions = false;
     std::vector<SourceTensor> tensors;
     std::vector<Body> bodies = {Body()};  // the first runs by default
     KernelLibraries kernels = {};         // for its custom operators

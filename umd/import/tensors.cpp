@@ -168,12 +168,19 @@ void Tensors::define(SourceIndex index, const Value& value) {
     values_[index] = value;
 }
 
+Values Tensors::only_tensors(Values values) const {
+    refuse_if(std::ranges::any_of(values, [&](const Value& x) { return holders.contains(x.id()); }),
+              "a sequence or an absent value in place of a tensor");
+    return values;
+}
+
 void Tensors::undo(const Builder::Mark& mark) {
     const auto is_gone = [&](TensorId id) { return id >= static_cast<TensorId>(mark.tensors); };
     std::ranges::replace_if(
         values_, [&](const Value& x) { return is_gone(x.id()); }, Value());
     std::erase_if(variables, [&](const auto& entry) { return is_gone(entry.second.id()); });
     unrounded.erase(unrounded.lower_bound(static_cast<TensorId>(mark.tensors)), unrounded.end());
+    holders.erase(holders.lower_bound(static_cast<TensorId>(mark.tensors)), holders.end());
     counts.forget_from(static_cast<TensorId>(mark.tensors));
     builder.undo(mark);
 }

@@ -57,6 +57,8 @@ public:
     }
     // Takes back what was built after the mark.
     void undo(const Builder::Mark& mark);
+    // Gives the values back, or throws Unsupported if one is among the `holders`.
+    Values only_tensors(Values values) const;
     bool has_guessed() const { return guess_ && guesses_ > 0; }
 
     const Source& source;
@@ -70,6 +72,9 @@ public:
     std::vector<bool> is_read;               // by an operator or by the model's user
     std::map<SourceIndex, std::string> problems;  // why a tensor could not be declared
     std::map<TensorId, Value> unrounded;          // the fp32 that a 16-bit result came from
+    // Constants that stand for what is no tensor. That of a sequence lists its elements' numbers.
+    enum class Holder { Sequence, Absent };
+    std::map<TensorId, Holder> holders;
 
 private:
     void set_shape(const std::string& key, const ShapeRange& shape);

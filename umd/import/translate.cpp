@@ -58,7 +58,7 @@ void refuse_unmapped(const Source& source, const Graph& graph, const Body& body,
     if (!kinds.empty()) {
         // The dialect's advice is for the kinds that no kernel was meant for.
         const std::string general = source.dialect->advise(source, kinds);
-        const bool needs_general = about_kernels.erase("") != 0 || source.has_functions;
+        const bool needs_general = about_kernels.erase("") != 0;
         std::vector<std::string> advice(about_kernels.begin(), about_kernels.end());
         if (needs_general) {
             advice.push_back(general);
@@ -198,6 +198,10 @@ void Translator::map(const SourceOperator& op) {
     });
     refuse_if(is_counted && !source_.dialect->follows_counts(m), kCountedInput);
 
+    if (kernel != nullptr && !tensors_.holders.empty()) {
+        tensors_.only_tensors(m.all_inputs());
+    }
+
     const Builder::Mark start = builder_.mark();
     Values outputs{kernel != nullptr ? map_custom(m, *kernel)
                                      : source_.dialect->map(mapper->second, m)};
@@ -295,7 +299,8 @@ void Translator::add_outputs(const SourceIndices& outputs) {
         const std::string name = "output " + tensor.name;
         builder_.set_name(name);
         const auto error = within("output", tensor.name, [&] {
-            return attempt([&] { add(tensor, tensors_.value_of(index)); });
+            return attempt(
+                [&] { add(tensor, tensors_.only_tensors({tensors_.value_of(index)})[0]); });
         });
         if (error) {
             add_refusal(name, {builder_.add_tensor({{tensor.name, TensorRole::Output}}).id()},

@@ -53,6 +53,9 @@ class Reference:
             )
         except Exception as error:  # its own have no other base
             raise ValueError(f"ONNX Runtime refuses the model: {error}") from error
+        # A sequence or an optional value never reaches the device.
+        tensors = {each.name for each in self._session.get_outputs() if each.type[:7] == "tensor("}
+        self._names = [name for name in self._names if name in tensors]
 
     def run(self, inputs: Sequence[Array]) -> dict[str, Array]:
         names = [each.name for each in self._session.get_inputs()]

@@ -10,13 +10,23 @@ import numpy as np
 import onnx
 import onnxruntime as ort
 import pytest
-from node_cases import assert_passes, feed_of, node_cases, with_constants
+from node_cases import as_array, assert_passes, feed_of, node_cases, with_constants
 from onnx_support import CPU, npu_session, options_of, work_done
 
 import npu_stack
 
 # ONNX Runtime's words for a node that the provider left, with and without a kernel of its own.
 LEFT_FOR_CPU = "fallback to CPU EP has been explicitly disabled|Could not find an implementation"
+
+
+def verdict(case, results, expected):
+    """Stated draws are NumPy's, which no other generator gives, so those cases count apart."""
+    if not any(re.match("Bernoulli|Random", node.op_type) for node in case.model.graph.node):
+        assert_passes(case, results, expected)
+        return "passed"
+    kinds = [[(x.dtype, x.shape) for x in map(as_array, side)] for side in (results, expected)]
+    assert kinds[0] == kinds[1]
+    return "random"
 
 
 def to_value(array):
@@ -49,9 +59,9 @@ def through_provider(case, capfd):
     for inputs, expected in case.data_sets:
         arrays = {name: np.array(x, order="C") for name, x in feed_of(case, inputs).items()}
         values = session.run_with_ort_values(None, {k: to_value(x) for k, x in arrays.items()})
-        assert_passes(case, [to_array(value) for value in values], expected)
+        outcome = verdict(case, [to_array(value) for value in values], expected)
         assert work_done(capfd.readouterr().err)[0] > 0
-    return "passed"
+    return outcome
 
 
 def load_with_shapes_known(case, feed):
@@ -84,8 +94,8 @@ def through_importer(case):
             x.view(ml_dtypes.bfloat16) if tensor.type is npu_stack.DType.BFLOAT16 else x
             for tensor, x in zip(model.outputs, results, strict=True)
         ]
-        assert_passes(case, typed, expected)
-    return "passed"
+        outcome = verdict(case, typed, expected)
+    return outcome
 
 
 def counts_of(run):

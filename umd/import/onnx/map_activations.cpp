@@ -19,25 +19,6 @@ Value is_below(const Value& x, double bound) {
     return compare("less", x, x.scalar(bound));
 }
 
-// log(1 + x). The rounding of the sum is divided out again, which keeps the precision near 0.
-Value log_1p(const Value& x) {
-    const Value sum = x + 1;
-    const Value kept = sum + -1;
-    const Value corrected =
-        of("log", sum) * select(compare("equal", kept, x), x.scalar(1), x / kept);
-    return select(compare("equal", kept, x.scalar(0)), x, corrected);
-}
-
-Value softplus(const Value& x) {
-    return clamped(x, 0) + log_1p(of("exp", of("neg", of("abs", x))));
-}
-
-Value hyperbolic_cosine(const Value& x) {
-    // In two halves, since exp(x) overflows before the result does.
-    const Value root = of("exp", of("abs", x) * 0.5);
-    return root * 0.5 * root + 0.5 / (root * root);
-}
-
 Value scaled_elu(const Value& x, double alpha) {
     return alpha == 1 ? of("elu", x) : select(is_above(x, 0), x, of("elu", x) * alpha);
 }
@@ -51,8 +32,17 @@ Map in_fp32(Value (*formula)(const Value&)) {
     return in_fp32([=](const Mapping&, const Value& x) { return formula(x); });
 }
 
+// A function of the first input, times the second.
+Map gated(Value (*gate)(const Mapping&, const Value&)) {
+    return in_fp32([=](const Mapping& m, const Value& x) {
+        expect(x.shape() == m.shape(1), "its inputs have the shapes {} and {}", x.shape(),
+               m.shape(1));
+        return gate(m, x) * widened(m.in(1));
+    });
+}
+
 Value mish(const Value& x) {
-    return x * of("tanh", softplus(x));
+    return x * of("tanh", of("softplus", x));
 }
 
 Value swish(const Mapping& m, const Value& x) {
@@ -110,10 +100,10 @@ Value leaky_relu(Mapping& m) {
     return apply("leaky_relu", {m.in()}, {{"alpha", m.real("alpha", 0.01F)}});
 }
 
-Value gelu(Mapping& m) {
+Value gelu(const Mapping& m, const Value& x) {
     const std::string mode = m.text("approximate", "none");
     expect(mode == "none" || mode == "tanh", "it has the unknown approximation '{}'", mode);
-    return apply("gelu", {m.in()}, {{"approximate", std::int64_t{mode == "tanh"}}});
+    return apply("gelu", {x}, {{"approximate", std::int64_t{mode == "tanh"}}});
 }
 
 float largest_finite(DataType float_type) {
@@ -175,7 +165,11 @@ Value is_infinite(Mapping& m) {
 }
 
 Value dropout(Mapping& m) {
-    refuse_if(m.has_input(2) && number(m, 2) != 0, "training");
+    const bool keeps_all =
+        m.has_input(1) && m.in(1).is_known() && m.in(1).reals() == std::vector<float>{0};
+    refuse_if(
+        !keeps_all && m.has_input(2) && (!m.in(2).is_known() || m.in(2).integers() != Integers{0}),
+        "training, or a mode that is data");
     if (m.has_input(1) && m.in(1).is_known()) {
         const std::vector<float> ratio = m.in(1).reals();
         expect(m.in(1).rank() == 0 && ratio[0] >= 0 && ratio[0] < 1,
@@ -201,25 +195,33 @@ Value logarithm(const Value& x) {
     const Value whole = of("floor", terms);
     const auto total = [&](const Value& parts) { return apply("sum", {parts}, sum->attributes); };
     const Value is_near_one = compare("equal", total(whole), terms.scalar(1));
-    return select(is_near_one, log_1p(total(terms - whole)), of("log", x));
+    return select(is_near_one, of("log1p", total(terms - whole)), of("log", x));
 }
 
 Mappers activation_mappers() {
     return {
         {"Abs", as("abs")},
+        {"Acos", as("acos")},
+        {"Acosh", as("acosh")},
+        {"Asin", as("asin")},
+        {"Asinh", as("asinh")},
+        {"Atan", as("atan")},
+        {"Atanh", as("atanh")},
         {"Cast", cast_to, "round_mode saturate to"},
         {"CastLike", cast_like, "round_mode saturate", FloatInputs::OfAnyTypes},
         {"Ceil", as("ceil")},
         {"Celu", in_fp32(celu), "alpha"},
         {"Clip", clip, "max min"},
         {"Cos", as("cos")},
-        {"Cosh", in_fp32(hyperbolic_cosine)},
+        {"Cosh", as("cosh")},
         {"Dropout", dropout, "ratio seed", FloatInputs::OfAnyTypes},
         {"Elu", in_fp32(elu), "alpha"},
         {"Erf", chained(as("erf"))},
         {"Exp", chained(as("exp"))},
+        {"Expm1", as("expm1")},
         {"Floor", as("floor")},
-        {"Gelu", gelu, "approximate"},
+        {"GeGLU", gated(gelu), "approximate"},
+        {"Gelu", [](Mapping& m) { return gelu(m, m.in()); }, "approximate"},
         {"HardSigmoid", in_fp32(hard_sigmoid), "alpha beta"},
         {"HardSwish", in_fp32(hard_swish)},
         {"Identity", [](Mapping& m) { return m.in(); }},
@@ -227,7 +229,7 @@ Mappers activation_mappers() {
         {"IsNaN", [](Mapping& m) { return is_nan(m.in()); }},
         {"LeakyRelu", leaky_relu, "alpha"},
         {"Log", chained([](Mapping& m) { return logarithm(m.in()); })},
-        {"Log1p", in_fp32(log_1p)},
+        {"Log1p", as("log1p")},
         {"Mish", in_fp32(mish)},
         {"Neg", chained(as("neg"))},
         {"Not", as("logical_not")},
@@ -239,12 +241,13 @@ Mappers activation_mappers() {
         {"Sigmoid", chained(as("logistic"))},
         {"Sign", sign},
         {"Sin", as("sin")},
-        {"Sinh", in_fp32([](const Value& x) { return of("tanh", x) * hyperbolic_cosine(x); })},
-        {"Softplus", in_fp32(softplus)},
+        {"Sinh", as("sinh")},
+        {"Softplus", as("softplus")},
         {"Softsign", in_fp32([](const Value& x) { return x / (of("abs", x) + 1); })},
         {"Sqrt", chained(as("sqrt"))},
+        {"SwiGLU", gated(swish), "alpha"},
         {"Swish", in_fp32(swish), "alpha"},
-        {"Tan", in_fp32([](const Value& x) { return of("sin", x) / of("cos", x); })},
+        {"Tan", as("tan")},
         {"Tanh", chained(as("tanh"))},
         {"ThresholdedRelu", in_fp32(thresholded_relu), "alpha"},
     };

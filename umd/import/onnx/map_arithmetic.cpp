@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Functions of several tensors, which broadcast.
+#include "umd/graph/signs.hpp"
 #include "umd/import/onnx/mapping.hpp"
 
 namespace npu::umd::onnx {
@@ -23,19 +24,27 @@ Map folding(std::string_view kind, bool has_nan_rule = false) {
     };
 }
 
-// Also true of -0, whose sign shows in its reciprocal.
-Value has_sign_bit(const Value& x) {
-    return compare("less", x + 1 / x, x.scalar(0));
-}
-
 Value mean(Mapping& m) {
     const Value total = folding("add")(m);
     return total / total.scalar(static_cast<double>(m.op.inputs.size()));
 }
 
+Value integer_power(const Mapping& m) {
+    if (!is_float(m.in(1).type())) {
+        return apply("integer_pow", {m.in(0), m.in(1)});
+    }
+    refuse_if(!is_known_with_all(
+                  m.in(1), [](float n) { return n == std::floor(n) && std::abs(n) < 0x1p62F; }),
+              "an integer to a power that is not known to be whole");
+    return apply("integer_pow", {m.in(), cast(m.in(1), DataType::Int64)});
+}
+
 Value power(Mapping& m) {
     const Value x = m.in();
     const Value exponent = m.in(1);
+    if (!is_float(x.type())) {
+        return integer_power(m);
+    }
     if (exponent.is_known() && exponent.count() == 1 && exponent.rank() <= x.rank()) {
         const float n = exponent.reals()[0];
         if (n == 1 || n == 2 || n == 3) {
@@ -68,8 +77,7 @@ Value remainder(Mapping& m) {
     expect(truncates || m.opset >= 28, "floats need fmod=1 before opset 28");
     const Value size = truncates ? apply("floor_mod", {apply("abs", {a}), apply("abs", {b})})
                                  : apply("floor_mod", {a, b});
-    const Value magnitude = apply("abs", {size});
-    return select(has_sign_bit(truncates ? a : b), apply("neg", {magnitude}), magnitude);
+    return with_sign_of(apply("abs", {size}), truncates ? a : b);
 }
 
 Value prelu(Mapping& m) {

@@ -30,6 +30,14 @@ Value constant_of_shape(Mapping& m) {
     return broadcast(reshaped(element, {}), list(m, 0));
 }
 
+Value eye_like(Mapping& m) {
+    expect(m.in().rank() == 2, "its input {} is no matrix", m.shape());
+    const Value rows = m.builder.integers(sequence(m.shape()[0]));
+    const Value ones =
+        apply("one_hot", {rows + rows.whole(m.integer("k", 0))}, {{"depth", m.shape()[1]}});
+    return cast(ones, m.has("dtype") ? data_type(m.integer("dtype")) : m.in().type());
+}
+
 Value shape(Mapping& m) {
     const auto rank = static_cast<std::int64_t>(m.in().rank());
     const auto bound = [&](std::int64_t axis) {
@@ -66,6 +74,7 @@ Mappers constant_mappers() {
     return {
         {"Constant", constant, "value value_float value_floats value_int value_ints"},
         {"ConstantOfShape", constant_of_shape, "value"},
+        {"EyeLike", eye_like, "dtype k"},
         {"Range", range_of_inputs, "stash_type"},
         {"Shape", shape, "end start"},
         {"Size", [](Mapping& m) { return reshaped(m.builder.integers({m.in().count()}), {}); }},

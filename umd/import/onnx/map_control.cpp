@@ -27,12 +27,16 @@ Value number_of(Builder& builder, std::int64_t value, DataType type = DataType::
     return reshaped(builder.integers({value}, type), {});
 }
 
+// Only tensors can leave a block on the device.
 Value conditional(Mapping& m) {
+    const Value condition = condition_of(m.in());
     const auto side = [&](std::string_view name) -> Side {
-        return [&m, body = m.body(name)] { return m.tensors.call(body, {}); };
+        return [&, body = m.body(name)] {
+            const Values results = m.tensors.call(body, {});
+            return condition.is_known() ? results : m.tensors.only_tensors(results);
+        };
     };
-    return m.give(
-        choose_side(m.tensors, condition_of(m.in()), side("then_branch"), side("else_branch")));
+    return m.give(choose_side(m.tensors, condition, side("then_branch"), side("else_branch")));
 }
 
 class Loop {
@@ -56,6 +60,7 @@ public:
     }
 
     Values rolled() const {
+        m_.tensors.only_tensors(initial_);
         const bool has_rows = body_.outputs.size() > initial_.size() + 1;
         const bool is_counted =
             count_ &&
@@ -79,6 +84,7 @@ public:
                            leave_unless(compare("less", index, trips_));
                        }
                        Pass pass = run(index, part(carried, 0, initial_.size()));
+                       m_.tensors.only_tensors(pass.carried);
                        if (has_rows) {
                            pass.carried.push_back(index + 1);
                        }
@@ -131,7 +137,8 @@ private:
                            as_declared(number_of(m_.builder, 1, DataType::Bool), 1)};
         const Values results = m_.tensors.call(index_, first + carried);
         return {part(results, 1, 1 + carried.size()),
-                part(results, 1 + carried.size(), results.size()), condition_of(results[0])};
+                m_.tensors.only_tensors(part(results, 1 + carried.size(), results.size())),
+                condition_of(results[0])};
     }
 
     Value within_limit(const Value& goes_on, const Value& next, std::int64_t bound) const {
@@ -189,7 +196,8 @@ Value scan_sequences(Mapping& m) {
     }
     Values results =
         scan(sequences, part(inputs, 0, states), [&](const Values& rows, const Values& carried) {
-            const Values given = m.tensors.call(m.body("body"), carried + rows);
+            const Values given =
+                m.tensors.only_tensors(m.tensors.call(m.body("body"), carried + rows));
             expect(given.size() >= states, "its body gives {} of {} states", given.size(), states);
             return Pass{part(given, 0, states), part(given, states, given.size())};
         });

@@ -1,68 +1,88 @@
 // SPDX-License-Identifier: MIT
 // Operators that pick elements by their positions.
-#include "umd/import/onnx/mapping.hpp"
+#include "umd/import/onnx/indices.hpp"
 
 namespace npu::umd::onnx {
 namespace {
 
-// A negative index counts from the end. What is still out of range then fails the run.
 Value from_start(const Mapping& m, const Value& extents) {
     return apply("wrap_indices", {m.tensors.counts.cleaned(m.in(1)), extents});
 }
 
 Map along_axis(std::string_view kind) {
     return [=](Mapping& m) {
-        const Value extent = reshaped(m.builder.integers({m.shape()[m.axis(0)]}), {});
-        return apply(kind, {m.in(), from_start(m, extent)}, {{"axis", m.integer("axis", 0)}});
+        return apply(kind, {m.in(), indices_along_axis(m)}, {{"axis", m.integer("axis", 0)}});
     };
 }
 
-Value index_tuples(const Mapping& m) {
-    const Shape& table = m.shape();
-    const Shape& tuples = m.shape(1);
-    expect(!tuples.empty() && tuples.back() <= std::ssize(table),
-           "indices of shape {} cannot address the shape {}", tuples, table);
-    return from_start(m, m.builder.integers(dimensions(table, 0, tuples.back())));
-}
-
+// With batches, each tuple first gets the number of its own.
 Value gather_nd(Mapping& m) {
-    refuse_if(m.flag("batch_dims"), "batch dimensions");
-    return apply("gather_nd", {m.in(), index_tuples(m)});
-}
-
-// Each tuple as one index into the leading axes. It is -1, which fails the run, if a part is
-// outside.
-Value flat_indices(const Value& tuples, const Shape& extents) {
+    const std::int64_t batch_axes = m.integer("batch_dims", 0);
+    if (batch_axes == 0) {
+        return apply("gather_nd", {m.in(), index_tuples(m)});
+    }
+    expect(batch_axes > 0 && batch_axes < std::ssize(m.shape()) &&
+               batch_axes < std::ssize(m.shape(1)) &&
+               dimensions(m.shape(), 0, batch_axes) == dimensions(m.shape(1), 0, batch_axes),
+           "{} and {} do not share {} batch dimensions", m.shape(), m.shape(1), batch_axes);
+    const Value tuples = index_tuples(m, batch_axes);
     const std::size_t last = tuples.rank() - 1;
-    Value flat = sliced(tuples, last, 0, 1);
-    const auto is_inside = [](const Value& index, std::int64_t extent) {
-        return compare("logical_and", compare("less_equal", index.whole(0), index),
-                       compare("less", index, index.whole(extent)));
-    };
-    for (std::size_t d = 1; d < extents.size(); ++d) {
-        const Value index = sliced(tuples, last, static_cast<std::int64_t>(d), 1);
-        const Value valid = compare("logical_and", is_inside(index, extents[d]),
-                                    is_inside(flat, element_count(dimensions(extents, 0, d))));
-        flat = select(valid, flat * flat.whole(extents[d]) + index, flat.whole(-1));
-    }
-    return reshaped(flat, dimensions(tuples.shape(), 0, last));
+    const Shape batches = dimensions(m.shape(), 0, batch_axes);
+    const std::int64_t count = element_count(batches);
+    const Value numbers = reshaped(m.builder.integers(sequence(count), tuples.type()),
+                                   concatenated(batches, Shape(tuples.rank() - batch_axes, 1)));
+    const Value own = broadcast(numbers, concatenated(dimensions(tuples.shape(), 0, last), {1}));
+    const Value table =
+        reshaped(m.in(), concatenated({count}, dimensions(m.shape(), batch_axes, m.in().rank())));
+    return apply("gather_nd", {table, joined({own, tuples}, last)});
 }
 
-// Without a reduction, the last of the updates that meet in one place wins.
-Value scatter_nd(Mapping& m) {
-    const std::string reduction = m.text("reduction", "none");
-    refuse_if(reduction != "none" && reduction != "add", "the reduction " + reduction);
-    const Shape& shape = m.shape();
-    const Value tuples = index_tuples(m);
-    if (reduction == "add") {
-        return m.in() + apply("scatter_nd", {m.in(2), tuples}, {{"shape", shape}});
-    }
-    const Shape extents = dimensions(shape, 0, tuples.shape().back());
-    refuse_if(extents.empty(), "empty tuples of indices");
-    const Value rows = reshaped(
-        m.in(),
-        concatenated({element_count(extents)}, dimensions(shape, extents.size(), shape.size())));
-    return reshaped(apply("scatter", {rows, flat_indices(tuples, extents), m.in(2)}), shape);
+// Each row of the input times the matrices that it picks.
+Value grouped_product(Mapping& m) {
+    expect(m.in(0).rank() == 2 && m.in(1).rank() == 3 && m.in(2).rank() == 2,
+           "its inputs have the shapes {}, {} and {}", m.shape(0), m.shape(1), m.shape(2));
+    const Value weights = m.flag("transB") ? m.in(1) : swapped(m.in(1));
+    const Value groups = m.in(2);
+    const Shape& shape = weights.shape();
+    expect(m.shape() == Shape{groups.shape()[0], shape[2]} &&
+               (!m.has_input(3) || m.shape(3) == dimensions(shape, 0, 2)),
+           "its input {}, its indices or its bias do not fit the weights {}", m.shape(),
+           m.shape(1));
+    const Value rows = reshaped(m.in(), unsqueezed(m.shape(), {1}));
+    const Value products =
+        rows.count() == 0 || weights.count() == 0 || groups.count() == 0
+            ? broadcast(m.builder.reals({0}), concatenated(groups.shape(), {shape[1]}))
+            : apply("routed_matmul", {rows, weights, groups}, {}, DataType::Float32);
+    return cast(m.has_input(3) ? products + gathered(m.in(3), 0, groups) : products, m.in().type());
+}
+
+Value one_hot(Mapping& m) {
+    const auto whole = [](const Value& x) {
+        return is_float(x.type()) ? apply("truncate", {x}, {{"bits", 64}}, DataType::Int64)
+                                  : cast(x, DataType::Int64);
+    };
+    expect(m.known(1).count() == 1 && m.in(1).rank() <= 1, "its depth is not one number");
+    const std::int64_t depth = cast(m.in(1), DataType::Int64).integers()[0];
+    expect(depth > 0, "it has the depth {}", depth);
+    expect(m.shape(2) == Shape{2}, "its values have the shape {} in place of [2]", m.shape(2));
+    const Value indices =
+        apply("wrap_indices", {whole(m.in()), reshaped(m.builder.integers({depth}), {})});
+    const auto value = [&](std::int64_t i) { return reshaped(sliced(m.in(2), 0, i, 1), {}); };
+    return select(apply("one_hot", {indices}, {{"depth", depth}, {"axis", m.integer("axis", -1)}}),
+                  value(1), value(0));
+}
+
+Value reverse_sequence(Mapping& m) {
+    const std::int64_t batch_axis = m.integer("batch_axis", 1);
+    expect((batch_axis == 0 || batch_axis == 1) && m.integer("time_axis", 0) == 1 - batch_axis,
+           "its batch and time axes are not 0 and 1");
+    const Value x = swapped(m.in(), 0, batch_axis);
+    expect(x.rank() >= 2 && m.shape(1) == Shape{x.shape()[0]},
+           "its lengths {} do not fit its input {}", m.shape(1), m.shape());
+    const Value lengths = along(checked_lengths(m.in(1), x.shape()[1]), 0, 2);
+    const Value times = m.builder.integers(sequence(x.shape()[1]), lengths.type());
+    const Value places = select(compare("less", times, lengths), lengths - times + -1, times);
+    return swapped(apply("gather", {x, places}, {{"axis", 1}, {"batch_dims", 1}}), 0, batch_axis);
 }
 
 Value triangle(Mapping& m) {
@@ -89,14 +109,36 @@ Value compress(Mapping& m) {
 
 }  // namespace
 
+Value indices_along_axis(const Mapping& m) {
+    return from_start(m, reshaped(m.builder.integers({m.shape()[m.axis(0)]}), {}));
+}
+
+Value index_tuples(const Mapping& m, std::size_t first_axis) {
+    const Shape table = dimensions(m.shape(), first_axis, m.in().rank());
+    const Shape& tuples = m.shape(1);
+    expect(!tuples.empty() && tuples.back() <= std::ssize(table),
+           "indices of shape {} cannot address the shape {}", tuples, table);
+    return from_start(m, m.builder.integers(dimensions(table, 0, tuples.back())));
+}
+
+Value checked_lengths(const Value& lengths, std::int64_t steps) {
+    refuse_if(lengths.type() != DataType::Int32 && lengths.type() != DataType::Int64,
+              fmt::format("{} lengths", name_of(lengths.type())));
+    const Value fit = compare("logical_and", compare("less_equal", lengths.whole(0), lengths),
+                              compare("less_equal", lengths, lengths.whole(steps)));
+    return apply("require", {lengths, fit}, {{"message", "a length is beyond the sequence"}});
+}
+
 Mappers indexing_mappers() {
     return {
         {"Compress", compress, "axis"},
         {"Gather", along_axis("gather"), "axis"},
         {"GatherElements", along_axis("gather_elements"), "axis"},
         {"GatherND", gather_nd, "batch_dims"},
+        {"GroupedMatMul", grouped_product, "transB"},
         {"NonZero", non_zero},
-        {"ScatterND", scatter_nd, "reduction"},
+        {"OneHot", one_hot, "axis", FloatInputs::OfAnyTypes},
+        {"ReverseSequence", reverse_sequence, "batch_axis time_axis"},
         {"Trilu", triangle, "upper"},
     };
 }

@@ -128,6 +128,23 @@ Value pad(Mapping& m) {
     return cut(padded(x, added, zero ? Value() : fill), amounts);
 }
 
+// The odd element goes, or comes, at the end.
+Value center_crop_pad(Mapping& m) {
+    const Integers sizes = list(m, 1);
+    const Integers axes = m.integers("axes", sequence(std::ssize(m.shape())));
+    expect(sizes.size() == axes.size(), "it has {} sizes for {} axes", sizes.size(), axes.size());
+    Value x = m.in();
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+        const std::size_t axis = resolve_axis(axes[i], x.rank());
+        const std::int64_t more = sizes[i] - x.shape()[axis];
+        Integers amounts(2 * x.rank());
+        amounts[2 * axis] = more / 2;
+        amounts[2 * axis + 1] = more - more / 2;
+        x = more > 0 ? padded(x, amounts) : cut(x, amounts);
+    }
+    return x;
+}
+
 Map in_blocks(std::string_view kind) {
     return [=](Mapping& m) {
         const std::string mode = m.text("mode", "DCR");
@@ -146,6 +163,7 @@ Value expand(Mapping& m) {
 
 Mappers layout_mappers() {
     return {
+        {"CenterCropPad", center_crop_pad, "axes"},
         {"Concat", [](Mapping& m) { return joined(m.all_inputs(), m.axis()); }, "axis"},
         {"DepthToSpace", in_blocks("depth_to_space"), "blocksize mode"},
         {"Expand", expand},

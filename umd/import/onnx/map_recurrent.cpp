@@ -5,7 +5,7 @@
 
 #include "umd/graph/shapes.hpp"
 #include "umd/import/arrays.hpp"
-#include "umd/import/onnx/mapping.hpp"
+#include "umd/import/onnx/indices.hpp"
 
 namespace npu::umd::onnx {
 namespace {
@@ -23,22 +23,58 @@ enum Input {
 
 using Roles = std::vector<std::string_view>;
 
-// The graph's name for each that the operator lists, or none for its defaults.
-std::vector<std::string> activations_of(const Mapping& m) {
-    std::vector<std::string> names;
+struct Activation {
+    std::string_view word;  // ONNX's, in lower case
+    std::string_view name;  // the graph's
+    // Those that it takes, with their defaults.
+    std::optional<float> alpha = {};
+    std::optional<float> beta = {};
+};
+
+constexpr float kNoDefault = NAN;
+constexpr Activation kActivations[] = {
+    {"affine", "affine", kNoDefault, kNoDefault},
+    {"elu", "elu", 1},
+    {"hardsigmoid", "hard_sigmoid", 0.2F, 0.5F},
+    {"leakyrelu", "leaky_relu", 0.01F},
+    {"relu", "relu"},
+    {"scaledtanh", "scaled_tanh", kNoDefault, kNoDefault},
+    {"sigmoid", "logistic"},
+    {"softplus", "softplus"},
+    {"softsign", "softsign"},
+    {"tanh", "tanh"},
+    {"thresholdedrelu", "thresholded_relu", 1},
+};
+
+// Each activation that takes the parameter gets the next number of its list. For an RNN, ONNX
+// Runtime goes by the direction instead and has other defaults, so there the two ways must agree.
+void share_out(const Mapping& m, std::string_view name, std::optional<float> Activation::*parameter,
+               std::vector<Activation>& activations) {
+    const auto given = m.attribute<std::vector<float>>(name, std::vector<float>());
+    std::size_t next = 0;
+    for (std::size_t i = 0; i < activations.size(); ++i) {
+        if (std::optional<float>& value = activations[i].*parameter) {
+            const bool is_given = next < given.size();
+            refuse_if(m.op.kind == "RNN" ? !is_given || next != i : !is_given && std::isnan(*value),
+                      fmt::format("an activation that has no {} of its own", name));
+            value = is_given ? given[next++] : *value;
+        }
+    }
+}
+
+// Those that the operator lists, or none for its defaults.
+std::vector<Activation> activations_of(const Mapping& m) {
+    std::vector<Activation> activations;
     std::istringstream words(m.text("activations", ""));
     for (std::string word; words >> word;) {
         std::ranges::transform(word, word.begin(), [](unsigned char c) { return std::tolower(c); });
-        refuse_if(!is_among(word, "sigmoid tanh relu"), "the activation " + word);
-        names.push_back(word == "sigmoid" ? "logistic" : word);
+        const Activation* found = std::ranges::find(kActivations, word, &Activation::word);
+        refuse_if(found == std::end(kActivations), "the activation " + word);
+        activations.push_back(*found);
     }
-    return names;
-}
-
-Value checked_lengths(const Value& lengths, std::int64_t steps) {
-    const Value fit = compare("logical_and", compare("less_equal", lengths.whole(0), lengths),
-                              compare("less_equal", lengths, lengths.whole(steps)));
-    return apply("require", {lengths, fit}, {{"message", "a length is beyond the sequence"}});
+    share_out(m, "activation_alpha", &Activation::alpha, activations);
+    share_out(m, "activation_beta", &Activation::beta, activations);
+    return activations;
 }
 
 Value layer(Mapping& m, std::string_view kind, Attributes attributes, const Roles& roles) {
@@ -46,7 +82,7 @@ Value layer(Mapping& m, std::string_view kind, Attributes attributes, const Role
     expect(is_among(direction, "forward reverse bidirectional"),
            "it has the unknown direction '{}'", direction);
     const std::int64_t directions = direction == "bidirectional" ? 2 : 1;
-    const std::vector<std::string> functions = activations_of(m);
+    const std::vector<Activation> functions = activations_of(m);
     expect(functions.empty() || functions.size() >= directions * roles.size(),
            "it has too few activations");
     expect(m.in().rank() == 3, "its input has the shape {}", m.shape());
@@ -81,7 +117,10 @@ Value layer(Mapping& m, std::string_view kind, Attributes attributes, const Role
                                                    : peepholes});
         }
         for (std::size_t i = 0; i < roles.size() && !functions.empty(); ++i) {
-            attributes.set(roles[i], functions[d * roles.size() + i]);
+            const Activation& function = functions[d * roles.size() + i];
+            attributes.set(roles[i], std::string(function.name));
+            attributes.set(fmt::format("{}_alpha", roles[i]), function.alpha.value_or(0));
+            attributes.set(fmt::format("{}_beta", roles[i]), function.beta.value_or(0));
         }
         attributes.set("reverse", d == 1 || direction == "reverse");
 
@@ -111,7 +150,10 @@ Value gru(Mapping& m) {
 }
 
 Value lstm(Mapping& m) {
-    return layer(m, "lstm_layer", {{"gates", "iofc"}, {"coupled", m.flag("input_forget")}},
+    return layer(m, "lstm_layer",
+                 {{"gates", "iofc"},
+                  {"coupled", m.flag("input_forget")},
+                  {"quantize_inputs", m.flag("quantize_inputs")}},
                  {"gate", "candidate", "output"});
 }
 
@@ -121,7 +163,6 @@ Value rnn(Mapping& m) {
 
 }  // namespace
 
-// None of the activations that are mapped has an alpha or a beta.
 Mappers recurrent_mappers() {
     return {
         {"GRU", gru,

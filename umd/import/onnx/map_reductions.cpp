@@ -190,11 +190,26 @@ Value hardmax(Mapping& m) {
     });
 }
 
-Value cumulative_sum(Mapping& m) {
-    return apply("cumulative_sum", {m.in()},
-                 {{"axis", number(m, 1)},
-                  {"exclusive", m.flag("exclusive")},
-                  {"reverse", m.flag("reverse")}});
+Map cumulative(std::string_view kind) {
+    return [=](Mapping& m) {
+        return apply(kind, {m.in()},
+                     {{"axis", number(m, 1)},
+                      {"exclusive", m.flag("exclusive")},
+                      {"reverse", m.flag("reverse")}});
+    };
+}
+
+Value log_cumulative_sum_exp(Mapping& m) {
+    return apply("cumulative_log_sum_exp", {m.in()}, {{"axis", m.integer("axis", 0)}});
+}
+
+Value standardize(Mapping& m) {
+    // ONNX Runtime's kernel, which serves the older opsets, has none.
+    const float epsilon = m.real("epsilon", m.opset < 29 ? 0 : 1e-9F);
+    const Integers axes = m.integers("axes", Integers{0, 2, 3});
+    const Values moments = m.builder.add(
+        "moments", {m.in()}, {{"axes", axes.empty() ? sequence(std::ssize(m.shape())) : axes}});
+    return cast(moments[2] / (apply("sqrt", {moments[1]}) + epsilon), m.in().type());
 }
 
 }  // namespace
@@ -205,11 +220,15 @@ Mappers reduction_mappers() {
     return {
         {"ArgMax", [](Mapping& m) { return find(m, "arg_max"); }, kFinding},
         {"ArgMin", [](Mapping& m) { return find(m, "arg_min"); }, kFinding},
-        {"CumSum", cumulative_sum, "exclusive reverse"},
+        {"CumProd", cumulative("cumulative_product"), "exclusive reverse"},
+        {"CumSum", cumulative("cumulative_sum"), "exclusive reverse"},
+        {"Det", as("determinant")},
         {"GlobalAveragePool", chained(pool_globally<mean>)},
         {"GlobalMaxPool", pool_globally<greatest_number>},
         {"Hardmax", hardmax, "axis"},
+        {"LogCumSumExp", log_cumulative_sum_exp, "axis"},
         {"LogSoftmax", log_softmax, "axis"},
+        {"MeanVarianceNormalization", standardize, "axes epsilon"},
         {"ReduceL1", reduce<saturating<sum_of_magnitudes>>, kReducing},
         {"ReduceL2", reduce<length>, kReducing},
         {"ReduceLogSum", reduce<log_sum>, kReducing},

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Operators that choose elements by their values.
+#include "umd/graph/control.hpp"
 #include "umd/import/onnx/mapping.hpp"
 #include "umd/import/top_k.hpp"
 
@@ -45,17 +46,36 @@ Values sorted(const Value& list) {
     return list.builder().add("top_k", {list}, {{"k", list.count()}, {"smallest", 1}});
 }
 
-// Once the elements are sorted, each run of equal ones is a result.
+// The order of a matrix's rows in a dictionary. The sort is stable, so the last column goes first.
+Value order_of_rows(const Value& rows) {
+    if (rows.shape()[1] == 1) {
+        return sorted(reshaped(rows, {rows.count()}))[1];
+    }
+    const auto by_column = [](const Values& column, const Values& order) {
+        return Pass{{gathered(order[0], 0, sorted(gathered(column[0], 0, order[0]))[1])}};
+    };
+    return scan({reversed(swapped(rows), 0)}, {rows.builder().integers(sequence(rows.shape()[0]))},
+                by_column)[0];
+}
+
+// Once the slices along the axis are sorted, each run of equal ones is a result.
 Value unique(Mapping& m) {
-    refuse_if(m.has("axis") && m.in().rank() != 1, "an axis of a tensor that has several");
-    const std::int64_t n = m.in().count();
+    const Value x = m.has("axis") ? m.in() : reshaped(m.in(), {m.in().count()});
+    const std::size_t axis = m.has("axis") ? m.axis() : 0;
+    const std::int64_t n = x.shape()[axis];
     if (n == 0) {
         const Value none = m.builder.integers({});
-        return m.give({reshaped(m.in(), {0}), none, none, none});
+        return m.give({x, none, none, none});
     }
-    const Values all = sorted(reshaped(m.in(), {n}));
-    const Value changes =
-        compare("not_equal", sliced(all[0], 0, 1, n - 1), sliced(all[0], 0, 0, n - 1));
+    refuse_if(x.count() == 0, "empty slices");
+    const std::int64_t outer = element_count(dimensions(x.shape(), 0, axis));
+    const Value rows =
+        reshaped(swapped(reshaped(x, {outer, n, x.count() / outer / n}), 0, 1), {n, x.count() / n});
+    const Value places = order_of_rows(rows);
+    const Value all = gathered(rows, 0, places);
+    const Value differences =
+        compare("not_equal", sliced(all, 0, 1, n - 1), sliced(all, 0, 0, n - 1));
+    const Value changes = reshaped(reduced("reduce_max", differences, {1}), {n - 1});
     const Values runs = m.builder.add("nonzero", {padded(changes, {1, 0}, changes.whole(1))});
     const Value is_run = compare("less", m.builder.integers(sequence(n)), runs[1]);
     const Value end = runs[1].whole(n);
@@ -64,17 +84,20 @@ Value unique(Mapping& m) {
     const Value numbers =
         apply("cumulative_sum", {padded(cast(changes, DataType::Int64), {1, 0})}, {{"axis", 0}});
 
-    Value inverse = apply("scatter", {numbers, all[1], numbers});
-    Values each{gathered(all[0], 0, starts), gathered(all[1], 0, starts), ends - starts};
+    Value inverse = apply("scatter", {numbers, places, numbers});
+    Values each{gathered(places, 0, starts), ends - starts};
     if (m.integer("sorted", 1) == 0) {
-        const Value order = sorted(select(is_run, each[1], end))[1];
+        const Value order = sorted(select(is_run, each[0], end))[1];
         for (Value& list : each) {
             list = gathered(list, 0, order);
         }
         inverse = gathered(sorted(order)[1], 0, inverse);
     }
-    const auto counted = [&](const Value& x) { return m.tensors.counts.with(x, {0, runs[1]}); };
-    return m.give({counted(each[0]), counted(each[1]), inverse, counted(each[2])});
+    const auto counted = [&](const Value& y, std::size_t d) {
+        return m.tensors.counts.with(y, {d, runs[1]});
+    };
+    return m.give({counted(gathered(x, axis, each[0]), axis), counted(each[0], 0), inverse,
+                   counted(each[1], 0)});
 }
 
 }  // namespace

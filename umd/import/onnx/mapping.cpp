@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "umd/import/onnx/mapping.hpp"
 
+#include "umd/import/onnx/narrow.hpp"
 #include "umd/import/onnx/reader.hpp"
 
 namespace npu::umd::onnx {
@@ -19,11 +20,23 @@ constexpr std::variant<DataType, std::string_view> kTypes[] = {
     "4-bit",           "4-bit",
 };
 
+// Or absent values. These check each of their inputs themselves.
+bool takes_sequences(std::string_view kind) {
+    return kind.starts_with("Sequence") || kind.starts_with("Optional") ||
+           is_among(kind, "ConcatFromSequence Identity Loop");
+}
+
 // The graph's operators would take a mixture, which ONNX's do not.
 void check_inputs(const Mapper& mapper, const Mapping& m) {
     std::optional<DataType> first;
     for (std::size_t i = 0; i < m.op.inputs.size(); ++i) {
+        if (m.has_input(i) && narrow_bits(m.tensors.source.tensors[m.op.inputs[i]].type) != 0) {
+            continue;
+        }
         const Value input = m.optional_in(i);
+        if (!m.tensors.holders.empty() && !takes_sequences(m.op.kind)) {
+            m.tensors.only_tensors({input});
+        }
         if (input && is_float(input.type()) && mapper.floats == FloatInputs::Alike) {
             first = first.value_or(input.type());
             expect(first == input.type(), "its inputs are both {} and {}", name_of(*first),
@@ -65,7 +78,7 @@ void decode(std::int64_t type, Tensor& tensor) {
     tensor.type = data_type(type);
 }
 
-std::string advise(const Source& source, const std::set<std::string_view>& kinds) {
+std::string advise(const Source&, const std::set<std::string_view>& kinds) {
     if (kinds.contains("com.microsoft.EPContext")) {
         fail(ErrorKind::Unsupported,
              "the model is already compiled for ONNX Runtime (operator EPContext); run it there, "
@@ -75,9 +88,8 @@ std::string advise(const Source& source, const std::set<std::string_view>& kinds
         return kind.find('.') != kind.npos && !kind.starts_with("com.microsoft.") &&
                !kind.starts_with("ai.onnx.");
     });
-    return source.has_functions ? "expand the model's own functions with onnx.inliner"
-           : is_custom ? "give a custom operator's kernel with --kernels, or cut the model there"
-                       : "cut the model there, or run it in ONNX Runtime with the NPU's provider";
+    return is_custom ? "give a custom operator's kernel with --kernels, or cut the model there"
+                     : "cut the model there, or run it in ONNX Runtime with the NPU's provider";
 }
 
 bool follows_counts(const Mapping& m) {
@@ -89,12 +101,13 @@ bool follows_counts(const Mapping& m) {
     if (m.op.kind == "Squeeze") {
         return !setting(m, "axes", 1).value_or(Integers()).empty();
     }
-    return is_among(m.op.kind,
-                    "Abs Add And Cast CastLike Ceil Clip Concat Cos Div Equal Erf Exp Floor Gather "
-                    "GatherND Gelu Greater "
-                    "GreaterOrEqual Identity LeakyRelu Less LessOrEqual Log MatMul Max Min Mul Neg "
-                    "Not Or Pow Reciprocal Relu Round "
-                    "Sigmoid Sign Sin Slice Split Sqrt Sub Sum Tanh Transpose Unsqueeze Where Xor");
+    return is_among(
+        m.op.kind,
+        "Abs Acos Add And Asin Atan BitShift BitwiseAnd BitwiseNot BitwiseOr BitwiseXor "
+        "Cast CastLike Ceil Clip Concat Cos Div Equal Erf Exp Floor Gather GatherND "
+        "Gelu Greater GreaterOrEqual Identity LeakyRelu Less LessOrEqual Log MatMul Max "
+        "Min Mul Neg Not Or Pow Reciprocal Relu Round Sigmoid Sign Sin Slice Split Sqrt "
+        "Sub Sum Tanh Transpose Unsqueeze Where Xor");
 }
 
 bool is_narrow(const Value& x) {

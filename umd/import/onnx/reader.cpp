@@ -3,66 +3,19 @@
 #include "umd/import/onnx/reader.hpp"
 
 #include <charconv>
-#include <protozero/pbf_reader.hpp>
 #include <unordered_map>
 
 #include "umd/common/error.hpp"
 #include "umd/graph/elements.hpp"
+#include "umd/graph/kernel/library.hpp"
+#include "umd/import/mapping.hpp"
+#include "umd/import/onnx/narrow.hpp"
+#include "umd/import/onnx/wire.hpp"
 
 namespace npu::umd::onnx {
 namespace {
 
-using Message = protozero::pbf_reader;
-using Wire = protozero::pbf_wire_type;
-
-// protozero only asserts a field's wire type, so each read goes through here.
-Message& as(Message& field, Wire wire) {
-    if (field.wire_type() != wire) {
-        throw protozero::unknown_pbf_wire_type_exception();
-    }
-    return field;
-}
-
-std::int64_t integer(Message& field) {
-    return as(field, Wire::varint).get_int64();
-}
-
-std::string text(Message& field) {
-    return as(field, Wire::length_delimited).get_string();
-}
-
-Message nested(Message& field) {
-    return as(field, Wire::length_delimited).get_message();
-}
-
-// A repeated number may come packed or one to a field.
-void append(Integers& values, Message& field) {
-    if (field.wire_type() != Wire::length_delimited) {
-        return values.push_back(integer(field));
-    }
-    for (const std::int64_t value : field.get_packed_int64()) {
-        values.push_back(value);
-    }
-}
-
-void append(std::vector<float>& values, Message& field) {
-    if (field.wire_type() != Wire::length_delimited) {
-        return values.push_back(as(field, Wire::fixed32).get_float());
-    }
-    for (const float value : field.get_packed_float()) {
-        values.push_back(value);
-    }
-}
-
-// The field of this number in a message of few fields, or by protobuf's rule the last of them.
-template <typename Read>
-auto field_of(Message m, protozero::pbf_tag_type number, Read read) {
-    decltype(read(m)) value{};
-    while (m.next(number)) {
-        value = read(m);
-    }
-    return value;
-}
+using namespace wire;
 
 void read_shape(Message shape, SourceTensor& tensor) {
     tensor.shape.emplace();
@@ -129,10 +82,23 @@ struct ExternalFiles {
 // A name may be described in several places, of which the later in this list counts.
 enum class Place { None, Intermediate, Output, Input, Initializer };
 
+constexpr std::size_t kMaxNesting = 32;
+
+// A call of one of the model's own functions, while the function's nodes are read in its place.
+struct Frame {
+    std::string prefix;  // of the names inside it
+    // The caller's attributes, each with the size that it has in the file.
+    std::map<std::string, std::pair<SourceAttribute, std::size_t>> attributes;
+};
+
 struct Reader {
     SourceTensor read_tensor(Message m) const;
     std::pair<std::string, SourceAttribute> read_attribute(Message m);
-    SourceOperator read_node(Message m);
+    void read_argument(Message m, Frame& into);
+    void read_node(Message m, std::size_t body);
+    void read_call(SourceOperator call, Frame frame, Message function, std::size_t body);
+    void add_operator(SourceOperator op, std::size_t body);
+    void count_repeated(std::size_t bytes);
     void read_graph(Message m, std::size_t body);
     BodyIndex read_body(Message m);
     SourceIndex index_of(const std::string& name);
@@ -147,6 +113,10 @@ struct Reader {
     std::vector<std::unordered_map<std::string, SourceIndex>> scopes{1};
     std::size_t operators = 0;
     std::vector<Place> places;  // of each tensor's description
+    std::map<std::pair<std::string, std::string>, Message> functions;  // by kind and overload
+    Frame frame;
+    std::size_t nesting = 0;  // of subgraphs and calls
+    std::size_t repeated = 0;
 };
 
 SourceTensor Reader::read_tensor(Message m) const {
@@ -178,7 +148,14 @@ SourceTensor Reader::read_tensor(Message m) const {
         default: m.skip();
         }
     }
-    if (is_external) {
+    if (const std::int64_t bits = narrow_bits(tensor.type); bits != 0) {
+        if (is_external) {
+            const std::int64_t count = std::max<std::int64_t>(element_count(*tensor.shape), 1);
+            tensor.data = external->fetch(entries, (count - 1) / (8 / bits) + 1);
+        } else if (tensor.data.bytes.empty()) {
+            tensor.data = pack_integers(DataType::UInt8, integers);
+        }
+    } else if (is_external) {
         tensor.fetch = std::bind_front(&ExternalFiles::fetch, external, std::move(entries));
     } else if (const auto type = known_type(tensor.type); type && tensor.data.bytes.empty()) {
         tensor.data = type == DataType::Float32
@@ -226,22 +203,91 @@ std::pair<std::string, SourceAttribute> Reader::read_attribute(Message m) {
     }
 }
 
-SourceOperator Reader::read_node(Message m) {
+// Calls let a small file stand for a large model.
+void Reader::count_repeated(std::size_t bytes) {
+    repeated += bytes;
+    refuse_if(repeated > image.bytes.size() + (32 << 20), "so many calls of its own functions");
+}
+
+// An attribute may stand for one of the enclosing call's, and is left out if that one is.
+void Reader::read_argument(Message m, Frame& into) {
+    const std::string reference = field_of(m, 21, text);
+    if (reference.empty()) {
+        auto [name, value] = read_attribute(m);
+        into.attributes.try_emplace(name, std::move(value), m.length());
+    } else if (const auto found = frame.attributes.find(reference);
+               found != frame.attributes.end()) {
+        count_repeated(found->second.second);
+        into.attributes.emplace(field_of(m, 1, text), found->second);
+    }
+}
+
+void Reader::add_operator(SourceOperator op, std::size_t body) {
+    if (++operators > kMaxNodes) {
+        fail(ErrorKind::Unsupported, "the model has more nodes than the limit of {}", kMaxNodes);
+    }
+    model.bodies[body].operators.push_back(std::move(op));
+}
+
+void Reader::read_node(Message m, std::size_t body) {
     // An empty name is an optional one that is left out.
     const auto operand = [&](const std::string& name) {
         return name.empty() ? kNoTensor : index_of(name);
     };
     SourceOperator op{.kind = full_type(field_of(m, 7, text), field_of(m, 4, text))};
+    const auto function = functions.find({op.kind, field_of(m, 8, text)});
+    Frame arguments;
     while (m.next()) {
         switch (m.tag()) {
         case 1: op.inputs.push_back(operand(text(m))); break;
         case 2: op.outputs.push_back(operand(text(m))); break;
-        case 3: op.name = text(m); break;
-        case 5: op.attributes.insert(read_attribute(nested(m))); break;
+        case 3: op.name = frame.prefix + text(m); break;
+        case 5: read_argument(nested(m), arguments); break;
         default: m.skip();
         }
     }
-    return op;
+    if (function != functions.end()) {
+        return read_call(std::move(op), std::move(arguments), function->second, body);
+    }
+    for (auto& [name, value] : arguments.attributes) {
+        op.attributes.emplace(name, std::move(value.first));
+    }
+    add_operator(std::move(op), body);
+}
+
+// A function sees no names but its own.
+void Reader::read_call(SourceOperator call, Frame callee, Message function, std::size_t body) {
+    refuse_if(++nesting > kMaxNesting, "functions that call each other so deeply");
+    count_repeated(function.length() + 64);
+    for (Message defaults = function; defaults.next(11);) {
+        read_argument(nested(defaults), callee);
+    }
+    callee.prefix = (call.name.empty() ? call.kind : call.name).substr(0, 128) + "/";
+    std::swap(frame, callee);
+    auto outside = std::exchange(scopes, decltype(scopes)(1));
+
+    std::size_t inputs = 0;
+    for (Message m = function; m.next(4); ++inputs) {
+        scopes[0].emplace(text(m), inputs < call.inputs.size() ? call.inputs[inputs] : kNoTensor);
+    }
+    for (Message m = function; m.next(7);) {
+        read_node(nested(m), body);
+    }
+    std::size_t outputs = 0;
+    for (Message m = function; m.next(5); ++outputs) {
+        const SourceIndex result = index_of(text(m));
+        if (outputs < call.outputs.size() && call.outputs[outputs] != kNoTensor) {
+            add_operator({"Identity", call.name, {result}, {call.outputs[outputs]}}, body);
+        }
+    }
+    if (call.inputs.size() > inputs || call.outputs.size() > outputs) {
+        fail(ErrorKind::InvalidModel,
+             "the function {} has {} inputs and {} outputs, but is called with {} and {}",
+             call.kind, inputs, outputs, call.inputs.size(), call.outputs.size());
+    }
+    scopes = std::move(outside);
+    std::swap(frame, callee);
+    --nesting;
 }
 
 SourceIndex Reader::index_of(const std::string& name) {
@@ -262,15 +308,14 @@ SourceIndex Reader::introduce(std::unordered_map<std::string, SourceIndex>& scop
             fail(ErrorKind::Unsupported, "the model has more tensors than the limit of {}",
                  kMaxTensors);
         }
-        model.tensors.push_back({name});
+        model.tensors.push_back({frame.prefix + name});
         places.push_back(Place::None);
     }
     return entry->second;
 }
 
 BodyIndex Reader::read_body(Message m) {
-    constexpr std::size_t kMaxNesting = 32;
-    refuse_if(scopes.size() > kMaxNesting || model.bodies.size() == kMaxNodes, "so many subgraphs");
+    refuse_if(++nesting > kMaxNesting || model.bodies.size() == kMaxNodes, "so many subgraphs");
     // Its own names come first, since they hide those outside.
     auto& scope = scopes.emplace_back();
     for (Message graph = m; graph.next();) {
@@ -289,11 +334,16 @@ BodyIndex Reader::read_body(Message m) {
     model.bodies.emplace_back();
     read_graph(m, body);
     scopes.pop_back();
+    --nesting;
     return {body};
 }
 
 SourceIndex Reader::describe(SourceTensor tensor, Place place) {
     const SourceIndex index = index_of(tensor.name);
+    if (index == kNoTensor) {
+        fail(ErrorKind::InvalidModel, "a subgraph describes '{}', which a call leaves out",
+             tensor.name);
+    }
     if (place > places[index]) {
         places[index] = place;
         model.tensors[index] = std::move(tensor);
@@ -306,12 +356,7 @@ void Reader::read_graph(Message m, std::size_t body) {
     const auto declare = [&](Place place) { return describe(read_declaration(nested(m)), place); };
     while (m.next()) {
         switch (m.tag()) {
-        case 1: {
-            SourceOperator op = read_node(nested(m));
-            model.bodies[body].operators.push_back(std::move(op));
-            ++operators;
-            break;
-        }
+        case 1: read_node(nested(m), body); break;
         case 5: describe(read_tensor(nested(m)), Place::Initializer); break;
         case 11: model.bodies[body].inputs.push_back(declare(Place::Input)); break;
         case 12: model.bodies[body].outputs.push_back(declare(Place::Output)); break;
@@ -319,16 +364,26 @@ void Reader::read_graph(Message m, std::size_t body) {
         case 15: fail(ErrorKind::Unsupported, "sparse initializers are not supported");
         default: m.skip();
         }
-        if (operators > kMaxNodes) {
-            fail(ErrorKind::Unsupported, "the model has more nodes than the limit of {}",
-                 kMaxNodes);
-        }
     }
 }
 
 void read_opset(Message m, Source& model) {
     if (full_type(field_of(m, 1, text), "").empty()) {
         model.opset = field_of(m, 2, integer);
+    }
+}
+
+// A mapper or a user's kernel of the same name takes a function's place. A model that only calls
+// functions need not name ONNX's own operators itself.
+void note_function(Message function, Reader& reader, const ImportOptions& options) {
+    const std::string name = field_of(function, 1, text);
+    const std::string kind = full_type(field_of(function, 10, text), name);
+    if (!dialect().mappers.contains(kind) &&
+        find_kernel(options.kernels, std::string(kUserKernel) + name) == nullptr) {
+        reader.functions.emplace(std::pair(kind, field_of(function, 13, text)), function);
+    }
+    while (reader.model.opset == 0 && function.next(9)) {
+        read_opset(nested(function), reader.model);
     }
 }
 
@@ -351,9 +406,11 @@ Source read_model(const SharedBytes& image, const ImportOptions& options) {
     bool names_opsets = false;
     try {
         Message m(reinterpret_cast<const char*>(image.bytes.data()), image.bytes.size());
+        for (Message rest = m; rest.next(25);) {
+            note_function(nested(rest), reader, options);
+        }
         while (m.next()) {
             names_opsets |= m.tag() == 8;
-            model.has_functions |= m.tag() == 25;
             switch (m.tag()) {
             case 7: reader.read_graph(nested(m), 0); break;
             case 8: read_opset(nested(m), model); break;

@@ -36,6 +36,7 @@ class Node:
     opset: int = 21
     outputs: int = 1
     steps: int = 0  # by which a quantized result may differ
+    keeps_shapes: bool = False  # if ONNX Runtime is right for these alone
 
 
 def generates(names):
@@ -193,7 +194,11 @@ def prelu(d, op):
 def power(d, op):
     shape = d.shape()
     if d.number(0, 3) == 0:
-        return Node([d.wild([*shape, 2], d.pick(*WIDE)), integers(d.pick(2, 3))])
+        return Node([d.wild([*shape, 2], d.pick(*WIDE)), integers(d.pick(2, 3))], keeps_shapes=True)
+    if d.number(0, 3) == 0:
+        base, exponent = d.plain(shape, d.pick(*WIDE)), d.plain(d.within(shape), d.pick(*WIDE))
+        base[base == 0] = 2
+        return Node([base, d.pick(exponent, Fixed(exponent.astype("f")))])
     exponent = d.pick(
         Fixed(np.float32(d.pick(0, 0.5, 1, 2, 3, -1, 7))),
         d.wild(d.within(shape)),
@@ -222,7 +227,8 @@ def steps(d, op):
     else:
         start, delta = d.pick(0, 2**53 + 1, -(2**62)), d.pick(1, -3, 2**55 + 1, 0)
         values = np.int64([start, start + delta * d.number(-2, 60) + d.number(-1, 1), delta])
-    return Node([Fixed(value) for value in values])
+    # ONNX's checker refuses a list of one number, but ONNX Runtime's kernel takes it.
+    return Node([Fixed(value) for value in values], keeps_shapes=True)
 
 
 def indices(d, shape, extents, dtype="int64"):
@@ -243,20 +249,6 @@ def gather(d, op):
     picks = d.shape(0, 2) if op == "Gather" else [d.number(1, n) for n in shape]
     chosen = indices(d, picks, shape[axis], d.pick(*WIDE))
     return Node([d.wild(shape, d.pick(*ANY)), chosen], {"axis": axis})
-
-
-@generates("GatherND ScatterND")
-def tuples(d, op):
-    shape, picks = d.shape(1), d.shape(0, 2)
-    length = d.number(1, len(shape))
-    chosen = indices(d, [*picks, length], shape[:length])
-    if op == "GatherND":
-        return Node([d.wild(shape, d.pick(*ANY)), chosen])
-    adds = d.number(0, 2) == 0
-    dtype = d.pick("float32", *WIDE, "uint8", "bool") if adds else d.pick(*ANY)
-    make = d.tainted if adds and dtype == "float32" else d.wild
-    updates = make(picks + shape[length:], dtype)
-    return Node([make(shape, dtype), chosen, updates], {"reduction": "add" if adds else "none"})
 
 
 @generates("Trilu")
@@ -500,7 +492,11 @@ def suppression(d, op):
 @generates("Unique")
 def unique(d, op):
     dtype = d.pick("float32", "int64", "int8")
-    return Node([d.plain(d.shape(1), dtype).round()], {"sorted": d.flag()}, outputs=4)
+    shape = d.shape(1)
+    if d.flag():
+        return Node([d.plain(shape, dtype).round()], {"sorted": d.flag()}, outputs=4)
+    x = (d.rng.random(shape) < d.pick(0.03, 0.5)).astype(dtype)
+    return Node([x], {"sorted": d.flag(), "axis": d.axis(shape)}, outputs=4)
 
 
 def scale(d, shape=()):

@@ -122,3 +122,22 @@ def test_a_box_that_is_the_wrong_way_round_has_no_samples(capfd):
     model = model_for("y = RoiAlign(x, boxes, pictures)", feed, pictures=[0])
     for (ours,) in both_ways(model, feed, capfd):
         assert ours.item() == 0
+
+
+@pytest.mark.parametrize("reduction", ["min", "max"])
+def test_a_nan_among_scattered_extremes_wins_wherever_it_is(reduction, capfd):
+    feed = {"x": np.float32([np.nan, 1, 1, 1]), "u": np.float32([2, np.nan, 2, 2, np.nan, 1])}
+    node = f'y = ScatterElements <reduction = "{reduction}"> (x, i, u)'
+    for (ours,) in both_ways(model_for(node, feed, i=[0, 1, 1, 2, 2, 3]), feed, capfd):
+        np.testing.assert_array_equal(ours, [np.nan, np.nan, np.nan, 1])
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint32", "int64"])
+def test_a_scattered_mean_of_integers_is_exact_though_their_sum_overflows(dtype):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    groups = [[high, high, high - 1], [low, low + 1, low], [low, high, 2]]
+    values = np.array(groups, dtype)
+    feed = {"x": values[:, 0].copy(), "u": values[:, 1:].ravel()}
+    node = 'y = ScatterElements <reduction = "mean"> (x, i, u)'
+    (ours,) = imported(model_for(node, feed, 29, i=[0, 0, 1, 1, 2, 2]), feed)[0]
+    assert ours.tolist() == [sum(group) // 3 for group in groups]

@@ -30,6 +30,16 @@ def test_the_first_tensor_that_coarse_weights_spoil_is_named(tmp_path):
     assert "first difference: 'b'" in result.stdout, result.stdout + result.stderr
 
 
+def test_a_sequence_is_passed_over(tmp_path):
+    model = model_of(
+        "(float[2, 3] x) => (float[1, 3] y)"
+        "{ s = SplitToSequence(x) a = SequenceAt(s, one) y = Exp(a) }",
+        one=1,
+    )
+    onnx.save(model, tmp_path / "m.onnx")
+    assert "all 2 tensors agree" in compare(tmp_path / "m.onnx").stdout
+
+
 def test_a_quantized_model_is_compared_at_its_integer_tensors():
     lines = compare(corpus("onnx/derived_espcn_x3_qdq.onnx"), "--all").stdout.splitlines()
     tensors = [line for line in lines if line.startswith("'")]

@@ -125,20 +125,29 @@ def test_branches_of_different_shapes_are_the_cpus_to_choose_and_the_devices_to_
 def test_strict_mode_names_a_refused_node_inside_a_branch():
     model = model_of(
         """(bool c, float[3] x) => (float[3] y) {
-            y = If<then_branch = a () => (float[3] p) { s = Sin(x) p = Atan(s) },
+            y = If<then_branch = a () => (float[3] p) { s = Sin(x) p = ai.onnx.ml.Binarizer(s) },
                    else_branch = b () => (float[3] q) { q = Neg(x) }>(c)
         }"""
     )
-    with pytest.raises(Exception, match=r"(?s)strict mode.*If.*Atan is not supported"):
+    with pytest.raises(Exception, match=r"(?s)strict mode.*If.*Binarizer is not supported"):
         npu_session(model, fallback=True, strict=True)
 
 
 RECURRENT = [
     ("RNN", 1, ""),
     ("RNN", 1, ', activations = ["Relu", "Sigmoid"]'),
+    ("RNN", 1, ', activations = ["LeakyRelu", "Softsign"], activation_alpha = [0.2]'),
+    ("RNN", 1, ', activations = ["Elu", "ThresholdedRelu"], activation_alpha = [0.7, 0.1]'),
     ("GRU", 3, ""),
+    ("GRU", 3, ', activations = ["HardSigmoid", "Softsign", "Sigmoid", "LeakyRelu"]'),
     ("GRU", 3, ", linear_before_reset = 1, clip = 0.5"),
     ("LSTM", 4, ""),
+    (
+        "LSTM",
+        4,
+        ', activations = ["HardSigmoid", "ScaledTanh", "Affine", "Sigmoid", "Softplus", "Elu"]'
+        ", activation_alpha = [0.3, 1.5, 0.5], activation_beta = [0.4, 0.6, 0.1]",
+    ),
     ("LSTM", 4, ", input_forget = 1, clip = 0.7"),
 ]
 
@@ -196,7 +205,7 @@ def test_what_would_see_past_the_count_is_refused_and_still_right_in_a_session(c
     with pytest.raises(npu_stack.Error, match="size depends on the data"):
         imported(model, feed)
     assert_close(npu_session(model, fallback=True).run(None, feed), on_cpu(model, feed))
-    assert work_done(capfd.readouterr().err)[0] == 1
+    assert work_done(capfd.readouterr().err)[0] == 2
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,9 @@ import os
 import re
 import zlib
 
+import array_nodes  # noqa: F401
 import numpy as np
+import picture_nodes  # noqa: F401
 import pytest
 from onnx import helper, numpy_helper
 from onnx_support import imported, mapped_operators, npu_session, on_cpu, work_done
@@ -100,8 +102,7 @@ def check(op, seed, capfd):
     """Gives the number of ways in that answered."""
     d = Dice(zlib.crc32(op.encode()), seed)
     node = GENERATORS[op](d, op)
-    # ONNX's checker refuses a list of one number for Range, but ONNX Runtime's kernel takes it.
-    damaged = len(node.inputs) > 1 and op != "Range" and seed % 4 == 3
+    damaged = len(node.inputs) > 1 and not node.keeps_shapes and seed % 4 == 3
     model, feed = model_and_feed(d, op, node, damaged)
     try:
         expected = on_cpu(model, feed)
@@ -136,6 +137,18 @@ def test_a_random_node_gives_the_cpus_answer_or_an_error(op, capfd):
 
 
 def test_every_mapped_operator_has_random_nodes():
-    # ONNX Runtime lacks Log1p, and test_control.py has the others.
-    others = {"Log1p", "If", "Loop", "Scan", "RNN", "GRU", "LSTM", "NonZero", "Compress"}
+    elsewhere = {
+        "ONNX's node tests, as ONNX Runtime lacks them": "Expm1 GeGLU GroupedMatMul Log1p"
+        " LogCumSumExp SwiGLU",
+        "test_control.py": "Compress GRU If Loop LSTM NonZero RNN Scan",
+        "test_quantized_nodes.py": "ConvInteger DynamicQuantizeLinear MatMulInteger",
+        "test_random.py": "Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform"
+        " RandomUniformLike",
+        "test_structure.py": "ConcatFromSequence Optional OptionalGetElement OptionalHasElement"
+        " SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength"
+        " SequenceMap SplitToSequence",
+        "test_transformers.py": "Attention CausalConvWithState Einsum LinearAttention"
+        " RotaryEmbedding TensorScatter",
+    }
+    others = " ".join(elsewhere.values()).split()
     assert mapped_operators() == {*GENERATORS, *others}

@@ -76,20 +76,25 @@ def test_a_free_batch_is_one_and_other_free_dimensions_must_be_set(tmp_path):
 
 def test_a_model_can_be_cut_before_what_is_not_supported(tmp_path):
     model = model_of(
-        "(float[2] x) => (float[2] y) { a = Neg(x) b = Atan(a) y = Acos(b) }",
+        "(float[2] x) => (float[2] y) { a = Neg(x) "
+        "b = ai.onnx.ml.Binarizer(a) y = ai.onnx.ml.Normalizer(b) }",
     )
-    assert_refused(saved(model, tmp_path / "m.onnx"), "Atan (node 1), Acos (node 2)")
+    assert_refused(
+        saved(model, tmp_path / "m.onnx"), "Binarizer (node 1), ai.onnx.ml.Normalizer (node 2)"
+    )
     assert_close(imported(model, {"x": floats(2)}, output_tensor="a")[0], [-floats(2)])
 
 
 def test_keep_unsupported_gives_a_graph_that_explains_itself():
-    model = model_of("(float[2] x) => (float[2] y) <float[2] a> { a = Atan(x) y = Neg(a) }")
+    model = model_of(
+        "(float[2] x) => (float[2] y) <float[2] a> { a = ai.onnx.ml.Binarizer(x) y = Neg(a) }"
+    )
     graph = npu_stack.Graph.load(model.SerializeToString(), keep_unsupported=True)
     assert [(node.name, node.reason) for node in graph.placement()] == [
-        ("Atan #0", "the operator Atan is not supported"),
+        ("ai.onnx.ml.Binarizer #0", "the operator ai.onnx.ml.Binarizer is not supported"),
         ("Neg #1", ""),
     ]
-    with pytest.raises(npu_stack.Error, match="Atan #0 is not supported"):
+    with pytest.raises(npu_stack.Error, match="Binarizer #0 is not supported"):
         graph.compile()
 
 

@@ -22,7 +22,7 @@ from npu_stack.onnxruntime import NAME, provider
 TEXT = """(float[{rows}, 6] z, float[{rows}, 6] x) => (float[{rows}, 6] y, float[{rows}, 6] d) {{
     a = MatMul(x, w)
     d = Sub(z, a)
-    b = Atan(a)
+    b = ai.onnx.ml.Binarizer(a)
     y = Div(b, z)
 }}"""
 STATIC, FREE = (model_of(TEXT.format(rows=rows), w=floats(6, 6)) for rows in (2, "N"))
@@ -53,7 +53,7 @@ def test_a_context_model_runs_from_another_folder_without_compiling(embed, tmp_p
     path = write_context(STATIC, tmp_path / "made", embed)
     moved = path.parent.rename(tmp_path / "moved") / path.name
     graph = onnx.load(moved).graph
-    assert sorted(node.op_type for node in graph.node) == ["Atan", "EPContext", "EPContext"]
+    assert sorted(node.op_type for node in graph.node) == ["Binarizer", "EPContext", "EPContext"]
     assert not graph.initializer
     assert len(list(moved.parent.glob("*.npu"))) == (0 if embed else 2)
     assert_runs_without_compiling(moved, capfd)

@@ -32,13 +32,13 @@ DENSE = model_of(
 )
 FEED = {"x": floats(3, 256)}
 
-# The device has no arc tangent.
+# The device lacks the operators of ONNX's classical machine learning.
 SPLIT = model_of(
     """(float[N, 6] x) => (float[N, 2, 3] y) {
         rows = Shape <end = 1> (x)
         shape = Concat <axis = 0> (rows, rest)
         a = MatMul(x, w)
-        b = Atan(a)
+        b = ai.onnx.ml.Binarizer(a)
         c = Add(a, b)
         y = Reshape(c, shape)
     }""",
@@ -80,7 +80,7 @@ def test_a_refused_node_runs_on_the_cpu_and_shapes_cross_between_partitions(capf
     for rows in (1, 5, 0):
         assert_runs(session, SPLIT, {"x": floats(rows, 6)})
     log = capfd.readouterr().err
-    assert "node Atan 'b': refused: the operator Atan is not supported" in log
+    assert "node Binarizer 'b': refused: the operator ai.onnx.ml.Binarizer is not supported" in log
     assert "node Reshape 'y': device" in log
     assert work_done(log)[0] == 6
 
@@ -128,7 +128,7 @@ def test_quantized_weights_stay_with_a_layer_after_the_cpus_part(capfd):
     model = model_of(
         """(float[1, 4] x) => (float[1, 4] y) {
             w = DequantizeLinear(stored, scale)
-            a = Atan(x)
+            a = ai.onnx.ml.Binarizer(x)
             y = MatMul(a, w)
         }""",
         stored=np.arange(16, dtype=np.int8).reshape(4, 4),
@@ -142,7 +142,7 @@ def test_quantized_weights_stay_with_a_layer_after_the_cpus_part(capfd):
 def test_strict_mode_names_the_node_that_would_fall_back(by_variable, monkeypatch):
     monkeypatch.setenv("NPU_STRICT", str(int(by_variable)))
     entry = provider() if by_variable else provider(strict=True)
-    with pytest.raises(Exception, match=r"(?s)strict mode.*Atan 'b'.*not supported"):
+    with pytest.raises(Exception, match=r"(?s)strict mode.*Binarizer 'b'.*not supported"):
         ort.InferenceSession(SPLIT.SerializeToString(), options_of(), providers=[entry])
 
 

@@ -88,12 +88,13 @@ def stderr_of(nodes, capfd, providers=(), runs=2, opset=21):
 @pytest.mark.parametrize(
     ("nodes", "start"),
     [
-        ("a = Atan(x) y = Relu(a)", "npu: 1 node runs on the CPU (Atan);"),
+        ("a = ai.onnx.ml.Binarizer(x) y = Relu(a)", "npu: 1 node runs on the CPU (Binarizer);"),
         (
-            "a = Atan(x) b = Relu(a) c = Atan(b) y = Asinh(c)",
-            "npu: 3 nodes run on the CPU (Atan, Asinh);",
+            "a = ai.onnx.ml.Binarizer(x) b = Relu(a) c = ai.onnx.ml.Binarizer(b)"
+            " y = ai.onnx.ml.Normalizer(c)",
+            "npu: 3 nodes run on the CPU (Binarizer, Normalizer);",
         ),
-        ("y = Atan(x)", "npu: the whole model runs on the CPU (Atan);"),
+        ("y = ai.onnx.ml.Binarizer(x)", "npu: the whole model runs on the CPU (Binarizer);"),
     ],
 )
 def test_work_left_to_the_cpu_is_announced_once(nodes, start, runs, capfd):
@@ -113,7 +114,7 @@ def test_a_model_that_ends_up_wholly_on_the_device_is_silent(nodes, capfd):
 @pytest.mark.parametrize(("word", "is_on"), [("true", True), ("on", True), ("off", False)])
 def test_npu_strict_takes_the_usual_words(word, is_on, capfd, monkeypatch):
     monkeypatch.setenv("NPU_STRICT", word)
-    content = model_for("y = Atan(x)", FEED).SerializeToString()
+    content = model_for("y = ai.onnx.ml.Binarizer(x)", FEED).SerializeToString()
     try:
         ort.InferenceSession(content, providers=[provider()], enable_fallback=False)
     except Exception as error:

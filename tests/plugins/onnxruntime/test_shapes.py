@@ -152,7 +152,7 @@ def test_free_extents_that_the_weights_fix_are_no_reason_to_refuse(capfd):
 def test_a_rank_that_the_weights_imply_counts_as_known(capfd):
     model = model_of(
         """(float[1, 2, 4, n] x) => (float[?, ?, ?] y) {
-            q = Squeeze(x)  s = Atan(q)  c = Conv(s, w)  y = Sin(c)
+            q = Squeeze(x)  s = ai.onnx.ml.Binarizer(q)  c = Conv(s, w)  y = Sin(c)
         }""",
         w=floats(4, 4, 3),
     )

@@ -1,20 +1,21 @@
 # SPDX-License-Identifier: MIT
 """Programs and configurations that an earlier compiler wrote or read.
 
-Each NAME.npu in stored/ was compiled from the NAME.tflite beside it, which LiteRT runs here.
+A NAME.npu in stored/ was compiled from any NAME.tflite beside it, which LiteRT runs here.
 """
 
 import re
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from harness import BIN, Case, npu
 from places import CHECKOUT
 from reference import random_sample, run_reference
 
 STORED = Path(__file__).with_name("stored")
-PROGRAMS = sorted(STORED.glob("*/*.npu"))
+PROGRAMS = sorted(model.with_suffix(".npu") for model in STORED.glob("*/*.tflite"))
 
 
 def case_of(program):
@@ -27,6 +28,13 @@ def case_of(program):
 def test_a_stored_program_gives_litert_s_results(program, tmp_path):
     assert f"v{int.from_bytes(program.read_bytes()[8:12], 'little')}" == program.parent.name
     case_of(program).check_in_process(tmp_path)
+
+
+def test_a_stored_program_still_draws_its_noise(tmp_path):
+    """It is ONNX's RandomUniform of four numbers with the seed 1, which is Park and Miller's."""
+    npu("run", STORED / "v4/noise.npu", "-o", tmp_path)
+    expected = [pow(16807, n, 2**31 - 1) / 2**31 for n in range(1, 5)]
+    np.testing.assert_allclose(np.load(tmp_path / "output_0.npy"), expected, atol=1e-6)
 
 
 def test_the_format_that_is_written_today_is_stored(tmp_path):

@@ -48,7 +48,8 @@ LAYER = """
         (packed{n}, "", "", past_key{n}, past_value{n}, last, total, cosines, sines)
     wide{n} = MatMul (mixed{n}, output{n})
     change{n} = com.microsoft.QuickGelu <alpha = 1.0> (wide{n})
-    normal{m}, "", "", sum{m} = com.microsoft.SkipSimplifiedLayerNormalization (sum{n}, change{n}, scale)
+    normal{m}, "", "", sum{m} = com.microsoft.SkipSimplifiedLayerNormalization
+        (sum{n}, change{n}, scale)
 """
 CACHES = ["key0", "value0", "key1", "value1"]
 
@@ -58,8 +59,9 @@ def decoder(takes_total):
     pasts = ", ".join(f"float[batch, 2, past, 16] past_{name}" for name in CACHES)
     presents = ", ".join(f"float[batch, 2, all, 16] {name}" for name in CACHES)
     measure = "shape = Shape (mask) length = Gather (shape, second) total = Cast <to = 6> (length)"
-    graph = f"""(int64[batch, new] ids, int64[batch, all] mask, {pasts}
-            {", int32 total" if takes_total else ""}) => (float[batch, new, 64] normal2, {presents}) {{
+    pasts += ", int32 total" if takes_total else ""
+    graph = f"""(int64[batch, new] ids, int64[batch, all] mask, {pasts})
+            => (float[batch, new, 64] normal2, {presents}) {{
         {"" if takes_total else measure}
         counts = ReduceSum (mask, one)
         less = Sub (counts, one)

@@ -62,8 +62,8 @@ def with_latent():
     [(UNOPTIMISED, [0, 1, 0]), (OPTIMISED, [0, 1, 0]), (OPTIMISED, USUAL_NOISE)],
 )
 def test_each_half_of_the_voice_says_what_the_cpu_says(level, scales, capfd):
-    """The vocoder magnifies the roundings before it, until even the CPU's two levels of optimisation
-    are 1e-4 apart. So it is compared on the NPU's own latent."""
+    """The vocoder magnifies the roundings before it, until even the CPU's two levels of
+    optimisation are 1e-4 apart. So it is compared on the NPU's own latent."""
     model, vocoder = with_latent()
     session = npu_session(model, options_of(level), strict=True)
     reference = ort.InferenceSession(model.SerializeToString(), options_of(), providers=CPU)

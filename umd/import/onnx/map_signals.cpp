@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Fourier transforms, and the windows and filters around them, which are tables made at import.
+#include <bit>
 #include <numbers>
 
 #include "umd/import/onnx/mapping.hpp"
@@ -47,6 +48,13 @@ Value frames_of(const Value& signal, std::int64_t length, std::int64_t step) {
     return sliced(reshaped(picked, {s[0], frames, each * step, s[2]}), 2, 0, length);
 }
 
+// Unless the length is a power of two, ONNX Runtime's roundings keep the bins of a frame that is
+// not silent from being exactly 0. Vocoders rely on that, as they take a phase from atan(im / re).
+Value off_zero(const Value& spectra, const Value& frames) {
+    const Value peaks = reduced("reduce_max", apply("abs", {frames}), {2, 3});
+    return spectra + peaks * 0x1p-44;
+}
+
 // PyTorch's exporter leaves out the last axis of a real signal.
 Value stft(Mapping& m) {
     const Shape shape = m.in().rank() == 2 ? concatenated(m.shape(), {1}) : m.shape();
@@ -63,7 +71,10 @@ Value stft(Mapping& m) {
            "frames of {} in steps of {} do not fit a signal of {}", length, step, shape[1]);
     Value x = frames_of(reshaped(widened(m.in()), shape), length, step);
     x = window ? x * along(window, 0, 2) : x;
-    return apply("fft", {x}, {{"onesided", onesided ? 1 : 0}}, m.in().type());
+    const Value spectra = apply("fft", {x}, {{"onesided", onesided ? 1 : 0}});
+    return cast(
+        std::has_single_bit(static_cast<std::uint64_t>(length)) ? spectra : off_zero(spectra, x),
+        m.in().type());
 }
 
 Value table(const Mapping& m, const std::vector<float>& values) {

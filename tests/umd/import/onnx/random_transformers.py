@@ -184,7 +184,7 @@ def group_query_attention(d):
         (lengths - 1).astype(np.int32),
         Fixed(np.int32(total)),
         *(map(Fixed, d.angles(20, d.pick(8, size // 2))) if rotates else [None, None]),
-        d.maybe(d.below(20, batch, fresh)) if rotates else None,
+        d.maybe(d.below(14, batch, fresh)) if rotates else None,
         d.maybe(d.floats(*d.ones_or(batch, heads), fresh, total)),
         d.maybe(d.weights(heads)),
     ]

@@ -78,10 +78,12 @@ def test_bernoulli_gives_ones_as_often_as_its_input_says():
 
 def test_each_pass_of_a_loop_gets_its_own_numbers():
     model = model_of(
-        """() => (float[3, 4] y) { y = Loop (n, "") <body = b (int64 i, bool c) => (bool d, float[4] r) {
-            d = Identity (c)
-            r = RandomUniform <shape = [4], seed = 2.0> ()
-        }> }""",
+        """() => (float[3, 4] y) {
+            y = Loop (n, "") <body = b (int64 i, bool c) => (bool d, float[4] r) {
+                d = Identity (c)
+                r = RandomUniform <shape = [4], seed = 2.0> ()
+            }>
+        }""",
         n=np.int64(3),
     )
     assert_close(npu_session(model, fallback=True).run(None, {}), cpu_session(model).run(None, {}))

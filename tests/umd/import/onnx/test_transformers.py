@@ -161,6 +161,14 @@ def test_a_real_signal_needs_no_last_axis():
     assert_close(imported(model, feed)[0], on_cpu(model, feed))
 
 
+def test_only_a_silent_frame_has_bins_without_a_phase():
+    signal = np.repeat(np.float32([[0.5, 0]]), 20, 1)
+    model, feed = node_model("STFT", [signal, Fixed(np.int64(20)), Fixed(np.ones(20, "f"))])
+    (ours,), (theirs,) = imported(model, feed)[0], on_cpu(model, feed)
+    assert_close([ours], [theirs])
+    np.testing.assert_array_equal(ours.any(-1), theirs.any(-1))
+
+
 def damaged(d, model):
     """One input has another shape or type or is left out, or one attribute has another value."""
     node, tensor = model.graph.node[0], d.pick(*model.graph.input).type.tensor_type

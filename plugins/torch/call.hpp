@@ -8,6 +8,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <cstdint>
 #include <limits>
 #include <string>
 #include <vector>
@@ -16,6 +17,8 @@
 
 namespace npu::pytorch {
 
+enum class Scalars : std::uint8_t { AtRunTime, CompiledIn };
+
 // python/npu_stack/_torch/eager.py declares the program's inputs in the order of `uses`.
 struct Call {
     std::string key;
@@ -23,7 +26,8 @@ struct Call {
     std::vector<std::int64_t> numbers;    // each a bool, an int64 or a float32
     std::vector<std::int64_t> variables;  // the Scalar arguments that are among `numbers`
 
-    Call(const c10::OperatorHandle& op, c10::ArrayRef<c10::IValue> arguments) : op_(op) {
+    Call(const c10::OperatorHandle& op, c10::ArrayRef<c10::IValue> arguments, Scalars scalars)
+        : op_(op) {
         note(op.schema().name());
         note(op.schema().overload_name());
         note(c10::get_default_dtype_as_scalartype());
@@ -34,7 +38,8 @@ struct Call {
         }
         for (std::size_t i = 0; i < arguments.size(); ++i) {
             const c10::Argument& declared = op.schema().arguments()[i];
-            if (is_variable(declared, arguments[i]) && is_ordinary(arguments[i].toScalar())) {
+            if (scalars == Scalars::AtRunTime && is_variable(declared, arguments[i]) &&
+                is_ordinary(arguments[i].toScalar())) {
                 variables.push_back(static_cast<std::int64_t>(i));
                 add_number(arguments[i].toScalar());
             } else {
@@ -126,8 +131,8 @@ private:
             note(tensor.unsafeGetTensorImpl()->is_wrapped_number());
             const c10::Scalar number = tensor.item();
             add_number(number);
-            if (!is_ordinary(number) && !number.isComplex()) {
-                note(number.toDouble());
+            if (!is_ordinary(number)) {
+                note(number.toComplexDouble());
             }
             return;
         }
@@ -136,6 +141,7 @@ private:
                     " got one on the NPU and one on ", tensor.device());
         note('d');
         note(tensor.is_neg());
+        note(tensor.is_conj());
         note(tensor.sizes());
         note(tensor.strides());
         uses.push_back(use_of(tensor, false));
@@ -152,6 +158,9 @@ private:
         } else if (value.isDouble()) {
             note('f');
             note(value.toDouble());
+        } else if (value.isComplexDouble()) {
+            note('c');
+            note(value.toComplexDouble());
         } else if (value.isBool()) {
             note(value.toBool() ? 'T' : 'F');
         } else if (value.isList()) {

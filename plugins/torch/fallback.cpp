@@ -34,15 +34,23 @@ bool may_write(const c10::Argument& argument) {
     return (alias != nullptr && alias->isWrite()) || argument.name().starts_with("running_");
 }
 
-// On every device, the CPU keeps a nested tensor's shape.
-bool gives_cpu_tensors(const c10::OperatorHandle& op) {
+// These take a nested tensor apart or put one together. The CPU's kernels touch no element, and
+// so serve every device.
+bool is_nested_view(const c10::OperatorHandle& op, Key kind) {
     const std::string& name = op.schema().name();
+    if (kind != Key::NestedTensorCPU) {
+        return name == "aten::_nested_view_from_buffer";
+    }
     return name == "aten::_nested_tensor_size" || name == "aten::_nested_tensor_strides" ||
-           name == "aten::_nested_tensor_storage_offsets";
+           name == "aten::_nested_tensor_storage_offsets" || name == "aten::values";
 }
 
 void run_unmapped(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
     const Key kind = on_backend(keys.highestPriorityTypeId(), c10::BackendComponent::CPUBit);
+    if (is_nested_view(op, kind)) {
+        op.redispatchBoxed(c10::DispatchKeySet(kind), stack);
+        return;
+    }
     report_fallback(op, kind == Key::CPU ? "it has no mapping"
                                          : c10::str("the device has no ",
                                                     c10::toFunctionalityKey(kind), " tensors"));
@@ -53,7 +61,7 @@ torch::CppFunction unmapped() {
     return torch::CppFunction::makeFromBoxedFunction<run_unmapped>();
 }
 
-// Sparse, nested and quantized tensors can be on the device, and all their operators fall back.
+// Sparse, nested and quantized tensors can be on the device, and their operators fall back.
 [[maybe_unused]] const bool registered = [] {
     auto& dispatcher = c10::Dispatcher::singleton();
     for (const Key kind :
@@ -92,7 +100,7 @@ void report_fallback(const c10::OperatorHandle& op, const std::string& reason) {
 void run_on_cpu(const c10::OperatorHandle& op, Stack& stack, c10::DispatchKey kind) {
     const auto& declared = op.schema().arguments();
     Mirror mirror;
-    bool stays_on_cpu = gives_cpu_tensors(op);
+    bool stays_on_cpu = false;
     for (std::size_t i = 0; i < declared.size(); ++i) {
         c10::IValue& argument = torch::jit::peek(stack, i, declared.size());
         if (argument.isDevice()) {

@@ -68,12 +68,13 @@ std::shared_ptr<const Plan> overlapping() {
 }
 
 // Replaces the arguments on the stack with the results, unless the plan that it returns refuses.
-std::shared_ptr<const Plan> try_on_device(const c10::OperatorHandle& op, Stack& stack) {
+std::shared_ptr<const Plan> try_on_device(const c10::OperatorHandle& op, Stack& stack,
+                                          Scalars scalars) {
     const auto& declared = op.schema().arguments();
     const auto arguments = torch::jit::last(stack, declared.size());
     // First, since in a child of fork() a thread that is gone may hold the cache's lock.
     with_runtime([](Runtime& /*runtime*/) {});
-    Call call(op, arguments);
+    Call call(op, arguments, scalars);
     auto plan = plan_for(op, call, arguments);
     if (!plan->refusal.empty()) {
         return plan;
@@ -96,7 +97,7 @@ std::shared_ptr<const Plan> try_on_device(const c10::OperatorHandle& op, Stack& 
                 }
                 if (overlap == Overlap::NeedsCopy) {
                     other = other.toTensor().clone();
-                    return try_on_device(op, stack);
+                    return try_on_device(op, stack, scalars);
                 }
             }
             if (resizes) {
@@ -104,7 +105,7 @@ std::shared_ptr<const Plan> try_on_device(const c10::OperatorHandle& op, Stack& 
                     return overlapping();
                 }
                 at::native::resize_output(written, shape);
-                return try_on_device(op, stack);
+                return try_on_device(op, stack, scalars);
             }
             results.push_back(written);
         }
@@ -145,6 +146,62 @@ void upload_indices(const c10::OperatorHandle& op, Stack& stack) {
     argument = indices;
 }
 
+bool is_mask(const c10::IValue& index) {
+    return index.isTensor() && index.toTensor().defined() &&
+           (index.toTensor().scalar_type() == c10::kBool ||
+            index.toTensor().scalar_type() == c10::kByte);
+}
+
+// Replaces each mask with the places where it holds, whose number a program must know. A mask that
+// does not fit stays, for the CPU to object to.
+void expand_masks(const c10::OperatorHandle& op, Stack& stack) {
+    const std::size_t count = op.schema().arguments().size();
+    const auto arguments = torch::jit::last(stack, count);
+    const auto indices = arguments[1].toListRef();
+    if (std::ranges::none_of(indices, is_mask)) {
+        return;
+    }
+    const auto is_given = [](const c10::IValue& index) {
+        return index.isTensor() && index.toTensor().defined();
+    };
+    // `x[mask] = number` is a choice for each element, and need not wait.
+    if (op.schema().name().find("index_put") != std::string::npos && !arguments[3].toBool() &&
+        arguments[2].toTensor().dim() == 0 && std::ranges::count_if(indices, is_given) == 1) {
+        return;
+    }
+    const c10::IntArrayRef shape = arguments[0].toTensor().sizes();
+    c10::List<std::optional<at::Tensor>> expanded;
+    for (const c10::IValue& index : indices) {
+        if (!is_mask(index)) {
+            expanded.push_back(index.toOptional<at::Tensor>());
+            continue;
+        }
+        const at::Tensor& mask = index.toTensor();
+        const std::size_t rank = mask.sizes().size();
+        if (rank == 0 || expanded.size() + rank > shape.size() ||
+            shape.slice(expanded.size(), rank) != mask.sizes()) {
+            return;
+        }
+        for (const at::Tensor& places : mask.nonzero().unbind(1)) {
+            expanded.push_back(places);
+        }
+    }
+    torch::jit::peek(stack, 1, count) = expanded;
+}
+
+// Such a call is left to PyTorch to take apart, since the host draws the noise of its dropout.
+bool drops_out(const c10::OperatorHandle& op, const Stack& stack) {
+    const c10::FunctionSchema& schema = op.schema();
+    const auto arguments = torch::jit::last(stack, schema.arguments().size());
+    if (schema.name() == "aten::scaled_dot_product_attention") {
+        return arguments[4].toDouble() != 0;
+    }
+    // A recurrent layer: (input, hx, params, has_biases, layers, dropout, train, ...)
+    return schema.overload_name() == "input" && arguments.size() == 9 && arguments[4].toInt() > 1 &&
+           arguments[5].toDouble() != 0 && arguments[6].toBool();
+}
+
+template <Scalars scalars>
 void run_mapped(const c10::OperatorHandle& op, Stack* stack) {
     // torch.jit.trace pauses below an operator that it records. If it is still on, it waits for
     // the operator's parts, as it does for a convolution's.
@@ -152,12 +209,17 @@ void run_mapped(const c10::OperatorHandle& op, Stack* stack) {
         op.callBoxedForDispatchKey(c10::DispatchKey::CompositeExplicitAutograd, *stack);
         return;
     }
+    if (drops_out(op, *stack)) {
+        op.callBoxedForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd, *stack);
+        return;
+    }
     if (const auto& declared = op.schema().arguments();
         declared.size() > 1 && declared[1].name() == "indices" &&
         declared[1].type()->kind() == c10::TypeKind::ListType) {
         upload_indices(op, *stack);
+        expand_masks(op, *stack);
     }
-    const auto plan = try_on_device(op, *stack);
+    const auto plan = try_on_device(op, *stack, scalars);
     if (plan->suspect) {
         run_on_cpu(op, *stack);
         report_fallback(op, plan->refusal);
@@ -189,7 +251,7 @@ void run_composite(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stac
     }
 }
 
-void enable(const std::string& name, bool composite) {
+void enable(const std::string& name, bool composite, bool fixed_scalars) {
     const std::string space = name.substr(0, name.find(':'));
     // Registrations last as long as their library object.
     static auto* const libraries = new std::list<torch::Library>;
@@ -197,20 +259,17 @@ void enable(const std::string& name, bool composite) {
         libraries->emplace_back(torch::Library::IMPL, space, key, __FILE__, __LINE__)
             .impl(name.c_str(), std::move(kernel));
     };
-    add(c10::DispatchKey::PrivateUse1, torch::CppFunction::makeFromBoxedFunction<run_mapped>());
+    add(c10::DispatchKey::PrivateUse1,
+        fixed_scalars
+            ? torch::CppFunction::makeFromBoxedFunction<run_mapped<Scalars::CompiledIn>>()
+            : torch::CppFunction::makeFromBoxedFunction<run_mapped<Scalars::AtRunTime>>());
     if (composite) {
         add(c10::DispatchKey::AutogradPrivateUse1,
             torch::CppFunction::makeFromBoxedFunction<run_composite>());
     }
 }
 
-// Python holds a graph or a program by its address.
-std::int64_t load(std::int64_t graph) {
-    return reinterpret_cast<std::int64_t>(with_runtime([&](Runtime& runtime) {
-        return runtime.load(reinterpret_cast<const npu_graph*>(graph)).release();
-    }));
-}
-
+// Python holds a program by its address.
 void release(std::int64_t program) {
     if (Runtime::if_open() != nullptr) {
         delete reinterpret_cast<Loaded*>(program);
@@ -286,12 +345,11 @@ void cancel() {
 void copy_within_device(const at::Tensor& source, const at::Tensor& destination) {
     static const auto copy = c10::Dispatcher::singleton().findSchemaOrThrow("aten::copy_", "");
     Stack stack{destination, source, false};
-    run_mapped(copy, &stack);
+    run_mapped<Scalars::AtRunTime>(copy, &stack);
 }
 
 TORCH_LIBRARY_FRAGMENT(npu_stack, library) {
-    library.def("enable", enable);
-    library.def("load", load);
+    library.def("enable(str name, bool composite, bool fixed_scalars=False) -> ()", enable);
     library.def("release", release);
     library.def("run", run);
     library.def("stamps", stamps);

@@ -46,8 +46,10 @@ inline Overlap overlap_of(const c10::OperatorHandle& op, const at::Tensor& writt
     }
     if (status == at::MemOverlapStatus::Full) {
         const std::string& name = op.schema().name();
-        const bool indexes = name.starts_with("aten::index") || name == "aten::gather";
-        return indexes ? Overlap::Suspect : Overlap::Harmless;
+        const bool objects = name.starts_with("aten::index") || name.starts_with("aten::scatter") ||
+                             name == "aten::gather" || name == "aten::take" ||
+                             name == "aten::aminmax" || name == "aten::put_";
+        return objects ? Overlap::Suspect : Overlap::Harmless;
     }
     const bool meet = starts_before_end_of(x, written) && starts_before_end_of(written, x);
     return meet && !x.is_set_to(written) ? Overlap::NeedsCopy : Overlap::Harmless;

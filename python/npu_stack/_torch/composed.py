@@ -1,16 +1,19 @@
 # SPDX-License-Identifier: MIT
 """Eager operators that are made of other operators."""
 
+import functools
+import itertools
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from .aten import TYPES
-from .fallback import fall_back
+from .aten.rules import operator_named
 
 _aten = torch.library.Library("aten", "IMPL")
 _MOST_BYTES_CLEARED = 256 << 10
+_CONSTANTS = "eye.out eye.m_out linspace.out logspace.out range.out tril_indices triu_indices"
 
 
 def register(library: torch.library.Library) -> None:
@@ -19,7 +22,20 @@ def register(library: torch.library.Library) -> None:
     library.impl("sequence", lambda x, start, step: torch.empty_like(x), "Meta")
     library.define("sequence_(Tensor(a!) self, Scalar start, Scalar step) -> Tensor(a!)")
     library.impl("sequence_", _sequence_on_cpu, "CPU")
-    kernels: dict[str, Any] = {"arange.start_out": _arange, "histc": _histc, "zeros": _zeros}
+    kernels: dict[str, Any] = {
+        "arange.start_out": _arange,
+        "zeros": _zeros,
+        "equal": _equal,
+        "_assert_async": lambda x: torch._assert_async(x.cpu()),
+        "_assert_async.msg": lambda x, message: torch._assert_async(x.cpu(), message),
+        "_index_put_impl_": _index_put,
+    }
+    for name in _CONSTANTS.split():
+        kernels[name] = functools.partial(_constant, operator_named(f"aten::{name}"))
+    for side, overload in itertools.product(("left", "right"), ("Tensor", "Scalar")):
+        name = f"bitwise_{side}_shift"
+        kernels[f"__{side[0]}shift__.{overload}"] = functools.partial(getattr(torch, name))
+        kernels[f"__i{side[0]}shift__.{overload}"] = functools.partial(getattr(Tensor, f"{name}_"))
     # PyTorch calls these on every accelerator, and the CPU has no kernel to fall back to.
     cells = {"_thnn_fused_gru_cell": _gru_cell, "_thnn_fused_lstm_cell": _lstm_cell}
     for name, kernel in (kernels | cells).items():
@@ -41,11 +57,34 @@ def _arange(start: float, end: float, step: float = 1, *, out: Tensor) -> Tensor
         limit = 2 / torch.finfo(out.dtype).eps if out.is_floating_point() else 2**63
         if max(abs(start), abs(end)) <= limit and (out.dim() == 1 or out.numel() != count):
             return torch.ops.npu_stack.sequence_.default(out.resize_(count), start, step)
-    # The values depend on no tensor, so like a program's constants they are made on the CPU.
-    values = torch.arange(start, end, step, dtype=out.dtype, device="cpu")
-    if out.numel() != len(values):
-        out.resize_(len(values))
-    return out.copy_(values.view(out.shape))
+    return _constant(torch.ops.aten.arange.start_out, start, end, step, out=out)
+
+
+def _constant(operator: Any, *args: Any, out: Tensor | None = None, **options: Any) -> Tensor:
+    """The values depend on no tensor, so like a program's constants they are made on the CPU."""
+    if out is None:
+        values: Tensor = operator(*args, **options | {"device": torch.device("cpu")})
+        return values.to(options["device"])
+    values = operator(*args, out=torch.empty(out.shape, dtype=out.dtype, device="cpu"))
+    return (out if out.shape == values.shape else out.resize_(values.shape)).copy_(values)
+
+
+def _equal(x: Tensor, y: Tensor) -> bool:
+    if x.device != y.device:
+        raise RuntimeError(
+            f"Expected all tensors to be on the same device, but got {x.device} and {y.device}"
+        )
+    return x.shape == y.shape and bool((x == y).all())
+
+
+def _index_put(
+    x: Tensor,
+    indices: list[Tensor | None],
+    values: Tensor,
+    adds: bool = False,
+    unsafe: bool = False,
+) -> Any:
+    return torch.ops.aten.index_put_.default(x, indices, values, adds)
 
 
 def _zeros(size: list[int], *, device: torch.device, **options: Any) -> Tensor:
@@ -54,15 +93,6 @@ def _zeros(size: list[int], *, device: torch.device, **options: Any) -> Tensor:
     if result.nbytes > _MOST_BYTES_CLEARED:
         return result.zero_()
     return result.copy_(torch.zeros(size, dtype=result.dtype, device="cpu"))
-
-
-def _histc(x: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Tensor:
-    """Libraries pass integers on every device but the CPU, whose kernel takes only floats."""
-    fall_back("aten::histc", "it has no mapping")
-    values = x.cpu()
-    if not (x.is_floating_point() or x.is_complex() or x.dtype == torch.bool):
-        values = values.double()
-    return torch.histc(values, bins, min, max).to(x.dtype).to(x.device)
 
 
 def _biased(gates: Tensor, bias: Tensor | None) -> Tensor:

@@ -8,24 +8,29 @@ from typing import Any, NamedTuple
 
 import torch
 
-from . import composed, counted, fallback, process, programs
-from .aten import RULES, Builder, Unsupported, apply, name_of, require
+from . import bags, composed, counted, fallback, fused, process, programs, vision
+from .aten import RULES, Builder, Unsupported, Value, apply, name_of, require
+from .aten.complex_numbers import COMPLEX_RULES, complex_constant, complex_input, lower_complex
 from .aten.fx import spec_of
+from .aten.rules import FIXED_SCALARS, operator_named
 from .results import results_of
 
 # PyTorch makes these of operators that we have, at no loss.
 _LEFT_TO_PYTORCH = frozenset(
-    "_to_copy _unsafe_index _unsafe_view arange clone empty empty_like full full_like "  # noqa: SIM905
-    "lift_fresh_copy new_empty new_full new_ones new_zeros ones ones_like "
+    "_to_copy _unsafe_index _unsafe_index_put _unsafe_view arange clone empty empty_like "  # noqa: SIM905
+    "full full_like lift_fresh_copy new_empty new_full new_ones new_zeros ones ones_like "
     "scalar_tensor select_scatter slice_scatter zeros zeros_like".split()
 )
 # PyTorch would take these apart into many jobs, or into an operator that we lack.
 COMPOSITES = frozenset(
-    "gru layer_norm lstm max_pool2d rms_norm rnn_relu rnn_tanh scaled_dot_product_attention".split()  # noqa: SIM905
+    "gru layer_norm lstm max_pool2d max_pool3d rms_norm rnn_relu rnn_tanh "  # noqa: SIM905
+    "scaled_dot_product_attention".split()
 )
 # For these, PyTorch expects a kernel of the device's own, and would not reach the fallback.
 _LEFT_TO_CPU = ("convolution_backward",)
 _IN_PLACE_ONLY = frozenset(("copy", "sequence"))
+# On the CPU, these resize what they write in ways of their own.
+_ODD_TWINS = frozenset(("aten::addbmm_", "aten::binary_cross_entropy.out"))
 
 _NUMBER_TYPES = {bool: torch.bool, int: torch.int64, float: torch.float32}
 
@@ -41,12 +46,6 @@ class BadIndexError(IndexError, RuntimeError):
 
 def _reject_index(message: str) -> None:
     raise BadIndexError(message)
-
-
-def _find(name: str) -> Any:
-    space, _, rest = name.partition("::")
-    base, _, overload = rest.partition(".")
-    return getattr(getattr(getattr(torch.ops, space), base, None), overload or "default", None)
 
 
 def _inputs(operator: Any) -> list[str]:
@@ -65,6 +64,7 @@ def _variants(operator: Any) -> list[Any]:
         if _inputs(each) == _inputs(operator)
         and torch._C._dispatch_has_kernel(name_of(each))
         and (each is operator or each._schema.is_mutable)
+        and name_of(each) not in _ODD_TWINS
     ]
 
 
@@ -76,8 +76,8 @@ def enable() -> None:
     _define_operators()
     for name in _LEFT_TO_CPU:
         torch.ops.npu_stack.leave_to_cpu(name)
-    for name in RULES:
-        operator = _find(name) if name.startswith(("aten::", "npu_stack::")) else None
+    for name in RULES | COMPLEX_RULES:
+        operator = operator_named(name) if name.startswith(("aten::", "npu_stack::")) else None
         if operator is None or operator.is_view or operator._opname in _LEFT_TO_PYTORCH:
             continue
         if torch.Tag.view_copy in operator.tags:
@@ -95,7 +95,7 @@ def enable() -> None:
                 OPERATORS[name_of(variant)] = (variant, operator)
                 # A copy may cross devices, so it comes here by way of _copy_from.
                 if operator._opname != "copy":
-                    torch.ops.npu_stack.enable(name_of(variant), composite)
+                    torch.ops.npu_stack.enable(name_of(variant), composite, name in FIXED_SCALARS)
 
 
 def _define_operators() -> None:
@@ -110,6 +110,9 @@ def _define_operators() -> None:
         _library.impl(_library.define(schema), kernel, "CompositeExplicitAutograd")
     composed.register(_library)
     counted.register(_library)
+    vision.register(_library)
+    bags.register()
+    fused.register()
 
 
 class _Plan(NamedTuple):
@@ -164,25 +167,37 @@ def _plan(name: str, arguments: Sequence[Any], variables: Sequence[int]) -> _Pla
                     zip(arguments, operator._schema.arguments, strict=True)
                 )
             ]
-            computed = apply(b, name_of(pure), values[:count], specs)
-            for value, like in zip(computed, written or results, strict=True):
-                if value is None:
-                    raise Unsupported("the device cannot compute one of its results")
-                for d in _repeated(like):
-                    require(pure._opname in ("fill", "zero"), "it writes an element twice")
-                    value = b.slice(value, d, 0, 1)
-                b.output(b.cast(value, like.dtype), like.stride())
+            likes = written or results
+            if name_of(pure) not in RULES or any(map(_is_complex, [*arguments, *results])):
+                require(not _repeated(likes[0]), "it writes an element twice")
+                lower_complex(b, name_of(pure), values[:count], likes[0])
+            else:
+                _output(b, pure, apply(b, name_of(pure), values[:count], specs), likes)
             return _Plan(programs.load(b), results, waits=b.graph.may_fail())
         except Unsupported as error:
             return _Plan(refusal=str(error), suspect=any(map(_repeated, written)))
 
 
+def _output(
+    b: Builder, pure: Any, computed: Sequence[Value | None], likes: Sequence[torch.Tensor]
+) -> None:
+    for value, like in zip(computed, likes, strict=True):
+        if value is None:
+            raise Unsupported("the device cannot compute one of its results")
+        for d in _repeated(like):
+            require(pure._opname in ("fill", "zero"), "it writes an element twice")
+            value = b.slice(value, d, 0, 1)
+        b.output(b.cast(value, like.dtype), like.stride())
+
+
+def _is_complex(argument: Any) -> bool:
+    if isinstance(argument, torch.Tensor):
+        return argument.is_complex()
+    return isinstance(argument, complex)
+
+
 def _early_refusal(pure: Any, arguments: Sequence[Any]) -> str | None:
     """For calls that cannot be tried out, or whose arguments a rule would not see as they are."""
-    if pure._opname == "index" and any(map(_is_mask, arguments[1])):
-        return "a mask makes the shape depend on data"
-    if pure._opname == "scaled_dot_product_attention" and arguments[4] != 0:
-        return "it has dropout, and the device is for inference"
     if pure._opname == "index_select" and arguments[2].numel() and not arguments[0].numel():
         return "an empty tensor makes no job that could check the indices"
     tensors = [x for x in arguments[: len(pure._schema.arguments)] if isinstance(x, torch.Tensor)]
@@ -194,10 +209,6 @@ def _early_refusal(pure: Any, arguments: Sequence[Any]) -> str | None:
     return None
 
 
-def _is_mask(index: torch.Tensor | None) -> bool:
-    return index is not None and index.dtype in (torch.bool, torch.uint8)
-
-
 def _repeated(x: torch.Tensor) -> list[int]:
     return [d for d in range(x.dim()) if x.shape[d] > 1 and x.stride(d) == 0]
 
@@ -206,13 +217,20 @@ def _declare(b: Builder, argument: Any, is_data: bool) -> Any:
     """An argument as a rule takes it. Data becomes the inputs that plugins/torch/call.hpp binds."""
     if isinstance(argument, list):
         return [_declare(b, item, is_data) for item in argument]
-    require(not isinstance(argument, complex), "the device has no complex numbers")
+    if isinstance(argument, complex):
+        # The call binds a number in its place, and has its value in the key.
+        if is_data:
+            b.number(torch.float32)
+        return complex_constant(b, argument)
     if not isinstance(argument, torch.Tensor):
         require(not isinstance(argument, int) or argument < 2**63, "a number is beyond int64")
         if argument is None or not is_data:
             return argument
         return b.number(_NUMBER_TYPES[type(argument)])
     require(not argument.is_neg(), "a tensor has its sign bit set")
+    if argument.is_complex():
+        require(argument.dtype == torch.complex64, f"the device has no type {argument.dtype}")
+        return _declare(b, argument.item(), True) if argument.is_cpu else complex_input(b, argument)
     if not argument.is_cpu:
         return b.input(spec_of(argument), argument.stride())
     number = _declare(b, argument.item(), True)

@@ -10,15 +10,26 @@ from typing import Any
 
 import torch
 
+from .aten.rules import call
 from .aten.strides import dense_strides, memory_order
 
 # A miniature keeps sizes up to this, so a number that names a dimension is never taken for a size.
 _SMALL = 8
+# Zeros are valid in these whatever the sizes are, and ones in any other tensor.
+_ZEROED = ("index", "indices", "mask", "sorter", "target")
+# The libraries behind these trust one size to fit another, and would read past a miniature.
+_UNCHECKED = ("_fft_c2r", "lstm")
+_INTEGERS = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
 
 
 def results_of(operator: Any, pure: Any, arguments: Sequence[Any]) -> list[torch.Tensor]:
     """Meta tensors like the results of `pure`, which is the operator's twin that writes nothing."""
+    if pure._opname == "histc" and arguments[0].dtype in _INTEGERS:
+        # Libraries pass integers on every device but the CPU, whose kernel takes only floats.
+        as_floats = _on_meta(arguments[0]).float(), *arguments[1:4]
+        return [x.to(arguments[0].dtype) for x in results_of(pure, pure, as_floats)]
     sizes = {n for x in _tensors(arguments) for n in x.shape if n > _SMALL}
+    sizes = set() if pure._opname in _UNCHECKED else sizes
     smaller = {n: _SMALL + 1 + place for place, n in enumerate(sorted(sizes))}
     try:
         samples = _trial(operator, arguments, smaller)
@@ -59,15 +70,6 @@ def _on_meta(x: torch.Tensor) -> torch.Tensor:
     return torch.empty_strided(x.shape, x.stride(), dtype=x.dtype, device="meta")
 
 
-def _call(operator: Any, arguments: Sequence[Any]) -> list[torch.Tensor]:
-    pairs = list(zip(operator._schema.arguments, arguments, strict=False))
-    results = operator(
-        *(value for declared, value in pairs if not declared.kwarg_only),
-        **{declared.name: value for declared, value in pairs if declared.kwarg_only},
-    )
-    return list(results) if isinstance(results, tuple) else [results]
-
-
 def _trial(
     operator: Any, arguments: Sequence[Any], smaller: Mapping[int, int]
 ) -> list[torch.Tensor]:
@@ -84,12 +86,12 @@ def _trial(
             shape = [smaller.get(n, n) for n in argument.shape]
             order = memory_order(argument.stride())
             x = torch.empty_permuted(shape, order, dtype=argument.dtype, device="cpu")
-            return x.fill_(0 if declared.name in ("index", "indices") else 1)
+            return x.fill_(0 if declared.name in _ZEROED else 1)
         is_size = isinstance(argument, int) and "int" in str(declared.type)
         return smaller.get(argument, argument) if is_size and declared.name != "dtype" else argument
 
     with torch.no_grad(), torch._C._DisableAutocast():
-        return _call(operator, list(map(stand_in, operator._schema.arguments, arguments)))
+        return call(operator, list(map(stand_in, operator._schema.arguments, arguments)))
 
 
 def _shapes(operator: Any, pure: Any, arguments: Sequence[Any]) -> list[torch.Tensor]:
@@ -97,7 +99,7 @@ def _shapes(operator: Any, pure: Any, arguments: Sequence[Any]) -> list[torch.Te
     if name == "scaled_dot_product_attention" and _is_plain_attention(*arguments):
         query, _, value = arguments[:3]
         return [query.new_empty((*query.shape[:-1], value.shape[-1]))]
-    results = _call(pure, arguments)
+    results = call(pure, arguments)
     outs = arguments[len(pure._schema.arguments) :]
     if any(out.dtype != result.dtype for out, result in zip(outs, results, strict=False)):
         raise TypeError("`out` has another type than the result")

@@ -6,7 +6,6 @@ import copy
 import pytest
 import torch
 import torch.nn.functional as F
-import transformers
 from differential import assert_alike, assert_as_on_the_cpu, copied_to
 from torch import nn
 from torch.utils._pytree import tree_leaves
@@ -85,7 +84,7 @@ def test_an_observer_keeps_its_range():
 def test_a_fallback_writes_through_views_and_resizes_its_result():
     def use(x, out):
         x.T[1:3].lgamma_()
-        return torch.cummax(x, 0, out=(out, out.new_empty(0, dtype=torch.int64)))
+        return torch.kthvalue(x, 2, 0, out=(out, out.new_empty(0, dtype=torch.int64)))
 
     assert_as_on_the_cpu(use, torch.rand(5, 4), torch.empty(0))
 
@@ -110,21 +109,6 @@ def test_conjugate_and_negative_views():
         return copies, z.conj().imag * 2, z.conj().tolist(), torch.fft.ifft(z.conj())
 
     assert_as_on_the_cpu(use, torch.randn(3, 3, dtype=torch.complex64))
-
-
-def test_a_transformer_encoder_with_a_padding_mask():
-    model = nn.TransformerEncoder(nn.TransformerEncoderLayer(8, 2, 16, batch_first=True), 2).eval()
-    mask = torch.tensor([[False, False, True], [False, False, False]])
-    use = torch.no_grad()(lambda model, x, mask: model(x, src_key_padding_mask=mask))
-    assert_the_module_does_as_on_the_cpu(model, use, torch.randn(2, 3, 8), mask)
-
-
-def test_a_mixture_of_experts():
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "vocab_size": 50}
-    config = transformers.MixtralConfig(**sizes, num_attention_heads=2, num_key_value_heads=1)
-    use = torch.no_grad()(lambda model, ids: model(ids).last_hidden_state)
-    model = transformers.MixtralModel(config).eval()
-    assert_the_module_does_as_on_the_cpu(model, use, torch.tensor([[3, 4, 5]]))
 
 
 def test_integers_that_only_the_cpus_kernels_lack():

@@ -16,19 +16,17 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 import npu_stack
 from npu_stack._torch import aten, eager, programs
 from npu_stack._torch.aten import TYPES
-from npu_stack._torch.aten.rules import positional
+from npu_stack._torch.aten.rules import operator_named, positional
 
 # Samples that the device may refuse, by the reason that it gives. The manual lists these.
 REFUSALS = re.compile(
-    "has no type|training mode|has dropout|has a dilation|divisor of its own|a mask makes|"
-    "exponent must be|bitwise operators take bool|accumulates, or has several|floats only|"
-    "float matrices only|no wide integers|rounds its positions|"
-    # These come with a sample, and are not among the operators under test.
-    "(upsample_nearest[13]d|embedding_renorm_|bernoulli_|"
-    "_index_put_impl_).* no mapping"
+    "has no type|training mode|floats only|rounds its positions|"
+    # This comes with a sample, and is not among the operators under test.
+    "embedding_renorm_.* no mapping"
 )
 
 TOLERANCES = {torch.float32: 2e-5, torch.float16: 2e-3, torch.bfloat16: 1.6e-2}
+TOLERANCES[torch.complex64] = TOLERANCES[torch.float32]
 
 # Of each operator in each type. Some have thousands, which differ in little.
 MOST_SAMPLES = int(os.environ.get("NPU_OPINFO_SAMPLES", "12"))
@@ -65,6 +63,7 @@ def copied(tree):
 
 def assert_same(actual, expected, context):
     for got, want in zip(tree_leaves(actual), tree_leaves(expected), strict=True):
+        got, want = torch.as_tensor(got), torch.as_tensor(want)
         tolerance = TOLERANCES.get(want.dtype, 0)
         scale = (
             want[want.isfinite()].abs().max().item() if tolerance and want.isfinite().any() else 0
@@ -261,6 +260,26 @@ def test_the_suppression_that_torchvision_calls():
     assert (kept.tolist(), count.item()) == ([2, 1, 0], 2)
 
 
+X = torch.linspace(-2, 3, 24).view(4, 6)
+WITHOUT_OPINFO = {
+    "unfold_backward": (X.view(3, 2, 4), [9, 2], 0, 4, 2),
+    "norm.ScalarOpt_dim": (X, 4, [1], False),
+    "norm.ScalarOpt_dim_dtype": (X.half(), 1, [0], True, torch.float32),
+    "_weight_norm_interface": (X, X[:, :1].contiguous(), 0),
+    "_int_mm": ((X * 40).char(), (X.T * 40).char()),
+    "_native_batch_norm_legit.no_stats": (X, X[0], X[1], True, 0.1, 1e-5),
+}
+
+
+@pytest.mark.parametrize("name", WITHOUT_OPINFO)
+def test_an_operator_that_no_sample_reaches(name):
+    operator = operator_named(f"aten::{name}")
+    pairs = list(zip(operator._schema.arguments, WITHOUT_OPINFO[name], strict=True))
+    args = [x for declared, x in pairs if not declared.kwarg_only]
+    replay_with_overloads(operator, args, {each.name: x for each, x in pairs if each.kwarg_only})
+    assert ran[f"aten::{name}"]
+
+
 def test_fill_with_a_tensor_for_the_samples_number():
     for sample in fp32_samples("fill"):
         args = (sample.input, torch.tensor(sample.kwargs["value"]))
@@ -270,7 +289,7 @@ def test_fill_with_a_tensor_for_the_samples_number():
 
 def test_the_samples_ran_every_registered_operator_on_the_device():
     missed = [name for name in eager.OPERATORS if not ran[name]]
-    assert not missed, " ".join(missed)
+    assert not missed, "\n".join(missed)
     assert totals["jobs"] > totals["passed"] / 2
 
 

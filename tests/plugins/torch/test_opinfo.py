@@ -26,6 +26,7 @@ UNDEFINED += ("new_empty_strided",)
 
 # The CPU makes NaNs of them. test_values.py has the right results.
 WRONG_FOR_INFINITIES = ("native_layer_norm", "nn.functional.gelu", "nn.functional.group_norm")
+WRONG_FOR_INFINITIES += ("std_mean", "var_mean")
 
 # Only the CPU's own kernels for these lack integers. test_fallback.py has the right results.
 INTEGERS_OFF_THE_CPU = ("histc", "nn.functional.max_pool1d")

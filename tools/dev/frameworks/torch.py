@@ -90,10 +90,22 @@ SMOLLM2 = model_part(
     4ec77d44f62efeb38d7e044a1db318f6a939438425312dfa333b8382dbad98df tokenizer_config.json
     """,
 )
+WHISPER = model_part(
+    "whisper-tiny",
+    "openai/whisper-tiny",
+    155,
+    """
+    9715fd2243b6f06a5858b5e32950d2853f73dd5bc201aafcf76f5082a2d8acd1 added_tokens.json
+    ffdccec4f3211f4c63310f2b7098f309fe70f3952cedc5e4d11e43f5b2379b98 config.json
+    a5d5325911f16e74001a72fa13d6e208eee51548f994646de1f4b4cc8b35b512 generation_config.json
+    7ebd0e69e78190ffe1438491fa05cc1f5c1aa3a4c4db3bc1723adbb551ea2395 model.safetensors
+    8f680bba319e01a653d2e8a5dbc17a9157179e0576e6ce74ce0c06356c6e24f9 vocab.json
+    """,
+)
 
 FRAMEWORK = Framework(
     build=(ENVIRONMENT,),
     test=(RESNET18,),
-    long=(SMOLLM2, OLDER),
+    long=(SMOLLM2, WHISPER, OLDER),
     bench=Suite("torch_suite.py", ENVIRONMENT, ("npu-python",), (RESNET18, SMOLLM2)),
 )

@@ -8,9 +8,11 @@ from . import (  # noqa: F401
     activation,
     arithmetic,
     creation,
+    decomposed,
     indexing,
     layout,
     logic,
+    losses,
     matrix,
     normalization,
     picture,
@@ -19,6 +21,9 @@ from . import (  # noqa: F401
     reduction,
     resizing,
     sampling,
+    scans,
+    scattering,
+    searching,
     selection,
 )
 from .builder import TYPES, Builder, Operand, Spec, Unsupported, Value, require

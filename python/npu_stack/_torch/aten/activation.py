@@ -19,6 +19,10 @@ def _function(name: str, kind: str, *, of_integers: bool = True) -> None:
 
 for _name in ("abs", "cos", "erf", "exp", "log", "neg", "rsqrt", "silu", "sin", "sqrt", "tanh"):
     _function(_name, _name)
+for _name in ("acos", "acosh", "asin", "asinh", "atan", "atanh", "cosh", "sinh", "tan"):
+    _function(_name, _name)
+_function("expm1", "expm1")
+_function("log1p", "log1p")
 for _name in ("ceil", "floor", "round"):
     _function(_name, _name, of_integers=False)
 _function("sigmoid", "logistic")
@@ -32,7 +36,12 @@ def trunc(b: Builder, out: Spec, x: Value) -> Value:
     return b.select(b.test("less", x, 0), b.map("ceil", x), b.map("floor", x))
 
 
-@rule("sign")
+@rule("frac")
+def frac(b: Builder, out: Spec, x: Value) -> Value:
+    return b.map("sub", x, trunc(b, out, x))
+
+
+@rule("sign sgn")
 def sign(b: Builder, out: Spec, x: Value) -> Value:
     x = promoted(b, x, out.dtype)
     positive, negative = b.test("less", 0, x), b.test("less", x, 0)
@@ -42,6 +51,22 @@ def sign(b: Builder, out: Spec, x: Value) -> Value:
 @rule("reciprocal")
 def reciprocal(b: Builder, out: Spec, x: Value) -> Value:
     return b.map("div", 1, promoted(b, x, out.dtype))
+
+
+@rule("exp2")
+def exp2(b: Builder, out: Spec, x: Value) -> Value:
+    return b.map("pow", 2, promoted(b, x, out.dtype))
+
+
+@rule("erfc")
+def erfc(b: Builder, out: Spec, x: Value) -> Value:
+    """Where 1 - erf(x) would lose its digits, Laplace's continued fraction converges quickly."""
+    x = fraction = promoted(b, x, out.dtype)
+    for n in range(20, 0, -1):
+        fraction = b.map("add", x, b.map("div", n / 2, fraction))
+    bell = b.map("exp", b.map("neg", b.map("mul", x, x)))
+    tail = b.map("div", bell, b.map("mul", fraction, math.sqrt(math.pi)))
+    return b.select(b.test("less", 1.5, x), tail, b.map("sub", 1, b.map("erf", x)))
 
 
 def _logarithm(base: int, least: int, most: int) -> None:
@@ -63,6 +88,14 @@ _logarithm(10, -37, 38)
 @rule("gelu")
 def gelu(b: Builder, out: Spec, x: Value, approximate: str) -> Value:
     return b.map("gelu", x, approximate=int(approximate == "tanh"))
+
+
+@rule("softplus")
+def softplus(b: Builder, out: Spec, x: Value, beta: Operand, threshold: Operand) -> Value:
+    beta, threshold = promoted(b, beta, out.dtype), promoted(b, threshold, out.dtype)
+    inner = b.map("mul", x, beta)
+    curve = b.map("div", b.map("softplus", inner), beta)
+    return b.select(b.test("less", threshold, inner), x, curve)
 
 
 @rule("hardsigmoid")

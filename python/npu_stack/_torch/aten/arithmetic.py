@@ -6,8 +6,11 @@ import math
 import torch
 
 from .activation import trunc
-from .builder import Builder, Operand, Spec, Unsupported, Value
+from .builder import Builder, Operand, Spec, Value, require
+from .logic import signbit
 from .rules import fitting, promoted, rule
+
+_NEGATIVE_POWER = "an integer cannot be raised to a negative number"
 
 
 def scaled(b: Builder, x: Operand, factor: Operand, dtype: torch.dtype) -> Value:
@@ -76,6 +79,36 @@ def remainder(b: Builder, out: Spec, x: Operand, y: Operand) -> Value:
     return b.map("floor_mod", promoted(b, x, out.dtype), promoted(b, y, out.dtype))
 
 
+@rule("fmod.Tensor fmod.Scalar")
+def fmod(b: Builder, out: Spec, x: Value, y: Operand) -> Value:
+    x, y = promoted(b, x, out.dtype), _term(b, y, out.dtype)
+    if not out.dtype.is_floating_point:
+        return b.map("sub", x, b.map("mul", b.map("div", x, y), y))
+    return copysign(b, out, b.map("floor_mod", b.map("abs", x), b.map("abs", y)), x)
+
+
+@rule("copysign.Tensor copysign.Scalar")
+def copysign(b: Builder, out: Spec, x: Value, y: Operand) -> Value:
+    size = b.map("abs", promoted(b, x, out.dtype))
+    return b.select(signbit(b, out, promoted(b, y, out.dtype)), b.map("neg", size), size)
+
+
+@rule("atan2")
+def atan2(b: Builder, out: Spec, y: Value, x: Value) -> Value:
+    return b.map("atan2", promoted(b, y, out.dtype), promoted(b, x, out.dtype))
+
+
+@rule("hypot")
+def hypot(b: Builder, out: Spec, x: Value, y: Value) -> Value:
+    """Without the squares, which would overflow. An infinity wins even over a NaN."""
+    sides = [b.map("abs", promoted(b, each, out.dtype)) for each in (x, y)]
+    long, short = (_extreme(b, kind, *sides) for kind in ("maximum", "minimum"))
+    ratio = b.select(b.test("equal", long, 0), 0, b.map("div", short, long))
+    length = b.map("mul", long, b.map("sqrt", b.map("add", b.map("mul", ratio, ratio), 1)))
+    endless = b.test("logical_or", *(b.test("equal", side, math.inf) for side in sides))
+    return b.select(endless, math.inf, length)
+
+
 @rule("addcmul")
 def addcmul(b: Builder, out: Spec, x: Value, y: Value, z: Value, value: Operand) -> Value:
     return b.map("add", promoted(b, x, out.dtype), mul(b, out, weighted(b, y, value, out.dtype), z))
@@ -95,7 +128,12 @@ def power(b: Builder, out: Spec, base: Operand, exponent: Operand) -> Value:
         square = x if exponent == 1 else b.map("mul", x, x)
         return b.map("mul", square, x) if exponent == 3 else square
     if not out.dtype.is_floating_point:
-        raise Unsupported("an integer's exponent must be a number from 0 to 3")
+        if not isinstance(exponent, Value):
+            require(exponent >= 0, _NEGATIVE_POWER)
+        elif exponent.weak:
+            allowed = b.test("less_equal", 0, exponent)
+            exponent = b.node("require", [exponent, allowed], message=_NEGATIVE_POWER)
+        return b.map("integer_pow", x, promoted(b, exponent, out.dtype))
     if exponent in (-1, -2):
         return b.map("div", 1, x if exponent == -1 else b.map("mul", x, x))
     if exponent in (0.5, -0.5):
@@ -115,6 +153,17 @@ def maximum(b: Builder, out: Spec, x: Value, y: Value) -> Value:
 @rule("minimum")
 def minimum(b: Builder, out: Spec, x: Value, y: Value) -> Value:
     return _extreme(b, "minimum", promoted(b, x, out.dtype), promoted(b, y, out.dtype))
+
+
+def _extreme_of_numbers(name: str, kind: str) -> None:
+    @rule(name)
+    def lower(b: Builder, out: Spec, x: Value, y: Value) -> Value:
+        x, y = promoted(b, x, out.dtype), promoted(b, y, out.dtype)
+        return b.select(b.test("equal", y, y), b.map(kind, x, y, nan="second"), x)
+
+
+_extreme_of_numbers("fmax", "maximum")
+_extreme_of_numbers("fmin", "minimum")
 
 
 def _bound(b: Builder, kind: str, x: Operand | None, dtype: torch.dtype) -> Operand | None:

@@ -116,6 +116,12 @@ def flip(b: Builder, out: Spec, x: Value, dims: Sequence[int]) -> Value:
     return x
 
 
+@rule("repeat")
+def repeat(b: Builder, out: Spec, x: Value, repeats: Sequence[int]) -> Value:
+    x = b.reshape(x, (1,) * (len(repeats) - x.rank) + x.shape)
+    return b.node("tile", [x], repeats=repeats) if x.rank else x
+
+
 @rule("constant_pad_nd")
 def constant_pad(b: Builder, out: Spec, x: Value, amounts: Sequence[int], value: Operand) -> Value:
     value = fitting(b, value, out.dtype)

@@ -1,10 +1,19 @@
 # SPDX-License-Identifier: MIT
 """Comparisons, truth values and choices."""
 
+import math
+
 import torch
 
-from .builder import Builder, Operand, Spec, Value, require
+from .builder import Builder, Operand, Spec, Value
 from .rules import common_type, fitting, rule
+
+
+def limit(dtype: torch.dtype, sign: int) -> Operand:
+    """The greatest value of a type, or with a negative sign the least."""
+    if dtype.is_floating_point or dtype == torch.bool:
+        return sign * math.inf if dtype.is_floating_point else sign > 0
+    return int(torch.iinfo(dtype).max if sign > 0 else torch.iinfo(dtype).min)
 
 
 def compare(b: Builder, kind: str, x: Operand, y: Operand) -> Value:
@@ -35,19 +44,30 @@ def _connective(name: str, kind: str) -> None:
     def bitwise(b: Builder, out: Spec, *operands: Operand) -> Value:
         if out.dtype == torch.bool:
             return logical(b, out, *operands)
-        x = b.cast(operands[0], out.dtype)
-        if name == "not":
-            return b.map("sub", -1, x)
-        masks = [y for y in operands if isinstance(y, Value) and y.dtype == torch.bool]
-        require(name == "and" and masks, "the device's bitwise operators take bool")
-        other = operands[1] if operands[0] is masks[0] else operands[0]
-        return b.select(masks[0], b.map("floor_mod", b.cast(other, out.dtype), 2), 0)
+        return b.map(f"bitwise_{name}", *(b.cast(x, out.dtype) for x in operands))
 
 
 _connective("and", "logical_and")
 _connective("or", "logical_or")
 _connective("xor", "not_equal")
 _connective("not", "logical_not")
+
+
+def _shift(side: str) -> None:
+    @rule(f"bitwise_{side}_shift.Tensor bitwise_{side}_shift.Tensor_Scalar")
+    def lower(b: Builder, out: Spec, x: Value, count: Operand) -> Value:
+        return b.map(f"shift_{side}", b.cast(x, out.dtype), b.cast(count, out.dtype))
+
+
+_shift("left")
+_shift("right")
+
+
+@rule("signbit")
+def signbit(b: Builder, out: Spec, x: Value) -> Value:
+    if x.dtype.is_floating_point:
+        x = b.node("bit_cast", [x], torch.int32 if x.dtype.itemsize == 4 else torch.int16)
+    return b.test("less", x, 0)
 
 
 @rule("isnan")
@@ -60,13 +80,13 @@ def isinf(b: Builder, out: Spec, x: Value) -> Value:
     return b.test("equal", b.map("abs", b.cast(x, torch.float32)), torch.inf)
 
 
-@rule("isin.Tensor_Tensor")
-def isin(b: Builder, out: Spec, x: Value, known: Value, unique: bool, invert: bool) -> Value:
+@rule("isin.Tensor_Tensor isin.Tensor_Scalar isin.Scalar_Tensor")
+def isin(b: Builder, out: Spec, x: Operand, known: Operand, unique: bool, invert: bool) -> Value:
+    dtype = common_type(x, known)
+    x, known = b.cast(x, dtype), b.cast(known, dtype)
     if known.size == 0:
         return b.full(out, invert)
-    dtype = common_type(x, known)
-    rows = b.reshape(b.cast(x, dtype), [x.size, 1])
-    matches = b.test("equal", rows, b.reshape(b.cast(known, dtype), [known.size]))
+    matches = b.test("equal", b.reshape(x, [x.size, 1]), b.reshape(known, [known.size]))
     found = b.reduce("reduce_max", matches, [1])
     return b.test("logical_not", found) if invert else found
 

@@ -96,11 +96,24 @@ def batch_norm(
     x: Value,
     weight: Value | None,
     bias: Value | None,
-    mean: Value,
-    variance: Value,
+    mean: Value | None,
+    variance: Value | None,
     *rest: float,
 ) -> Results:
     *training, _momentum, epsilon = rest
+    if mean is None or variance is None:
+        return batch_norm_by_itself(b, out, x, weight, bias, *rest)
     require(not any(training), "it is in training mode, and the device is for inference")
     result = b.node("batch_norm", [x, mean, variance, weight, bias], epsilon=float(epsilon))
     return [result, mean, lambda: _inverse_deviation(b, variance, epsilon)]
+
+
+@rule("_native_batch_norm_legit.no_stats")
+def batch_norm_by_itself(
+    b: Builder, out: Spec, x: Value, weight: Value | None, bias: Value | None, *rest: float
+) -> Results:
+    """With the statistics of x. An instance norm comes to this."""
+    mean, variance, y = b.results("moments", [x], axes=[0, *range(2, x.rank)])
+    inverse = _inverse_deviation(b, variance, rest[-1])
+    y = b.map("mul", y, b.map("mul", inverse, b.along(weight, 1, x.rank)) if weight else inverse)
+    return [b.map("add", y, b.along(bias, 1, x.rank)) if bias else y, mean, inverse]

@@ -3,6 +3,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 
@@ -21,17 +22,21 @@ def folded(x: Value, dims: object) -> list[int]:
     return [d % x.rank for d in dims]
 
 
-def _accumulation(names: str, kind: str, of_nothing: float) -> None:
-    @rule(names)
-    def lower(b: Builder, out: Spec, x: Value, dims: object, *_: object) -> Value:
+def _accumulation(name: str, overload: str, kind: str, of_nothing: float) -> None:
+    @rule(f"{name}.{overload}")
+    def along(b: Builder, out: Spec, x: Value, dims: object, *_: object) -> Value:
         if x.size == 0:
             return b.full(out, of_nothing)
         return b.reduce(kind, promoted(b, b.cast(x, out.dtype), out.dtype), folded(x, dims))
 
+    @rule(name)
+    def whole(b: Builder, out: Spec, x: Value, dtype: object) -> Value:
+        return along(b, out, x, None)
 
-_accumulation("sum sum.dim_IntList", "sum", 0)
-_accumulation("mean mean.dim", "mean", math.nan)
-_accumulation("prod prod.dim_int", "product", 1)
+
+_accumulation("sum", "dim_IntList", "sum", 0)
+_accumulation("mean", "dim", "mean", math.nan)
+_accumulation("prod", "dim_int", "product", 1)
 
 
 def _quantifier(name: str, kind: str) -> None:
@@ -80,23 +85,22 @@ def _variance(b: Builder, x: Value, dims: Dims, less: Operand | None) -> tuple[V
     return b.map("mul", variance, b.map("div", count, freedom)), unit
 
 
-@rule("var.correction")
-def var(b: Builder, out: Spec, x: Value, dims: Dims, less: Operand | None, *_: object) -> Value:
-    if x.size == 0:
-        return b.full(out, math.nan)
-    variance, unit = _variance(b, x, dims, less)
-    return b.map("div", b.map("div", variance, unit), unit)
+def _spread(name: str) -> None:
+    @rule(f"{name}.correction")
+    def alone(
+        b: Builder, out: Spec, x: Value, dims: Dims, less: Operand | None, *_: object
+    ) -> Value:
+        if x.size == 0:
+            return b.full(out, math.nan)
+        variance, unit = _variance(b, x, dims, less)
+        root = name == "std"
+        return b.map("div", b.map("sqrt", variance) if root else b.map("div", variance, unit), unit)
+
+    @rule(f"{name}_mean.correction")
+    def with_mean(b: Builder, out: Spec, x: Value, dims: Dims, *rest: Any) -> list[Value]:
+        mean = b.reduce("mean", x, folded(x, dims)) if x.size else b.full(out, math.nan)
+        return [alone(b, out, x, dims, *rest), mean]
 
 
-@rule("std.correction")
-def std(b: Builder, out: Spec, x: Value, dims: Dims, less: Operand | None, *_: object) -> Value:
-    if x.size == 0:
-        return b.full(out, math.nan)
-    variance, unit = _variance(b, x, dims, less)
-    return b.map("div", b.map("sqrt", variance), unit)
-
-
-@rule("cumsum")
-def cumsum(b: Builder, out: Spec, x: Value, dim: int, *_: object) -> Value:
-    x = promoted(b, b.cast(x, out.dtype), out.dtype)
-    return b.node("cumulative_sum", [x], axis=dim) if x.rank else x
+_spread("var")
+_spread("std")

@@ -20,14 +20,19 @@ Rule = Callable[..., Value | Results]
 _Rule = TypeVar("_Rule", bound=Rule)
 
 RULES: dict[str, Rule] = {}
+# The operators whose rule needs each Scalar as a Python number, and not as an input.
+FIXED_SCALARS: set[str] = set()
 
 
-def rule(*names: str) -> Callable[[_Rule], _Rule]:
+def rule(*names: str, fixed_scalars: bool = False) -> Callable[[_Rule], _Rule]:
     """Registers a rule for operators such as "add.Tensor", or "space::name" outside ATen."""
 
     def register(function: _Rule) -> _Rule:
         for name in " ".join(names).split():
-            RULES[name if "::" in name else f"aten::{name}"] = function
+            full_name = name if "::" in name else f"aten::{name}"
+            RULES[full_name] = function
+            if fixed_scalars:
+                FIXED_SCALARS.add(full_name)
         return function
 
     return register
@@ -39,6 +44,25 @@ def name_of(operator: Any) -> str:
     if schema is None:
         return str(getattr(operator, "__name__", operator))
     return f"{schema.name}.{schema.overload_name}" if schema.overload_name else str(schema.name)
+
+
+def operator_named(name: str) -> Any:
+    """None if this release of PyTorch lacks it."""
+    space, _, rest = name.partition("::")
+    base, _, overload = rest.partition(".")
+    return getattr(getattr(getattr(torch.ops, space), base, None), overload or "default", None)
+
+
+def call(
+    operator: Any, arguments: Sequence[Any], function: Callable[..., Any] | None = None
+) -> list[torch.Tensor]:
+    """The results of the operator, or of a function like it. `arguments` follow its schema."""
+    pairs = list(zip(operator._schema.arguments, arguments, strict=False))
+    results = (function or operator)(
+        *(value for declared, value in pairs if not declared.kwarg_only),
+        **{declared.name: value for declared, value in pairs if declared.kwarg_only},
+    )
+    return list(results) if isinstance(results, tuple) else [results]
 
 
 def positional(operator: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Any]:
@@ -55,6 +79,10 @@ def apply(
 ) -> list[Value | None]:
     """The operator's results, each just as its spec says. An `unread` one may be None."""
     require(name in RULES, "it has no mapping")
+    if name in FIXED_SCALARS:
+        for declared, x in zip(operator_named(name)._schema.arguments, arguments, strict=True):
+            is_data = isinstance(x, Value) and "Tensor" not in str(declared.type)
+            require(not is_data, "an argument is an open size")
     results: Value | Results = [None] * len(specs)
     if specs and (0 not in specs[0].shape or name.startswith("aten::split")):
         results = RULES[name](b, specs[0], *arguments)

@@ -22,4 +22,4 @@ def dense_strides(shape: Sequence[int], order: Sequence[int]) -> list[int]:
 
 def is_channels_last(picture: torch.Tensor) -> bool:
     """Unlike `is_contiguous`, this puts no guard on an open size."""
-    return picture.dim() == 4 and isinstance(picture.stride(1), int) and picture.stride(1) == 1
+    return picture.dim() in (4, 5) and isinstance(picture.stride(1), int) and picture.stride(1) == 1

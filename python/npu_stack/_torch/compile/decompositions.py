@@ -12,6 +12,7 @@ from torch._decomp import core_aten_decompositions
 from torch._decomp.decompositions import upsample_compute_output_size
 
 from ..aten import RULES, name_of
+from ..fused import LAYERS
 
 # The parts of these choose other pixels than the CPU's kernels do.
 _NEAREST = [
@@ -22,7 +23,7 @@ _SMOOTH = ["upsample_linear1d", "upsample_bilinear2d", "upsample_bicubic2d", "up
 _WHOLE = {
     *_NEAREST,
     *_SMOOTH,
-    *("bernoulli", "binary_cross_entropy", "index_add", "index_fill", "std_mean"),
+    "bernoulli",
     "upsample_nearest2d_backward",
 }
 _BEFORE_TABLE = (DispatchKey.Autograd, DispatchKey.CompositeImplicitAutograd)
@@ -33,11 +34,12 @@ def table(for_gradients: bool) -> dict[Any, Callable[..., Any]]:
     core = core_aten_decompositions()
     # These parts give another second result than the one that the backward pass reads.
     whole = _WHOLE | {"_scaled_dot_product_flash_attention_for_cpu"} if for_gradients else _WHOLE
-    return {
+    parts = {
         operator: core[operator]
         for operator in core
         if name_of(operator) not in RULES and operator._opname not in whole
     }
+    return parts | {getattr(torch.ops.aten, name).default: f for name, f in LAYERS.items()}
 
 
 def _resize(operator: Any, x: torch.Tensor, size: Sequence[int] | None, *rest: Any) -> Any:

@@ -21,6 +21,7 @@ from torch import fx
 from ..aten import Operand, Spec, Value, apply, lower_node, name_of, require
 from ..aten.fx import COND, Values, spec_of
 from ..aten.layout import RESHAPES
+from ..aten.logic import limit
 from ..aten.reduction import folded
 from ..aten.rules import positional
 from . import symbols
@@ -99,6 +100,7 @@ def lower_padded(bucket: Bucket, node: fx.Node, values: Values) -> Any:
     "_to_copy alias arange copy detach empty empty_like expand fill full full_like "
     "_prelu_kernel hardswish lift_fresh_copy masked_fill new_empty new_full new_ones new_zeros "
     "ones ones_like permute rsub scalar_tensor stack t transpose where zero zeros zeros_like "
+    "hardshrink log_sigmoid_forward mish softplus softshrink threshold "
     "dim_order_ops::_to_dim_order_copy dim_order_ops::_clone_dim_order "
     "quantized_decomposed::quantize_per_tensor quantized_decomposed::dequantize_per_tensor"
 )
@@ -113,7 +115,7 @@ def _fails_on_some_integers(call: _Call) -> None:
         call.mask(1, None, 1)
 
 
-@_handles("tril triu cumsum")
+@_handles("tril triu cummax cummin cumprod cumsum logcumsumexp")
 def _looks_back_only(call: _Call) -> None:
     call.require_static([])
 
@@ -145,6 +147,41 @@ def _split(call: _Call) -> None:
     call.require_static([call.args[-1]])
 
 
+def _along(names: str, argument: int) -> None:
+    """For operators that work along the dimensions which that argument names."""
+
+    @_handles(names)
+    def handle(call: _Call) -> None:
+        call.require_static(folded(call.args[0], call.args[argument]))
+
+
+_along("flip glu std std_mean var var_mean", 1)
+_along("linalg_vector_norm roll topk", 2)
+_along("sort", -2)
+
+
+@_handles("repeat")
+def _repeat(call: _Call) -> None:
+    last = reversed(call.args[1][-len(call.shapes[0]) :]) if call.shapes[0] else ()
+    call.require_static([-1 - d for d, count in enumerate(last) if count != 1])
+
+
+@_handles("nll_loss_forward")
+def _likelihood(call: _Call) -> None:
+    call.require_static([-1])
+    call.mask(1, None, call.args[4])
+
+
+@_handles("scatter scatter_add scatter_reduce")
+def _scatter(call: _Call) -> None:
+    """What the padding holds is then written to the padding."""
+    table, dim, indices = call.shapes[:3]
+    opens = [[is_open(n) and n for n in shape] for shape in (table, indices)]
+    require(opens[0] == opens[1], "its indices have other open sizes")
+    call.require_static([dim] if table else [])
+    call.mask(2, None, 0)
+
+
 @_handles(RESHAPES)
 def _reshape(call: _Call) -> Value:
     return call.bucket.reshape(call.args[0], call.shapes[0], call.shape)
@@ -157,16 +194,10 @@ def _reduction(names: str, neutral: Callable[[torch.dtype], Operand]) -> None:
         call.mask(0, folded(x, call.args[1] if call.args[1:] else None), neutral(x.dtype))
 
 
-def _limit(dtype: torch.dtype, sign: int) -> Operand:
-    if dtype.is_floating_point or dtype == torch.bool:
-        return sign * math.inf if dtype.is_floating_point else sign > 0
-    return int(torch.iinfo(dtype).max if sign > 0 else torch.iinfo(dtype).min)
-
-
-_reduction("sum any", lambda _: 0)
+_reduction("sum nansum any", lambda _: 0)
 _reduction("prod all", lambda _: 1)
-_reduction("max amax _softmax _safe_softmax _log_softmax", lambda dtype: _limit(dtype, -1))
-_reduction("min amin", lambda dtype: _limit(dtype, 1))
+_reduction("max amax logsumexp _softmax _safe_softmax _log_softmax", lambda dtype: limit(dtype, -1))
+_reduction("min amin", lambda dtype: limit(dtype, 1))
 
 
 def _position(name: str, sign: int) -> None:
@@ -179,7 +210,7 @@ def _position(name: str, sign: int) -> None:
             # The place is counted among the real elements alone.
             flat = call.bucket.b.reshape(call.bucket.gather(x, shape), [x.size])
             call.args[0], call.shapes[0] = flat, (math.prod(shape),)
-        call.mask(0, folded(call.args[0], dim), _limit(x.dtype, sign))
+        call.mask(0, folded(call.args[0], dim), limit(x.dtype, sign))
 
 
 _position("argmax", -1)

@@ -76,7 +76,9 @@ def concrete(node: fx.Node, bindings: Bindings) -> Any:
         if not isinstance(example, torch.Tensor):
             return evaluate(size_of(example), bindings) if example is not None else None
         shape = [evaluate(size, bindings) for size in shape_of(example)]
-        format = torch.channels_last if is_channels_last(example) else torch.contiguous_format
+        format = torch.contiguous_format
+        if is_channels_last(example):
+            format = torch.channels_last if example.dim() == 4 else torch.channels_last_3d
         return torch.empty(shape, dtype=example.dtype, device="meta", memory_format=format)
 
     return convert(node.meta.get("val"))

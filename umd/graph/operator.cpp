@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "umd/common/error.hpp"
+#include "umd/graph/composites/experts.hpp"
 #include "umd/graph/kernel/library.hpp"
 #include "umd/graph/operators/common.hpp"
 
@@ -42,7 +43,7 @@ const std::map<std::string_view, Operator>& operators() {
                                   composite_sampling,     composite_scattering,
                                   composite_selection,    composite_signals,
                                   composite_state_spaces, composite_transformers,
-                                  composite_volumes}) {
+                                  composite_volumes,      composite_experts}) {
             for (Operator& op : family()) {
                 by_kind.emplace(op.kind, std::move(op));
             }

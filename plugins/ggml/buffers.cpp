@@ -5,7 +5,6 @@
 #include <exception>
 #include <memory>
 #include <stdexcept>
-#include <string_view>
 #include <vector>
 
 #include "plugins/ggml/block_types.hpp"
@@ -21,17 +20,6 @@ struct Memory {
 
 Memory& memory_of(ggml_backend_buffer_t buffer) {
     return *static_cast<Memory*>(buffer->context);
-}
-
-// A cache that the device can neither write nor read would make ggml's scheduler abort.
-ggml_status init_tensor(ggml_backend_buffer_t, ggml_tensor* tensor) {
-    if (ggml_is_quantized(tensor->type) && std::string_view(tensor->name).starts_with("cache_")) {
-        log(GGML_LOG_LEVEL_ERROR,
-            "the NPU cannot hold a KV cache of type {}; use f16, bf16 or f32, or --no-kv-offload",
-            ggml_type_name(tensor->type));
-        return GGML_STATUS_FAILED;
-    }
-    return GGML_STATUS_SUCCESS;
 }
 
 void set_tensor(ggml_backend_buffer_t, ggml_tensor* tensor, const void* data, std::size_t offset,
@@ -64,7 +52,6 @@ void memset_tensor(ggml_backend_buffer_t buffer, ggml_tensor* tensor, std::uint8
 constexpr ggml_backend_buffer_i kBufferInterface{
     .free_buffer = [](ggml_backend_buffer_t buffer) { delete &memory_of(buffer); },
     .get_base = [](ggml_backend_buffer_t buffer) -> void* { return memory_of(buffer).base; },
-    .init_tensor = init_tensor,
     .memset_tensor = memset_tensor,
     .set_tensor = set_tensor,
     .get_tensor = get_tensor,

@@ -94,7 +94,7 @@ void Split::add_operand(const ggml_tensor& tensor) {
 void Split::find_private_results(const ggml_cgraph& graph) {
     for (const ggml_tensor* node : nodes_) {
         Root& result = roots_[root_index(*node)];
-        result.in_memory = result.rewritten;
+        result.in_memory = result.rewritten || ggml_is_quantized(node->type);
     }
     std::unordered_map<const ggml_tensor*, std::int32_t> uses_here;
     for (const ggml_tensor* node : std::span(graph.nodes, graph.n_nodes)) {

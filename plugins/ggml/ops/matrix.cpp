@@ -1,59 +1,35 @@
 // SPDX-License-Identifier: MIT
 // The operators that take weights, which may be block-quantized, or rows of a table.
-#include "plugins/ggml/block_types.hpp"
+#include "plugins/ggml/ops/encoded.hpp"
 #include "plugins/ggml/ops/ops.hpp"
 
 namespace npu::ggml {
 namespace {
 
-Panels panels_of(const ggml_tensor& weights) {
-    if (const std::optional<Panels> panels = Panels::of(weights)) {
-        return *panels;
-    }
-    throw Unsupported(weights.view_src != nullptr
-                          ? "it reads a view of quantized weights"
-                          : fmt::format("it has {} weights", ggml_type_name(weights.type)));
+// Unlike a view of a cache, which is decoded for each use.
+bool is_whole(const ggml_tensor& weights) {
+    const ggml_tensor& root = root_of(weights);
+    return ggml_is_contiguous(&weights) && ggml_is_contiguous(&root) && weights.view_offs == 0 &&
+           ggml_are_same_shape(&weights, &root);
 }
 
-// The panels' bytes, as a dense tensor.
-Value read_panels(Builder& b, const ggml_tensor& weights, const Shape& shape) {
-    Shape strides(shape.size(), 1);
-    for (std::size_t d = shape.size() - 1; d > 0; --d) {
-        strides[d - 1] = strides[d] * shape[d];
-    }
-    return b.read({&weights, NPU_DTYPE_UINT8, 0, shape, strides});
-}
-
-std::vector<Attribute> attributes_of(npu_block_format format) {
-    return {{"bits", std::int64_t{format.bits}},
-            {"block", std::int64_t{format.block}},
-            {"group", std::int64_t{format.group}},
-            {"offsets", std::int64_t{format.offsets}}};
-}
-
-// Each matrix has rows of its own, so the indices become those of one long table.
-void get_quantized_rows(Builder& b, const ggml_tensor& node, Value indices) {
-    const ggml_tensor& table = *node.src[0];
-    const Panels panels = panels_of(table);
-    const std::int64_t matrices = table.ne[3] * table.ne[2];
-    if (matrices > 1) {
-        std::vector<std::int32_t> first_rows(matrices);
-        for (std::int64_t i = 0; i < matrices; ++i) {
-            first_rows[i] = static_cast<std::int32_t>(i * panels.per_matrix() * NPU_PANEL_CHANNELS);
-        }
-        const Value first = b.constant(NPU_DTYPE_INT32, {table.ne[3], table.ne[2], 1},
-                                       std::as_bytes(std::span(first_rows)));
-        indices = b.move("add", {indices, first});
-    }
-    const Value bytes =
-        read_panels(b, table, {matrices * panels.per_matrix(), panels.panel_bytes()});
-    b.finish(b.compute("block_gather", {bytes, indices}, attributes_of(panels.format())));
-}
-
-const std::vector<Attribute>& rows_of_each_matrix() {
-    static const std::vector<Attribute> attributes{{"axis", std::int64_t{2}},
-                                                   {"batch_dims", std::int64_t{2}}};
+std::vector<Attribute> product_attributes(const Panels& panels) {
+    std::vector<Attribute> attributes = attributes_of(panels.format());
+    attributes.push_back({"channels", panels.height()});
     return attributes;
+}
+
+// Other nodes share what is computed from the same value, so memory that changes is copied.
+Value row_indices(Builder& b, const ggml_tensor& node) {
+    const Value indices = b.read(Layout::of(*node.src[1]).without(0));
+    return b.split().root(*node.src[1]).rewritten
+               ? b.move("reshape", {indices}, {{"shape", indices.shape}})
+               : indices;
+}
+
+// [tokens, experts used]. A choice of -1 is none.
+Value choices_of(Builder& b, const ggml_tensor& node) {
+    return b.read(Layout::of(*node.src[2]).without(0).without(0));
 }
 
 }  // namespace
@@ -64,43 +40,64 @@ void multiply_matrices(Builder& b, const ggml_tensor& node) {
     const Layout input = Layout::of(*node.src[1])
                              .split(1, node.ne[2] / weights.ne[2])
                              .split(0, node.ne[3] / weights.ne[3]);
-    if (!ggml_is_quantized(weights.type)) {
-        const Layout columns = Layout::of(weights).split(1, 1).split(0, 1).transposed();
+    require(!is_float8(weights) || weights.view_src != nullptr || !is_whole(weights),
+            "it has weights in 8-bit floats");
+    if (!ggml_is_quantized(weights.type) || !is_whole(weights)) {
+        const Layout columns = numbers_of(b, weights).split(1, 1).split(0, 1).transposed();
         return b.finish(b.compute("batch_matmul", {b.read(input), b.read(columns)}));
     }
     const Panels panels = panels_of(weights);
     const Value bytes = read_panels(
         b, weights,
         {weights.ne[3], 1, weights.ne[2], 1, panels.per_matrix(), panels.panel_bytes()});
-    std::vector<Attribute> attributes = attributes_of(panels.format());
-    attributes.push_back({"channels", node.ne[0]});
-    b.finish(b.compute("block_matmul", {b.read(input), bytes}, attributes));
+    b.finish(b.compute("block_matmul", {b.read(input), bytes}, product_attributes(panels)));
+}
+
+void multiply_by_experts(Builder& b, const ggml_tensor& node) {
+    const ggml_tensor& weights = *node.src[0];
+    Value input = b.read(Layout::of(*node.src[1]).without(0));
+    if (const std::int64_t rows = input.shape[1]; rows != 1 && rows != node.ne[1]) {
+        input = b.move("tile", {input}, {{"repeats", Shape{1, node.ne[1] / rows, 1}}});
+    }
+    const Value choices = choices_of(b, node);
+    if (!ggml_is_quantized(weights.type)) {
+        const Value matrices = b.read(Layout::of(weights).without(0));
+        return b.finish(b.compute("routed_matmul", {input, matrices, choices}));
+    }
+    const Panels panels = panels_of(weights);
+    require(is_whole(weights), "it reads a view of quantized experts");
+    const Value bytes =
+        read_panels(b, weights, {weights.ne[2], panels.per_matrix(), panels.panel_bytes()});
+    b.finish(b.compute("routed_matmul", {input, bytes, choices}, product_attributes(panels)));
+}
+
+void add_expert_biases(Builder& b, const ggml_tensor& node) {
+    const Value choices = b.reshape(choices_of(b, node), {node.ne[2], node.ne[1], 1});
+    const Value is_none = b.compare("equal", choices, b.integers({-1}, {}));
+    const Value rows = b.select(is_none, b.integers({0}, {}), choices);
+    const Value biases = b.gather(b.read(Layout::of(*node.src[1]).without(0).without(0)), 0,
+                                  b.reshape(rows, {node.ne[2], node.ne[1]}));
+    const Value x = b.cast(b.read(*node.src[0]), NPU_DTYPE_FLOAT32);
+    b.finish(b.select(is_none, x, b.compute("add", {x, biases})));
 }
 
 void get_rows(Builder& b, const ggml_tensor& node) {
-    const Value indices = b.read(Layout::of(*node.src[1]).without(0));
-    if (ggml_is_quantized(node.src[0]->type)) {
-        return get_quantized_rows(b, node, indices);
-    }
-    b.finish(b.move("gather", {b.read(*node.src[0]), indices}, rows_of_each_matrix()));
+    b.finish(pick_rows(b, *node.src[0], row_indices(b, node)));
 }
 
 void set_rows(Builder& b, const ggml_tensor& node) {
-    const Value table = b.read(node);
     if (ggml_is_empty(node.src[0])) {
         return;
     }
-    const Value rows = b.cast(b.read(*node.src[0]), table.type);
-    Value indices = b.read(Layout::of(*node.src[1]).without(0));
+    const Value rows = b.read(*node.src[0]);
+    Value indices = row_indices(b, node);
     const Shape each_row{rows.shape[0], rows.shape[1], rows.shape[2]};
     if (indices.shape != each_row) {
-        const Shape& given = indices.shape;
-        const Shape repeated{each_row[0] / given[0], given[0], each_row[1] / given[1], given[1],
-                             given[2]};
-        const Value spaced = b.reshape(indices, {1, given[0], 1, given[1], given[2]});
-        indices = b.reshape(b.move("broadcast", {spaced}, {{"shape", repeated}}), each_row);
+        const Shape given = indices.shape;
+        indices = b.move("tile", {indices},
+                         {{"repeats", Shape{each_row[0] / given[0], each_row[1] / given[1], 1}}});
     }
-    b.update("scatter", {table, indices, rows}, rows_of_each_matrix());
+    put_rows(b, node, indices, rows);
 }
 
 }  // namespace npu::ggml

@@ -32,6 +32,22 @@ def shapes_of(width, hidden, heads, key_heads):
     }
 
 
+def add_vocabulary(writer, pieces, scores):
+    writer.add_tokenizer_model("llama")
+    writer.add_token_list(pieces)
+    writer.add_token_scores(scores)
+    kind = gguf.TokenType
+    rest = [kind.BYTE if re.fullmatch(rb"<0x..>", p) else kind.NORMAL for p in pieces[3:]]
+    writer.add_token_types([kind.UNKNOWN, kind.CONTROL, kind.CONTROL, *rest])
+
+
+def save(writer):
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
 def write(path, sizes, pieces, scores, take):
     """`take(shape)` gives each tensor in turn. The output layer is the embedding."""
     width, hidden, layers, heads, key_heads = sizes
@@ -43,22 +59,14 @@ def write(path, sizes, pieces, scores, take):
     writer.add_head_count(heads)
     writer.add_head_count_kv(key_heads)
     writer.add_layer_norm_rms_eps(1e-5)
-    writer.add_tokenizer_model("llama")
-    writer.add_token_list(pieces)
-    writer.add_token_scores(scores)
-    kind = gguf.TokenType
-    rest = [kind.BYTE if re.fullmatch(rb"<0x..>", p) else kind.NORMAL for p in pieces[3:]]
-    writer.add_token_types([kind.UNKNOWN, kind.CONTROL, kind.CONTROL, *rest])
+    add_vocabulary(writer, pieces, scores)
 
     writer.add_tensor("token_embd.weight", take((len(pieces), width)))
     for name, shape in shapes_of(width, hidden, heads, key_heads).items():
         for layer in range(layers):
             writer.add_tensor(f"blk.{layer}.{name}.weight", take(shape))
     writer.add_tensor("output_norm.weight", take((width,)))
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+    save(writer)
     return path
 
 

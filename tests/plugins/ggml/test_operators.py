@@ -17,15 +17,27 @@ QUANTIZED = {
     "q5_0": 6,
     "q5_1": 7,
     "q8_0": 8,
+    "q2_K": 10,
+    "q3_K": 11,
     "q4_K": 12,
     "q5_K": 13,
     "q6_K": 14,
+    "iq4_nl": 20,
+    "iq4_xs": 23,
+    "mxfp4": 39,
 }
 TYPES = ["f32", "f16", "bf16", *QUANTIZED]
 
-# No extent has four digits.
-SMALL = r"^(?!.*(be1=700|[=\[,]\d{4,}[,\]]))"
-FEW_ATTENTIONS = r"(?!hsk=(?!64,hsv=64,nh=4,nr23=.[14],1.,kv=(113|512),))"
+# Patterns for the parameters of the cases that the usual run leaves out, since they take long.
+SLOW = [
+    r".*(be1=700|[=\[,]\d{4,}[,\]])",
+    r"hsk=(?!64,hsv=64,nh=4,nr23=.4,1.,kv=(113|512),nb=(3|75),.*prec=f32)",
+    r"hsk=.*,kv=512,nb=(75|3,.*(mask=0|sinks=0|max_bias=0))",
+    r".*n_mats=(?!4,n_used=2,.*,n=(1|17),|1,)",
+    r".*n_seq_tokens=(\d{3}|[3-9]\d)",
+    r".*n_token=129",
+]
+SAMPLE = f"^(?!{'|'.join(SLOW)})"
 
 
 def check(*options, env=ON_NPU):
@@ -44,27 +56,41 @@ def test_every_type_is_claimed_for_products_and_rows():
         "-b",
         "NPU0",
         "-o",
-        "MUL_MAT,GET_ROWS",
+        "MUL_MAT,MUL_MAT_ID,GET_ROWS",
         "--output",
         "csv",
         env=ON_NPU,
     )
     cases = list(csv.DictReader(report.stdout.splitlines()))
     for kind in TYPES:
-        for start in (f"type_a={kind},type_b=f32,m=16,", f"type={kind},"):
+        product = f"type_a={kind},type_b=f32,"
+        for start in (f"{product}m=16,", f"{product}n_mats=4,", f"type={kind},"):
             dense = [
                 case
                 for case in cases
                 if case["op_params"].startswith(start)
-                and not re.search(r"per=\[(?!0,1,2,3)|k_v=[1-9]", case["op_params"])
+                and not re.search(r"per=\[(?!0,1,2,3)|[km]_v=[1-9]", case["op_params"])
             ]
             assert dense, start
             assert [case for case in dense if case["supported"] != "1"] == []
 
 
 def test_the_claimed_cases_pass():
-    sample = () if os.environ.get("NPU_ALL_GGML_CASES") == "1" else ("-p", SMALL + FEW_ATTENTIONS)
-    assert check(*sample) > 1500
+    sample = () if os.environ.get("NPU_ALL_GGML_CASES") == "1" else ("-p", SAMPLE)
+    assert check(*sample) > 4000
+
+
+@pytest.mark.parametrize(
+    ("operator", "cases"),
+    [
+        ("SSM_CONV", r"ne_a=.[48],1024,"),
+        ("FLASH_ATTN_EXT", r"^hs=64,.*,nb=3,"),
+        ("MUL_MAT_ID", r"type_a=(f32|q8_0),.*n_mats=8,n_used=4,b=0,m=512,n=129,k=256"),
+    ],
+    ids=["short convolutions", "lists of keys", "experts with several tiles"],
+)
+def test_some_larger_cases_pass(operator, cases):
+    assert check("-o", operator, "-p", cases) > 0
 
 
 def test_quantized_weights_pass_with_the_least_sram():
@@ -76,7 +102,7 @@ def test_quantized_weights_pass_with_the_least_sram():
 @pytest.fixture(scope="module")
 def ggml():
     """Calls a function of ggml's whose arguments and result all fit a pointer."""
-    library = ctypes.CDLL(CACHE / "llama/libggml.so")
+    library = ctypes.CDLL(CACHE / "llama/libggml.so", ctypes.RTLD_GLOBAL)
 
     def call(name, *arguments):
         function = getattr(library, f"ggml_{name}")

@@ -132,7 +132,7 @@ def test_a_reduction_in_another_type():
 
 def test_shift_operators():
     def shift(x, n):
-        results = x << n, x >> n, x << 2, x >> 70
+        results = x << n, x >> n, x << 2, x >> 70, 1 << n, torch.bitwise_xor(6, x), torch.xlogy(2, n)
         x <<= n
         x >>= 1
         return results

@@ -21,6 +21,8 @@ from .rules import RULES, apply, call, name_of, operator_named, positional, rule
 
 Function = Callable[..., Any]
 
+_MOST_GAPS = 1 << 27
+
 # For each name, our own function, or None for PyTorch's.
 DECOMPOSED: dict[str, Function | None] = {}
 
@@ -158,6 +160,7 @@ def _addbmm(x: Tensor, left: Tensor, right: Tensor, **factors: Any) -> Tensor:
 @decomposition("_cdist_forward")
 def _distances(x: Tensor, y: Tensor, p: float, mode: int | None) -> Tensor:
     gaps = x.unsqueeze(-2) - y.unsqueeze(-3)
+    require(gaps.numel() <= _MOST_GAPS, "the differences of its points would take too much memory")
     if p == math.inf:
         gaps = gaps.masked_fill(gaps.isnan(), 0)
     norms: Tensor = torch.linalg.vector_norm(gaps, p, -1)

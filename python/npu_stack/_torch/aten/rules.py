@@ -58,6 +58,9 @@ def call(
 ) -> list[torch.Tensor]:
     """The results of the operator, or of a function like it. `arguments` follow its schema."""
     pairs = list(zip(operator._schema.arguments, arguments, strict=False))
+    # A number that C++ has wrapped as a tensor reaches Python bare, and needs another overload.
+    if any(str(each.type) == "Tensor" and isinstance(x, int | float) for each, x in pairs):
+        operator = operator.overloadpacket
     results = (function or operator)(
         *(value for declared, value in pairs if not declared.kwarg_only),
         **{declared.name: value for declared, value in pairs if declared.kwarg_only},

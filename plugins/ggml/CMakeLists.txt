@@ -1,7 +1,11 @@
 # SPDX-License-Identifier: MIT
 # libggml-npu.so, a backend for llama.cpp, and links to that llama.cpp's programs.
 
-find_program(NPU_PYTHON python3 HINTS /usr/bin REQUIRED)
+find_program(NPU_PYTHON python3 HINTS /usr/bin)
+if(NOT NPU_PYTHON)
+    npu_left_out("the llama.cpp backend" "its build needs python3")
+    return()
+endif()
 include(command.cmake)
 
 set(built "${NPU_SETUP_CACHE}/llama")
@@ -24,9 +28,12 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(ggml-npu MODULE ${sources})
 target_include_directories(ggml-npu SYSTEM PRIVATE
     "${CMAKE_CURRENT_BINARY_DIR}" "${source}/ggml/include" "${source}/ggml/src")
-# ggml's functions come from the program. Its library's name changes with its version, so a link
-# to that would stop the loader before the backend could say which revision it is for.
 target_link_libraries(ggml-npu PRIVATE npu::umd fmt::fmt)
+# The name of ggml's library changes with its version. If the backend needed it, the loader would
+# fail before the backend could say which revision it is for. It skips an auxiliary one that it
+# cannot find, and otherwise searches it, even if Python has loaded it privately.
+string(REGEX MATCH "VERSION \"([0-9]+)" _ "${revision}")
+target_link_options(ggml-npu PRIVATE "LINKER:--auxiliary=libggml-base.so.${CMAKE_MATCH_1}")
 # Only the repacking of weights is hot.
 target_compile_options(ggml-npu PRIVATE -O1)
 list(FILTER sources INCLUDE REGEX "/block_[^/]*$")

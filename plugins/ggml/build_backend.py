@@ -128,7 +128,9 @@ def build(ggml: Ggml, libraries: Path, output: Path) -> None:
 
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             objects = list(pool.map(object_of, sorted(_HERE.rglob("*.cpp"))))
-        link: list[str | Path] = [runtime, "-Xlinker", f"-rpath={libraries}"]
+        # CMakeLists.txt says why ggml's library is an auxiliary one.
+        base = f"-Wl,--auxiliary=libggml-base.so.{ggml.version.partition('.')[0]}"
+        link: list[str | Path] = [base, runtime, "-Xlinker", f"-rpath={libraries}"]
         _compile("-shared", *objects, *link, "-o", work / "backend.so", advice="linking failed")
         (work / "backend.so").replace(output)
 

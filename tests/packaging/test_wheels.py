@@ -67,6 +67,9 @@ def test_they_have_every_part_and_say_where_the_sources_are(wheels):
     libraries = " ".join(name for name in first.namelist() if name.startswith("npu_stack/lib/"))
     for name in ("npu-litert", "npu-onnxruntime", "npu-torch-", "npu-executorch", "ggml-npu"):
         assert f"/lib{name}" in libraries
+    # npu-ggml-backend compiles these.
+    for name in ("include/npu/npu.hpp", "plugins/ggml/ops/rope.cpp", "plugins/kit/cache.hpp"):
+        assert f"npu_stack/source/{name}" in first.namelist()
     sources = second.read("npu_stack_vm/SOURCES.txt").decode()
     for name in ("qemu", "linux.*", "seabios", "glib2.0"):
         assert re.search(rf"^{name} \(= \S+\)$", sources, re.M)

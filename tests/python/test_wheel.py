@@ -61,6 +61,8 @@ def check_installed(folder):
     np.testing.assert_array_equal(np.load(folder / "out/output_0.npy"), case.expected[0][0])
     assert report["counters"]["jobs"] == 1
 
+    assert "SOURCE" in call(folder / "env/bin/npu-ggml-backend", "--help", cwd=folder)
+
 
 def test_the_built_wheel_runs_mobilenet_and_pins_no_framework(tmp_path):
     shutil.rmtree(WHEELS, ignore_errors=True)

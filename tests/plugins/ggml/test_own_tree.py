@@ -1,10 +1,13 @@
 # SPDX-License-Identifier: MIT
-"""What npu-ggml-backend says when it cannot build. test_whisper.py uses what it builds."""
+"""Other people's programs. test_whisper.py runs a backend that npu-ggml-backend has built."""
 
+import os
 import shutil
+import subprocess
+import sys
 
 import pytest
-from llama_programs import CACHE, run
+from llama_programs import BACKEND, CACHE, ON_NPU, run
 
 
 @pytest.fixture
@@ -50,3 +53,15 @@ def test_a_ggml_that_does_not_suit_keeps_the_old_file(tree, tmp_path):
     (tmp_path / "a.so").write_text("old")
     assert "does not compile with ggml 1.0.0" in refusal(tree, tmp_path / "a.so")
     assert (tmp_path / "a.so").read_text() == "old"
+
+
+def test_python_bindings_that_load_ggml_privately_can_load_the_backend():
+    script = f"""
+import ctypes
+ggml = ctypes.CDLL({str(CACHE / "llama/libggml.so")!r}, ctypes.RTLD_LOCAL)
+ggml.ggml_backend_load({bytes(BACKEND)!r})
+print(ggml.ggml_backend_dev_count())
+"""
+    assert (
+        subprocess.check_output([sys.executable, "-c", script], env=os.environ | ON_NPU) == b"1\n"
+    )

@@ -9,6 +9,7 @@
 
 #include "plugins/ggml/buffers.hpp"
 #include "plugins/ggml/device.hpp"
+#include "plugins/ggml/steady.hpp"
 #include "plugins/ggml/translate.hpp"
 #include "plugins/kit/cache.hpp"
 
@@ -47,6 +48,7 @@ private:
 
     // The latest graph, which llama.cpp mostly runs again for the next token.
     std::uint64_t uid_ = 0;
+    std::optional<SteadyGraph> steady_;
     std::optional<Split> split_;
     std::shared_ptr<const Compiled> program_;
     std::vector<npu_binding> bindings_;
@@ -104,7 +106,14 @@ void Backend::compute(const ggml_cgraph& graph) {
     const bool is_new = graph.uid == 0 || graph.uid != uid_;
     uid_ = 0;  // until its program is ready
     if (is_new) {
-        split_.emplace(graph);
+        steady_.reset();
+        if (SteadyGraph::helps(graph)) {
+            steady_.emplace(graph, ggml_backend_dev_buffer_type(handle_.device));
+        }
+        split_.emplace(steady_ ? steady_->graph() : graph);
+    }
+    if (steady_) {
+        steady_->fill_masks();
     }
     if (split_->nodes().empty()) {
         return;

@@ -17,6 +17,7 @@ _DESCRIPTIONS = {
     "scaling": "Measure the compiler's time and memory at ten times the layers or the weights.",
     "shapes": "Compare the provider with ONNX Runtime's CPU kernels, with a new shape at each run.",
     "torch": "Compare PyTorch on the in-process NPU with its eager mode on the CPU.",
+    "whisper": "Compare whisper.cpp's time on the NPU with that on its own CPU backend.",
 }
 _SUITES = ", ".join(name for name in _DESCRIPTIONS if name)
 _MODEL_FORMATS = {
@@ -24,6 +25,7 @@ _MODEL_FORMATS = {
     "litert": ".tflite",
     "llama": "GGUF",
     "onnxruntime": ".onnx",
+    "whisper": "whisper.cpp's .bin",
 }
 
 
@@ -55,7 +57,7 @@ def parse(suite: str = "", words: list[str] | None = None) -> argparse.Namespace
         add("--rounds", type=_count, default=rounds, help="in process (default: %(default)s)")
     if not suite:
         add("--round-ms", type=_count, default=200, help="on each side (default: %(default)s)")
-    if suite in ("kernels", "llama", "shapes", "torch"):
+    if suite in ("kernels", "llama", "shapes", "torch", "whisper"):
         add("--threads", type=_count, nargs="+", default=[1, 2], help="(default: 1 2)")
     if suite in ("", "llama"):
         add("--no-guest", action="store_true", help="measure in process only")

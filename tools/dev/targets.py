@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""The build steps that CMake and npu-vm hand to us: `python3 -m dev.targets CACHE STEP ...`."""
+"""The build steps of CMake, npu-vm and the examples: `python3 -m dev.targets CACHE STEP ...`."""
 
 import argparse
 from pathlib import Path
@@ -16,6 +16,7 @@ from . import (
     stock_qemu,
 )
 from .cache import Cache
+from .frameworks import whisper
 
 
 def main() -> int:
@@ -35,6 +36,7 @@ def main() -> int:
     steps.add_parser("arm64-init")
     steps.add_parser("arm64-root")
     steps.add_parser("wheel-parts")
+    steps.add_parser("whisper")
     arguments = parser.parse_args()
 
     cache = Cache(arguments.cache)
@@ -61,6 +63,9 @@ def main() -> int:
             from . import wheels
 
             wheels.fetch_parts(cache)
+        case "whisper":
+            for part in (whisper.SOURCE, whisper.PROGRAMS):
+                cache.get(part)
         case _:
             driver.build_module(cache, arguments.kernel, arguments.module, *arguments.options)
     return 0

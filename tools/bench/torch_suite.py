@@ -75,6 +75,14 @@ def _untrained(name: str, _: Path) -> dict[str, Run]:
     )
 
 
+def _video(_: Path) -> dict[str, Run]:
+    """Untrained, on a clip of 8 frames."""
+    import torch
+    from torchvision.models.video import r3d_18
+
+    return _three_ways(r3d_18(), torch.randn(1, 3, 8, 112, 112))
+
+
 def _whisper(_: Path) -> dict[str, Run]:
     """Untrained. A run encodes 30 seconds of sound, and scores a text of 32 tokens."""
     import torch
@@ -127,6 +135,7 @@ _MODELS: dict[str, Callable[[Path], dict[str, Run]]] = {
     "ResNet-18": _resnet,
     "EfficientNet-B0": functools.partial(_untrained, "efficientnet_b0"),
     "ConvNeXt-T": functools.partial(_untrained, "convnext_tiny"),
+    "R3D-18": _video,
     "Whisper-tiny": _whisper,
     "SmolLM2-135M, a token": _llama,
     "nn.GRU": functools.partial(_recurrent, "GRU"),

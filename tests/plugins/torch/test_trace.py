@@ -35,7 +35,7 @@ MODELS = {
     "lstm": lambda: Call(lambda cell, x: cell(x[0, 0])[0], nn.LSTMCell(6, 3)),
     "gru": lambda: Call(lambda cell, x: cell(x[0, 0]), nn.GRUCell(6, 3)),
     "fallback": lambda: Call(lambda x: x.cummax(-1).values + x.median()),
-    "fallback_conv3d": lambda: nn.Conv3d(1, 2, 2),
+    "conv3d": lambda: nn.Conv3d(1, 2, 2),
 }
 
 

@@ -17,10 +17,10 @@ def affine_grid(random):
 @case
 def columns_to_image(random):
     (x,) = normal(random, (2, 6, 4))
-    expected = np.zeros((2, 2, 9))
+    expected = np.zeros((2, 2, 13))
     for tap in range(3):
-        expected[..., tap : tap + 7 : 2] += x[:, tap::3]
-    return [x], {"size": [9], "window": [3], "strides": [2]}, expected
+        expected[..., 3 * tap : 3 * tap + 7 : 2] += x[:, tap::3]
+    return [x], {"size": [13], "window": [3], "strides": [2], "dilations": [3]}, expected
 
 
 @case

@@ -63,6 +63,7 @@ Values deformable_convolution(const Call& c, const Encoding& result) {
     expect(c.in(2).shape() == Shape{s[0], element_count({taps, 2}), rows, columns} &&
                (!c.in(4) || c.in(4).shape() == Shape{s[0], taps, rows, columns}),
            "its offsets or its mask do not fit {} taps at {}x{} positions", taps, rows, columns);
+    expect(!c.in(3) || c.in(3).shape() == Shape{w[0]}, "its bias is no list of {}", w[0]);
 
     // The points are [N, rows, columns, height, width, sets], and the last pixel is of zeros.
     const auto of_points = [&](const Value& x, std::int64_t count, std::int64_t which) {

@@ -3,7 +3,9 @@
 // those in its own way, so a front end states them, and the taps and their weights are found here.
 #include "umd/graph/composites/resizing.hpp"
 
-#include "umd/graph/composites/windows.hpp"
+#include <span>
+
+#include "umd/graph/builder.hpp"
 #include "umd/graph/operators/common.hpp"
 
 namespace npu::umd {
@@ -12,6 +14,7 @@ namespace {
 
 // The sum of up to this many terms is one chain of element-wise steps.
 constexpr std::int64_t kMostChainedTaps = 4;
+constexpr std::int64_t kMostTaps = 1 << 24;
 
 struct Tap {
     std::int64_t source;
@@ -19,11 +22,16 @@ struct Tap {
 };
 using Taps = std::vector<Tap>;
 
+// The pixels that a filter reads on each side.
+std::int64_t reach_of(const std::string& filter) {
+    return filter == "cubic" ? 2 : filter == "linear" ? 1 : 0;
+}
+
 class Filter {
 public:
     Filter(const Attributes& given, std::int64_t extent)
         : last_(extent - 1),
-          reach_(given.text("filter") == "cubic" ? 2 : 1),
+          reach_(reach_of(given.text("filter"))),
           a_(static_cast<float>(given.real("coefficient"))),
           width_(static_cast<float>(given.real("width", 0))),
           excludes_outside_(given.flag("exclude_outside")) {
@@ -32,10 +40,14 @@ public:
     }
 
     std::int64_t most_taps() const {
-        return width_ == 0 ? 2 * reach_ : 2 * std::llround(std::ceil(support())) + 1;
+        return width_ == 0 ? std::max<std::int64_t>(2 * reach_, 1)
+                           : 2 * std::llround(std::ceil(support())) + 1;
     }
 
     Taps taps_at(float place) const {
+        if (reach_ == 0) {
+            return {{inside(std::llround(place)), 1}};
+        }
         Taps taps = width_ == 0 ? neighbours(place) : covered(place);
         float total = 0;
         for (const Tap& tap : taps) {
@@ -113,42 +125,64 @@ void level(std::vector<Taps>& rows) {
     }
 }
 
-// Taps `first` to `first + count` of each row times their weights, as [..., rows * count, ...].
-Value terms(const Value& x, std::size_t axis, const std::vector<Taps>& rows, std::size_t first,
-            std::size_t count) {
+// Of x [outer, pixels, inner]: taps `first` to `first + count` of each row, as [outer, rows, count,
+// inner]. Indices with two axes also keep the passes from choosing another layout for the gather.
+Value picked(const Value& x, const std::vector<Taps>& rows, std::int64_t first,
+             std::int64_t count) {
     Integers sources;
+    for (const Taps& taps : rows) {
+        std::ranges::transform(std::span(taps).subspan(first, count), std::back_inserter(sources),
+                               &Tap::source);
+    }
+    const Value indices = x.builder().integers(sources, DataType::Int32);
+    return gathered(x, 1, reshaped(indices, {std::ssize(rows), count}));
+}
+
+// The same times their weights.
+Value terms(const Value& x, const std::vector<Taps>& rows, std::int64_t first, std::int64_t count) {
     std::vector<float> weights;
     for (const Taps& taps : rows) {
-        for (std::size_t i = first; i < first + count; ++i) {
-            sources.push_back(taps[i].source);
-            weights.push_back(taps[i].weight);
-        }
+        std::ranges::transform(std::span(taps).subspan(first, count), std::back_inserter(weights),
+                               &Tap::weight);
     }
-    return gathered(x, axis, x.builder().integers(sources, DataType::Int32)) *
-           along(x.builder().reals(weights), axis, x.rank());
+    return picked(x, rows, first, count) *
+           reshaped(x.builder().reals(weights), {std::ssize(rows), count, 1});
 }
 
-Value weighted_sums(const Value& x, std::size_t axis, const std::vector<Taps>& rows) {
+Value weighted_sums(const Value& x, const std::vector<Taps>& rows) {
     const std::int64_t count = std::ssize(rows[0]);
-    if (count <= kMostChainedTaps) {
-        Value sum = terms(x, axis, rows, 0, 1);
-        for (std::int64_t tap = 1; tap < count; ++tap) {
-            sum = sum + terms(x, axis, rows, tap, 1);
-        }
-        return sum;
+    if (count > kMostChainedTaps) {
+        return reduced("sum", terms(x, rows, 0, count), {2});
     }
-    const Value apart = windows_along(terms(x, axis, rows, 0, count), axis, {count, count});
-    return apply("sum", {apart}, {{"axes", Integers{static_cast<std::int64_t>(axis) + 1}}});
+    Value sum = terms(x, rows, 0, 1);
+    for (std::int64_t tap = 1; tap < count; ++tap) {
+        sum = sum + terms(x, rows, tap, 1);
+    }
+    return sum;
 }
 
-Values resample(const Call& c, const Encoding& result) {
-    const Value x = widened(c.in());
-    const std::size_t axis = c.attributes().integer("axis");
+// An order of the axes in which many elements follow each pixel of this one, since the device moves
+// a run of them at a time. Many channels go last, which is where a convolution has them.
+Integers order_for(const Shape& shape, std::size_t axis) {
+    constexpr std::int64_t kLongRun = 8;
+    Integers order = sequence(std::ssize(shape));
+    const auto place = order.begin() + static_cast<std::ptrdiff_t>(axis);
+    if (axis > 1 && shape[1] >= kLongRun) {
+        std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+    } else if (axis > 0 && element_count(dimensions(shape, axis + 1, shape.size())) < kLongRun) {
+        std::iter_swap(place - 1, place);
+    }
+    return order;
+}
+
+Values resample(const Call& c, const Encoding&) {
+    const Shape shape = c.in().shape();
+    const std::int64_t axis = c.attributes().integer("axis");
     const Integers positions = c.attributes().integers("positions");
-    expect(x.shape()[axis] > 0 && !positions.empty(), "it has no pixel to read, or none to give");
-    const Filter filter(c.attributes(), x.shape()[axis]);
-    // The work and the tables are within the limit for a table.
-    sequence(element_count({std::ssize(positions), filter.most_taps()}) / kMostChainedTaps);
+    expect(shape[axis] > 0 && !positions.empty(), "it has no pixel to read, or none to give");
+    const Filter filter(c.attributes(), shape[axis]);
+    refuse_if(element_count({std::ssize(positions), filter.most_taps()}) > kMostTaps,
+              "more than 2^24 taps along an axis");
     std::vector<Taps> rows;
     rows.reserve(positions.size());
     for (const std::int64_t position : positions) {
@@ -156,11 +190,18 @@ Values resample(const Call& c, const Encoding& result) {
             filter.taps_at(static_cast<float>(static_cast<double>(position) / kPositionsPerPixel)));
     }
     level(rows);
-    // With the channels last, the device moves whole pixels.
-    const Value y = axis + 1 == x.rank() && x.rank() > 2
-                        ? with_channels_first(weighted_sums(with_channels_last(x), axis - 1, rows))
-                        : weighted_sums(x, axis, rows);
-    return {cast(y, result.type)};
+
+    const Integers order = order_for(shape, axis);
+    const std::size_t d = inverse(order)[axis];
+    Shape lying = permuted(shape, order);
+    const Value x = reshaped(transposed(c.in(), order),
+                             {element_count(dimensions(lying, 0, d)), lying[d],
+                              element_count(dimensions(lying, d + 1, lying.size()))});
+    const Value y = c.attributes().text("filter") == "nearest"
+                        ? picked(x, rows, 0, 1)
+                        : cast(weighted_sums(widened(x), rows), x.type());
+    lying[d] = std::ssize(rows);
+    return {transposed(reshaped(y, lying), inverse(order))};
 }
 
 }  // namespace
@@ -171,11 +212,11 @@ Operators composite_resizing() {
         composite("resample",
                   "x interpolated along an axis at `positions`, which count 2^32 to a pixel. The "
                   "edge repeats, unless the taps outside are excluded. With a `width` the filter "
-                  "is that many times as wide, against aliasing.",
+                  "is that many times as wide, against aliasing. Only `nearest` takes integers.",
                   {1, 1},
                   {{"axis", Axis},
                    {"positions", List, {}, -kFarthest, kFarthest},
-                   choice("filter", {"linear", "cubic"}),
+                   choice("filter", {"linear", "cubic", "nearest"}),
                    {"coefficient", Finite, -0.75},
                    omissible("width", Finite),
                    flag("exclude_outside")},

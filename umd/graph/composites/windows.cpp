@@ -118,11 +118,10 @@ Value overlap_added(const Value& x, std::size_t axis, const WindowAxis& window,
     const Value taps = padded_along(reshaped(x, spliced(x.shape(), axis, 2, {zero})), axis, 0,
                                     std::ranges::count(sources, zero) > 0 ? 1 : 0);
     const Value indices = x.builder().integers(sources, DataType::Int32);
-    if (most == 1) {
-        return gathered(taps, axis, indices);
-    }
-    return apply("sum", {gathered(taps, axis, reshaped(indices, {extent, most}))},
-                 {{"axes", Integers{static_cast<std::int64_t>(axis) + 1}}});
+    const Value terms = gathered(taps, axis, reshaped(indices, {extent, most}));
+    return most == 1
+               ? reshaped(terms, spliced(x.shape(), axis, 2, {extent}))
+               : apply("sum", {terms}, {{"axes", Integers{static_cast<std::int64_t>(axis) + 1}}});
 }
 
 }  // namespace npu::umd

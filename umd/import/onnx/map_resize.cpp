@@ -20,15 +20,23 @@ std::vector<float> linear_places(const Mapping& m, const Axis& axis) {
     return places;
 }
 
-Value interpolated(const Mapping& m, const Value& x, std::size_t d, const Axis& axis,
-                   const std::string& mode) {
+std::vector<float> places_for(const Mapping& m, const Axis& axis, const std::string& mode) {
+    if (mode == "nearest") {
+        const Integers sources = nearest_sources(m, axis);
+        return {sources.begin(), sources.end()};
+    }
+    return mode == "linear" && !m.flag("antialias") ? linear_places(m, axis) : coordinates(m, axis);
+}
+
+Value resampled(const Mapping& m, const Value& x, std::size_t d, const Axis& axis,
+                const std::string& mode) {
     const bool antialias = m.flag("antialias");
     if (antialias && axis.from == axis.to) {
         return x;
     }
+    refuse_if(static_cast<double>(axis.from) > kFarthestPixel, "a side of more than 2^24 pixels");
     Integers positions;
-    for (const double place :
-         mode == "linear" && !antialias ? linear_places(m, axis) : coordinates(m, axis)) {
+    for (const double place : places_for(m, axis, mode)) {
         positions.push_back(
             std::llround(std::clamp(place, -kFarthestPixel, kFarthestPixel) * kPositionsPerPixel));
     }
@@ -198,12 +206,8 @@ Value resize(Mapping& m) {
         }
     }
     Value x = nearest ? m.in() : has_floats ? widened(m.in()) : interpolated_integers(m, axes);
-    // The last axis comes first, and then the others find the channels last.
     for (std::size_t d = axes.size(); (nearest || has_floats) && d-- > 0;) {
-        if (axes[d].changes()) {
-            x = nearest ? gathered(x, d, m.builder.integers(nearest_sources(m, axes[d])))
-                        : interpolated(m, x, d, axes[d], mode);
-        }
+        x = axes[d].changes() ? resampled(m, x, d, axes[d], mode) : x;
     }
     x = cast(x, m.in().type());
     return crops ? extrapolated(m, x, axes) : x;

@@ -32,10 +32,10 @@ def nearest(name: str, b: Builder, out: Spec, x: Value, size: object, *scales: o
     places = torch.stack(torch.meshgrid(*ramps, indexing="ij"))
     pictures = places[..., None].expand(*places.shape, channels).contiguous().movedim(-1, 1)
     picked = getattr(torch.ops.aten, name).default(pictures, out.shape[2:], *_scales(x, scales))
-    for d, ramp in enumerate(ramps):
+    for d, ramp in reversed(list(enumerate(ramps))):
         sources = picked[d, 0][tuple(slice(None) if i == d else 0 for i in range(len(ramps)))]
         if not torch.equal(sources, ramp):
-            x = b.take(x, d + 2, b.constant(sources.int()))
+            x = b.node("resample", [x], axis=d + 2, positions=_positions(sources), filter="nearest")
     return x
 
 

@@ -92,6 +92,9 @@ def positions_of(extents, attributes):
 @generates("Col2Im")
 def columns(d, op):
     extents, attributes = sliding(d, d.number(1, 3), automatic=False)
+    # ONNX Runtime misplaces dilated taps along one or three axes.
+    if len(extents) != 2:
+        attributes["dilations"] = [1] * len(extents)
     positions = math.prod(positions_of(extents, attributes))
     window = attributes.pop("kernel_shape")
     x = d.tainted([d.number(1, 2), d.number(1, 3) * math.prod(window), positions])
@@ -118,7 +121,7 @@ def roi_pool(d, op):
         "pooled_shape": [d.number(1, 4), d.number(1, 4)],
         "spatial_scale": d.pick(0.5, 0.7),
     }
-    return Node([d.tainted([2, 3, 12, 14]), rois], attributes)
+    return Node([d.tainted([2, 3, 12, 14], values=[np.inf, -np.inf]), rois], attributes)
 
 
 # Shapes, with 0 for the axes that change.
@@ -147,7 +150,7 @@ def antialiased(d, op):
     attributes = {"mode": mode, "antialias": 1, "exclude_outside": d.flag()}
     attributes["cubic_coeff_a"] = d.pick(-0.5, -0.75)
     layouts = [*PLANES, CHANNELS_LAST] + [VOLUME] * (mode == "linear")
-    return resizing(d, d.plain, attributes, layouts)
+    return resizing(d, d.tainted, attributes, layouts)
 
 
 @varies("Resize")

@@ -50,9 +50,7 @@ def call_of(mode, transformation, by_scale, more=""):
     return f"Resize <{settings}> ({{}}, , {'' if by_scale else ', '}{{}})"
 
 
-# A scale that gives no whole size is refused with align_corners.
-WAYS = [(each, False) for each in TRANSFORMATIONS]
-WAYS += [(each, True) for each in TRANSFORMATIONS if each != "align_corners"]
+WAYS = [(each, by_scale) for each in TRANSFORMATIONS for by_scale in (False, True)]
 
 
 @pytest.mark.parametrize("rounding", ROUNDINGS)

@@ -8,7 +8,7 @@ leaves the generator in the same state. The device does all that depends on the 
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor
@@ -18,7 +18,7 @@ from .aten import TYPES, Builder, Spec, Value, name_of, rule
 from .fallback import fall_back
 
 aten = torch.ops.aten
-Generator = torch.Generator | None
+Generator: TypeAlias = torch.Generator | None
 
 _aten = torch.library.Library("aten", "IMPL")
 _ours = torch.library.Library("npu_stack", "FRAGMENT")
@@ -114,8 +114,8 @@ def _drawn(room: Tensor, how: str, *parameters: float, generator: Generator = No
     """A traced graph writes nothing in place."""
     if _is_traced(room):
         twin = aten.normal_functional if how == "normal" else getattr(aten, how)
-        return twin(room, *parameters, generator=generator)  # type: ignore[no-any-return]
-    return getattr(room, f"{how}_")(*parameters, generator=generator)  # type: ignore[no-any-return]
+        return twin(room, *parameters, generator=generator)
+    return getattr(room, f"{how}_")(*parameters, generator=generator)
 
 
 def _are_floats(*tensors: Tensor) -> bool:

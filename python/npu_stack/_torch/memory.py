@@ -32,7 +32,7 @@ def max_memory_reserved(device: Which = None) -> int:
 
 def memory_stats(device: Which = None) -> dict[str, Any]:
     """By CUDA's names. It is empty until the device is opened."""
-    return torch.accelerator.memory_stats(device)
+    return dict(torch.accelerator.memory_stats(device))
 
 
 def reset_peak_memory_stats(device: Which = None) -> None:
@@ -47,7 +47,8 @@ def reset_accumulated_memory_stats(device: Which = None) -> None:
 
 def mem_get_info(device: Which = None) -> tuple[int, int]:
     """The bytes that are free, and all that there are."""
-    return torch.accelerator.get_memory_info(device)
+    free, total = torch.accelerator.get_memory_info(device)
+    return free, total
 
 
 def empty_cache() -> None:

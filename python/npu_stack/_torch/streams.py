@@ -11,13 +11,13 @@ from .memory import Which
 
 
 def _name() -> str:
-    return torch._C._get_privateuse1_backend_name()
+    return str(torch._C._get_privateuse1_backend_name())
 
 
-class Stream(torch.Stream):
+class Stream(torch.Stream):  # type: ignore[misc]
     def __new__(cls, device: Which = None, priority: int = 0) -> Any:
         where = torch.device(_name(), device) if isinstance(device, int | None) else device
-        return super().__new__(cls, where, priority=priority)  # type: ignore[call-arg]
+        return super().__new__(cls, where, priority=priority)
 
 
 class _OfThisDevice(type):

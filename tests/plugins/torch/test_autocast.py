@@ -80,7 +80,7 @@ def test_inside_a_compiled_function():
     ids=["lstm", "transformer"],
 )
 @torch.no_grad()
-def test_a_fused_layer_takes_a_narrow_input(layer):
+def test_a_whole_layer_takes_a_narrow_input(layer):
     model, x = nn.Sequential(nn.Linear(8, 8), layer).eval(), torch.randn(2, 5, 8)
     expected = model(x)[0]
     with torch.autocast("npu"):

@@ -64,9 +64,12 @@ def _row(path: Path, rounds: int) -> str:
 
 
 def main() -> None:
+    cache = Path(os.environ["NPU_SETUP_CACHE"])
     usual = [
         *sorted(programs.corpus().glob("onnx/*.onnx")),
-        Path(os.environ["NPU_SETUP_CACHE"]) / "minilm-onnx/model.onnx",
+        cache / "minilm-onnx/model.onnx",
+        cache / "minilm-int8-onnx/minilm_int8.onnx",
+        *sorted(cache.glob("quantized-onnx/*.onnx")),
     ]
     arguments = command_line.parse("onnxruntime")
     print("| Model | NPU, ms | CPU, ms | NPU / CPU | To the first result, ms |")

@@ -3,9 +3,9 @@
 
 from pathlib import Path
 
-from . import files, python_env, shell
+from . import files, onnx_python, python_env, shell
 from .cache import Cache, Part, Release
-from .frameworks import onnxruntime, torch
+from .frameworks import torch
 
 # It borrows all else from the environments of PyTorch and ONNX Runtime.
 _EXPORTER = python_env.environment(
@@ -14,7 +14,7 @@ _EXPORTER = python_env.environment(
     30,
     *("--no-deps", "--no-compile", "onnx-ir==1.2.0", "onnxscript==0.7.2"),
 )
-NEEDS = (torch.ENVIRONMENT, onnxruntime.ENVIRONMENT, _EXPORTER)
+NEEDS = (torch.ENVIRONMENT, onnx_python.ENVIRONMENT, _EXPORTER)
 
 
 def part(name: str, title: str, megabytes: int, script: str, *inputs: Part) -> Part:

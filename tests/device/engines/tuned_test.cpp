@@ -163,6 +163,32 @@ TEST_F(Tuned, EqualsScalarOnFloatProductsOfFewAndOfManyRows) {
     }
 }
 
+TEST_F(Tuned, EqualsScalarOnProductsByPackedCodes) {
+    std::mt19937 random(3);
+    for (const ElementType type : {NPU_TYPE_F32, NPU_TYPE_F16}) {
+        for (std::uint32_t at = kA; at < kOut; at += size_of(type)) {
+            const float value = static_cast<float>(random() % 4001) / 1000 - 2;
+            sim::write_float(&scalar.processor.sram()[at], type, value);
+        }
+        for (std::uint32_t at = kB; at < kC; ++at) {
+            scalar.processor.sram()[at] = static_cast<std::byte>(random());
+        }
+        for (const ElementType codes : {NPU_TYPE_I4, NPU_TYPE_I8}) {
+            for (const std::uint32_t rows : {1, 2, 3, 4, 7}) {
+                npu_cmd_matmul command = matmul(rows, 1 + random() % 150, 200, type);
+                const auto block = static_cast<__u16>(8 * (random() % 5));
+                command.mac.weights = {kB, 0, 0, codes, NPU_WEIGHTS_PACKED, block};
+                command.mac.weight_scale_type = type;
+                command.mac.weight_scales = kC;
+                expect_agreement(stream_of(command));
+                command.mac.weight_offsets = 1;
+                command.mac.partial = command.output.address;
+                expect_agreement(stream_of(command));
+            }
+        }
+    }
+}
+
 TEST_F(Tuned, EqualsScalarOnTheUsualFloatDepthwiseWindows) {
     std::mt19937 random(3);
     for (std::uint32_t at = kA; at < kOut; at += sizeof(float)) {

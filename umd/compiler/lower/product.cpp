@@ -128,7 +128,7 @@ Dynamic quantize_asymmetric(Lowering& l, const std::vector<bool>& sample) {
           saturating(DataType::Int8));
     const View scaled = f(NPU_FN_MUL, {l.in(), f(NPU_FN_DIV, {1, scale})});
     const View stored =
-        f(NPU_FN_ROUND_AWAY, {f(NPU_FN_ADD, {scaled, zero_point})}, saturating(DataType::Int8));
+        f(NPU_FN_ADD, {f(NPU_FN_ROUND_AWAY, {scaled}), zero_point}, saturating(DataType::Int8));
     return {VectorMath(l, DataType::Int32)(NPU_FN_SUB, {stored, zero_point},
                                            saturating(DataType::Int16)),
             scale};

@@ -74,6 +74,18 @@ std::vector<double> bias_values(const Value& real) {
     return values;
 }
 
+// For each output channel, how many steps from the zero point its weights are in all.
+std::vector<double> total_reach(const Call& c, const Value& weights, std::int64_t channels) {
+    const std::int64_t run = c.node.op->has(kWeightsChannelsLast) ? 1 : weights.count() / channels;
+    std::vector<double> totals(channels);
+    std::int64_t index = 0;
+    for (const std::int64_t weight : weights.integers()) {
+        totals[index++ / run % channels] +=
+            static_cast<double>(std::abs(weight - weights.quantization().zero_point()));
+    }
+    return totals;
+}
+
 // The device sums in int32, in steps of the input's scale times the weights'.
 Values product_operands(const Call& c, std::int64_t channels, double step) {
     const Value x = stored(c.in(0));
@@ -90,9 +102,18 @@ Values product_operands(const Call& c, std::int64_t channels, double step) {
         return {x, weights};
     }
     Integers bias;
+    std::vector<double> totals;
     for (const double real : bias_values(c.in(2))) {
-        const double steps = std::round(real / scale / weights.quantization().scale(bias.size()));
-        need(std::abs(steps) < room);
+        const double unit = scale * weights.quantization().scale(bias.size());
+        double steps = std::round(real / unit);
+        // Quantizers give a dead channel the scale at which its bias just fits an int32. Such a
+        // bias can make way for the sums without a change that shows.
+        if (!(std::abs(steps) < room)) {
+            totals = totals.empty() ? total_reach(c, weights, channels) : totals;
+            const double most = INT32_MAX - reach_of(x) * totals[bias.size()];
+            need((std::abs(steps) - most) * unit <= step / 8);
+            steps = std::clamp(steps, -most, most);
+        }
         bias.push_back(static_cast<std::int64_t>(steps));
     }
     return {x, weights, c.builder.integers(bias, DataType::Int32)};

@@ -86,10 +86,11 @@ Value rounded_in_blocks(const Value& x, std::int64_t block) {
                     x.shape());
 }
 
-// ONNX Runtime takes the leave that `accuracy_level` gives only where it has a kernel for it.
+// `accuracy_level` allows this, and ONNX Runtime does it where it has a kernel: with AVX-512, here.
 bool rounds_its_input(const Mapping& m, const BlockWeights& w) {
     constexpr std::int64_t kInt8Level = 4;
-    return m.integer("accuracy_level", 0) == kInt8Level && w.bits != 2 && w.block <= 256 &&
+    const bool has_kernel = w.bits != 2 || (w.block >= 32 && w.block <= 128);
+    return m.integer("accuracy_level", 0) == kInt8Level && has_kernel && w.codes.is_fixed() &&
            !(m.has_input(3) && is_float(m.in(3).type()));
 }
 

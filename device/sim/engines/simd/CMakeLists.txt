@@ -26,6 +26,7 @@ function(npu_tuned_engines name highway_target)
         depthwise.cpp
         depthwise_floats.cpp
         engines.cpp
+        few_codes.cpp
         few_rows.cpp
         function_loops.cpp
         gemm.cpp

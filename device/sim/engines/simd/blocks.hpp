@@ -89,6 +89,11 @@ public:
     bool is_constant() const { return block_.is_one_element(); }
 
     bool needs_no_conversion() const { return as_it_lies_; }
+    // Whether it is int32, such as a product's sums, that needs nothing else.
+    bool only_becomes_float() const {
+        return as_floats_ && operand_.type == NPU_TYPE_I32 && operand_.zero_point == 0 &&
+               operand_.rounding == NPU_ROUND_NONE;
+    }
     void read(Chunk chunk, ChunkLanes& values) const;
     // The same where they lie, if they need no conversion and fill their last group.
     const std::byte* find(Chunk chunk, ChunkLanes& values) const;

@@ -3,6 +3,7 @@
 // the nearest cache from its reading to its writing.
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <optional>
 
 #include "device/sim/engines/simd/blocks.hpp"
@@ -65,6 +66,7 @@ public:
                                     is_float(command.compute_type));
             }
         }
+        drop_moves();
         assign_registers();
     }
 
@@ -119,24 +121,45 @@ private:
         std::array<ChunkLanes, NPU_CHAIN_STEPS> registers;
     };
 
+    // Types change as values are read and written, so a MOVE needs no pass of its own, unless it
+    // brings the result.
+    void drop_moves() {
+        std::array<std::uint8_t, NPU_CHAIN_VALUES> names;
+        std::iota(names.begin(), names.end(), 0);
+        for (unsigned i = 0; i < command_.steps; ++i) {
+            npu_chain_step step = command_.step[i];
+            for (std::uint8_t& value : step.value) {
+                value = names[value];
+            }
+            const auto next = static_cast<std::uint8_t>(NPU_CHAIN_FIRST_RESULT + count_);
+            const bool is_idle =
+                step.function == NPU_FN_MOVE &&
+                (i + 1 < command_.steps || (count_ != 0 && step.value[0] + 1 == next));
+            names[NPU_CHAIN_FIRST_RESULT + i] = is_idle ? step.value[0] : next;
+            if (!is_idle) {
+                steps_[count_++] = step;
+            }
+        }
+    }
+
     // Each result takes the lowest register that no later step reads, so that few are ever touched.
     void assign_registers() {
         std::array<std::uint8_t, NPU_CHAIN_VALUES> last_use{};
-        for (std::uint8_t i = 0; i < command_.steps; ++i) {
-            for (const std::uint8_t value : command_.step[i].value) {
+        for (std::uint8_t i = 0; i < count_; ++i) {
+            for (const std::uint8_t value : steps_[i].value) {
                 last_use[value] = i;
             }
         }
         std::array<std::uint8_t, NPU_CHAIN_STEPS> free_from{};
-        for (std::uint8_t i = 0; i < command_.steps; ++i) {
+        for (std::uint8_t i = 0; i < count_; ++i) {
             std::uint8_t chosen = 0;
             while (free_from[chosen] > i) {
                 ++chosen;
             }
             free_from[chosen] = last_use[NPU_CHAIN_FIRST_RESULT + i] + 1;
             registers_[i] = chosen;
-            arities_[i] = arity(command_.step[i].function, command_.compute_type);
-            loops_[i] = find_loop(command_.step[i].function, command_.compute_type);
+            arities_[i] = arity(steps_[i].function, command_.compute_type);
+            loops_[i] = find_loop(steps_[i].function, command_.compute_type);
         }
     }
 
@@ -174,6 +197,17 @@ private:
             }
             return {bytes_of(buffer[0]), 0, sizeof(Lanes)};
         }
+        if (by_rows_ && reader.only_becomes_float() && block.stride[kInner] == sizeof(float)) {
+            const Groups groups = tile.groups;
+            const std::byte* first = sram_.at(block, tile.corner);
+            std::byte* to = bytes_of(buffer[0]);
+            for (std::size_t row = 0; row < groups.rows; ++row, first += row_step) {
+                for (std::size_t i = 0; i < groups.in_a_row * kParts; ++i, to += kVectorBytes) {
+                    store(to, hn::ConvertTo(kOf<float>, load(first + i * kVectorBytes)));
+                }
+            }
+            return dense(bytes_of(buffer[0]), groups);
+        }
         return dense(reader.find(tile.chunk, buffer), tile.groups);
     }
 
@@ -187,8 +221,8 @@ private:
         const auto is_dense = [&](const Source& s) {
             return s.row_step == s.step * tile.groups.in_a_row;
         };
-        for (unsigned i = 0; i < command_.steps; ++i) {
-            const auto& value = command_.step[i].value;
+        for (unsigned i = 0; i < count_; ++i) {
+            const auto& value = steps_[i].value;
             const Source& a = values.sources[value[0]];
             const Source& b = arities_[i] > 1 ? values.sources[value[1]] : a;
             const Source& c = arities_[i] > 2 ? values.sources[value[2]] : a;
@@ -199,7 +233,7 @@ private:
             loops_[i](a, b, c, groups, results);
             values.sources[NPU_CHAIN_FIRST_RESULT + i] = dense(results, tile.groups);
         }
-        return values.registers[registers_[command_.steps - 1]];
+        return values.registers[registers_[count_ - 1]];
     }
 
     void write(const Tile& tile, ChunkLanes& results) const {
@@ -252,6 +286,8 @@ private:
     bool by_rows_;
     std::array<std::optional<OperandReader>, NPU_CHAIN_OPERANDS> readers_;
     BlockWriter writer_;
+    std::array<npu_chain_step, NPU_CHAIN_STEPS> steps_;
+    std::uint8_t count_ = 0;  // of those
     std::array<FunctionLoop, NPU_CHAIN_STEPS> loops_;
     std::array<std::uint8_t, NPU_CHAIN_STEPS> arities_;
     std::array<std::uint8_t, NPU_CHAIN_STEPS> registers_;

@@ -12,7 +12,8 @@ bool convolve(const Convolution& conv, Sram sram, Workers& workers) {
                 return true;
             }
         }
-        return (has_few_rows(conv) ? run_few_rows : run_gemm)(conv, sram, workers);
+        return run_few_codes(conv, sram, workers) ||
+               (has_few_rows(conv) ? run_few_rows : run_gemm)(conv, sram, workers);
     }
     if constexpr (kIsAvx512) {
         if (run_depthwise_bytes(conv, sram, workers)) {

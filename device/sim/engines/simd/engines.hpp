@@ -12,6 +12,7 @@ namespace npu::sim::NPU_TARGET {
 // Whether a command is one for run_few_rows.
 bool has_few_rows(const Convolution& conv);
 bool run_few_rows(const Convolution& conv, Sram sram, Workers& workers);
+bool run_few_codes(const Convolution& conv, Sram sram, Workers& workers);
 bool run_gemm(const Convolution& conv, Sram sram, Workers& workers);
 // Not with AVX-512, whose direct products of bytes are as fast.
 bool run_winograd(const Convolution& conv, Sram sram, Workers& workers);

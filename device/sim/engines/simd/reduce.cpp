@@ -46,11 +46,17 @@ T extreme_of(T so_far, const std::byte* elements, std::size_t count) {
     if (std::isnan(so_far)) {
         return so_far;
     }
-    auto best = fold_vector<Reduction>(all(so_far),
-                                       load(kOf<T>, elements + (count - kVectorLanes) * sizeof(T)));
-    for (std::size_t i = 0; i + kVectorLanes < count; i += kVectorLanes) {
-        best = fold_vector<Reduction>(best, load(kOf<T>, elements + i * sizeof(T)));
+    const auto take = [&](auto held, std::size_t i) {
+        return fold_vector<Reduction>(held, load(kOf<T>, elements + i * sizeof(T)));
+    };
+    // Two folds, so that neither waits for its last step.
+    auto best = take(all(so_far), 0);
+    auto other = take(all(so_far), count - kVectorLanes);
+    for (std::size_t i = kVectorLanes; i + kVectorLanes < count; i += 2 * kVectorLanes) {
+        best = take(best, i);
+        other = take(other, std::min(i + kVectorLanes, count - kVectorLanes));
     }
+    best = fold_vector<Reduction>(best, other);
     const T found =
         Reduction == NPU_REDUCE_MIN ? hn::ReduceMin(kOf<T>, best) : hn::ReduceMax(kOf<T>, best);
     if (found != 0) {

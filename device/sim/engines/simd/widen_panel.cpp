@@ -202,28 +202,7 @@ void apply_scales(const Convolution& conv, Sram sram, std::size_t first, Lanes* 
     });
 }
 
-// The signed integer in the low `Bits` bits of each lane.
-template <int Bits>
-HWY_INLINE Floats lowest_code(Ints codes) {
-#if HWY_TARGET == HWY_AVX3_DL
-    if constexpr (Bits == 4) {
-        const __m512 values =
-            _mm512_setr_ps(0, 1, 2, 3, 4, 5, 6, 7, -8, -7, -6, -5, -4, -3, -2, -1);
-        return Floats{_mm512_maskz_permutexvar_ps(0xffff, codes.raw, values)};
-    }
-#endif
-    return hn::ConvertTo(kOf<float>, hn::ShiftRight<32 - Bits>(hn::ShiftLeft<32 - Bits>(codes)));
-}
-
-// Whether each lane of packed weights is signed codes with one scale.
-bool has_whole_lanes(const Convolution& conv) {
-    const npu_weights& w = conv.mac.weights;
-    return w.layout == NPU_WEIGHTS_PACKED && (w.type == NPU_TYPE_I4 || w.type == NPU_TYPE_I8) &&
-           w.zero_point == 0 && w.block % conv.weights_per_lane() == 0 &&
-           conv.depth() % conv.weights_per_lane() == 0;
-}
-
-// Those become floats in one pass.
+// With has_scaled_lanes(), codes become floats in one pass.
 template <ElementType Type, int Bits>
 void widen_codes(const Convolution& conv, Sram sram, const std::byte* from, std::size_t first,
                  Lanes* to) {
@@ -234,9 +213,8 @@ void widen_codes(const Convolution& conv, Sram sram, const std::byte* from, std:
                 const Ints codes = load(from + k / kInLane * sizeof(Lanes) + p * kVectorBytes);
                 NPU_UNROLL(8)
                 for (std::size_t i = 0; i < kInLane; ++i) {
-                    const Ints rest = hn::ShiftRightSame(codes, static_cast<int>(i) * Bits);
                     to[k + i].part[p] =
-                        scaled(lowest_code<Bits>(rest), scale.part[p], offset.part[p]);
+                        scaled(code_of<Bits>(codes, i), scale.part[p], offset.part[p]);
                 }
             }
         }
@@ -245,11 +223,30 @@ void widen_codes(const Convolution& conv, Sram sram, const std::byte* from, std:
 
 }  // namespace
 
+bool has_scaled_lanes(const Convolution& conv) {
+    const npu_weights& w = conv.mac.weights;
+    return is_float(conv.mac.weight_scale_type) && w.layout == NPU_WEIGHTS_PACKED &&
+           (w.type == NPU_TYPE_I4 || w.type == NPU_TYPE_I8) && w.zero_point == 0 &&
+           w.block % conv.weights_per_lane() == 0 && conv.depth() % conv.weights_per_lane() == 0;
+}
+
+void widen_scales(const Convolution& conv, Sram sram, std::uint32_t panel, Lanes* to) {
+    with_lane_type(conv.mac.weight_scale_type, [&]<ElementType Type>(TypeTag<Type>) {
+        if constexpr (kIsFloat<Type>) {
+            for_each_block<Type>(conv, sram, panel * kLanes,
+                                 [&](auto, auto, Lanes scale, Lanes offset) {
+                                     *to++ = scale;
+                                     *to++ = offset;
+                                 });
+        }
+    });
+}
+
 void widen_panel(const Convolution& conv, Sram sram, std::uint32_t batch, std::uint32_t panel,
                  Lanes* to) {
     const npu_mac& mac = conv.mac;
     const std::byte* weights = conv.weights(sram, batch);
-    if (is_float(mac.weight_scale_type) && has_whole_lanes(conv)) {
+    if (has_scaled_lanes(conv)) {
         with_lane_type(mac.weight_scale_type, [&]<ElementType Type>(TypeTag<Type>) {
             if constexpr (kIsFloat<Type>) {
                 (mac.weights.type == NPU_TYPE_I4

@@ -76,10 +76,12 @@ TORCH_LIBRARY_IMPL(_, AutocastPrivateUse1, library) {
 #define NPU_NAME(name, ...) #name __VA_OPT__("." #__VA_ARGS__),
 
 TORCH_LIBRARY_IMPL(aten, AutocastPrivateUse1, library) {
+    // NOLINTBEGIN(bugprone-suspicious-missing-comma): the macro joins a name and its overload.
     add<narrow>(library, {AT_FORALL_LOWER_PRECISION_FP(NPU_NAME)});
     add<wide>(library, {AT_FORALL_FP32(NPU_NAME)});
     add<wide_result>(library, {AT_FORALL_FP32_SET_OPT_DTYPE(NPU_NAME)});
     add<widest>(library, {AT_FORALL_PROMOTE(NPU_NAME)});
+    // NOLINTEND(bugprone-suspicious-missing-comma)
     // CUDA has kernels of its own for these, or never reaches them under autocast.
     add<narrow>(library, {"gru.data", "gru.input", "lstm.data", "lstm.input", "rnn_relu.data",
                           "rnn_relu.input", "rnn_tanh.data", "rnn_tanh.input",

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Seeded nodes of the operators that ONNX Runtime's quantizers write."""
 
+import copy
+
 import ml_dtypes
 import numpy as np
 import onnx
@@ -14,10 +16,35 @@ PAIRS = [("uint8", "uint8"), ("uint8", "int8"), ("int8", "int8")]
 EXACT, WITHIN_A_STEP = {}, {}
 
 
+# For each kind of product, the places of its weights and of their zero points.
+WEIGHTS = {
+    "ConvInteger": [(1, 3)],
+    "DynamicQuantizeLSTM": [(1, 9), (2, 11)],
+    "DynamicQuantizeMatMul": [(1, 3)],
+    "MatMulInteger": [(1, 3)],
+    "MatMulIntegerToFloat": [(1, 5)],
+    "QAttention": [(1, 7)],
+    "QGemm": [(3, 5)],
+    "QLinearConv": [(3, 5)],
+}
+
+
 def on_cpu(model, feed):
-    """Without this setting, a host with only AVX2 saturates its sums of pairs."""
-    options = options_of(**{"session.x64quantprecision": "1"})
-    return ort.InferenceSession(source_of(model), options, providers=CPU).run(None, feed)
+    """With only AVX2, ONNX Runtime saturates its sums of uint8 times int8. So it is given such
+    weights as the uint8 that stand for the same numbers.
+    """
+    model = copy.deepcopy(model) if isinstance(model, onnx.ModelProto) else onnx.load(model)
+    graph = model.graph
+    arrays = {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer} | feed
+    for number, node in enumerate(graph.node):
+        for places in WEIGHTS.get(node.op_type, []):
+            node.input.extend([""] * (places[1] + 1 - len(node.input)))
+            x, weights = (arrays.get(node.input[i], np.uint8(0)) for i in (0, places[0]))
+            for i in places if x.dtype != np.int8 and weights.dtype == np.int8 else []:
+                moved = np.uint8(np.int32(arrays.get(node.input[i], 0)) + 128)
+                node.input[i] = f"unsigned {number} {i}"
+                graph.initializer.append(onnx.numpy_helper.from_array(moved, node.input[i]))
+    return ort.InferenceSession(source_of(model), options_of(), providers=CPU).run(None, feed)
 
 
 def among(table):

@@ -4,13 +4,12 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <random>
 #include <span>
 #include <string>
 #include <tuple>
 #include <vector>
 
-#include "umd/program/program.hpp"
+#include "umd/program/generators.hpp"
 #include "umd/runtime/buffer.hpp"
 
 namespace npu::umd {
@@ -31,7 +30,7 @@ private:
 
     std::mutex mutex_;
     std::map<Key, std::shared_ptr<Buffer>> buffers_;
-    std::map<std::string, std::minstd_rand0> generators_;  // by the name of their noise
+    Generators generators_;
 };
 
 }  // namespace npu::umd

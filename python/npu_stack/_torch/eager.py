@@ -192,7 +192,7 @@ def _output(
 
 def _is_complex(argument: Any) -> bool:
     if isinstance(argument, torch.Tensor):
-        return argument.is_complex()
+        return bool(argument.is_complex())
     return isinstance(argument, complex)
 
 

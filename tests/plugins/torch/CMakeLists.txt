@@ -26,6 +26,11 @@ npu_torch_test(pytorch-compile all ${compile_tests})
 npu_torch_test(pytorch-differential all
     test_values.py test_errors.py test_fallback.py test_opinfo.py test_sampling.py
     test_selection.py)
+npu_torch_test(pytorch-everyday all
+    test_autocast.py test_decoding.py test_everyday.py test_random.py test_timing.py)
+npu_torch_test(pytorch-models all test_models.py test_pictures.py)
+npu_torch_test(pytorch-distilgpt2 long test_distilgpt2.py)
+npu_torch_test(pytorch-survey long test_survey.py ENVIRONMENT HF_HUB_OFFLINE=1)
 npu_torch_test(pytorch-opinfo long test_opinfo.py ENVIRONMENT NPU_OPINFO_SAMPLES=4)
 # Alone, since it adds rules.
 npu_torch_test(pytorch-kernels all test_custom_operators.py)

@@ -132,12 +132,17 @@ def test_a_reduction_in_another_type():
 
 def test_shift_operators():
     def shift(x, n):
-        results = x << n, x >> n, x << 2, x >> 70, 1 << n, torch.bitwise_xor(6, x), torch.xlogy(2, n)
+        results = x << n, x >> n, x << 2, x >> 70
         x <<= n
         x >>= 1
         return results
 
     assert_as_on_the_cpu(shift, torch.tensor([5, -9, 2**62]), torch.tensor([1, 2, 3]))
+
+
+def test_a_number_as_the_first_operand():
+    for function in (torch.bitwise_left_shift, torch.bitwise_xor, torch.xlogy):
+        assert_as_on_the_cpu(function, 6, torch.tensor([1, 2, 3]))
 
 
 def test_tensors_that_depend_on_no_other():

@@ -46,7 +46,11 @@ def sliding(r, count):
     window, dilation = numbers(r, count, 1, 3), numbers(r, count, 1, r.choice([1, 3]))
     extents = [(k - 1) * d + r.randint(1, 6) for k, d in zip(window, dilation, strict=True)]
     padding = [r.randint(0, k // 2) for k in window]
-    return extents, window, dict(stride=numbers(r, count, 1, 3), padding=padding, dilation=dilation)
+    return (
+        extents,
+        window,
+        {"stride": numbers(r, count, 1, 3), "padding": padding, "dilation": dilation},
+    )
 
 
 @layer
@@ -76,7 +80,11 @@ def conv_transpose3d(r):
 def max_pool(r):
     count = r.randint(1, 3)
     extents, window, how = sliding(r, count)
-    how |= dict(kernel_size=window, ceil_mode=r.random() < 0.5, return_indices=r.random() < 0.7)
+    how |= {
+        "kernel_size": window,
+        "ceil_mode": r.random() < 0.5,
+        "return_indices": r.random() < 0.7,
+    }
     x = tainted(r, *numbers(r, r.randint(1, 2), 1, 3), *extents, ties=True)
     if count > 1 and r.random() < 0.3:
         dtype = r.choice([torch.int8, torch.uint8, torch.int32, torch.int64])
@@ -89,7 +97,11 @@ def avg_pool(r):
     count = r.randint(1, 3)
     extents, window, how = sliding(r, count)
     del how["dilation"]
-    how |= dict(kernel_size=window, ceil_mode=r.random() < 0.5, count_include_pad=r.random() < 0.5)
+    how |= {
+        "kernel_size": window,
+        "ceil_mode": r.random() < 0.5,
+        "count_include_pad": r.random() < 0.5,
+    }
     x = tainted(r, *numbers(r, r.randint(1, 2), 1, 3), *extents)
     if count > 1:
         how["divisor_override"] = r.choice([None, None, 1, -3])
@@ -112,7 +124,7 @@ def max_unpool(r):
     count = r.randint(1, 3)
     x = tainted(r, 2, 3, *numbers(r, count, 3, 7))
     values, indices = getattr(F, f"max_pool{count}d")(x, 3, 2, return_indices=True)
-    how = dict(kernel_size=3, stride=2, output_size=x.shape[2:])
+    how = {"kernel_size": 3, "stride": 2, "output_size": x.shape[2:]}
     return functools.partial(getattr(F, f"max_unpool{count}d"), **how), values, indices
 
 
@@ -163,7 +175,7 @@ def unfold(r):
 def fold(r):
     extents, window, how = sliding(r, 2)
     columns = F.unfold(torch.empty(*numbers(r, r.randint(1, 2), 1, 3), *extents), window, **how)
-    how |= dict(output_size=extents, kernel_size=window)
+    how |= {"output_size": extents, "kernel_size": window}
     return functools.partial(F.fold, **how), tainted(r, *columns.shape)
 
 
@@ -186,7 +198,7 @@ def shuffle(r):
 @layer
 def affine_grid(r):
     count = r.randint(2, 3)
-    how = dict(size=[2, 3, *numbers(r, count, 1, 6)], align_corners=r.random() < 0.5)
+    how = {"size": [2, 3, *numbers(r, count, 1, 6)], "align_corners": r.random() < 0.5}
     return functools.partial(F.affine_grid, **how), tainted(r, 2, count, count + 1)
 
 
@@ -197,7 +209,7 @@ def boxes(r):
 
 @layer
 def roi_align(r):
-    how = dict(output_size=numbers(r, 2, 1, 4), spatial_scale=0.5, aligned=r.random() < 0.5)
+    how = {"output_size": numbers(r, 2, 1, 4), "spatial_scale": 0.5, "aligned": r.random() < 0.5}
     how["sampling_ratio"] = r.choice([-1, 2])
     x, rois = torch.randn(r.randint(1, 2), 3, 12, 14), boxes(r)
     # For a box that is the wrong way round, the CPU may ask for a negative number of samples.

@@ -22,7 +22,8 @@ def linear_recurrence(random):
 
 @case
 def routed_matmul(random):
-    x, weights = normal(random, (20, 2, 7), (3, 5, 7))
+    # A matrix goes in two pieces, of which the second is padded.
+    x, weights = normal(random, (20, 2, 500), (3, 301, 500))
     choices = random.integers(-1, 3, (20, 2))
     expected = np.einsum("tuk,tunk->tun", x, weights[choices]) * (choices >= 0)[..., None]
     return [x, weights, choices], {}, expected

@@ -33,9 +33,9 @@ def decomposition_of(operator: Any) -> Function | None:
     return DECOMPOSED.get(name_of(operator)) or primitive or decomposition_table.get(operator)
 
 
-class _Lowering(TorchDispatchMode):
+class _Lowering(TorchDispatchMode):  # type: ignore[misc]
     def __init__(self, b: Builder) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self._b = b
         # By identity. Each entry keeps its tensor alive, so that no other gets that identity.
         self._values: dict[int, tuple[Tensor, Value | None]] = {}

@@ -45,11 +45,11 @@ def _step(old: int, new: int, scale: float | None, corners: bool) -> float:
         step = (old - 1) / (new - 1) if new > 1 else 0
     else:
         step = 1 / scale if scale else old / new
-    return torch.tensor(step, dtype=torch.float32, device="cpu").item()
+    return float(torch.tensor(step, dtype=torch.float32, device="cpu"))
 
 
 def _positions(places: torch.Tensor) -> list[int]:
-    return (places.double() * _POSITIONS_PER_PIXEL).round().long().tolist()
+    return [round(place * _POSITIONS_PER_PIXEL) for place in places.tolist()]
 
 
 def interpolated(

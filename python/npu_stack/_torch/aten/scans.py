@@ -54,11 +54,16 @@ _running_extreme("min")
 
 @rule("logcumsumexp")
 def logcumsumexp(b: Builder, out: Spec, x: Value, dim: int) -> Value:
-    def step(earlier: Sequence[Value], later: Sequence[Value]) -> list[Value]:
-        both = (*earlier, *later)
-        # Equal infinities have no difference.
-        gap = b.select(b.test("equal", *both), 0, b.map("abs", b.map("sub", *both)))
-        larger = b.map("maximum", *both, nan="propagate")
-        return [b.map("add", larger, b.map("softplus", b.map("neg", gap)))]
+    """A state is the greatest element, and the others' share of the sum relative to that one's."""
 
-    return _scan(b, [b.cast(b.reshape(x, x.shape or [1]), torch.float32)], dim, step)[0]
+    def step(earlier: Sequence[Value], later: Sequence[Value]) -> list[Value]:
+        tops, grows = (earlier[0], later[0]), b.test("less", earlier[0], later[0])
+        # Equal infinities have no difference.
+        gap = b.select(b.test("equal", *tops), 0, b.map("abs", b.map("sub", *tops)))
+        kept, scaled = b.select(grows, later[1], earlier[1]), b.select(grows, earlier[1], later[1])
+        share = b.map("mul", b.map("add", scaled, 1), b.map("exp", b.map("neg", gap)))
+        return [b.map("maximum", *tops, nan="propagate"), b.map("add", kept, share)]
+
+    x = b.cast(b.reshape(x, x.shape or [1]), torch.float32)
+    top, rest = _scan(b, [x, b.full(Spec(x.shape, x.dtype), 0)], dim, step)
+    return b.map("add", top, b.map("log1p", rest))

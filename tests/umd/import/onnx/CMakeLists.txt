@@ -6,6 +6,10 @@ npu_pytest(onnx-importer PYTHON python-onnx LABEL all
 npu_pytest(onnx-exactness PYTHON python-onnx LABEL all NEEDS lib/libnpu-onnxruntime.so
     FILES test_beyond_reference.py test_control.py test_differential.py test_exactness.py
           test_resize.py)
+npu_pytest(onnx-families PYTHON python-onnx LABEL all NEEDS lib/libnpu-onnxruntime.so
+    FILES test_pictures.py test_quantized_nodes.py test_random.py test_structure.py
+          test_transformers.py)
 npu_pytest(onnx-exactness.long PYTHON python-onnx LABEL long NEEDS lib/libnpu-onnxruntime.so
-    FILES test_control.py test_differential.py test_resize.py
+    FILES test_control.py test_differential.py test_pictures.py test_quantized_nodes.py
+          test_resize.py test_transformers.py
     ENVIRONMENT NPU_RANDOM_NODES=300 NPU_RESIZE_PAIRS=2000)

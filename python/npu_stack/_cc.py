@@ -11,8 +11,8 @@ from pathlib import Path
 
 from ._arguments import Source
 from ._errors import Error, Status
+from ._files import NPU_COMMAND
 
-_NPU = Path(__file__).parent / "bin" / "npu"
 _ELF_MAGIC = b"\x7fELF"
 _DEFINITION = re.compile(r"\bNPU_KERNEL\s*\(\s*(\w{1,128})", re.ASCII)
 
@@ -54,14 +54,14 @@ def _compile(words: Sequence[str], hidden_folder: str | None) -> bytes:
         output = Path(folder, "kernels.elf")
         try:
             done = subprocess.run(
-                [_NPU, "cc", "-o", output, *words],
+                [NPU_COMMAND, "cc", "-o", output, *words],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 check=False,
             )
         except OSError as error:
-            raise Error(f"cannot run {_NPU}: {error.strerror}", Status.IO) from None
+            raise Error(f"cannot run {NPU_COMMAND}: {error.strerror}", Status.IO) from None
         said = done.stdout.decode(errors="replace").strip()
         # The user knows nothing of these files.
         said = re.sub(rf"\n?.*{re.escape(str(output))} was not written", "", said)

@@ -4,9 +4,13 @@
 import contextlib
 import os
 import signal
+import threading
+from collections.abc import Sequence
 from pathlib import Path
 
 from ._errors import Error, Status
+
+NPU_COMMAND = Path(__file__).parent / "bin" / "npu"
 
 
 def library_path(name: str) -> Path:
@@ -21,6 +25,18 @@ def library_path(name: str) -> Path:
     return path
 
 
+def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
+    """Before long work: that it can end in these files, and replaces nothing that it reads."""
+    for path in outputs:
+        if path.is_dir() or not path.resolve().parent.is_dir():
+            why = "it is a folder" if path.is_dir() else "its folder does not exist"
+            raise OSError(f"cannot write {path}: {why}")
+        if path.exists() and any(each.exists() and each.samefile(path) for each in inputs):
+            raise ValueError(f"{path} would replace an input; choose another name")
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise ValueError(f"two outputs are both called {outputs[0]}; choose another name")
+
+
 def _stop(number: int, _: object) -> None:
     raise SystemExit(128 + number)
 
@@ -30,6 +46,8 @@ def write_whole(path: Path, content: bytes) -> None:
     target = path.resolve()
     partial = target.with_name(f".npu-{os.getpid()}.tmp")
     fatal = [n for n in (signal.SIGHUP, signal.SIGTERM) if signal.getsignal(n) == signal.SIG_DFL]
+    if threading.current_thread() is not threading.main_thread():
+        fatal = []
     try:
         for number in fatal:
             signal.signal(number, _stop)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 PACKAGE = HERE.parents[1] / "python/npu_stack"
-MODULES = ["", "compare", "convert", "executorch", "litert", "onnxruntime", "torch", "torch/build"]
+MODULES = ["", "compare", "convert", "executorch", "litert", "onnxruntime", "quantize"]
+MODULES += ["torch", "torch/build"]
 RECORDED = {line for line in (HERE / "python.txt").read_text().splitlines() if line[0] != "#"}
 
 
@@ -48,9 +49,11 @@ def definitions(path):
     if "__all__" not in path.read_text():
         return body
     imports = [node for node in body if isinstance(node, ast.ImportFrom) and node.module]
-    for line in [node for node in imports if node.level == 1]:
-        names = {alias.name for alias in line.names}
-        source = definitions(path.with_name(f"{line.module}.py"))
+    listed = path.read_text().partition("__all__")[2].partition("]")[0]
+    for line in [node for node in imports if node.level and node.module.startswith("_")]:
+        names = {alias.name for alias in line.names if f'"{alias.name}"' in listed}
+        file = path.parents[line.level - 1] / f"{line.module}.py"
+        source = definitions(file) if names else []
         body += [node for node in source if getattr(node, "name", None) in names]
     return body
 

@@ -24,14 +24,17 @@ foreach(name IN ITEMS gif jpeg turbojpeg png16 webpdemux webp minizip z utf8proc
 endforeach()
 
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
-add_custom_command(OUTPUT "${generated}/metadata_generated.h"
-    COMMAND "${NPU_FLATC}" --cpp --scoped-enums -o "${generated}"
-        "${CMAKE_CURRENT_SOURCE_DIR}/io/metadata.fbs"
-    DEPENDS io/metadata.fbs VERBATIM)
+foreach(schema IN ITEMS metadata pte)
+    add_custom_command(OUTPUT "${generated}/${schema}_generated.h"
+        COMMAND "${NPU_FLATC}" --cpp --scoped-enums -o "${generated}"
+            "${CMAKE_CURRENT_SOURCE_DIR}/io/${schema}.fbs"
+        DEPENDS io/${schema}.fbs VERBATIM)
+endforeach()
 
 # Inputs and results as files, which the ExecuTorch runner shares.
 add_library(npu-files STATIC
     "${generated}/metadata_generated.h"
+    "${generated}/pte_generated.h"
     classes.cpp
     inputs.cpp
     io/arrays.cpp
@@ -49,6 +52,7 @@ add_library(npu-files STATIC
     io/pictures/pnm.cpp
     io/pictures/resize.cpp
     io/pictures/webp.cpp
+    io/pte.cpp
     io/sample_index.cpp
     io/samples.cpp
     io/sound.cpp
@@ -81,12 +85,15 @@ add_executable(npu
     commands/inspect.cpp
     commands/ops.cpp
     commands/profile.cpp
+    commands/quantize.cpp
     commands/run.cpp
+    commands/samples.cpp
     commands/top.cpp
     compile/c_source.cpp
     compile/config.cpp
     compile/settings.cpp
     compile/tables.cpp
+    feed.cpp
     help.cpp
     json.cpp
     main.cpp

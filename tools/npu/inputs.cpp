@@ -172,6 +172,9 @@ DataSet::DataSet(const std::string& path, std::optional<std::size_t> count, Tens
                  PixelScale scale, InputMetadata metadata)
     : tensor_(std::move(tensor)), scale_(std::move(scale)), metadata_(std::move(metadata)) {
     const ArraySource source = split_array_path(path);
+    if (about_file(path, [&] { return leave_on_disk(source.path, count); })) {
+        return;
+    }
     values_ = read_file(source.path);
     about_file(path, [&] {
         const Tensor stored = stored_form(tensor_, scale_);
@@ -202,6 +205,38 @@ DataSet::DataSet(const std::string& path, std::optional<std::size_t> count, Tens
     });
 }
 
+// What does not fit is left for the reading of the whole file to explain.
+bool DataSet::leave_on_disk(const std::string& path, std::optional<std::size_t> count) {
+    constexpr std::size_t kLarge = 1 << 20;
+    std::error_code error;
+    const std::uintmax_t size = std::filesystem::file_size(path, error);
+    if (error || size < kLarge) {
+        return false;
+    }
+    const Tensor stored = stored_form(tensor_, scale_);
+    const TypeTraits& traits = traits_of(stored.type);
+    std::optional found(StoredArray{{std::string(traits.name), traits.kind}, 0});
+    std::size_t samples = size / std::max<std::size_t>(dense_size(stored), 1);
+    if (!is_raw_name(path)) {
+        const Bytes start = read_part(path, 0, kLarge);
+        found = is_npy(start) ? find_npy_values(start, size) : std::nullopt;
+        if (!found || (found->array.type != traits.name &&
+                       (found->array.kind != 'f' || traits.kind != 'f'))) {
+            return false;
+        }
+        samples = samples_in(found->array, stored);
+    } else if (samples * dense_size(stored) != size) {
+        return false;
+    }
+    if (samples < 2 || samples != count.value_or(samples)) {
+        return false;
+    }
+    count_ = samples;
+    found->array.shape = stored.shape;
+    on_disk_ = {path, *found, (size - found->offset) / samples};
+    return true;
+}
+
 DataSet DataSet::of_steps(const std::string& path, const Tensor& tensor, const PixelScale& scale,
                           const InputMetadata& metadata) {
     if (!is_sound_name(path)) {
@@ -213,6 +248,14 @@ DataSet DataSet::of_steps(const std::string& path, const Tensor& tensor, const P
 }
 
 Bytes DataSet::sample(std::size_t index) const {
+    if (on_disk_) {
+        const auto& [path, first, each] = *on_disk_;
+        Array array = first.array;
+        array.values = read_part(path, first.offset + index * each, each);
+        const Bytes values =
+            about_file(path, [&] { return convert(array, stored_form(tensor_, scale_)); });
+        return from_stored(values, tensor_, scale_, metadata_);
+    }
     const std::size_t size = values_.size() / count_;
     return from_stored(std::span(values_).subspan(index * size, size), tensor_, scale_, metadata_);
 }

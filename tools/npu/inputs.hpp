@@ -6,6 +6,7 @@
 
 #include "tools/npu/commands/commands.hpp"
 #include "tools/npu/io/metadata.hpp"
+#include "tools/npu/io/npy.hpp"
 #include "tools/npu/tensors.hpp"
 
 namespace npu::cli {
@@ -37,11 +38,21 @@ private:
           values_(std::move(values)),
           count_(values_.size() / dense_size(tensor_)) {}
 
+    // Whether the file is large, and such that each sample can be read when it is wanted.
+    bool leave_on_disk(const std::string& path, std::optional<std::size_t> count);
+
     Tensor tensor_;
     PixelScale scale_;
     InputMetadata metadata_;
     Bytes values_;
     std::size_t count_ = 0;
+
+    struct OnDisk {
+        std::string path;
+        StoredArray first;  // sample
+        std::size_t size;   // of each
+    };
+    std::optional<OnDisk> on_disk_;
 };
 
 // The same values for the same seed. Wide integers are zero, since they are often indices.

@@ -32,9 +32,11 @@ public:
             "npu run --help");
         app_.require_subcommand(0, 1);
         add_run();
+        add_samples();
         add_bench();
         add_profile();
         add_compile();
+        add_quantize();
         add_cc();
         add_inspect();
         add_ops();
@@ -45,8 +47,11 @@ public:
     }
 
     int execute(int argc, char** argv) {
-        if (is_for_clang({argv, argv + argc})) {
+        if (is_passed_on("cc", {argv, argv + argc})) {
             return cc({argv + 2, argv + argc});
+        }
+        if (is_passed_on("quantize", {argv, argv + argc})) {
+            return quantize({argv + 2, argv + argc});
         }
         try {
             app_.parse(argc, argv);
@@ -126,13 +131,7 @@ private:
             ->type_name(option.value_name);
     }
 
-    void add_run() {
-        auto& command = add_command("run", "Run a model", [this] { return run(run_); });
-        command.footer(
-            "npu run mobilenet.tflite -i cat.jpg -l labels.txt\n"
-            "npu run detector.tflite -i street.jpg --draw boxes.png\n"
-            "npu run model.onnx -i pictures/ --truth classes.csv --mean 127.5 --std 127.5");
-        add_model(command, run_.model);
+    void add_inputs(CLI::App& command) {
         command
             .add_option("-i,--input", run_.inputs, "A picture, sound, array or folder, per input")
             ->allow_extra_args(false)
@@ -141,10 +140,6 @@ private:
             .add_option("-l,--labels", run_.labels,
                         "The classes' names: a list, a table, JSON or YAML")
             ->type_name("FILE");
-        command.add_option("--top", run_.top, "Show this many classes [5]")
-            ->check(count())
-            ->type_name("K");
-        command.add_option("-o,--output", run_.output, "Write output_N.npy here")->type_name("DIR");
         command.add_option("--mean", run_.pixel_scale.mean, "Subtract this from each pixel")
             ->delimiter(',')
             ->allow_extra_args(false)
@@ -158,23 +153,46 @@ private:
         command.add_option("--samples", run_.samples, "Each input file holds this many samples")
             ->check(count())
             ->type_name("N");
+        command.add_option("--truth", run_.truth, "Each sample's class, to measure the accuracy")
+            ->type_name("FILE");
+        command.add_option("--order", run_.order, "Whether --truth has 2.png or 10.png first")
+            ->check(CLI::IsMember({"numeric", "text"}).description(""))
+            ->type_name("numeric|text");
+    }
+
+    void add_run() {
+        auto& command = add_command("run", "Run a model", [this] { return run(run_); });
+        command.footer(
+            "npu run mobilenet.tflite -i cat.jpg -l labels.txt\n"
+            "npu run detector.tflite -i street.jpg --draw boxes.png\n"
+            "npu run model.onnx -i pictures/ --truth classes.csv --mean 127.5 --std 127.5");
+        add_model(command, run_.model);
+        add_inputs(command);
+        command.add_option("--top", run_.top, "Show this many classes [5]")
+            ->check(count())
+            ->type_name("K");
+        command.add_option("-o,--output", run_.output, "Write output_N.npy here")->type_name("DIR");
         auto* stream = command.add_flag("--stream", run_.stream,
                                         "Run the inputs' steps in turn, and keep the state");
         command.add_option("--feed", run_.feeds, "Give an output to an input at the next step")
             ->allow_extra_args(false)
             ->type_name("OUTPUT=INPUT")
             ->needs(stream);
-        command.add_option("--truth", run_.truth, "Each sample's class, to measure the accuracy")
-            ->type_name("FILE");
-        command.add_option("--order", run_.order, "Whether --truth has 2.png or 10.png first")
-            ->check(CLI::IsMember({"numeric", "text"}).description(""))
-            ->type_name("numeric|text");
         command.add_option("--min-score", run_.min_score, "Leave out detections below this [0.5]")
             ->type_name("S");
         command.add_option("--draw", run_.draw, "Paint boxes or a mask on the input picture")
             ->type_name("PNG|DIR");
         stream->excludes("--samples", "--truth", "--draw");
         add_json(command, run_.json);
+    }
+
+    void add_samples() {
+        auto& command = add_command("samples", "Write inputs as the arrays that a model gets",
+                                    [this] { return samples(run_); });
+        command.footer("npu samples model.tflite -i pictures/ --mean 127.5 --std 127.5 >arrays");
+        add_model(command, run_.model);
+        add_inputs(command);
+        command.get_option("--input")->required();
     }
 
     void add_bench() {
@@ -194,6 +212,7 @@ private:
             "npu profile model.tflite --html profile.html\n"
             "npu profile model.tflite --sweep macs=512,2048,sram=256K,2M");
         add_model(command, profile_.model);
+        command.get_option("MODEL")->description("A .tflite, .onnx, .npu or .pte file");
         add_target(command, profile_.target, "Model a device with these settings");
         command
             .add_option("--sweep", profile_.sweep, "Compare every combination of these settings")
@@ -236,11 +255,26 @@ private:
             ->type_name("memory,weights");
     }
 
-    // `npu cc` takes clang's flags, which have another grammar. This parser only gives its help.
-    static bool is_for_clang(const std::vector<std::string_view>& words) {
+    // Another program parses the flags of such a command. This parser only gives its help.
+    static bool is_passed_on(std::string_view command, const std::vector<std::string_view>& words) {
         constexpr std::string_view kOurs[] = {"-h", "--help", "--version"};
-        return words.size() > 1 && words[1] == "cc" &&
+        return words.size() > 1 && words[1] == command &&
                std::ranges::find_first_of(words, kOurs) == words.end();
+    }
+
+    void add_quantize() {
+        auto& command = add_command("quantize", "Make an int8 model from a float one", {});
+        command.footer(
+            "npu quantize model.tflite --calibration pictures/ -o int8.tflite\n"
+            "npu quantize model.onnx --calibration pictures/ --max-drop 1 -o model.npu");
+        command
+            .add_option("MODEL", "A float model, and any flags of `python -m npu_stack.quantize`")
+            ->required();
+        command.add_option("--calibration", "Real inputs, as `npu run -i` takes them")
+            ->type_name("DATA");
+        command.add_option("-o,--output", "A model of the same format, or an .npu program")
+            ->type_name("FILE");
+        command.allow_extras();
     }
 
     void add_cc() {

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Runs a model on the NPU and on its framework's CPU kernels, and compares each tensor."""
+"""Compares each tensor of a model: on the NPU and on its framework's CPU, or with another model."""
 
 import importlib
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,27 @@ from .._arguments import Option
 from .._device import Device
 from .._model import Model
 from .._program import Program
+from .._samples import Data
 from .._tensors import Array, Tensor
+from ._error import Error, Similarity
+from ._layers import Layer
+from ._outputs import Quality
+from ._pair import compare_pair
+from ._report import PairReport
+from ._structure import format_of
+
+__all__ = [
+    "TOLERANCE",
+    "Comparison",
+    "Data",
+    "Layer",
+    "PairReport",
+    "Quality",
+    "Report",
+    "Similarity",
+    "compare",
+    "compare_pair",
+]
 
 # Of a float tensor's largest magnitude.
 TOLERANCE = 1e-4
@@ -41,6 +61,7 @@ class _Reference(Protocol):
 class Comparison:
     tensor: Tensor
     difference: str  # empty if the two agree
+    similarity: Similarity | None = None  # of their real values, if their shapes are equal
 
 
 @dataclass(frozen=True)
@@ -54,11 +75,7 @@ class Report:
 
 
 def _reference(path: Path) -> _Reference:
-    with path.open("rb") as file:
-        start = file.read(8)
-    if start.startswith(b"\x89NPU"):
-        raise ValueError(f"{path} is a compiled program; give the model that it came from")
-    module = importlib.import_module("._tflite" if start[4:] == b"TFL3" else "._onnx", __name__)
+    module = importlib.import_module(f"._{format_of(path)}", __name__)
     reference: _Reference = module.Reference(path)
     return reference
 
@@ -93,6 +110,13 @@ def _difference(ours: Array, theirs: Array, steps: int, tolerance: float) -> str
     )
 
 
+def _similarity(tensor: Tensor, ours: Array, theirs: Array) -> Similarity | None:
+    if ours.shape != theirs.shape:
+        return None
+    pair = [tensor.dequantize(x) if tensor.quantization else x for x in (theirs, ours)]
+    return Error().add(*pair).similarity()
+
+
 def compare(
     path: Path,
     device: Device,
@@ -123,7 +147,11 @@ def compare(
     ) -> list[Comparison]:
         steps = reference.tolerated_steps
         return [
-            Comparison(tensor, _difference(ours, expected[name], steps, tolerance))
+            Comparison(
+                tensor,
+                _difference(ours, expected[name], steps, tolerance),
+                _similarity(tensor, ours, expected[name]),
+            )
             for tensor, name, ours in zip(tensors, names, values, strict=True)
             if name in expected
         ]

@@ -2,16 +2,14 @@
 """LiteRT's reference kernels, with which the NPU's integer results agree byte for byte."""
 
 import importlib.metadata
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-import flatbuffers
 import numpy as np
-from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from .._tensors import Array
+from ._tflite_file import File
 
 
 def _as_pairs(array: Array) -> Array:
@@ -23,24 +21,10 @@ class Reference:
     tolerated_steps = 0
 
     def __init__(self, path: Path) -> None:
-        self.source: Path | bytes = path
-        self._content = path.read_bytes()
-        model = schema.ModelT.InitFromPackedBuf(self._content, 0)
-        graph = model.subgraphs[0]
-        self._computed = [int(index) for op in graph.operators or () for index in op.outputs]
-        names = [(tensor.name or b"").decode(errors="replace") for tensor in graph.tensors]
-        # Tensors are asked for by name, and a file need not give them distinct ones.
-        uses = Counter(names)
-        self._names = [
-            name if name and uses[name] == 1 and "\ufffd" not in name else f"{name}#{index}"
-            for index, name in enumerate(names)
-        ]
-        if self._names != names:
-            for tensor, name in zip(graph.tensors, self._names, strict=True):
-                tensor.name = name
-            builder = flatbuffers.Builder()
-            builder.Finish(model.Pack(builder), b"TFL3")
-            self.source = bytes(builder.Output())
+        file = File(path)
+        self._content, self._names = file.content, file.names
+        self.source: Path | bytes = file.content if file.is_renamed else path
+        self._computed = [int(i) for op in file.graph.operators or () for i in op.outputs]
         self.title = ""
         self._interpreter = self._prepared()
 

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .. import _command
-from .._files import write_whole
+from .._files import check_outputs, write_whole
+from .._samples import add_data_flags, data_of
 from . import NpuPartitioner, lower, quantize
 from ._sources import read_model, read_samples
 
@@ -43,14 +44,17 @@ def _parse(words: Sequence[str] | None) -> argparse.Namespace:
     add("-o", "--output", type=Path, required=True, metavar="FILE.pte")
     add("--input-shape", type=_shape, action="append", metavar="SHAPE", help="one for each input")
     add("--quantize", action="store_true", help="quantize to int8; needs --calibration")
-    add("--calibration", type=Path, action="append", metavar="NPY", help="samples of each input")
+    add("--calibration", type=Path, action="append", metavar="DATA", help="real samples, per input")
     add("--keep-float", action="append", metavar="NAME", help="a module not to quantize")
     add("--delegate", action="store_true", help="compile for the NPU whatever it can run")
     add("--strict", action="store_true", help="fail if any node is left to the CPU")
     add("--option", type=_option, action="append", metavar="KEY=VALUE", help="for the compiler")
+    add_data_flags(parser, with_truth=False)
     arguments = parser.parse_args(words)
     if not arguments.quantize and (arguments.calibration or arguments.keep_float):
         parser.error("--calibration and --keep-float need --quantize")
+    if not arguments.quantize and data_of([], arguments).words():
+        parser.error("the flags for the samples need --quantize")
     if not arguments.delegate and (arguments.strict or arguments.option):
         parser.error("--strict and --option need --delegate")
     if arguments.output.suffix != ".pte":
@@ -61,16 +65,15 @@ def _parse(words: Sequence[str] | None) -> argparse.Namespace:
 def _export(arguments: argparse.Namespace) -> None:
     if arguments.quantize and not arguments.calibration:
         raise ValueError(
-            "--quantize takes its ranges from real inputs; give --calibration FILE.npy for each"
+            "--quantize takes its ranges from real inputs; give --calibration DATA for each"
         )
-    if not arguments.output.resolve().parent.is_dir():
-        raise OSError(f"cannot write {arguments.output}: its folder does not exist")
+    check_outputs([arguments.output], [])
     partitioner = None
     if arguments.delegate:
         partitioner = NpuPartitioner(strict=arguments.strict, **dict(arguments.option or ()))
     program = read_model(arguments.model, arguments.input_shape or ())
     if arguments.quantize:
-        samples = read_samples(arguments.calibration, program)
+        samples = read_samples(data_of(arguments.calibration, arguments), program)
         program = quantize(program, samples, arguments.keep_float or ())
     content = lower(program, partitioner).buffer
     write_whole(arguments.output, content)

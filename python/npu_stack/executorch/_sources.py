@@ -4,13 +4,17 @@
 import importlib
 import runpy
 import sys
+import tempfile
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch.export import Dim, ExportedProgram
+
+from .. import Graph, Role
+from .._progress import progress
+from .._samples import Data, Samples
 
 
 def _call(model: str) -> object:
@@ -57,44 +61,21 @@ def read_model(model: str, shapes: Sequence[Sequence[range]]) -> ExportedProgram
     return torch.export.export(module.eval(), tuple(inputs), dynamic_shapes=dynamic)
 
 
-def _read_array(path: Path) -> torch.Tensor:
-    try:
-        array = np.load(path)
-        if isinstance(array, np.lib.npyio.NpzFile):
-            with array as archive:
-                (array,) = archive.values()
-        return torch.from_numpy(array.astype(array.dtype.newbyteorder("="), "C", copy=False))
-    except (ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
-        raise ValueError(f"{path} is not an .npy file of numbers, or an .npz of one") from error
-
-
-def _read_stack(path: Path, example: torch.Tensor) -> torch.Tensor:
-    """The file's samples, each of the example's shape, along a new first axis."""
-    stack = _read_array(path)
-    # NumPy's default types. A narrow integer for a float is more likely a pixel yet to be scaled.
-    real = stack.dtype == torch.float64 and example.is_floating_point()
-    if real or (stack.dtype == torch.int64 and torch.equal(stack.to(example.dtype).long(), stack)):
-        stack = stack.to(example.dtype)
-    sample = [size for size in stack.shape[1:] if size != 1]
-    fits = sample == [size for size in example.shape if size != 1]
-    if not fits or stack.dtype != example.dtype or stack.ndim == 0 or len(stack) == 0:
-        raise ValueError(
-            f"{path} holds {stack.dtype} {list(stack.shape)}, but must hold samples of "
-            f"{example.dtype} {list(example.shape)} along its first axis"
-        )
-    return stack.reshape(len(stack), *example.shape)
-
-
-def read_samples(paths: Sequence[Path], program: ExportedProgram) -> list[Sequence[torch.Tensor]]:
+def read_samples(data: Data, program: ExportedProgram) -> Iterator[list[torch.Tensor]]:
     if program.example_inputs is None or program.example_inputs[1]:
         raise ValueError("quantizing needs a model that was exported with positional inputs only")
-    examples = program.example_inputs[0]
-    if len(paths) != len(examples):
+    examples, given = program.example_inputs[0], len(data.input_files())
+    if given != len(examples):
         raise ValueError(
-            f"the model needs one --calibration for each input, and got {len(paths)} "
-            f"for {len(examples)}"
+            f"the model needs one --calibration for each input, and got {given} for {len(examples)}"
         )
-    stacks = list(map(_read_stack, paths, examples))
-    if len(set(map(len, stacks))) > 1:
-        raise ValueError("the --calibration files hold different numbers of samples")
-    return list(zip(*stacks, strict=True))
+    # `npu samples` takes the inputs' shapes and types from a program, so this one only has those.
+    graph = Graph()
+    for name, x in zip(program.graph_signature.user_inputs, examples, strict=True):
+        type = str(x.dtype).removeprefix("torch.")
+        graph.add_output(graph.add_tensor(x.shape, type, Role.INPUT, name=name))
+    with tempfile.NamedTemporaryFile(suffix=".npu") as file:
+        graph.compile().save(file.name)
+        samples = Samples.read(Path(file.name), data, {})
+    arrays = progress(samples, len(samples), "calibrating")
+    return (list(map(torch.from_numpy, sample)) for sample in arrays)

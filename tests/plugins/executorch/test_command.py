@@ -1,14 +1,17 @@
 # SPDX-License-Identifier: MIT
 """The export command. Importing PyTorch is slow, so these call it in this process."""
 
+import json
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from pte_support import exported, run
+from PIL import Image
+from pte_support import BUILD, Loaded, exported, run
 
 from npu_stack.executorch.__main__ import main
 
@@ -22,9 +25,13 @@ def bare():
 def with_inputs():
     return bare(), (torch.ones(1, 4),)
 
-class Atan(torch.nn.Module):
+def for_pictures():
+    torch.manual_seed(0)
+    return torch.nn.Conv2d(3, 4, 3), (torch.ones(1, 3, 8, 8),)
+
+class Split(torch.nn.Module):
     def forward(self, x):
-        return x.atan()
+        return (x * 2).atan() + 1
 """
 
 COUNTER = """
@@ -81,6 +88,41 @@ def test_calibration_may_be_in_numpys_other_formats(capsys):
     assert len(contents) == 1
 
 
+def test_calibration_may_be_a_folder_of_pictures():
+    pixels = np.random.default_rng(0).integers(0, 256, (3, 8, 8, 3), np.uint8)
+    Path("pictures").mkdir()
+    for number, each in enumerate(pixels):
+        Image.fromarray(each).save(f"pictures/{number}.png")
+    np.save("scaled.npy", (np.float32(pixels).transpose(0, 3, 1, 2) - 100) / 64)
+    contents = set()
+    for data in ("scaled.npy", "pictures --mean 100 --std 64"):
+        flags = f"models.py:for_pictures --quantize --calibration {data} --delegate -o net.pte"
+        assert main(flags.split()) == 0
+        contents.add(Path("net.pte").read_bytes())
+    assert len(contents) == 1
+
+
+@pytest.mark.parametrize(
+    "model", ["with_inputs", "Split --input-shape 1x4", "bare --input-shape 1..8x4"]
+)
+def test_npu_profile_gives_the_cycles_of_a_real_run(model):
+    assert main([*f"models.py:{model} --delegate -o net.pte".split()]) == 0
+    loaded = Loaded(Path("net.pte").read_bytes())
+    loaded(torch.ones(1, 4), jobs=2 if "Split" in model else 1)
+    done = subprocess.run([BUILD / "bin/npu", "profile", "net.pte", "--json"], capture_output=True)
+    total, counters = json.loads(done.stdout)["total"], loaded.device.counters()
+    assert (total["modelled_cycles"], total["macs"]) == (counters.modelled_cycles, counters.macs)
+
+
+def test_npu_profile_names_what_is_wrong_with_a_file():
+    assert main(["models.py:with_inputs", "-o", "cpu.pte"]) == 0
+    assert main(["models.py:with_inputs", "--delegate", "-o", "net.pte"]) == 0
+    Path("cut.pte").write_bytes(Path("net.pte").read_bytes()[:-100])
+    for name, words in (("cpu.pte", "export it with --delegate"), ("cut.pte", "damaged")):
+        done = subprocess.run([BUILD / "bin/npu", "profile", name], capture_output=True, text=True)
+        assert (done.returncode, name in done.stderr, words in done.stderr) == (1, True, True)
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupted_export_leaves_no_file(number, monkeypatch):
     def interrupt(*_):
@@ -124,7 +166,7 @@ def test_each_sample_meets_the_models_first_state():
         ("models.py:with_inputs --quantize --calibration models.py", "not an .npy file"),
         ("models.py:with_inputs --quantize", "give --calibration"),
         ("models.py:bare --input-shape 1x4 --quantize --delegate", "give --calibration"),
-        ("models.py:Atan --input-shape 4 --delegate --strict", "aten::atan"),
+        ("models.py:Split --input-shape 4 --delegate --strict", "aten::atan"),
     ],
 )
 def test_a_failure_names_its_cause_and_keeps_the_old_file(flags, words, capsys):

@@ -11,6 +11,7 @@ from places import CHECKOUT
 
 VERSION = re.search(r"VERSION ([0-9.]+) LANG", (CHECKOUT / "CMakeLists.txt").read_text())[1]
 COMMANDS = ["run", "bench", "profile", "compile", "cc", "inspect", "ops", "info", "top", "doctor"]
+COMMANDS += ["quantize", "samples"]
 PROGRAMS = [[NPU], *([NPU, name] for name in COMMANDS)]
 PROGRAMS += [[BUILD / "bin/npu-vm"], [BUILD / "bin/npu-vfio-user"], [CHECKOUT / "dev"]]
 

@@ -182,6 +182,27 @@ def test_the_page_stands_alone_and_draws_each_layer(model, tmp_path):
     assert not any("src" in attributes or tag == "script" for tag, attributes in page.elements)
 
 
+@needs_mobilenet
+def test_the_page_marks_the_hottest_layers_and_names_their_points(tmp_path):
+    layers = profile(MOBILENET, "--html", tmp_path / "p.html")["layers"]
+    hottest = sorted(range(len(layers)), key=lambda node: -layers[node]["modelled_cycles"])[:5]
+    page = Page(tmp_path / "p.html")
+    marked = {row["id"] for row in page.all("tr") if row.get("class") == "hot"}
+    assert marked == {f"n{node}" for node in hottest}
+    assert f"Node {hottest[0]}, conv_2d, takes" in page.text
+    assert f"{hottest[0]} conv_2d" in page.text
+    assert sum(text.get("class", "").startswith("name") for text in page.all("text")) > 10
+
+
+def test_the_page_draws_a_sweep_to_scale(model, tmp_path):
+    points = profile(model, "--sweep", "macs=16,64,1K", "--html", tmp_path / "p.html")["sweep"]
+    page = Page(tmp_path / "p.html")
+    assert page.all("svg")[-1]["id"] == "sweep"
+    lengths = np.array([float(bar["width"]) for bar in page.all("rect")[-3:]])
+    cycles = np.array([point["total"]["modelled_cycles"] for point in points])
+    assert lengths / lengths.max() == pytest.approx(cycles / cycles.max(), abs=1e-3)
+
+
 def onnx_square(name):
     """An ONNX model, whose nodes have names, of y = x @ x. The numbers are onnx.proto's fields."""
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Models whose shapes change from run to run: an encoder, and a decoder with a KV cache."""
 
-from .. import exporter
+from .. import exporter, onnx_python
 from . import Framework, Suite, onnxruntime, torch
 
 _WEIGHTS = torch.model_part(
@@ -22,7 +22,7 @@ FRAMEWORK = Framework(
     long=_PARTS,
     bench=Suite(
         "shapes_suite.py",
-        onnxruntime.ENVIRONMENT,
+        onnx_python.ENVIRONMENT,
         ("npu-onnxruntime", "npu-python"),
         (onnxruntime.MINILM, *_PARTS),
     ),

@@ -39,6 +39,8 @@ struct RunArguments {
     bool json = false;
 };
 int run(RunArguments arguments);
+// Of the arguments, it has those that describe the model and its inputs.
+int samples(RunArguments arguments);
 
 struct BenchArguments {
     ModelArguments model;
@@ -83,8 +85,9 @@ struct TopArguments {
 };
 int top(const TopArguments& arguments);
 
-// `words` is all of the command line after "cc".
+// `words` is all of the command line after the command's name.
 int cc(const std::vector<std::string>& words);
+int quantize(const std::vector<std::string>& words);
 
 int inspect(const std::string& path);
 int ops(const std::string& name, bool markdown);

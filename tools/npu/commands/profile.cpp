@@ -26,11 +26,7 @@ void check_paths(const ProfileArguments& arguments) {
 
 // Only kernels' modelled figures depend on the inputs, so a run that refuses them may cost only
 // this one.
-std::optional<double> host_milliseconds(const Device& device, const ProfileArguments& arguments) {
-    if (arguments.runs == 0) {
-        return {};
-    }
-    Session session(device, arguments.model);
+std::optional<double> host_milliseconds(Session session, const ProfileArguments& arguments) {
     const std::vector<Bytes> inputs = profile_inputs(session.inputs(), arguments);
     std::vector<double> times(arguments.runs);
     try {
@@ -49,6 +45,21 @@ std::optional<double> host_milliseconds(const Device& device, const ProfileArgum
     }
     std::ranges::sort(times);
     return times[times.size() / 2];
+}
+
+std::optional<double> host_milliseconds(const Device& device, const ProfileArguments& arguments) {
+    if (arguments.runs == 0) {
+        return {};
+    }
+    double sum = 0;
+    for (const Program& program : programs_of(device, arguments)) {
+        const std::optional<double> part = host_milliseconds(Session(device, program), arguments);
+        if (!part) {
+            return {};
+        }
+        sum += *part;
+    }
+    return sum;
 }
 
 }  // namespace

@@ -1,18 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include <algorithm>
-#include <cmath>
 
-#include <fmt/ranges.h>
 #include "tools/npu/error.hpp"
-#include "tools/npu/inputs.hpp"
+#include "tools/npu/feed.hpp"
 #include "tools/npu/io/arrays.hpp"
 #include "tools/npu/io/files.hpp"
-#include "tools/npu/io/samples.hpp"
-#include "tools/npu/io/truth.hpp"
-#include "tools/npu/pixels.hpp"
 #include "tools/npu/progress.hpp"
 #include "tools/npu/results/reader.hpp"
-#include "tools/npu/shapes.hpp"
 #include "tools/npu/stream.hpp"
 
 namespace npu::cli {
@@ -20,64 +14,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void check_arguments(const RunArguments& arguments, const std::vector<Tensor>& inputs) {
-    if (!arguments.stream && !arguments.inputs.empty() &&
-        arguments.inputs.size() != inputs.size()) {
-        fail<UsageError>("{} needs one -i for each input, and got {} for {}{}{}",
-                         arguments.model.path, arguments.inputs.size(), inputs.size(),
-                         inputs.empty() ? "" : ": ", describe(inputs));
-    }
-    if (arguments.inputs.empty() && (arguments.samples > 0 || !arguments.truth.empty())) {
-        fail<UsageError>("--samples and --truth describe the inputs; give those with -i");
-    }
+void protect_inputs(const RunArguments& arguments) {
     for (const std::string& input : arguments.inputs) {
         if (is_same_file(input, arguments.draw)) {
             fail<UsageError>("--draw {} would replace an input; choose another name",
                              arguments.draw);
         }
     }
-    const PixelScale& scale = arguments.pixel_scale;
-    if (!std::ranges::all_of(scale.mean, [](double mean) { return std::isfinite(mean); }) ||
-        !std::ranges::all_of(scale.deviation, [](double value) { return std::isnormal(value); })) {
-        fail<UsageError>("--mean and --std must be finite, and --std not zero");
-    }
-}
-
-// One .npz file serves several inputs by their names.
-void spread_archive(RunArguments& arguments, const std::vector<Tensor>& inputs) {
-    if (inputs.size() > arguments.feeds.size() + 1 && arguments.inputs.size() == 1 &&
-        lower_case_extension(arguments.inputs[0]) == ".npz") {
-        const std::string archive = arguments.inputs[0];
-        arguments.inputs.clear();
-        for (const Tensor& input : inputs) {
-            arguments.inputs.push_back(archive + ':' + input.name);
-        }
-    }
-}
-
-// With an entry for each of the session's inputs and outputs.
-Metadata metadata_for(const ModelArguments& model, const Session& session) {
-    Metadata metadata = read_metadata(model.path);
-    if (metadata.inputs.size() != session.inputs().size()) {
-        metadata.inputs.assign(session.inputs().size(), {});
-    }
-    const auto replaces_outputs = [](std::string_view option) {
-        return option.starts_with("output_tensor=");
-    };
-    if (metadata.labels.size() != session.outputs().size() ||
-        std::ranges::any_of(model.options, replaces_outputs)) {
-        metadata.labels.assign(session.outputs().size(), {});
-    }
-    return metadata;
-}
-
-// The size of the batch if each of its places has the same pictures, and otherwise 1.
-std::size_t count_copies(const std::vector<Sample>& samples, const std::vector<Tensor>& inputs) {
-    const auto layout = inputs.empty() ? std::nullopt : picture_layout(inputs[0].shape);
-    const auto has_pictures = [](const Sample& sample) {
-        return !sample.files.empty() && std::ranges::all_of(sample.files, is_picture_name);
-    };
-    return layout && std::ranges::all_of(samples, has_pictures) ? layout->batch : 1;
 }
 
 class Runner {
@@ -85,35 +28,25 @@ public:
     Runner(const RunArguments& arguments, Session& session)
         : arguments_(arguments),
           session_(session),
-          metadata_(metadata_for(arguments.model, session)),
-          samples_(find_samples(arguments.inputs)),
-          reader_(make_reader()) {
+          feed_(arguments, session),
+          reader_(feed_.make_reader()) {
         if (arguments.stream) {
-            if (!samples_[0].name.empty()) {
+            if (feed_.is_folder()) {
                 fail<UsageError>("--stream takes files that hold the steps, not a folder");
             }
-            number_samples(stream_.emplace(arguments, session, metadata_.inputs).steps());
-        } else if (!samples_[0].name.empty()) {
-            if (arguments.samples > 0) {
-                fail<UsageError>("--samples is for files that hold many samples, not for a folder");
-            }
-        } else if (arguments.samples > 0) {
-            open_data_sets(arguments.samples);
-        } else if (!arguments.truth.empty()) {
-            open_data_sets(std::nullopt);
+            feed_.number_samples(
+                stream_.emplace(arguments, session, feed_.metadata().inputs).steps());
+        } else if (arguments.samples > 0 || !arguments.truth.empty()) {
+            feed_.open_data_sets();
         }
-        if (!arguments.truth.empty()) {
-            read_truth(arguments.truth);
-        } else if (samples_[0].name.find('/') != std::string::npos && reader_->classifier()) {
-            read_truth_from_folders();
-        }
+        truth_ = feed_.read_truth(*reader_);
     }
 
-    std::size_t sample_count() const { return samples_.size(); }
+    std::size_t sample_count() const { return feed_.samples().size(); }
     bool has_truth() const { return !truth_.empty(); }
 
     SampleReport run(std::size_t index) {
-        const std::string& name = samples_[index].name;
+        const std::string& name = feed_.samples()[index].name;
         SampleReport report = stream_        ? run_step(index)
                               : name.empty() ? run_sample(index)
                                              : try_to_run(index);
@@ -141,69 +74,6 @@ public:
     }
 
 private:
-    void fit_shapes(const std::vector<std::string>& files, bool are_stacks) {
-        kit::Shapes shapes;
-        for (const Tensor& input : session_.declared_inputs()) {
-            shapes.push_back(shape_in(files[shapes.size()], input, are_stacks));
-        }
-        try {
-            session_.set_shapes(shapes);
-        } catch (const Error& error) {
-            fail("{}: {}", fmt::join(files, ", "), error.what());
-        }
-    }
-
-    void number_samples(std::size_t count) {
-        samples_.clear();
-        for (std::size_t i = 0; i < count; ++i) {
-            samples_.push_back({std::to_string(i)});
-        }
-    }
-
-    void open_data_sets(std::optional<std::size_t> given) {
-        fit_shapes(arguments_.inputs, true);
-        std::optional<std::size_t> count = given;
-        for (std::size_t i = 0; i < arguments_.inputs.size(); ++i) {
-            count = data_sets_
-                        .emplace_back(arguments_.inputs[i], count, session_.inputs()[i],
-                                      arguments_.pixel_scale, metadata_.inputs[i])
-                        .size();
-        }
-        // A file of one sample is shown as it is without --truth.
-        if (!given && count == 1) {
-            return;
-        }
-        if (!arguments_.draw.empty()) {
-            fail<UsageError>(
-                "--draw needs a picture or a folder of them, not a file of many samples");
-        }
-        number_samples(count.value_or(0));
-    }
-
-    void read_truth(const std::string& path) {
-        const auto output = reader_->classifier();
-        if (!output) {
-            fail("{}: an accuracy needs a model with an output that scores classes", path);
-        }
-        const Order order = arguments_.order == "numeric" ? Order::Numeric
-                            : arguments_.order == "text"  ? Order::Text
-                                                          : Order::Unknown;
-        truth_ =
-            Truth(path, order)
-                .classes_of(samples_, reader_->class_count_of(*output), reader_->names(*output));
-    }
-
-    // Sub-folders need not be classes, and the samples run all the same.
-    void read_truth_from_folders() {
-        try {
-            read_truth(*std::ranges::find_if(arguments_.inputs, [](const std::string& input) {
-                return fs::is_directory(input);
-            }));
-        } catch (const std::runtime_error& error) {
-            print_message(fmt::format("the sub-folders give no accuracy: {}", error.what()));
-        }
-    }
-
     // Among many, one bad sample does not stop the rest.
     SampleReport try_to_run(std::size_t index) {
         try {
@@ -212,7 +82,7 @@ private:
             if (error.status() != NPU_ERROR_JOB_FAILED) {
                 throw;
             }
-            return {.error = fmt::format("{}: {}", samples_[index].name, error.what())};
+            return {.error = fmt::format("{}: {}", feed_.samples()[index].name, error.what())};
         } catch (const WriteError&) {
             throw;
         } catch (const std::runtime_error& error) {
@@ -221,8 +91,8 @@ private:
     }
 
     SampleReport run_sample(std::size_t index) {
-        const Sample& sample = samples_[index];
-        const std::vector<Bytes> inputs = read_inputs(index);
+        const Sample& sample = feed_.samples()[index];
+        const std::vector<Bytes> inputs = feed_.read(index);
         session_.reset_state();
         const std::vector<Bytes>& results = session_.run(inputs);
         for (std::size_t i = 0; !arguments_.output.empty() && i < results.size(); ++i) {
@@ -247,32 +117,10 @@ private:
         return report;
     }
 
-    std::unique_ptr<const ResultReader> make_reader() const {
-        return std::make_unique<ResultReader>(arguments_, session_, metadata_,
-                                              count_copies(samples_, session_.inputs()));
-    }
-
     void fit_reader() {
         if (!reader_->suits(session_.outputs())) {
-            reader_ = make_reader();
+            reader_ = feed_.make_reader();
         }
-    }
-
-    std::vector<Bytes> read_inputs(std::size_t index) {
-        if (arguments_.inputs.empty()) {
-            return random_inputs(session_.inputs(), 0);
-        }
-        if (data_sets_.empty()) {
-            fit_shapes(samples_[index].files, false);
-        }
-        std::vector<Bytes> inputs(arguments_.inputs.size());
-        for (std::size_t i = 0; i < inputs.size(); ++i) {
-            inputs[i] = data_sets_.empty()
-                            ? read_input(samples_[index].files[i], session_.inputs()[i],
-                                         arguments_.pixel_scale, metadata_.inputs[i])
-                            : data_sets_[i].sample(index);
-        }
-        return inputs;
     }
 
     static void save(const fs::path& folder, std::size_t index, const Tensor& output,
@@ -303,11 +151,9 @@ private:
 
     const RunArguments& arguments_;
     Session& session_;
-    Metadata metadata_;
-    std::vector<Sample> samples_;
+    Feed feed_;
     std::unique_ptr<const ResultReader> reader_;
     std::optional<Stream> stream_;
-    std::vector<DataSet> data_sets_;  // one for each input, or none
     std::vector<std::size_t> truth_;  // one for each sample, or none
 };
 
@@ -356,8 +202,8 @@ int run(RunArguments arguments) {
     Session session(device, *program);
     const std::vector<std::string> signatures = program->signatures();
     program.reset();
-    spread_archive(arguments, session.inputs());
-    check_arguments(arguments, session.declared_inputs());
+    fit_arguments(arguments, session);
+    protect_inputs(arguments);
     Runner runner(arguments, session);
     if (arguments.inputs.empty() && !session.inputs().empty() && !arguments.stream) {
         print_message("there is no -i, so the inputs are random");

@@ -41,6 +41,17 @@ std::vector<std::byte> read_file(const fs::path& path) {
     return bytes;
 }
 
+std::vector<std::byte> read_part(const fs::path& path, std::size_t offset, std::size_t size) {
+    const File file(std::fopen(path.c_str(), "rb"));
+    std::vector<std::byte> bytes(size);
+    if (!file || ::fseeko(file.get(), static_cast<off_t>(offset), SEEK_SET) != 0 ||
+        std::fread(bytes.data(), 1, size, file.get()) != size) {
+        fail("cannot read {}: {}", path.string(),
+             file && std::feof(file.get()) != 0 ? "it has become shorter" : std::strerror(errno));
+    }
+    return bytes;
+}
+
 bool is_same_file(const fs::path& one, const fs::path& other) {
     // fs::equivalent() refuses to compare pipes.
     struct stat first {};

@@ -16,6 +16,10 @@ inline constexpr std::size_t kMaxFileBytes = (std::size_t{4} << 30) + 4096;
 // Reads to the end, so pipes and sysfs files work too.
 std::vector<std::byte> read_file(const std::filesystem::path& path);
 
+// Throws unless the file has all of these bytes.
+std::vector<std::byte> read_part(const std::filesystem::path& path, std::size_t offset,
+                                 std::size_t size);
+
 // Afterwards the file has all of `content`, or is as it was. No other file remains, even if a
 // signal ends the process. Both functions throw WriteError.
 void write_file(const std::filesystem::path& path, std::string_view content);

@@ -84,13 +84,14 @@ Bytes from_column_major(const Bytes& values, const Shape& shape, std::size_t ele
     return result;
 }
 
-}  // namespace
+struct Header {
+    Array array;
+    Element element;
+    bool is_column_major;
+    std::size_t size;  // where the data starts
+};
 
-bool is_npy(std::span<const std::byte> file) {
-    return as_text(file).starts_with(kMagic);
-}
-
-Array parse_npy(std::span<const std::byte> file) {
+Header parse_header(std::span<const std::byte> file, std::uint64_t file_size) {
     // The magic, a major and a minor version, and the header's length.
     constexpr std::size_t kLengthAt = kMagic.size() + 2;
     if (!is_npy(file) || file.size() < kLengthAt + 4) {
@@ -105,7 +106,7 @@ Array parse_npy(std::span<const std::byte> file) {
         fail_as_damaged();
     }
     const std::string_view header = as_text(file.subspan(header_at, length));
-    const auto data = file.subspan(header_at + length);
+    const std::uint64_t data_size = file_size - header_at - length;
 
     const Element element = parse_element(value_of(header, "descr"));
     Array array{element.name, element.kind, parse_shape(value_of(header, "shape"))};
@@ -115,19 +116,40 @@ Array parse_npy(std::span<const std::byte> file) {
             fail_as_damaged();
         }
     }
-    if (size != data.size()) {
-        fail("it has {} bytes of data, but its header promises {}", data.size(), size);
+    if (size != data_size) {
+        fail("it has {} bytes of data, but its header promises {}", data_size, size);
     }
-    array.values.assign(data.begin(), data.end());
+    return {array, element, size > 0 && value_of(header, "fortran_order").starts_with("True"),
+            header_at + length};
+}
+
+}  // namespace
+
+bool is_npy(std::span<const std::byte> file) {
+    return as_text(file).starts_with(kMagic);
+}
+
+Array parse_npy(std::span<const std::byte> file) {
+    auto [array, element, is_column_major, start] = parse_header(file, file.size());
+    array.values.assign(file.subspan(start).begin(), file.end());
     if (element.big_endian) {
-        for (std::size_t at = 0; at < size; at += element.size) {
+        for (std::size_t at = 0; at < array.values.size(); at += element.size) {
             std::ranges::reverse(std::span(array.values).subspan(at, element.size));
         }
     }
-    if (size > 0 && value_of(header, "fortran_order").starts_with("True")) {
+    if (is_column_major) {
         array.values = from_column_major(array.values, array.shape, element.size);
     }
     return array;
+}
+
+std::optional<StoredArray> find_npy_values(std::span<const std::byte> start,
+                                           std::uint64_t file_size) {
+    const Header header = parse_header(start, file_size);
+    if (header.element.big_endian || header.is_column_major) {
+        return {};
+    }
+    return StoredArray{header.array, header.size};
 }
 
 std::string format_npy(const Tensor& tensor, const Bytes& values) {

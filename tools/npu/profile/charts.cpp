@@ -92,6 +92,10 @@ std::vector<Point> points_of(const Profile& profile) {
     return points;
 }
 
+double radius_of(const Profile& profile, std::size_t node) {
+    return 3 + 14 * std::sqrt(profile.share(profile.layers[node].figures.cycles));
+}
+
 std::string grid(const LogAxis& x, const LogAxis& y) {
     std::string svg;
     for (int power = x.low; power <= x.high; ++power) {
@@ -114,6 +118,50 @@ std::string grid(const LogAxis& x, const LogAxis& y) {
                      "<text transform='translate(14 {}) rotate(-90)' text-anchor='middle'>MACs a "
                      "cycle</text>\n",
                      (x.from + x.to) / 2, y.from + 36, (y.from + y.to) / 2);
+}
+
+// A number beside each point, and its operator too if it is among the hottest. The hotter get their
+// places first, and one that would cover another is left out.
+std::string point_names(const Profile& profile, std::vector<Point> points, const LogAxis& x,
+                        const LogAxis& y) {
+    constexpr double kLetter = 7;
+    constexpr double kLine = 13;
+    struct Box {
+        double left;
+        double right;
+        double middle;
+    };
+    const std::vector<std::size_t> hottest = profile.hottest();
+    std::ranges::stable_sort(points, std::greater(), [&](const Point& point) {
+        return profile.layers[point.node].figures.cycles;
+    });
+    std::vector<Box> taken;
+    std::string svg;
+    for (const auto& [node, intensity, rate] : points) {
+        const bool is_hot = std::ranges::count(hottest, node) != 0;
+        const std::string name =
+            is_hot ? fmt::format("{} {}", node, profile.layers[node].kind) : std::to_string(node);
+        const double width = kLetter * static_cast<double>(name.size());
+        const double gap = radius_of(profile, node) + 2;
+        const double cx = x(intensity);
+        const double cy = y(rate);
+        for (const Box& box :
+             {Box{cx + gap, cx + gap + width, cy}, Box{cx - gap - width, cx - gap, cy},
+              Box{cx - width / 2, cx + width / 2, cy - gap - kLine / 2},
+              Box{cx - width / 2, cx + width / 2, cy + gap + kLine / 2}}) {
+            const auto meets = [&](const Box& other) {
+                return box.left < other.right + 2 && other.left < box.right + 2 &&
+                       std::abs(box.middle - other.middle) < kLine;
+            };
+            if (box.left >= x.from && box.right <= x.to && std::ranges::none_of(taken, meets)) {
+                taken.push_back(box);
+                svg += fmt::format("<text class='name{}' x='{:.1f}' y='{:.1f}' dy='4'>{}</text>\n",
+                                   is_hot ? " hot" : "", box.left, box.middle, escape_html(name));
+                break;
+            }
+        }
+    }
+    return svg;
 }
 
 }  // namespace
@@ -179,7 +227,37 @@ std::string roofline_svg(const Profile& profile) {
         svg += mark(profile, node,
                     fmt::format("<circle class='{}' cx='{:.1f}' cy='{:.1f}' r='{:.1f}'/>",
                                 bound_name(figures.bound), x(intensity), y(rate),
-                                3 + 14 * std::sqrt(profile.share(figures.cycles))));
+                                radius_of(profile, node)));
+    }
+    return svg + point_names(profile, points, x, y) + "</svg>\n";
+}
+
+std::string sweep_svg(const std::vector<SweepPoint>& sweep) {
+    constexpr int kRow = 22;
+    constexpr double kLongestBar = 420;
+    const auto seconds = [](const SweepPoint& point) {
+        return point.profile ? point.profile->seconds(point.profile->total.cycles) : 0;
+    };
+    double slowest = 1e-12;
+    std::size_t left = 0;
+    for (const SweepPoint& point : sweep) {
+        slowest = std::max(slowest, seconds(point));
+        left = std::max(left, 8 * point.settings.size() + 8);
+    }
+    std::string svg = fmt::format(
+        "<svg id='sweep' role='img' aria-label='Configurations' width='{}' height='{}'>\n",
+        static_cast<double>(left) + kLongestBar + 120, kRow * sweep.size());
+    for (std::size_t row = 0; row < sweep.size(); ++row) {
+        const SweepPoint& point = sweep[row];
+        const double length = kLongestBar * seconds(point) / slowest;
+        svg += fmt::format(
+            "<a href='#c{0}'><text x='{1}' y='{2}' dx='-6' dy='15' text-anchor='end'>{3}</text>"
+            "<rect class='{4}' x='{1}' y='{2}' width='{5:.1f}' height='{6}'/>"
+            "<text x='{1}' y='{2}' dx='{7:.1f}' dy='15'>{8}</text></a>\n",
+            row, left, row * kRow + 1, escape_html(point.settings),
+            bound_name(point.profile ? point.profile->total.bound : NPU_ENGINE_NONE), length,
+            kRow - 3, length + 6,
+            point.profile ? fmt::format("{:.3f} ms", 1e3 * seconds(point)) : "does not fit");
     }
     return svg + "</svg>\n";
 }

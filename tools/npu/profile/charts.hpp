@@ -28,5 +28,7 @@ std::string escape_html(std::string_view text);
 // It has those lanes, and stretches to any width.
 std::string timeline_svg(const Profile& profile);
 std::string roofline_svg(const Profile& profile);
+// A bar links to the element whose id is "c" and its index.
+std::string sweep_svg(const std::vector<SweepPoint>& sweep);
 
 }  // namespace npu::cli

@@ -2,6 +2,8 @@
 // One page that loads nothing and runs no script.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "tools/npu/profile/charts.hpp"
 
 namespace npu::cli {
@@ -40,6 +42,10 @@ table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: 2px 8px; border-bottom: 1px solid var(--line); text-align: left; white-space: nowrap; }
 td:last-child { white-space: normal; overflow-wrap: anywhere; min-width: 16em; }
 .figure { text-align: right; }
+tr.hot { background: #e5484d26; font-weight: 600; }
+.name { pointer-events: none; paint-order: stroke; stroke: Canvas; stroke-width: 4; }
+.name.hot { font-weight: 700; }
+ol { margin: 4px 0; overflow-wrap: anywhere; }
 tr:target { background: #fc04; }
 </style>
 )";
@@ -54,16 +60,21 @@ Zoom
 )";
 
 constexpr std::string_view kRooflineLegend = R"(<h2>Roofline</h2>
-<p>A circle for each layer that multiplies, sized by its cycles, and bound by
+<p>A circle for each layer that multiplies, with its node's number where there is room. It is sized by
+its cycles, and bound by
 <b class="memory">memory</b>, the <b class="mac">MAC array</b>, the <b class="vector">vector engine</b>
 or the <b class="cores">kernel cores</b>.</p>
 )";
 
 // Row N below the heading has the id `prefix` and N.
-std::string table_html(const Table& table, std::string_view prefix) {
+std::string table_html(const Table& table, std::string_view prefix,
+                       const std::vector<std::size_t>& hot_rows = {}) {
     std::string html = "<div class='scroll'><table>\n";
     for (std::size_t row = 0; row < table.rows.size(); ++row) {
-        html += row == 0 ? "<tr>" : fmt::format("<tr id='{}{}'>", prefix, row - 1);
+        html += row == 0
+                    ? "<tr>"
+                    : fmt::format("<tr id='{}{}'{}>", prefix, row - 1,
+                                  std::ranges::count(hot_rows, row - 1) != 0 ? " class='hot'" : "");
         for (std::size_t column = 0; column < table.rows[row].size(); ++column) {
             html += fmt::format("<{0}{1}>{2}</{0}>", row == 0 ? "th" : "td",
                                 column < table.figures ? " class='figure'" : "",
@@ -74,6 +85,19 @@ std::string table_html(const Table& table, std::string_view prefix) {
     return html + "</table></div>\n";
 }
 
+std::string hottest_html(const Profile& profile) {
+    std::string items;
+    for (const std::size_t node : profile.hottest()) {
+        const NodeProfile& layer = profile.layers[node];
+        items += fmt::format(
+            "<li><a href='#n{0}'>Node {0}</a>, {1}, takes {2:.1f}% of the cycles, bound by "
+            "<b class='{3}'>{3}</b>: {4}</li>\n",
+            node, escape_html(layer.kind), 100 * profile.share(layer.figures.cycles),
+            bound_name(layer.figures.bound), escape_html(layer.name));
+    }
+    return items.empty() ? "" : "<h2>The hottest layers</h2>\n<ol>\n" + items + "</ol>\n";
+}
+
 }  // namespace
 
 std::string to_html(const ProfileReport& report) {
@@ -82,7 +106,8 @@ std::string to_html(const ProfileReport& report) {
     for (const std::string& line : summary(report)) {
         html += fmt::format("<p>{}</p>\n", escape_html(line));
     }
-    html += fmt::format("{}<div class='lanes'><div>", kTimelineControls);
+    html += fmt::format("{}{}<div class='lanes'><div>", hottest_html(report.profile),
+                        kTimelineControls);
     for (const auto& [engine, name] : lanes_of(report.profile)) {
         html += fmt::format("<div class='{}'>{}</div>", bound_name(engine), name);
     }
@@ -90,12 +115,16 @@ std::string to_html(const ProfileReport& report) {
         fmt::format("</div><div class='scroll'>{}</div></div>\n{}{}", timeline_svg(report.profile),
                     kRooflineLegend, roofline_svg(report.profile));
     if (!report.sweep.empty()) {
-        html += "<h2>Configurations</h2>\n" + table_html(sweep_table(report), "c");
+        html +=
+            "<h2>Configurations</h2>\n<p>The modelled time of each, in the colour of its "
+            "bound.</p>\n<div class='scroll'>" +
+            sweep_svg(report.sweep) + "</div>\n" + table_html(sweep_table(report), "c");
     }
     if (const Table lines = line_table(report.profile); lines.rows.size() > 1) {
         html += "<h2>The kernels' hottest lines</h2>\n" + table_html(lines, "l");
     }
-    return html + "<h2>Layers</h2>\n" + table_html(layer_table(report.profile), "n") +
+    return html + "<h2>Layers</h2>\n" +
+           table_html(layer_table(report.profile), "n", report.profile.hottest()) +
            "</body>\n</html>\n";
 }
 

@@ -5,9 +5,13 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "tools/npu/error.hpp"
 #include "tools/npu/inputs.hpp"
+#include "tools/npu/io/files.hpp"
+#include "tools/npu/io/pte.hpp"
+#include "tools/npu/session.hpp"
 
 namespace npu::cli {
 namespace {
@@ -16,8 +20,8 @@ double ratio(std::uint64_t dividend, std::uint64_t divisor) {
     return divisor != 0 ? static_cast<double>(dividend) / static_cast<double>(divisor) : 0;
 }
 
-std::vector<NodeProfile> layers_of(const Device& target, const ProfileArguments& arguments) {
-    const Program program(arguments.model.path, target, arguments.model.options);
+std::vector<NodeProfile> layers_of(const Program& program, const Device& target,
+                                   const ProfileArguments& arguments) {
     const std::vector<Tensor> tensors = program.inputs();
     std::vector<Bytes> inputs = profile_inputs(tensors, arguments);
     std::vector<const void*> addresses;
@@ -40,7 +44,45 @@ std::vector<NodeProfile> layers_of(const Device& target, const ProfileArguments&
     }
 }
 
+// Partitions run one after another.
+std::vector<NodeProfile> layers_of(const Device& target, const ProfileArguments& arguments) {
+    std::vector<NodeProfile> layers;
+    std::uint64_t cycles = 0;
+    for (const Program& program : programs_of(target, arguments)) {
+        const std::uint64_t start = cycles;
+        for (NodeProfile& layer : layers_of(program, target, arguments)) {
+            for (npu_busy_span& span : layer.spans) {
+                span.start += start;
+                span.finish += start;
+            }
+            cycles += layer.figures.cycles;
+            layers.push_back(std::move(layer));
+        }
+    }
+    return layers;
+}
+
 }  // namespace
+
+std::vector<Program> programs_of(const Device& target, const ProfileArguments& arguments) {
+    const ModelArguments& model = arguments.model;
+    std::vector<Program> programs;
+    if (lower_case_extension(model.path) != ".pte") {
+        programs.push_back(load_program(target, model));
+        return programs;
+    }
+    const Bytes file = read_file(model.path);
+    for (const auto bytes : about_file(model.path, [&] { return programs_in_pte(file); })) {
+        programs.emplace_back(bytes, target, model.options);
+    }
+    if (programs.size() > 1 && !arguments.inputs.empty()) {
+        fail<UsageError>("{} has {} partitions, so -i cannot give their inputs", model.path,
+                         programs.size());
+    }
+    note_assumption(fmt::format("{} has {} partition{} on the NPU; any work on the CPU is left out",
+                                model.path, programs.size(), programs.size() == 1 ? "" : "s"));
+    return programs;
+}
 
 std::vector<Bytes> profile_inputs(const std::vector<Tensor>& tensors,
                                   const ProfileArguments& arguments) {
@@ -92,6 +134,17 @@ double Profile::mac_use(const npu_node_profile& figures) const {
 
 double Profile::share(std::uint64_t cycles) const {
     return ratio(cycles, total.cycles);
+}
+
+std::vector<std::size_t> Profile::hottest() const {
+    constexpr std::size_t kMost = 5;
+    const auto cycles = [this](std::size_t node) { return layers[node].figures.cycles; };
+    std::vector<std::size_t> nodes(layers.size());
+    std::iota(nodes.begin(), nodes.end(), 0);
+    std::erase_if(nodes, [&](std::size_t node) { return cycles(node) == 0; });
+    std::ranges::stable_sort(nodes, std::greater(), cycles);
+    nodes.resize(std::min(kMost, (nodes.size() + 2) / 3));
+    return nodes;
 }
 
 std::string_view bound_name(npu_engine engine) {

@@ -26,7 +26,12 @@ struct Profile {
     // The share of the multipliers' cycles that did work.
     double mac_use(const npu_node_profile& figures) const;
     double share(std::uint64_t cycles) const;
+    // The few layers that take the most cycles, the first of them the most.
+    std::vector<std::size_t> hottest() const;
 };
+
+// One, or one for each partition of an ExecuTorch program.
+std::vector<Program> programs_of(const Device& target, const ProfileArguments& arguments);
 
 // From the files, or without any the random ones of `npu run`.
 std::vector<Bytes> profile_inputs(const std::vector<Tensor>& tensors,

@@ -49,11 +49,11 @@ def definitions(path):
     if "__all__" not in path.read_text():
         return body
     imports = [node for node in body if isinstance(node, ast.ImportFrom) and node.module]
-    listed = path.read_text().partition("__all__")[2].partition("]")[0]
-    for line in [node for node in imports if node.level and node.module.startswith("_")]:
-        names = {alias.name for alias in line.names if f'"{alias.name}"' in listed}
+    (listed,) = [node.value for node in body if ast.unparse(node).startswith("__all__")]
+    for line in [node for node in imports if node.level and "." not in node.module]:
+        names = {alias.name for alias in line.names} & set(ast.literal_eval(listed))
         file = path.parents[line.level - 1] / f"{line.module}.py"
-        source = definitions(file) if names else []
+        source = definitions(file) if file.exists() else []
         body += [node for node in source if getattr(node, "name", None) in names]
     return body
 

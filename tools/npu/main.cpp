@@ -189,7 +189,7 @@ private:
     void add_samples() {
         auto& command = add_command("samples", "Write inputs as the arrays that a model gets",
                                     [this] { return samples(run_); });
-        command.footer("npu samples model.tflite -i pictures/ --mean 127.5 --std 127.5 >arrays");
+        command.footer("npu samples model.tflite -i pictures/ --mean 127.5 --std 127.5");
         add_model(command, run_.model);
         add_inputs(command);
         command.get_option("--input")->required();

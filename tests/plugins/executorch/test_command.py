@@ -163,7 +163,7 @@ def test_each_sample_meets_the_models_first_state():
         ("os:getpid", "must return a module"),
         ("models.py:bare --input-shape 1x5 --delegate --option sram=lots", "lots"),
         ("models.py:bare --input-shape 2x4 --quantize --calibration x.npy", "[2, 4]"),
-        ("models.py:with_inputs --quantize --calibration models.py", "not an .npy file"),
+        ("models.py:with_inputs --quantize --calibration models.py", "nor a WAV, FLAC, .npy"),
         ("models.py:with_inputs --quantize", "give --calibration"),
         ("models.py:bare --input-shape 1x4 --quantize --delegate", "give --calibration"),
         ("models.py:Split --input-shape 4 --delegate --strict", "aten::atan"),

@@ -43,6 +43,16 @@ def test_an_input_is_rounded_before_it_gets_its_zero_point():
     assert_all_match(npu_stack.Model(content, "sim")(x), expected, "the layer", exact=[0])
 
 
+def test_each_row_gets_litert_s_scale_to_the_last_bit():
+    b = Builder()
+    inputs = [b.input("f", (500, 16)), b.constant(np.eye(16, dtype=np.int8), 1.0), None]
+    layer = b.like("FULLY_CONNECTED", inputs, "FullyConnected", asymmetricQuantizeInputs=True)
+    content = b.build([layer])
+    sample = random_sample(content, 0)
+    (expected,) = run_reference(content, [sample])
+    assert_all_match(npu_stack.Model(content, "sim")(*sample), expected, "the layer", exact=[0])
+
+
 def test_weights_in_blocks_stay_small():
     b = Builder()
     weights, _ = in_blocks(b, 512, 1024, 32)

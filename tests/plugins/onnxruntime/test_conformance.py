@@ -111,8 +111,8 @@ def counts_of(run):
 
 def test_the_provider_passes_each_node_test_that_it_accepts(capfd):
     counts = counts_of(lambda case: through_provider(case, capfd))
-    assert counts == {"passed": 1109, "declined": 821, "not offered": 298}
+    assert counts == {"passed": 1547, "random": 2, "declined": 381, "not offered": 298}
 
 
 def test_the_importer_passes_each_node_test_that_it_accepts():
-    assert counts_of(through_importer) == {"passed": 1290, "declined": 938}
+    assert counts_of(through_importer) == {"passed": 1769, "random": 2, "declined": 457}

@@ -8,10 +8,11 @@ from collections import Counter
 
 import pytest
 import torch
-from differential import spread
+from differential import assert_as_on_the_cpu, spread
 from mapped import INFOS, with_one_answer
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
+from torchvision import ops
 
 import npu_stack
 from npu_stack._torch import aten, eager, programs
@@ -261,7 +262,16 @@ def test_the_suppression_that_torchvision_calls():
 
 
 X = torch.linspace(-2, 3, 24).view(4, 6)
+PICTURE = X.view(1, 1, 4, 6)
+PLACES = torch.arange(47, 0, -2).view(1, 1, 4, 6)
 WITHOUT_OPINFO = {
+    "col2im": (X[None], [3, 4], [2, 2], [1, 1], [0, 0], [1, 1]),
+    "max_pool3d": (PICTURE[None], [1, 2, 2]),
+    "max_unpool2d": (PICTURE, PLACES, [8, 6]),
+    "max_unpool3d": (PICTURE[None], PLACES[None], [2, 4, 6], [1, 1, 1], [0, 0, 0]),
+    "_upsample_bilinear2d_aa": (PICTURE, [3, 4], False),
+    "_upsample_bicubic2d_aa": (PICTURE, [3, 4], False),
+    "affine_grid_generator": (X.view(4, 2, 3), [4, 1, 3, 5], False),
     "unfold_backward": (X.view(3, 2, 4), [9, 2], 0, 4, 2),
     "norm.ScalarOpt_dim": (X, 4, [1], False),
     "norm.ScalarOpt_dim_dtype": (X.half(), 1, [0], True, torch.float32),
@@ -274,10 +284,38 @@ WITHOUT_OPINFO = {
 @pytest.mark.parametrize("name", WITHOUT_OPINFO)
 def test_an_operator_that_no_sample_reaches(name):
     operator = operator_named(f"aten::{name}")
-    pairs = list(zip(operator._schema.arguments, WITHOUT_OPINFO[name], strict=True))
+    pairs = list(zip(operator._schema.arguments, WITHOUT_OPINFO[name], strict=False))
     args = [x for declared, x in pairs if not declared.kwarg_only]
     replay_with_overloads(operator, args, {each.name: x for each, x in pairs if each.kwarg_only})
     assert ran[f"aten::{name}"]
+
+
+def test_an_integer_product_into_a_given_tensor():
+    args = (*WITHOUT_OPINFO["_int_mm"], torch.zeros(4, 4, dtype=torch.int32))
+    assert_as_on_the_cpu(lambda a, b, out: torch._int_mm(a, b, out=out), *args)
+
+
+REGION = torch.tensor([[0.0, 0.5, 0, 4, 3]])
+OUR_OWN = {
+    "roi_align": (lambda x, box: ops.roi_align(x, box, 2), PICTURE, REGION),
+    "roi_pool": (lambda x, box: ops.roi_pool(x, box, 2), PICTURE, REGION),
+    "deform_conv2d": (
+        ops.deform_conv2d,
+        PICTURE,
+        PICTURE.repeat(1, 2, 1, 1),
+        X[:1, :1, None, None],
+    ),
+    "trials": (torch.bernoulli, X.sigmoid()),
+    "deviations": (torch.normal, X, X.abs()),
+    "race": (lambda p: torch.multinomial(p, 2), X.abs()),
+    "quantiles": (lambda p: torch.multinomial(p, 9, True), X.abs()),
+}
+
+
+@pytest.mark.parametrize("name", OUR_OWN)
+def test_an_operator_of_ours_through_the_call_that_needs_it(name):
+    assert_as_on_the_cpu(*OUR_OWN[name])
+    assert ran[f"npu_stack::{name}"]
 
 
 def test_fill_with_a_tensor_for_the_samples_number():
@@ -296,6 +334,6 @@ def test_the_samples_ran_every_registered_operator_on_the_device():
 def test_the_counts_of_operators_and_samples():
     registered = [name for name in eager.OPERATORS if name.startswith("aten::")]
     families = {family(eager.OPERATORS[name][0]) for name in registered}
-    assert (len(families), len(registered)) == (124, 363)
+    assert (len(families), len(registered)) == (246, 667)
     if "NPU_OPINFO_SAMPLES" not in os.environ:
         assert (totals["passed"], totals["refused"]) == (3640, 285)

@@ -104,25 +104,14 @@ Dynamic quantize_symmetric(Lowering& l, const std::vector<bool>& sample) {
     return {f(NPU_FN_ROUND_AWAY, {scaled}, within), f(NPU_FN_DIV, {range, 127})};
 }
 
-// (high + depth) / 255, rounded only once, as if computed in fp64. An error of one ulp here would
-// move some inputs by a whole step. So the rounding errors of the sum and of the quotient, which
-// fp32 can give exactly, are added back.
-View asymmetric_scale(const VectorMath& f, const View& high, const View& depth) {
-    const View larger = f(NPU_FN_MAX, {high, depth});
-    const View sum = f(NPU_FN_ADD, {high, depth});
-    const View lost = f(NPU_FN_SUB, {f(NPU_FN_MIN, {high, depth}), f(NPU_FN_SUB, {sum, larger})});
-    const View rough = f(NPU_FN_DIV, {sum, 255});
-    const View rest = f(NPU_FN_ADD, {f(NPU_FN_SUB, {sum, f(NPU_FN_MUL, {rough, 256})}), rough});
-    const View scale = f(NPU_FN_ADD, {rough, f(NPU_FN_DIV, {f(NPU_FN_ADD, {rest, lost}), 255})});
-    return f(NPU_FN_SELECT, {scale, scale, 1});
-}
-
 Dynamic quantize_asymmetric(Lowering& l, const std::vector<bool>& sample) {
     const VectorMath f(l, DataType::Float32);
     const npu_result positive = bounded_real(0, HUGE_VALF);
     const View high = f(NPU_FN_MOVE, {f.reduce(NPU_REDUCE_MAX, l.in(), sample)}, positive);
     const View depth = f(NPU_FN_NEG, {f.reduce(NPU_REDUCE_MIN, l.in(), sample)}, positive);
-    const View scale = asymmetric_scale(f, high, depth);
+    // LiteRT rounds the sum to fp32 too. An ulp's difference moves some inputs by a whole step.
+    const View step = f(NPU_FN_DIV, {f(NPU_FN_ADD, {high, depth}), 255});
+    const View scale = f(NPU_FN_SELECT, {step, step, 1});
     const View zero_point =
         f(NPU_FN_ROUND_AWAY, {f(NPU_FN_SUB, {f(NPU_FN_DIV, {depth, scale}), 128})},
           saturating(DataType::Int8));

@@ -16,7 +16,9 @@ from random_models import OPERATORS, random_graph, single_operator
 def test_every_mapped_operator_is_tested():
     sources = (CHECKOUT / "umd/import/tflite").glob("map_*.cpp")
     mapped = {
-        name for path in sources for name in re.findall(r'\{"([A-Z_0-9]+)",', path.read_text())
+        name
+        for path in sources
+        for name in re.findall(r'\{"([A-Z_0-9]+)",(?! \{")', path.read_text())
     }
     assert mapped == {*OPERATORS, *stateful_models.operators(), *converted_models.operators()}
 

@@ -7,10 +7,10 @@ enum { kWindow = 4096 };
 
 // The factors are taken in order, so a product overflows only where the true one does. What each
 // rounding loses is carried along in `rest`.
-NPU_KERNEL(running_product,
-           (NPU_MEMORY(const float) x, NPU_MEMORY(float) y, float* window, uint32_t rows,
-            uint32_t n),
-           "x[rows, n] -> y[rows, n]; scratch window[4096]; cut rows; budget 1024 * rows * (n + 1)") {
+NPU_KERNEL(
+    running_product,
+    (NPU_MEMORY(const float) x, NPU_MEMORY(float) y, float* window, uint32_t rows, uint32_t n),
+    "x[rows, n] -> y[rows, n]; scratch window[4096]; cut rows; budget 1024 * rows * (n + 1)") {
     float product = 1;
     float rest = 0;
     uint32_t column = 0;

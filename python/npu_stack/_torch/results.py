@@ -19,6 +19,8 @@ _SMALL = 8
 _ZEROED = ("index", "indices", "mask", "sorter", "target")
 # The libraries behind these trust one size to fit another, and would read past a miniature.
 _UNCHECKED = ("_fft_c2r", "lstm")
+# These take only an `out` that has the result's shape already.
+_UNRESIZED = ("_int_mm",)
 _INTEGERS = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
 
 
@@ -81,7 +83,7 @@ def _trial(
         if isinstance(argument, torch.Tensor):
             if argument.is_cpu:
                 return argument.clone()
-            if declared.is_out:
+            if declared.is_out and operator._opname not in _UNRESIZED:
                 return torch.empty(0, dtype=argument.dtype, device="cpu")
             shape = [smaller.get(n, n) for n in argument.shape]
             order = memory_order(argument.stride())

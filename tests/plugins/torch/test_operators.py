@@ -336,4 +336,4 @@ def test_the_counts_of_operators_and_samples():
     families = {family(eager.OPERATORS[name][0]) for name in registered}
     assert (len(families), len(registered)) == (246, 667)
     if "NPU_OPINFO_SAMPLES" not in os.environ:
-        assert (totals["passed"], totals["refused"]) == (3640, 285)
+        assert (totals["passed"], totals["refused"]) == (6862, 188)

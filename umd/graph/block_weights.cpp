@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "umd/graph/block_weights.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "umd/common/error.hpp"

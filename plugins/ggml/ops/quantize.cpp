@@ -96,7 +96,7 @@ Value place_values(Builder& b) {
 
 // <hw/block_format.h> has the place of each bit.
 Value packed(Builder& b, const Value& codes, int bits) {
-    const Value rows = b.reshape(codes, {codes.shape[0], 8, NPU_LANE_BYTES});
+    Value rows = b.reshape(codes, {codes.shape[0], 8, NPU_LANE_BYTES});
     if (bits == 8) {
         return rows;
     }
@@ -121,7 +121,7 @@ Value unpacked(Builder& b, const Value& rows, int bits) {
         return std::pair(whole, b.compute("sub", {x, b.by("mul", whole, divisor)}));
     };
     const auto [second, first] = quotient_and_rest(b.slice(rows, 1, 0, 4), 16);
-    const Value low = b.join({first, second}, 1);
+    Value low = b.join({first, second}, 1);
     if (bits == 4) {
         return low;
     }

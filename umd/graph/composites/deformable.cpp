@@ -39,8 +39,8 @@ std::array<Neighbour, 2> neighbours_of(const Value& place, std::int64_t extent) 
 Value resting_places(Builder& builder, const WindowAxis& window, std::int64_t positions) {
     std::vector<float> places;
     for (const std::int64_t i : sequence(element_count({positions, window.size}))) {
-        places.push_back(static_cast<float>(i / window.size * window.stride +
-                                            i % window.size * window.dilation - window.pad_before));
+        const std::int64_t start = i / window.size * window.stride - window.pad_before;
+        places.push_back(static_cast<float>(start + i % window.size * window.dilation));
     }
     return builder.reals(places);
 }

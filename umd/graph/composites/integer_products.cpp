@@ -5,6 +5,8 @@
 // left of them, ra and rb, comes out of the sum, exactly since int32 wraps:
 //
 //     sum((a - ra) * (b - rb)) = sum(a * b) - ra * sum(b) - rb * (sum(a) - K * ra)
+#include <fmt/ranges.h>
+
 #include <numeric>
 
 #include "umd/graph/builder.hpp"

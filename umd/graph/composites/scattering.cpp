@@ -106,7 +106,7 @@ Value scattered(Scattering s, const std::string& reduction) {
 // For indices into the table's first `axes` axes together, which are bad unless `is_valid`.
 Value scattered_rows(const Call& c, const Value& table, std::size_t axes, const Value& indices,
                      const Value& is_valid, const Value& updates) {
-    const Shape shape = table.shape();
+    const Shape& shape = table.shape();
     const std::int64_t rows = element_count(dimensions(shape, 0, axes));
     const std::int64_t width = element_count(dimensions(shape, axes, shape.size()));
     refuse_if(rows > INT32_MAX, "so many elements");

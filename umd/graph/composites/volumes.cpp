@@ -34,8 +34,8 @@ Value biased(const Value& sums, const Value& bias, const Encoding& result) {
 // A window along the depth alone slides over a picture whose rows are the frames.
 Value convolved_in_depth(const Value& x, const Value& weights, const Value& bias,
                          const WindowAxis& depth, const Encoding& result) {
-    const Shape s = x.shape();
-    const Shape w = weights.shape();
+    const Shape& s = x.shape();
+    const Shape& w = weights.shape();
     return apply("conv_2d",
                  {reshaped(x, {s[0], s[1], element_count({s[2], s[3]}), s[4]}),
                   reshaped(weights, {w[0], w[1], 1, w[4]}), bias},
@@ -45,8 +45,8 @@ Value convolved_in_depth(const Value& x, const Value& weights, const Value& bias
 // Each group reads its channels of every frame in the window.
 Value convolved_stacks(const Value& x, const Value& weights, const Value& bias,
                        const WindowAxes& axes, const Encoding& result) {
-    const Shape s = x.shape();
-    const Shape w = weights.shape();
+    const Shape& s = x.shape();
+    const Shape& w = weights.shape();
     const Shape grouped{s[0], s[1], element_count({s[2], s[3]}), s[4] / w[4], w[4]};
     const Value stacks =
         transposed(windows_along(reshaped(x, grouped), 1, axes[0]), {0, 1, 3, 4, 2, 5});
@@ -62,8 +62,8 @@ Value convolved_stacks(const Value& x, const Value& weights, const Value& bias,
 // depthwise convolution, and their results are added.
 Value convolved_depthwise(const Value& x, const Value& weights, const Value& bias,
                           const WindowAxes& axes, const Encoding& result) {
-    const Shape s = x.shape();
-    const Shape w = weights.shape();
+    const Shape& s = x.shape();
+    const Shape& w = weights.shape();
     const Value stacks = transposed(windows_along(x, 1, axes[0]), {0, 1, 3, 4, 2, 5});
     const std::int64_t frames = element_count({s[0], stacks.shape()[1]});
     const Value parts = apply("conv_2d",

@@ -96,7 +96,7 @@ struct Reader {
     std::pair<std::string, SourceAttribute> read_attribute(Message m);
     void read_argument(Message m, Frame& into);
     void read_node(Message m, std::size_t body);
-    void read_call(SourceOperator call, Frame frame, Message function, std::size_t body);
+    void read_call(SourceOperator call, Frame callee, Message function, std::size_t body);
     void add_operator(SourceOperator op, std::size_t body);
     void count_repeated(std::size_t bytes);
     void read_graph(Message m, std::size_t body);

@@ -53,7 +53,24 @@ def function_of(info):
         return lambda x, at, *rest: info.op(
             x, tree_map_only(torch.Tensor, torch.Tensor.cpu, at), *rest
         )
+    if info.name in ("pca_lowrank", "svd_lowrank"):
+        return lambda *args, **kwargs: without_phases(*info.op(*args, **kwargs))
     return info.op
+
+
+def without_phases(u, s, v):
+    """Any phase suits a pair of singular vectors, so the last bit of an input can turn them."""
+    return u.abs(), s, v.abs(), (u * s.unsqueeze(-2)) @ v.mH
+
+
+def spoiled_as_nan(transform):
+    """Whether a result that an infinity spoils is infinite or NaN depends on the algorithm."""
+
+    def function(*args, **kwargs):
+        result = transform(*args, **kwargs).cpu()
+        return result.where(result.isfinite(), math.nan)
+
+    return function
 
 
 def assert_no_difference(function, samples):
@@ -103,7 +120,8 @@ def test_samples_with_special_values(info):
             ]
     # Whether the CPU lets a NaN through a mask depends on its kernel.
     unmasked = [s for s in samples if not s.kwargs.get("is_causal")]
-    assert_no_difference(function_of(info), unmasked)
+    is_fourier = info.name.startswith(("fft.", "stft"))
+    assert_no_difference(spoiled_as_nan(info.op) if is_fourier else function_of(info), unmasked)
 
 
 @each_of([info for info in INFOS if info.error_inputs_func])

@@ -83,12 +83,16 @@ def through_importer(model, feed, capfd):
 
 
 def through_provider(model, feed, capfd):
+    capfd.readouterr()
     try:
         results = npu_session(model).run(None, feed)
     except Exception as error:
         return error
     is_folded = model.graph.node[0].op_type == "Constant"
-    assert is_folded or work_done(capfd.readouterr().err)[0] == 1
+    log = capfd.readouterr().err
+    # In place of a node that is refused, ONNX Runtime offers its function's body, in stages.
+    parts = len(re.findall(r"partition \d+: \d+ node", log)) if "refused" in log else 1
+    assert is_folded or work_done(log)[0] == parts > 0
     return results
 
 

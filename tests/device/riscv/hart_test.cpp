@@ -12,7 +12,6 @@
 namespace npu::test {
 namespace {
 
-using fmt::format;
 using sim::riscv::Hart;
 using sim::riscv::Stop;
 using Reason = Stop::Reason;
@@ -134,7 +133,7 @@ TEST(KernelCoreOwners, AllowOwnGranulesAndReadingSharedOnes) {
         const Program& program = programs.at(text);
         for (const Word granule : {0U, 1U, (last + 1) / 2, last, last + 1}) {
             for (const std::uint8_t owner : {0, 1, 2, 0xff}) {
-                SCOPED_TRACE(format("{}, with granule {} of {}", text, granule, owner));
+                SCOPED_TRACE(fmt::format("{}, with granule {} of {}", text, granule, owner));
                 KernelCore core = core_with(kSram + 68, 8);
                 core.owners.assign(kSize / 64 + 64, 1);
                 core.owners[granule] = owner;
@@ -200,7 +199,7 @@ TEST(KernelCoreCycles, DoNotWrapAround) {
 struct Recorder : Observer {
     bool may_execute(const Hart& hart) override { return hart.pc != breakpoint; }
     bool may_access(Word offset, Word size, bool writes) override {
-        accesses.push_back(format("{} {} at {}", writes ? "write" : "read", size, offset));
+        accesses.push_back(fmt::format("{} {} at {}", writes ? "write" : "read", size, offset));
         return offset != forbidden;
     }
 
@@ -259,7 +258,7 @@ TEST(KernelCoreState, EveryPathAgreesFromAnyBitPattern) {
             core.owners.assign(kSize / 64 + 64, 1);
             core.owners[values.below(kSize / 64)] = values.below(3);
         }
-        SCOPED_TRACE(format("{:08x}", value_at(program.rom, 0)));
+        SCOPED_TRACE(fmt::format("{:08x}", value_at(program.rom, 0)));
         run_on_every_path(core, program);
     }
 }

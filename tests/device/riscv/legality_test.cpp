@@ -7,8 +7,6 @@
 namespace npu::test {
 namespace {
 
-using fmt::format;
-
 Program program_of(std::initializer_list<Word> words) {
     Program program;
     for (const Word word : words) {
@@ -85,7 +83,7 @@ TEST(KernelCoreEncodings, ReservedAndForeignOnesAreIllegal) {
     };
     std::string text = ".option arch, +a, +d, +v\n.option norvc\n";
     for (const Case& one : cases) {
-        text += format("{}\n", one.text);
+        text += fmt::format("{}\n", one.text);
     }
     const Program words = assemble(text);
     for (std::size_t i = 0; i < cases.size(); ++i) {
@@ -162,15 +160,15 @@ TEST(KernelCoreEncodings, RandomVectorOnesAreLegalIfQemuThinksSo) {
     constexpr Word kCount = 20'000;
     Values values(6);
     std::vector<std::pair<Word, Word>> cases;
-    std::string text = format("{}\n li tp, {}\n sw ra, 28(sp)\n", kCatchIllegal, kSram);
+    std::string text = fmt::format("{}\n li tp, {}\n sw ra, 28(sp)\n", kCatchIllegal, kSram);
     while (cases.size() < kCount) {
         const Word vtype = values.pick({0, 1, 2, 3, 6, 7, 8, 9, 10, 11, 15, 16, 17, 18, 19});
         const Word word = random_vector_word(values);
         const bool may_write_sp_or_tp = word >> 26 == 0x10 && (word >> 7 & 31) < 8;
         if (!qemu_is_no_guide(word, vtype) && !may_write_sp_or_tp) {
             cases.emplace_back(word, vtype);
-            text += format("vsetivli zero, 0, {}; li a0, {}; .word {}; addi tp, tp, 1\n", vtype,
-                           kLocal, word);
+            text += fmt::format("vsetivli zero, 0, {}; li a0, {}; .word {}; addi tp, tp, 1\n",
+                                vtype, kLocal, word);
         }
     }
     const std::string trapped =
@@ -178,7 +176,7 @@ TEST(KernelCoreEncodings, RandomVectorOnesAreLegalIfQemuThinksSo) {
     for (Word i = 0; i < kCount; ++i) {
         const auto [word, vtype] = cases[i];
         EXPECT_EQ(is_illegal(word, vtype), trapped.at(i) != 0)
-            << format("{:08x} with vtype {}", word, vtype);
+            << fmt::format("{:08x} with vtype {}", word, vtype);
     }
 }
 

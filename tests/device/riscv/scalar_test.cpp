@@ -9,7 +9,6 @@
 namespace npu::test {
 namespace {
 
-using fmt::format;
 using Reason = sim::riscv::Stop::Reason;
 
 std::string one_of(Values& values, const std::string& choices) {
@@ -24,24 +23,25 @@ std::string random_instruction(Values& values) {
     const std::string rd = x();
     const std::string rs1 = values.one_in(2) ? rd : x();
     const std::string rs2 = x();
-    const std::string place = format("{}({})", 4 * values.below(64), one_of(values, "sp s0"));
+    const std::string place = fmt::format("{}({})", 4 * values.below(64), one_of(values, "sp s0"));
     switch (values.below(10)) {
-    case 0: return format("li {}, {}", rd, values.integer());
+    case 0: return fmt::format("li {}, {}", rd, values.integer());
     case 1:
-        return format("{} {}, {}, {}", one_of(values, "addi slti sltiu xori ori andi"), rd, rs1,
-                      static_cast<int>(values.any()) >> values.pick({20, 26}));
+        return fmt::format("{} {}, {}, {}", one_of(values, "addi slti sltiu xori ori andi"), rd,
+                           rs1, static_cast<int>(values.any()) >> values.pick({20, 26}));
     case 2:
-        return format("{} {}, {}, {}", one_of(values, "slli srli srai"), rd, rs1, values.below(32));
-    case 3: return format("{} {}, {}", one_of(values, "lb lbu lh lhu lw sb sh sw"), rd, place);
-    case 4: return format("{} {}, {}", one_of(values, "flw fsw"), f(), place);
+        return fmt::format("{} {}, {}, {}", one_of(values, "slli srli srai"), rd, rs1,
+                           values.below(32));
+    case 3: return fmt::format("{} {}, {}", one_of(values, "lb lbu lh lhu lw sb sh sw"), rd, place);
+    case 4: return fmt::format("{} {}, {}", one_of(values, "flw fsw"), f(), place);
     case 5:
-        return format("{} {}, {}, 1f\n xori a0, a0, 5\n1:",
-                      one_of(values, "beq bne blt bge bltu bgeu"), rs1, rs2);
+        return fmt::format("{} {}, {}, 1f\n xori a0, a0, 5\n1:",
+                           one_of(values, "beq bne blt bge bltu bgeu"), rs1, rs2);
     case 6:
-        return values.one_in(2) ? format("jal {}, 1f\n ebreak\n1:", rd)
-                                : format("la t0, 1f\n jalr {}, 1(t0)\n ebreak\n1:", rd);
+        return values.one_in(2) ? fmt::format("jal {}, 1f\n ebreak\n1:", rd)
+                                : fmt::format("la t0, 1f\n jalr {}, 1(t0)\n ebreak\n1:", rd);
     default:
-        return format(
+        return fmt::format(
             "{} {}, {}, {}",
             one_of(
                 values,
@@ -54,16 +54,17 @@ TEST(KernelCoreScalars, AgreeWithQemuOnASeededRandomProgram) {
     constexpr Word kRecords = 1000;
     const std::vector<std::string> recorded = words_of("s1 a0 a1 a2 a3 a4 a5 t0 t6");
     Values values(1);
-    std::string text = format("li sp, {0}\n li s0, {0}\n li s2, {0} + 256\n li t0, 0\n", kSram);
+    std::string text =
+        fmt::format("li sp, {0}\n li s0, {0}\n li s2, {0} + 256\n li t0, 0\n", kSram);
     for (const std::string& f : words_of("f0 f8 f9 f15 f31")) {
-        text += format("flw {}, 0(sp)\n", f);
+        text += fmt::format("flw {}, 0(sp)\n", f);
     }
     for (Word record = 0; record < kRecords; ++record) {
         for (int i = 0; i < 8; ++i) {
             text += random_instruction(values) + "\n";
         }
         for (const std::string& x : recorded) {
-            text += format("sw {}, 0(s2)\n addi s2, s2, 4\n", x);
+            text += fmt::format("sw {}, 0(s2)\n addi s2, s2, 4\n", x);
         }
     }
     const Program program = assemble(text + "ret");
@@ -80,11 +81,11 @@ std::vector<std::pair<std::string, Word>> float_instructions() {
         for (const std::string& name : words_of(names)) {
             Word frm = 0;
             for (const std::string& mode : words_of(rounds ? "rne rtz rdn rup rmm" : "")) {
-                all.emplace_back(format("{} {}, {}", name, operands, mode), 4 - frm);
-                all.emplace_back(format("{} {}, dyn", name, operands), frm++);
+                all.emplace_back(fmt::format("{} {}, {}", name, operands, mode), 4 - frm);
+                all.emplace_back(fmt::format("{} {}, dyn", name, operands), frm++);
             }
             if (!rounds) {
-                all.emplace_back(format("{} {}", name, operands), 7);
+                all.emplace_back(fmt::format("{} {}", name, operands), 7);
             }
         }
     };
@@ -119,9 +120,9 @@ class KernelCoreFloats : public testing::TestWithParam<bool> {};
 TEST_P(KernelCoreFloats, AgreeWithQemuInEveryRoundingMode) {
     constexpr Word kCount = 6000;
     const auto instructions = float_instructions();
-    std::string text = format("li s1, {0} + {1}\n mv s2, s1\n", kSram, 16 * kCount);
+    std::string text = fmt::format("li s1, {0} + {1}\n mv s2, s1\n", kSram, 16 * kCount);
     for (const auto& [instruction, frm] : instructions) {
-        text += format(R"(
+        text += fmt::format(R"(
             fsrmi {}
             li s0, {}
         1:  flw f1, 0(s0); flw f2, 4(s0); flw f3, 8(s0); lw a1, 12(s0)
@@ -131,9 +132,9 @@ TEST_P(KernelCoreFloats, AgreeWithQemuInEveryRoundingMode) {
             addi s2, s2, 8
             addi s0, s0, 16
             bne s0, s1, 1b)",
-                       frm, kSram, instruction,
-                       instruction.find("a0") != std::string::npos ? "sw a0" : "fsw f0",
-                       GetParam() ? "fsflags a2, zero; sw a2, 4(s2)" : "");
+                            frm, kSram, instruction,
+                            instruction.find("a0") != std::string::npos ? "sw a0" : "fsw f0",
+                            GetParam() ? "fsflags a2, zero; sw a2, 4(s2)" : "");
     }
     const Program program = assemble(text + "\n ret");
     KernelCore core(float_operands(kCount) + std::string(8 * kCount * instructions.size(), '\0'));
@@ -142,9 +143,9 @@ TEST_P(KernelCoreFloats, AgreeWithQemuInEveryRoundingMode) {
     if (const std::size_t at = first_difference(core.sram, expected); at != std::string::npos) {
         const std::size_t result = (at - 16 * kCount) / 8;
         const auto in = value_at<std::array<Word, 4>>(expected, 16 * (result % kCount));
-        FAIL() << format("{} of {:x} {:x} {:x} {:x}: {:x}, not {:x}",
-                         instructions[result / kCount].first, in[0], in[1], in[2], in[3],
-                         value_at(core.sram, at), value_at(expected, at));
+        FAIL() << fmt::format("{} of {:x} {:x} {:x} {:x}: {:x}, not {:x}",
+                              instructions[result / kCount].first, in[0], in[1], in[2], in[3],
+                              value_at(core.sram, at), value_at(expected, at));
     }
 }
 
@@ -152,7 +153,7 @@ INSTANTIATE_TEST_SUITE_P(ReadingFlags, KernelCoreFloats, testing::Bool());
 
 TEST(KernelCoreScalars, CsrsAgreeWithQemu) {
     Values values(3);
-    std::string text = format("li s0, {}\n vsetivli zero, 5, e16, m2, ta, mu\n", kSram);
+    std::string text = fmt::format("li s0, {}\n vsetivli zero, 5, e16, m2, ta, mu\n", kSram);
     constexpr Word kCount = 300;
     for (Word i = 0; i < kCount; ++i) {
         // QEMU 7.2 keeps bits of vxrm and vxsat that software is meant to leave zero.
@@ -160,10 +161,10 @@ TEST(KernelCoreScalars, CsrsAgreeWithQemu) {
         const Word value = values.below(csr == "vxrm" ? 4 : csr == "vxsat" ? 2 : 1024);
         const std::string name = one_of(values, "csrrw csrrs csrrc");
         text += value < 32 && values.one_in(2)
-                    ? format("{}i a0, {}, {}\n", name, csr, value)
-                    : format("li a0, {2}\n {0} a0, {1}, a0\n", name, csr, value);
-        text += format("csrr a1, {}\n sw a0, 0(s0)\n sw a1, 4(s0)\n addi s0, s0, 8\n",
-                       one_of(values, "fcsr vcsr vl vtype vlenb vstart"));
+                    ? fmt::format("{}i a0, {}, {}\n", name, csr, value)
+                    : fmt::format("li a0, {2}\n {0} a0, {1}, a0\n", name, csr, value);
+        text += fmt::format("csrr a1, {}\n sw a0, 0(s0)\n sw a1, 4(s0)\n addi s0, s0, 8\n",
+                            one_of(values, "fcsr vcsr vl vtype vlenb vstart"));
     }
     const Program program = assemble(text + "ret");
     KernelCore core(std::string(8 * kCount, '\0'));

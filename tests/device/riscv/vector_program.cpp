@@ -12,8 +12,6 @@
 namespace npu::test {
 namespace {
 
-using fmt::format;
-
 constexpr Word kPoolSize = 16384;
 constexpr Word kWindow = 2048;  // bytes of a record for a store to write in
 
@@ -80,7 +78,7 @@ private:
     }
 
     std::string load(Word pool, Word first, Word count) {
-        return format("li t0, {}; vl{}re32.v v{}, (t0)\n", somewhere_in(pool), count, first);
+        return fmt::format("li t0, {}; vl{}re32.v v{}, (t0)\n", somewhere_in(pool), count, first);
     }
 
     Word registers_for(Word bits) const { return std::max(vlmax_ * bits / 1024, 1U); }
@@ -115,11 +113,11 @@ private:
         const Word length = values_.pick({vlmax_, ~0U, values_.below(vlmax_), values_.below(vlmax_),
                                           16 * values_.below(vlmax_ / 16), values_.below(4)});
         const Word eighths = vlmax_ * sew_ / 128;
-        const std::string body = format(
+        const std::string body = fmt::format(
             "{}li t0, {}; vsetvli t0, t0, e{}, {}, tu, mu; csrwi fcsr, 0; fsrmi {}; csrwi vcsr, "
             "{}\n{}{}\n",
             setup, length, sew_,
-            eighths < 8 ? format("mf{}", 8 / eighths) : format("m{}", eighths / 8),
+            eighths < 8 ? fmt::format("mf{}", 8 / eighths) : fmt::format("m{}", eighths / 8),
             values_.one_in(2) ? 0 : values_.below(5), 2 * values_.below(4), instruction,
             masked_ ? ", v0.t" : "");
         result_.cases.push_back({record, body});
@@ -130,9 +128,9 @@ private:
         if (pool != kWholeFloats) {
             text_ += load(values_.one_in(4) ? kSparse : kIntegers, 0, 1);
         }
-        text_ += format("li a0, 0; fmv.w.x f0, zero; li s0, {}; addi a1, s0, 1040\n{}",
-                        kSram + record, body);
-        text_ += format(
+        text_ += fmt::format("li a0, 0; fmv.w.x f0, zero; li s0, {}; addi a1, s0, 1040\n{}",
+                             kSram + record, body);
+        text_ += fmt::format(
             "sw a0, 0(s0); fsw f0, 4(s0); {} addi s0, s0, 16; vs8r.v v{}, (s0)\n",
             reads_flags_ ? "frflags t0; sw t0, 8(s0); csrr t0, vxsat; sw t0, 12(s0);" : "", shown);
     }
@@ -153,17 +151,17 @@ private:
     std::string source(char letter, const Group& vd, bool disjoint, std::string& setup) {
         switch (letter) {
         case '0': return "v0";
-        case '1': return format("v{}", values_.below(32));
+        case '1': return fmt::format("v{}", values_.below(32));
         case 'i': return std::to_string(static_cast<int>(values_.below(32)) - 16);
         case 'u': return std::to_string(values_.below(32));
         case 'x':
-            setup += format("li a2, {}\n", values_.integer(values_.pick({sew_, 32})));
+            setup += fmt::format("li a2, {}\n", values_.integer(values_.pick({sew_, 32})));
             return "a2";
         case 'o':
-            setup += format("li a2, {}\n",
-                            values_.one_in(8) ? values_.integer() : values_.below(vlmax_));
+            setup += fmt::format("li a2, {}\n",
+                                 values_.one_in(8) ? values_.integer() : values_.below(vlmax_));
             return "a2";
-        case 'f': setup += format("li a2, {}; fmv.w.x f2, a2\n", values_.real()); return "f2";
+        case 'f': setup += fmt::format("li a2, {}; fmv.w.x f2, a2\n", values_.real()); return "f2";
         default: break;
         }
         const Group vs = source_for(vd, bits_of(letter), disjoint);
@@ -172,7 +170,7 @@ private:
         } else if (letter == 'm' && values_.one_in(2)) {
             setup += load(kSparse, vs.first, 1);
         }
-        return format("v{}", vs.first);
+        return fmt::format("v{}", vs.first);
     }
 
     void arithmetic(const std::string& name, const std::string& letters, int traits) {
@@ -199,7 +197,7 @@ private:
         std::string setup;
         std::string text = name + (letters[0] == 'x'   ? " a0"
                                    : letters[0] == 'f' ? " f0"
-                                                       : format(" v{}", vd.first));
+                                                       : fmt::format(" v{}", vd.first));
         vd.count = vd.bits != 0 ? vd.count : 0;
         for (const char letter : letters.substr(1)) {
             text += ", " + source(letter, vd, disjoint, setup);
@@ -239,19 +237,19 @@ private:
             8 + data.first % 24 / 8 * 8 + data.count * values_.below(8 / data.count - fields + 1);
         data.count *= fields;
 
-        std::string setup = stores ? "" : format("li a1, {}\n", somewhere_in(kIntegers + 1));
-        std::string text = format("v{}{}{}e{}{}{}.v v{}, (a1)", stores ? 's' : 'l', kind,
-                                  segments ? format("seg{}", fields) : "", indexed ? "i" : "", bits,
-                                  ending, data.first);
+        std::string setup = stores ? "" : fmt::format("li a1, {}\n", somewhere_in(kIntegers + 1));
+        std::string text = fmt::format("v{}{}{}e{}{}{}.v v{}, (a1)", stores ? 's' : 'l', kind,
+                                       segments ? fmt::format("seg{}", fields) : "",
+                                       indexed ? "i" : "", bits, ending, data.first);
         if (indexed) {
             const Group indices = source_for(data, bits, segments);
             setup += load(of_width(kOffsets, bits), indices.first, indices.count);
-            text += format(", v{}", indices.first);
+            text += fmt::format(", v{}", indices.first);
         } else if (kind == "s") {
             const int reach = (kWindow / 2 - 32) / (vlmax_ * bits / 8);
             const int stride = static_cast<int>(values_.below(2 * reach + 1)) - reach;
-            setup += format("addi a1, a1, {}; li a2, {}\n", kWindow / 2,
-                            stride * static_cast<int>(bits / 8));
+            setup += fmt::format("addi a1, a1, {}; li a2, {}\n", kWindow / 2,
+                                 stride * static_cast<int>(bits / 8));
             text += ", a2";
         }
         add_case(kIntegers, setup, text, data.first / 8 * 8, stores ? kWindow : 0);
@@ -270,12 +268,13 @@ private:
             }
             if (!masked_) {
                 const Word count = 1U << values_.below(4);
-                const std::string setup = format("li a2, {}\n", somewhere_in(kIntegers));
-                add_case(kIntegers, setup, format("vl{}re{}.v v16, (a2)", count, bits), 16);
+                const std::string setup = fmt::format("li a2, {}\n", somewhere_in(kIntegers));
+                add_case(kIntegers, setup, fmt::format("vl{}re{}.v v16, (a2)", count, bits), 16);
                 add_case(kIntegers, setup, "vlm.v v9, (a2)", 8);
-                add_case(kIntegers, "", format("vs{}r.v v{}, (a1)", count, 3 * count), 0, kWindow);
+                add_case(kIntegers, "", fmt::format("vs{}r.v v{}, (a1)", count, 3 * count), 0,
+                         kWindow);
                 add_case(kIntegers, "", "vsm.v v9, (a1)", 0, kWindow);
-                add_case(kIntegers, "", format("vmv{}r.v v24, v{}", count, count), 24);
+                add_case(kIntegers, "", fmt::format("vmv{}r.v v24, v{}", count, count), 24);
             }
         }
     }
@@ -298,9 +297,9 @@ VectorProgram::VectorProgram(unsigned seed, bool reads_flags) {
 std::string VectorProgram::describe(std::size_t offset) const {
     const auto after = std::partition_point(cases.begin(), cases.end(),
                                             [&](const Case& one) { return one.record <= offset; });
-    return after == cases.begin()
-               ? "the operands"
-               : format("byte {} of the record of\n{}", offset - after[-1].record, after[-1].text);
+    return after == cases.begin() ? "the operands"
+                                  : fmt::format("byte {} of the record of\n{}",
+                                                offset - after[-1].record, after[-1].text);
 }
 
 }  // namespace npu::test

@@ -13,7 +13,6 @@
 namespace npu::test {
 namespace {
 
-using fmt::format;
 using sim::riscv::decode_vector;
 using Reason = sim::riscv::Stop::Reason;
 
@@ -67,8 +66,8 @@ void expect_agreement(const VectorProgram& random) {
         ASSERT_EQ(stop.reason, Reason::Returned) << random.describe(core.hart.x[8] - kSram);
         const std::size_t at = first_difference(core.sram, expected);
         ASSERT_EQ(at, std::string::npos)
-            << format("{}: {:08x}, not {:08x}, at {}", name_of(path), value_at(core.sram, at),
-                      value_at(expected, at), random.describe(at));
+            << fmt::format("{}: {:08x}, not {:08x}, at {}", name_of(path), value_at(core.sram, at),
+                           value_at(expected, at), random.describe(at));
     }
 }
 
@@ -82,7 +81,7 @@ TEST(KernelCoreVectors, AgreeWithQemuOnEveryOperationAndVtype) {
     EXPECT_GT(all.size(), 5000);
     for (const auto& [operation, form, vtype] : all) {
         EXPECT_TRUE(coverage.seen.contains({operation, form, vtype}))
-            << format("operation {}, {:08x}, vtype {}", operation, form, vtype);
+            << fmt::format("operation {}, {:08x}, vtype {}", operation, form, vtype);
     }
 }
 
@@ -101,11 +100,11 @@ TEST(KernelCoreVectors, EstimateAndConvertAsQemuDoesOverTheWholeRange) {
         append(sram, values.one_in(2) ? values.real() : 0x7fffffU >> values.below(23));
     }
     const std::size_t size = sram.size();
-    std::string text = format("li a1, {}\n", kSram + size);
+    std::string text = fmt::format("li a1, {}\n", kSram + size);
     for (const std::string& name :
          words_of("vfrec7.v vfrsqrt7.v vfcvt.x.f.v vfcvt.xu.f.v vfncvt.x.f.w vfncvt.xu.f.w")) {
         for (Word frm = 0; frm < 4; ++frm) {
-            text += format(R"(
+            text += fmt::format(R"(
                 fsrmi {}; li a0, {}; li a2, {}
             1:  vsetvli t0, a2, {}, tu, mu
                 vle32.v v8, (a0)
@@ -113,7 +112,8 @@ TEST(KernelCoreVectors, EstimateAndConvertAsQemuDoesOverTheWholeRange) {
                 vse32.v v8, (a1)
                 sub a2, a2, t0; slli t0, t0, 2; add a0, a0, t0; add a1, a1, t0
                 bnez a2, 1b)",
-                           frm, kSram, size / 4, name.ends_with('w') ? "e16, m4" : "e32, m8", name);
+                                frm, kSram, size / 4, name.ends_with('w') ? "e16, m4" : "e32, m8",
+                                name);
             sram.append(size, '\0');
         }
     }

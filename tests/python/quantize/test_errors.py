@@ -87,6 +87,7 @@ def test_a_quantized_model_is_not_quantized_again(format, precision):
 def test_a_missing_extra_is_named(format, monkeypatch):
     line, advice = f"m.{format} --calibration x.npy -o old.{format}", "'npu-stack[quantize]'"
     assert_refused(line, advice, python=Path(os.environ["NPU_SETUP_CACHE"], "python/bin/python"))
+    advice = "'.[quantize]'"
     assert_refused(line, advice, "absent", python="absent")
     monkeypatch.delenv("PYTHONPATH")
     assert_refused(line, advice, "lacks the package npu_stack")

@@ -11,7 +11,7 @@ namespace npu::cli {
 namespace {
 
 constexpr std::string_view kAdvice =
-    "run `pip install 'npu-stack[quantize]'`, or name another Python in NPU_PYTHON";
+    "run `pip install '.[quantize]'` in npu-stack's sources, or name another Python in NPU_PYTHON";
 
 constexpr std::string_view kStart = R"(import importlib.util, runpy, sys
 if sys.version_info < (3, 11) or not importlib.util.find_spec("npu_stack"):

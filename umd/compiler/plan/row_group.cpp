@@ -79,8 +79,11 @@ View copy_to_temporary(const View& view, std::uint32_t layer, Plan& plan,
 }  // namespace
 
 bool RowGroup::add(std::size_t place) {
+    if (uses_->is_barrier(place)) {
+        return false;
+    }
     const Kernel& kernel = plan_->kernels[place];
-    const std::size_t free = uses_->is_barrier(place) ? 0 : free_dimensions(kernel);
+    const std::size_t free = free_dimensions(kernel);
     std::size_t leading = 0;
     std::int64_t rows = 1;
     while (leading < free && rows < rows_) {

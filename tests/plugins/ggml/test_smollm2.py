@@ -15,7 +15,7 @@ def test_perplexity_is_that_of_the_cpu(kind):
 
 
 def test_perplexity_with_a_quantized_cache_is_that_of_the_cpu():
-    options = ("-c", 512, "-b", 512, "--chunks", 1, "-ctk", "q8_0", "-ctv", "q8_0")
+    options = ("-c", 512, "-b", 512, "--chunks", 4, "-ctk", "q8_0", "-ctv", "q8_0")
     assert assert_same_perplexity(CACHE / "smollm2-gguf/Q8_0.gguf", *options) < 100
 
 

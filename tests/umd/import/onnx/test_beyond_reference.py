@@ -45,6 +45,12 @@ def test_a_long_sum_does_not_drift(call, capfd):
         assert_close([ours.ravel()], [expected])
 
 
+def test_a_tiny_sigmoid_keeps_its_digits(capfd):
+    x = np.linspace(-60, -10, 101, dtype=np.float32)
+    for (ours,) in both_ways(model_for("y = Sigmoid(x)", {"x": x}, 23), {"x": x}, capfd):
+        np.testing.assert_allclose(ours, 1 / (1 + np.exp(-x.astype(float))), rtol=1e-5)
+
+
 def test_log1p_which_the_reference_lacks_is_numpys():
     feed = {"x": np.float32([NAN, INF, -INF, -2, -1, -0.5, 0, 1e-20, 1e-6, 3, 3e38])}
     with np.errstate(all="ignore"):

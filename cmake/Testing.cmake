@@ -201,6 +201,8 @@ function(npu_fuzz_test name)
         # libFuzzer adds what it finds to the first folder.
         list(APPEND arg_OPTIONS . "${arg_SEEDS}")
     endif()
+    # libFuzzer's own status for a finding is 77, which here means a skip.
+    list(APPEND arg_OPTIONS -error_exitcode=1)
     add_test(NAME ${name} COMMAND ${name} -seed=1 -runs=${arg_RUNS} ${arg_OPTIONS})
     npu_finish_test(${name} fuzz 900)
     add_test(NAME ${name}.long COMMAND ${name} -max_total_time=${NPU_FUZZ_SECONDS} ${arg_OPTIONS})

@@ -11,6 +11,7 @@
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstdlib>
@@ -65,7 +66,7 @@ public:
             *CMSG_FIRSTHDR(&message) = {CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS};
             std::memcpy(CMSG_DATA(CMSG_FIRSTHDR(&message)), &fd, sizeof fd);
         }
-        ::sendmsg(socket_, &message, MSG_NOSIGNAL);
+        TEMP_FAILURE_RETRY(::sendmsg(socket_, &message, MSG_NOSIGNAL));
     }
 
     // The reply's payload, or nothing after an error.
@@ -73,11 +74,10 @@ public:
         const auto size = static_cast<std::uint32_t>(sizeof(Header) + payload.size());
         send(bytes_of(Header{++id_, command, size}) + payload, fd);
         Header reply{};
-        expect(::recv(socket_, &reply, sizeof reply, MSG_WAITALL) == sizeof reply);
+        receive(&reply, sizeof reply);
         expect(reply.id == id_ && reply.command == command && (reply.flags & Header::kReply) != 0);
         std::string rest(reply.size - sizeof reply, '\0');
-        expect(rest.empty() ||
-               ::recv(socket_, rest.data(), rest.size(), MSG_WAITALL) == std::ssize(rest));
+        receive(rest.data(), rest.size());
         return (reply.flags & Header::kError) == 0 ? std::optional(rest) : std::nullopt;
     }
 
@@ -101,6 +101,16 @@ public:
     const Fd device{::open("/dev/zero", O_RDONLY | O_CLOEXEC)};
 
 private:
+    // libFuzzer's alarm can interrupt the wait.
+    void receive(void* data, std::size_t size) const {
+        for (std::size_t done = 0; done < size;) {
+            const ssize_t part = TEMP_FAILURE_RETRY(
+                ::recv(socket_, static_cast<char*>(data) + done, size - done, 0));
+            expect(part > 0);
+            done += part;
+        }
+    }
+
     int socket_;
     std::uint16_t id_ = 0;
 };
